@@ -1,0 +1,177 @@
+// Package protocol defines the messages between kalku and its workers.
+// docs/protocol.md is the contract; these types mirror it.
+package protocol
+
+import "encoding/json"
+
+// Version is the protocol version that hello and ready must agree on.
+const Version = 1
+
+// Message types. A reply that shares its request's name is listed once.
+const (
+	TypeHello    = "hello"
+	TypeReady    = "ready"
+	TypePrepare  = "prepare"
+	TypePrepared = "prepared"
+	TypeSites    = "sites"
+	TypeBuild    = "build"
+	TypeBuilt    = "built"
+	TypeBaseline = "baseline"
+	TypeSuite    = "suite"
+	TypeTest     = "test"
+	TypeCast     = "cast"
+	TypeRunning  = "running"
+	TypeAbort    = "abort"
+	TypeReset    = "reset"
+	TypeReload   = "reload"
+	TypeShutdown = "shutdown"
+	TypeProgress = "progress"
+	TypeError    = "error"
+)
+
+// Hello tells a worker who and where it is.
+type Hello struct {
+	Version       int            `json:"version"`
+	Worker        int            `json:"worker"`
+	Lead          bool           `json:"lead"`
+	Tree          string         `json:"tree"`
+	Scratch       string         `json:"scratch"`
+	Shared        string         `json:"shared"`
+	Cache         string         `json:"cache"`
+	Origin        string         `json:"origin"`
+	Project       string         `json:"project"`
+	Manifests     []string       `json:"manifests,omitempty"`
+	Settings      map[string]any `json:"settings,omitempty"`
+	SetupRan      bool           `json:"setup_ran"`
+	Install       bool           `json:"install"`
+	MemoryLimitMB int            `json:"memory_limit_mb"`
+}
+
+// Ready answers Hello. Capabilities are the optional requests the worker takes.
+type Ready struct {
+	Version      int      `json:"version"`
+	Language     string   `json:"language"`
+	Capabilities []string `json:"capabilities,omitempty"`
+}
+
+// Prepare names the files in scope.
+type Prepare struct {
+	Files []string `json:"files"`
+}
+
+// Prepared answers Prepare.
+type Prepared struct {
+	Toolchain string `json:"toolchain"`
+}
+
+// FindSites asks for the sites of some spells in some files.
+type FindSites struct {
+	Files  []string `json:"files"`
+	Spells []string `json:"spells"`
+}
+
+// Sites answers FindSites.
+type Sites struct {
+	Sites   []Site    `json:"sites"`
+	Skipped []Skipped `json:"skipped,omitempty"`
+}
+
+// Site is one place where one spell can be cast.
+type Site struct {
+	Key         int             `json:"key,omitempty"`
+	File        string          `json:"file"`
+	Start       int             `json:"start"`
+	End         int             `json:"end"`
+	Replacement string          `json:"replacement"`
+	Edits       []Edit          `json:"edits,omitempty"`
+	Spell       string          `json:"spell"`
+	Enclosing   string          `json:"enclosing"`
+	Statement   [2]int          `json:"statement"`
+	Noise       string          `json:"noise,omitempty"`
+	Calls       []string        `json:"calls,omitempty"`
+	Operator    []string        `json:"operator,omitempty"`
+	Anchor      int             `json:"anchor,omitempty"`
+	Data        json.RawMessage `json:"data,omitempty"`
+}
+
+// Edit replaces the bytes from Start to End with Text.
+type Edit struct {
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	Text  string `json:"text"`
+}
+
+// Skipped is a file, or with End set a part of one, that has no sites for a reason users should see.
+type Skipped struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+	Start  int    `json:"start,omitempty"`
+	End    int    `json:"end,omitempty"`
+}
+
+// Build lists the sites that may be cast.
+type Build struct {
+	Sites []Site `json:"sites"`
+}
+
+// Suite is a set of tests that share a process.
+type Suite struct {
+	ID         string  `json:"id"`
+	OverheadMS float64 `json:"overhead_ms"`
+	Reached    []int   `json:"reached,omitempty"`
+}
+
+// Test is one test's run in the baseline.
+type Test struct {
+	ID        string  `json:"id"`
+	Name      string  `json:"name,omitempty"`
+	Suite     string  `json:"suite"`
+	Status    Status  `json:"status"`
+	Message   string  `json:"message,omitempty"`
+	MS        float64 `json:"ms"`
+	Reached   []int   `json:"reached,omitempty"`
+	Hermetic  bool    `json:"hermetic,omitempty"`
+	Stateless bool    `json:"stateless,omitempty"`
+}
+
+// Status is how a test or a cast ended.
+type Status string
+
+// Statuses. A test in the baseline has one of the first three.
+const (
+	Passed       Status = "passed"
+	Failed       Status = "failed"
+	TestSkipped  Status = "skipped"
+	Looped       Status = "looped"
+	Aborted      Status = "aborted"
+	Crashed      Status = "crashed"
+	CompileError Status = "compile_error"
+	Equivalent   Status = "equivalent"
+)
+
+// Cast asks for tests to be run against a wekufe, or as a control without it.
+type Cast struct {
+	Site    Site     `json:"site"`
+	Tests   []string `json:"tests"`
+	InOrder bool     `json:"in_order"`
+	Control bool     `json:"control"`
+}
+
+// Result answers Cast.
+type Result struct {
+	Status      Status   `json:"status"`
+	Test        string   `json:"test,omitempty"`
+	Ran         []string `json:"ran,omitempty"`
+	Message     string   `json:"message,omitempty"`
+	Loaded      bool     `json:"loaded,omitempty"`
+	Settled     bool     `json:"settled,omitempty"`
+	Why         string   `json:"why,omitempty"`
+	SlowPath    bool     `json:"slow_path,omitempty"`
+	OutOfMemory bool     `json:"out_of_memory,omitempty"`
+	Tainted     bool     `json:"tainted,omitempty"`
+}
+
+// Note is the body of progress and error messages.
+type Note struct {
+	Message string `json:"message"`
+}

@@ -1,0 +1,130 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kalku/action/internal/spell"
+)
+
+// Exit codes.
+const (
+	ExitPass       = 0
+	ExitGated      = 1
+	ExitUnmeasured = 2
+)
+
+// fewestToDistrust is the number of casts from which mostly broken ones mean a broken run.
+const fewestToDistrust = 5
+
+// Failure is the report of a run that could not start.
+func Failure(scope Scope, err error) *Report {
+	r := &Report{Scope: scope, Errors: []string{err.Error()}}
+	r.Conclude()
+	return r
+}
+
+// Conclude ranks the wekufe and derives the counts, score, completeness and exit code.
+// It may be called again after the report has changed.
+func (r *Report) Conclude() {
+	r.Version = Version
+	r.Wekufe, r.FailingTests, r.Skipped = orEmpty(r.Wekufe), orEmpty(r.FailingTests), orEmpty(r.Skipped)
+	r.Gate.FailOn = orEmpty(r.Gate.FailOn)
+	slices.SortFunc(r.Wekufe, mostTellingFirst)
+
+	r.Counts = map[Outcome]int{}
+	for _, meaning := range Outcomes {
+		r.Counts[meaning.Outcome] = 0
+	}
+	for i := range r.Wekufe {
+		w := &r.Wekufe[i]
+		w.CoveringTests = orEmpty(w.CoveringTests)
+		r.Counts[w.Outcome]++
+	}
+	r.Score = nil
+	if judged := r.Counts[Killed] + r.Counts[Survived]; judged > 0 {
+		r.Score = new(float64(r.Counts[Killed]) / float64(judged))
+	}
+
+	r.Incomplete = r.unmeasured()
+	r.Complete = len(r.Incomplete) == 0
+	switch {
+	case !r.Complete:
+		r.Exit = ExitUnmeasured
+	case r.BelowThreshold(), r.BelowRatchet(), slices.ContainsFunc(r.Wekufe, r.Gate.Blocks):
+		r.Exit = ExitGated
+	default:
+		r.Exit = ExitPass
+	}
+}
+
+// Blocks reports whether this wekufe by itself fails the gate.
+func (g Gate) Blocks(w Wekufe) bool {
+	if w.Accepted != "" || (w.Outcome == Survived && g.Threshold != nil) {
+		return false
+	}
+	return slices.Contains(g.FailOn, string(w.Outcome))
+}
+
+// BelowThreshold reports whether the score fails the threshold. A shard's score is only a part, and never does.
+func (r *Report) BelowThreshold() bool { return r.below(r.Gate.Threshold) }
+
+// BelowRatchet reports whether a whole run scores below the recorded score.
+func (r *Report) BelowRatchet() bool { return r.Scope.Kind == ScopeAll && r.below(r.Gate.Ratchet) }
+
+func (r *Report) below(least *float64) bool {
+	return least != nil && r.Score != nil && r.Scope.Shard.Count <= 1 && *r.Score < *least
+}
+
+func (r *Report) unmeasured() []string {
+	reasons := slices.Clone(r.Errors)
+	if n := len(r.FailingTests); n > 0 {
+		reasons = append(reasons, fmt.Sprintf("%s with no change made; fix or skip, then run again", Count(n, "test fails", "tests fail")))
+	}
+	if n := r.Counts[Error]; n > 0 {
+		reasons = append(reasons, fmt.Sprintf("kalku failed to try %s", Count(n, "change", "changes")))
+	}
+	if n := r.Counts[NotRun]; n > 0 && !r.Gate.AllowPartial {
+		reasons = append(reasons, fmt.Sprintf("%s not tried; raise --limit or --budget, or pass --allow-partial", Count(n, "change was", "changes were")))
+	}
+	if broken, casts := r.Counts[Crashed]+r.Counts[CompileError], r.Casts(); casts >= fewestToDistrust && 2*broken > casts {
+		reasons = append(reasons, fmt.Sprintf("%d of the %d changes tried crashed or did not compile", broken, casts))
+	}
+	return reasons
+}
+
+// Casts is the number of wekufe that were tried, whatever came of it.
+func (r *Report) Casts() int {
+	return len(r.Wekufe) - r.Counts[NoCoverage] - r.Counts[Equivalent] - r.Counts[NotRun]
+}
+
+// Count writes a number with the words that suit it.
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func mostTellingFirst(a, b Wekufe) int {
+	return cmp.Or(
+		cmp.Compare(outcomeRank(a.Outcome), outcomeRank(b.Outcome)),
+		cmp.Compare(spell.Rank(a.Spell), spell.Rank(b.Spell)),
+		cmp.Compare(a.File, b.File),
+		cmp.Compare(a.Span.Start.Byte, b.Span.Start.Byte),
+		cmp.Compare(a.ID, b.ID),
+	)
+}
+
+func outcomeRank(o Outcome) int {
+	return slices.IndexFunc(Outcomes, func(m Meaning) bool { return m.Outcome == o })
+}
+
+// orEmpty keeps a list from becoming null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,167 @@
+// Package report holds the result of a run, its score and gate, and its formats.
+package report
+
+// Version is the version of the JSON format. Fields are only ever added.
+const Version = 1
+
+// Report is the result of a run. It holds all that the formats show, so a saved one needs no checkout.
+type Report struct {
+	Version int      `json:"version"`
+	Scope   Scope    `json:"scope"`
+	Wekufe  []Wekufe `json:"wekufe"`
+	// FailingTests failed twice with no wekufe; FlakyTests failed and passed. Neither judges anything.
+	FailingTests []string  `json:"failing_tests"`
+	FlakyTests   []string  `json:"flaky_tests,omitempty"`
+	Skipped      []Skipped `json:"skipped"`
+	// Noise counts the sites in scope that each noise rule left out.
+	Noise map[string]int `json:"noise,omitempty"`
+	// SlowPath counts the wekufe that needed a compile or load of their own.
+	SlowPath int       `json:"slow_path"`
+	Projects []Project `json:"projects,omitempty"`
+	// Loosened lists what the change under review itself declares, so that it is seen.
+	Loosened Loosened `json:"loosened,omitzero"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Empty says why there was nothing to mutate.
+	Empty string `json:"empty,omitempty"`
+	// Errors are the failures that ended a project's run, or the whole run, early.
+	Errors []string `json:"errors,omitempty"`
+	Gate   Gate     `json:"gate"`
+	Timing Timing   `json:"timing_ms"`
+
+	// Conclude derives the rest.
+
+	Counts map[Outcome]int `json:"counts"`
+	Score  *float64        `json:"score"`
+	// Incomplete gives every reason why Complete is false, Errors among them.
+	Incomplete []string `json:"incomplete,omitempty"`
+	Complete   bool     `json:"complete"`
+	Exit       int      `json:"exit"`
+}
+
+// Scope kinds.
+const (
+	ScopeDiff  = "diff"
+	ScopeAll   = "all"
+	ScopePaths = "paths"
+)
+
+// Scope says what was asked for. Base and Head are commits, where there are any.
+type Scope struct {
+	Kind  string   `json:"kind"`
+	Base  string   `json:"base,omitempty"`
+	Head  string   `json:"head,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+	Shard Shard    `json:"shard,omitzero"`
+}
+
+// Shard is part Index, from 1, of Count parts of a run. The zero value is the whole.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// Wekufe is the program with one spell cast at one site, and what became of it.
+type Wekufe struct {
+	ID          string `json:"id"`
+	Language    string `json:"language"`
+	File        string `json:"file"`
+	Enclosing   string `json:"enclosing"`
+	Ordinal     int    `json:"ordinal"`
+	Fingerprint string `json:"fingerprint"`
+	Spell       string `json:"spell"`
+	Original    string `json:"original"`
+	Replacement string `json:"replacement"`
+	Edits       []Edit `json:"edits,omitempty"`
+	Span        Span   `json:"span"`
+	// HeadSpan is the place in the pull request's head, when a merge commit was cast.
+	HeadSpan *Span `json:"head_span,omitempty"`
+	// Before is the text from the start of the span's first line up to the span, and After
+	// from its end to the end of its last line, without the line ending.
+	Before  string  `json:"before"`
+	After   string  `json:"after"`
+	Outcome Outcome `json:"outcome"`
+	// Hint is Markdown: plain words, with source text only inside code spans. Why is plain text.
+	Hint string `json:"hint"`
+	Why  string `json:"why"`
+	// CoveringTests names the first few of the CoveringCount tests that reach it.
+	CoveringTests []string `json:"covering_tests"`
+	CoveringCount int      `json:"covering_count"`
+	KilledBy      *string  `json:"killed_by"`
+	Cached        bool     `json:"cached"`
+	// Accepted is the reason given in .kalku/accepted.
+	Accepted string `json:"accepted,omitempty"`
+	// Waiver is its line for either waiver file, up to where the reason goes.
+	Waiver string `json:"waiver"`
+}
+
+// Span is a range of a file; End is exclusive.
+type Span struct {
+	Start Position `json:"start"`
+	End   Position `json:"end"`
+}
+
+// Position counts lines and characters from 1, and bytes of the stored file from 0.
+type Position struct {
+	Line int `json:"line"`
+	Col  int `json:"col"`
+	Byte int `json:"byte"`
+}
+
+// Edit replaces the bytes from Start to End with Text.
+type Edit struct {
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	Text  string `json:"text"`
+}
+
+// Reasons for skipping a file that kalku itself gives or looks for.
+const (
+	SkipGenerated = "generated"
+	SkipUnclaimed = "no project claims it"
+	SkipExcluded  = "excluded by run.exclude"
+)
+
+// Skipped is a file in scope that was not mutated, in whole or in part.
+type Skipped struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// Project is one project that was measured, and the toolchain its worker took.
+type Project struct {
+	Language  string `json:"language"`
+	Dir       string `json:"dir"`
+	Toolchain string `json:"toolchain"`
+}
+
+// Loosened is what a pull request adds that could loosen its own gate.
+type Loosened struct {
+	Waivers   []string `json:"waivers,omitempty"`
+	Generated []string `json:"generated,omitempty"`
+	Settings  []string `json:"settings,omitempty"`
+}
+
+// Gate is the rule that turns outcomes into an exit code.
+type Gate struct {
+	FailOn       []string `json:"fail_on"`
+	Threshold    *float64 `json:"threshold,omitempty"`
+	AllowPartial bool     `json:"allow_partial,omitempty"`
+	// Ratchet is the recorded score that a whole run may not fall below.
+	Ratchet *float64 `json:"ratchet,omitempty"`
+}
+
+// Timing is wall-clock milliseconds.
+type Timing struct {
+	Total    int64 `json:"total"`
+	Prepare  int64 `json:"prepare"`
+	Baseline int64 `json:"baseline"`
+	Cast     int64 `json:"cast"`
+}
+
+// Place is where reviewers see the wekufe: in the pull request's head, if that differs.
+func (w *Wekufe) Place() Span {
+	if w.HeadSpan != nil {
+		return *w.HeadSpan
+	}
+	return w.Span
+}

@@ -1,0 +1,7 @@
+// Package workers lists the languages that kalku carries a worker for.
+package workers
+
+import "github.com/kalku/action/internal/language"
+
+// All is the built-in languages. Adding one is adding a line here.
+var All = []language.Language{}
