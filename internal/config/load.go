@@ -1,0 +1,140 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kalku/action/internal/language"
+)
+
+// Load reads the nearest file from dir up to the root, or returns Default if there is none.
+// dir and the paths given to read are relative to the root, with slashes.
+func Load(read func(path string) ([]byte, error), dir string, languages []language.Language) (Config, error) {
+	for dir = path.Clean(dir); ; dir = path.Dir(dir) {
+		name := path.Join(dir, FileName)
+		content, err := read(name)
+		switch {
+		case err == nil:
+			return parse(name, content, languages)
+		case !errors.Is(err, fs.ErrNotExist):
+			return Config{}, fmt.Errorf("cannot read %s: %w", name, err)
+		case dir == path.Dir(dir):
+			return Default(), nil
+		}
+	}
+}
+
+func parse(name string, content []byte, languages []language.Language) (Config, error) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", name, err)
+	}
+	c, err := decode(content, Tables(languages))
+	if err == nil {
+		return c, nil
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return Config{}, fmt.Errorf("%s:%d: not valid TOML: %s", name, line, strings.TrimPrefix(syntax.Error(), "toml: "))
+	}
+	if fault, ok := errors.AsType[*keyError](err); ok {
+		return Config{}, fmt.Errorf("%s:%d: %w", name, lineOf(content, fault.key), err)
+	}
+	return Config{}, fmt.Errorf("%s: %w", name, err)
+}
+
+func decode(content []byte, tables []Table) (Config, error) {
+	var document map[string]any
+	if err := toml.Unmarshal(content, &document); err != nil {
+		return Config{}, err
+	}
+	if err := checkDocument(document, tables); err != nil {
+		return Config{}, err
+	}
+	c := Default()
+	if err := toml.Unmarshal(content, &c); err != nil {
+		return Config{}, err
+	}
+	for name, value := range document {
+		if settings, ok := value.(map[string]any); ok && !isOwnTable(name) {
+			c.setLanguage(name, settings)
+		}
+	}
+	return c, c.Check()
+}
+
+// checkDocument refuses unknown keys, and values of the wrong kind.
+func checkDocument(document map[string]any, tables []Table) error {
+	plugIns, _ := document[workersTable].(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(document)) {
+		var err error
+		known := slices.IndexFunc(tables, func(t Table) bool { return t.Name == name })
+		switch {
+		case name == workersTable:
+			err = checkPlugIns(plugIns)
+		case plugIns[name] != nil && !isOwnTable(name):
+			// Only a plugged-in worker knows the keys of its own table.
+		case known >= 0:
+			err = checkTable(tables[known], document[name], tables)
+		default:
+			err = unknownKey(name, tables)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkPlugIns(plugIns map[string]any) error {
+	if plugIns == nil {
+		return faultIn(workersTable, " holds tables such as [workers.lua]; the number of workers is workers under [run]")
+	}
+	for _, name := range slices.Sorted(maps.Keys(plugIns)) {
+		table := Table{workersTable + "." + name, workerKeys}
+		if err := checkTable(table, plugIns[name], []Table{table}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkTable(table Table, value any, tables []Table) error {
+	values, ok := value.(map[string]any)
+	if !ok {
+		return faultIn(table.Name, " must be a table: write [%s] above its keys", table.Name)
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		i := slices.IndexFunc(table.Keys, func(s language.Setting) bool { return s.Key == key })
+		if i < 0 {
+			return unknownKey(table.Name+"."+key, tables)
+		}
+		if kind := table.Keys[i].Kind; !fits(kind, values[key]) {
+			return faultIn(table.Name+"."+key, " must be %s", kind)
+		}
+	}
+	return nil
+}
+
+func isOwnTable(name string) bool {
+	return name == workersTable || slices.ContainsFunc(ownTables, func(t Table) bool { return t.Name == name })
+}
+
+func (c *Config) setLanguage(name string, settings map[string]any) {
+	if len(settings) == 0 {
+		return
+	}
+	if c.Languages == nil {
+		c.Languages = map[string]map[string]any{}
+	}
+	c.Languages[name] = settings
+}
