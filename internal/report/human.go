@@ -1,0 +1,152 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+// style is the parameter of a terminal's escape for colour or weight.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// screen collects lines of text. Nothing reaches it but through line, which keeps text inert.
+type screen struct {
+	text   strings.Builder
+	colour bool
+}
+
+// WriteHuman writes the report for a terminal or a log. The verdict is last, where the eye lands.
+func WriteHuman(w io.Writer, r *Report, colour bool) error {
+	s := &screen{colour: colour}
+	s.findings(r)
+	for _, note := range append(r.Background(), r.Alerts()...) {
+		s.note(note)
+	}
+	s.gap()
+	s.line(faint, "", r.Tally()+took(r))
+	s.line(bold+";"+map[int]style{ExitPass: green, ExitGated: red, ExitUnmeasured: yellow}[r.Exit], "", r.Headline())
+	_, err := io.WriteString(w, s.text.String())
+	return err
+}
+
+func took(r *Report) string {
+	if len(r.Wekufe) == 0 || r.Timing.Total == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Took %.1f s.", (time.Duration(r.Timing.Total) * time.Millisecond).Seconds())
+}
+
+func (s *screen) findings(r *Report) {
+	survivors, blocks := r.Open(Survived), r.Uncovered()
+	if len(survivors) > 0 {
+		s.line(faint, "", Introduction)
+	}
+	s.heading(survivedHeading, len(survivors))
+	for i := range survivors {
+		s.finding(&survivors[i])
+	}
+	s.heading(uncoveredHeading, len(blocks))
+	for _, block := range blocks {
+		s.gap()
+		s.line(bold, "", block.Location()+prefixed(" in ", block.Enclosing))
+		s.line(plain, "  ", block.Hint())
+		s.waivers(block.WaiverLines())
+	}
+	if len(survivors)+len(blocks) > 0 {
+		s.gap()
+		s.line(faint, "", HowToWaive)
+	}
+
+	for _, kind := range unscored {
+		if kind.heading == "" {
+			continue
+		}
+		open := r.Open(kind.outcome)
+		s.heading(kind.heading, len(open))
+		for i := range open {
+			s.brief(&open[i], open[i].Why)
+			if r.Gate.Blocks(open[i]) {
+				s.line(faint, "    ", open[i].WaiverLine())
+			}
+		}
+	}
+	accepted := r.accepted()
+	s.heading(acceptedHeading, len(accepted))
+	for i := range accepted {
+		s.brief(&accepted[i], accepted[i].Accepted)
+	}
+}
+
+func (s *screen) finding(w *Wekufe) {
+	s.gap()
+	s.line(bold, "", w.Location()+prefixed(" in ", w.Enclosing)+" (id "+w.ID+")")
+	for _, line := range w.Diff() {
+		s.line(map[byte]style{'-': red, '+': green}[line[0]], "  ", line)
+	}
+	s.line(plain, "  ", w.Hint)
+	s.paragraph("  ", prefixed("Why: ", w.Why))
+	s.line(plain, "  ", prefixed("Run by: ", w.Tests()))
+	s.waivers([]string{w.WaiverLine()})
+}
+
+func (s *screen) waivers(lines []string) {
+	s.line(faint, "  ", "Waiver:")
+	for _, line := range lines {
+		s.line(faint, "    ", line)
+	}
+}
+
+func (s *screen) brief(w *Wekufe, remark string) {
+	s.paragraph("  ", w.Location()+"  "+w.Change()+prefixed(": ", remark))
+}
+
+func (s *screen) note(note Note) {
+	s.gap()
+	s.line(bold, "", note.Heading)
+	for _, item := range note.Items {
+		s.paragraph("  ", item)
+	}
+}
+
+func (s *screen) heading(text string, count int) {
+	if count > 0 {
+		s.gap()
+		s.line(bold, "", fmt.Sprintf("%s: %d", text, count))
+	}
+}
+
+// paragraph writes text of several lines, the later ones further in.
+func (s *screen) paragraph(indent, text string) {
+	lines := splitLines(text)
+	s.line(plain, indent, lines[0])
+	for _, line := range lines[1:] {
+		s.line(plain, indent+"  ", line)
+	}
+}
+
+// line writes one line, or nothing if text is empty.
+func (s *screen) line(look style, indent, text string) {
+	switch {
+	case text == "":
+	case s.colour && look != plain:
+		fmt.Fprintf(&s.text, "%s\x1b[%sm%s\x1b[0m\n", indent, look, LogLine(text))
+	default:
+		s.text.WriteString(indent + LogLine(text) + "\n")
+	}
+}
+
+func (s *screen) gap() {
+	if s.text.Len() > 0 {
+		s.text.WriteByte('\n')
+	}
+}

@@ -1,0 +1,182 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kalku/action/internal/waiver"
+)
+
+// Sentences that the formats share. They hold no source text.
+const (
+	Introduction = "kalku made small deliberate changes to a copy of the code, one at a time, and ran the tests on each."
+	HowToWaive   = "To waive a finding, copy its waiver line into " + waiver.EquivalentFile + " (no test could tell the difference) or " +
+		waiver.AcceptedFile + " (a real gap that you can live with), and write the reason after the last #."
+)
+
+const (
+	survivedHeading  = "Changes that no test noticed"
+	uncoveredHeading = "Code that no test runs"
+	acceptedHeading  = "Accepted in " + waiver.AcceptedFile
+)
+
+// unscored words the outcomes that stay out of the score. Those with a heading are listed under it.
+var unscored = []struct {
+	outcome          Outcome
+	heading, counted string
+}{
+	{NoCoverage, "", "in code that no test runs"},
+	{Timeout, "Changes that made the tests hang (not scored)", "timed out"},
+	{Crashed, "Changes that crashed the test process (not scored)", "crashed"},
+	{Nondeterministic, "Changes whose result varied (not scored)", "gave varying results"},
+	{Error, "Changes that kalku failed to try", "could not be tried"},
+	{NotRun, "", "not tried within the limit or budget"},
+	{CompileError, "Changes that did not compile (not scored)", "did not compile"},
+	{Equivalent, "", "equivalent to the original"},
+}
+
+// Headline is the verdict in one line of plain text.
+func (r *Report) Headline() string {
+	gaps := r.gaps()
+	switch {
+	case !r.Complete && len(r.Wekufe) == 0:
+		return "Could not measure"
+	case !r.Complete:
+		return "Could not measure everything"
+	case len(r.Wekufe) == 0 && r.Empty != "":
+		return "Nothing to mutate: " + strings.TrimSuffix(oneLine(r.Empty), ".")
+	case len(r.Wekufe) == 0:
+		return "Nothing to mutate"
+	case r.BelowThreshold():
+		return "Failed: the score is below the threshold of " + Percent(*r.Gate.Threshold) + prefixed("; ", gaps)
+	case r.BelowRatchet():
+		return "Failed: the score is below the recorded " + Percent(*r.Gate.Ratchet) + prefixed("; ", gaps)
+	case r.Exit == ExitGated:
+		return "Failed: " + gaps
+	case gaps != "":
+		return "Passed, with advice: " + gaps
+	case r.Counts[Killed] == len(r.Wekufe):
+		return "Passed: the tests noticed every change"
+	default:
+		return "Passed"
+	}
+}
+
+func (r *Report) gaps() string {
+	var gaps []string
+	if n := len(r.Open(Survived)); n > 0 {
+		gaps = append(gaps, Count(n, "change", "changes")+" that no test noticed")
+	}
+	if n := len(r.Uncovered()); n > 0 {
+		gaps = append(gaps, Count(n, "block", "blocks")+" of code that no test runs")
+	}
+	for _, kind := range unscored {
+		if open := r.Open(kind.outcome); kind.outcome != NoCoverage && slices.ContainsFunc(open, r.Gate.Blocks) {
+			gaps = append(gaps, Count(len(open), "change", "changes")+" "+kind.counted)
+		}
+	}
+	return strings.Join(gaps, ", ")
+}
+
+// Tally gives the score with every count behind it. It is empty when there is no wekufe, and holds no source text.
+func (r *Report) Tally() string {
+	if len(r.Wekufe) == 0 {
+		return ""
+	}
+	tally := "No score: no change was either caught or missed."
+	if r.Score != nil {
+		judged := Count(r.Counts[Killed]+r.Counts[Survived], "change", "changes")
+		tests := "the tests"
+		if len(r.FailingTests) > 0 {
+			tests = "the passing tests"
+		}
+		tally = fmt.Sprintf("Score %s: %s caught %d of %s.", Percent(*r.Score), tests, r.Counts[Killed], judged)
+	}
+	var rest []string
+	for _, kind := range unscored {
+		if n := r.Counts[kind.outcome]; n > 0 {
+			rest = append(rest, fmt.Sprintf("%d %s", n, kind.counted))
+		}
+	}
+	if len(rest) > 0 {
+		tally += " Not scored: " + strings.Join(rest, ", ") + "."
+	}
+	if shard := r.Scope.Shard; shard.Count > 1 {
+		tally += fmt.Sprintf(" This is shard %d of %d.", shard.Index, shard.Count)
+	}
+	return tally
+}
+
+// Percent rounds down, so that only a perfect score reads 100%.
+func Percent(score float64) string {
+	const floatError = 1e-9
+	return strconv.FormatFloat(math.Floor(score*1000+floatError)/10, 'f', -1, 64) + "%"
+}
+
+// Note is a heading over items of plain text, which may be a project's own and have several lines.
+type Note struct {
+	Heading string
+	Items   []string
+}
+
+// Alerts are the notes that no reader should miss: why the run is incomplete, and what loosens the gate.
+func (r *Report) Alerts() []Note {
+	return withItems([]Note{
+		{"Why the run is incomplete", r.Incomplete},
+		{"Tests that already fail", r.FailingTests},
+		{"Flaky tests, which judged nothing", r.FlakyTests},
+		{"Waivers that this pull request adds", r.Loosened.Waivers},
+		{"Files that this pull request marks as generated", r.Loosened.Generated},
+		{"Settings that this pull request changes", r.Loosened.Settings},
+		{"Warnings", r.Warnings},
+	})
+}
+
+// Background is the notes on what was left out, and on how the run went.
+func (r *Report) Background() []Note {
+	var skipped, run []string
+	for _, s := range r.Skipped {
+		skipped = append(skipped, s.File+": "+s.Reason)
+	}
+	for _, p := range r.Projects {
+		run = append(run, fmt.Sprintf("%s project in %s%s", p.Language, folderName(p.Dir), prefixed(": ", p.Toolchain)))
+	}
+	var noise []string
+	for _, rule := range slices.Sorted(maps.Keys(r.Noise)) {
+		noise = append(noise, fmt.Sprintf("%d %s", r.Noise[rule], rule))
+	}
+	if len(noise) > 0 {
+		run = append(run, "left out as not worth a test: "+strings.Join(noise, ", "))
+	}
+	if r.SlowPath > 0 {
+		run = append(run, Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
+	}
+	return withItems([]Note{{"Skipped files", skipped}, {"About this run", run}})
+}
+
+func (r *Report) accepted() []Wekufe {
+	return r.filter(func(w Wekufe) bool { return w.Accepted != "" })
+}
+
+func withItems(notes []Note) []Note {
+	return slices.DeleteFunc(notes, func(n Note) bool { return len(n.Items) == 0 })
+}
+
+func folderName(dir string) string {
+	if dir == "" || dir == "." {
+		return "the root"
+	}
+	return dir
+}
+
+// prefixed puts prefix before text, unless there is no text.
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
