@@ -1,0 +1,205 @@
+// Package githubtest is a simulated GitHub Enterprise Server on loopback, with one repository.
+// It serves real git, checks every request against GitHub's published API description, and
+// refuses what GitHub refuses.
+package githubtest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+)
+
+// The one repository, and the people who can comment on it.
+const (
+	Owner      = "octo"
+	Repo       = "shop"
+	Maintainer = "maintainer"
+	Outsider   = "outsider"
+
+	repoID  = 4100
+	forkID  = 4200
+	apiPath = "/api/v3"
+)
+
+// Server is the simulated GitHub. Its methods play the people who use the repository.
+type Server struct {
+	// URL, APIURL and GraphQLURL are what a runner calls GITHUB_SERVER_URL, GITHUB_API_URL and GITHUB_GRAPHQL_URL.
+	URL, APIURL, GraphQLURL string
+
+	t      testing.TB
+	gitDir string
+
+	mu        sync.Mutex
+	lastID    int64
+	skew      time.Duration
+	fault     func(operation string) Fault
+	calls     map[string]int
+	tokens    map[string]*grant
+	installed Permissions
+	pulls     []*pull
+	checks    []*Check
+	pending   []Delivery
+	attempts  []attempt
+	manifests map[string]bool
+}
+
+// Fault is a reply in place of the right one. The zero value is no fault.
+type Fault struct {
+	Status int
+	Header http.Header
+	// Applied lets the request take effect first, as when a gateway gives up waiting.
+	Applied bool
+}
+
+// New starts a server whose default branch, main, holds the files.
+func New(t testing.TB, files map[string]string) *Server {
+	t.Helper()
+	s := &Server{
+		t: t, gitDir: t.TempDir(), lastID: 1000,
+		calls: map[string]int{}, tokens: map[string]*grant{}, manifests: map[string]bool{},
+		installed: Permissions{"checks": Write, "contents": Write, "pull_requests": Write},
+	}
+	s.git("", "init", "--quiet", "--bare", "--initial-branch=main")
+	s.git("", "config", "uploadpack.allowAnySHA1InWant", "true")
+	s.git("", "config", "uploadpack.allowFilter", "true")
+	s.commit("main", "", files)
+
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		mux.Handle(route.pattern(t), s.serve(route))
+	}
+	mux.Handle("POST /api/graphql", s.serve(route{id: "graphql", needs: anyToken, handle: (*Server).graphQL}))
+	mux.HandleFunc("/"+Owner+"/", s.serveGit)
+	mux.HandleFunc("POST /settings/apps/new", s.registerApp)
+	mux.HandleFunc("POST /organizations/{org}/settings/apps/new", s.registerApp)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("the simulated GitHub has no %s %s", r.Method, r.URL)
+		http.NotFound(w, r)
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	s.URL, s.APIURL, s.GraphQLURL = server.URL, server.URL+apiPath, server.URL+"/api/graphql"
+	return s
+}
+
+// SetFault has fault asked, with the operation's id in the API description, before each request.
+func (s *Server) SetFault(fault func(operation string) Fault) {
+	defer s.lock()()
+	s.fault = fault
+}
+
+// Calls counts the requests for an operation, refused ones too.
+func (s *Server) Calls(operation string) int {
+	defer s.lock()()
+	return s.calls[operation]
+}
+
+// Advance moves the server's clock forward.
+func (s *Server) Advance(d time.Duration) {
+	defer s.lock()()
+	s.skew += d
+}
+
+func (s *Server) lock() (unlock func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
+func (s *Server) now() time.Time { return time.Now().Add(s.skew).UTC().Truncate(time.Second) }
+
+func (s *Server) nextID() int64 {
+	s.lastID++
+	return s.lastID
+}
+
+type object = map[string]any
+
+// call is one API request that has passed validation.
+type call struct {
+	*http.Request
+	body   []byte
+	caller *grant
+	reply  http.Header
+}
+
+func (c *call) decode(into any) { _ = json.Unmarshal(c.body, into) }
+
+func (c *call) number(name string) int64 {
+	n, _ := strconv.ParseInt(c.PathValue(name), 10, 64)
+	return n
+}
+
+func refuse(status int, message string, causes ...any) (int, any) {
+	return status, object{"message": message, "errors": causes}
+}
+
+func notFound() (int, any) { return refuse(http.StatusNotFound, "Not Found") }
+
+func (s *Server) serve(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+
+		defer s.lock()()
+		s.calls[route.id]++
+		var fault Fault
+		if s.fault != nil {
+			fault = s.fault(route.id)
+		}
+		var status int
+		var reply any
+		if fault.Status == 0 || fault.Applied {
+			status, reply = s.answer(route, &call{Request: r, body: body, reply: w.Header()})
+		}
+		if fault.Status != 0 {
+			status, reply = refuse(fault.Status, http.StatusText(fault.Status))
+			for name, values := range fault.Header {
+				w.Header()[http.CanonicalHeaderKey(name)] = values
+			}
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Date", s.now().Format(http.TimeFormat))
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(reply)
+	}
+}
+
+func (s *Server) answer(route route, c *call) (int, any) {
+	if status, message := s.authorize(route.needs, c); status != 0 {
+		return refuse(status, message)
+	}
+	if owner := c.PathValue("owner"); owner != "" && (owner != Owner || c.PathValue("repo") != Repo) {
+		return notFound()
+	}
+	if err := validate(s.t, route.id, c.Request); err != nil {
+		return refuse(http.StatusUnprocessableEntity, "Invalid request.\n\n"+err.Error())
+	}
+	return route.handle(s, c)
+}
+
+// page cuts a list as GitHub does, and links to the next page.
+func page[T any](c *call, all []T) []T {
+	query := c.URL.Query()
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	if size <= 0 {
+		size = 30
+	}
+	size = min(size, 100)
+	number, _ := strconv.Atoi(query.Get("page"))
+	number = max(number, 1)
+	if number*size < len(all) {
+		query.Set("page", strconv.Itoa(number+1))
+		c.reply.Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, c.Host, c.URL.Path, query.Encode()))
+	}
+	return append([]T{}, all[min((number-1)*size, len(all)):min(number*size, len(all))]...)
+}
