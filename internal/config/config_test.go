@@ -41,6 +41,13 @@ func TestTheNearestFileWins(t *testing.T) {
 	}
 }
 
+func TestSetupRunsBesideTheFile(t *testing.T) {
+	c, err := config.Load(fstest.MapFS{"a/.kalku.toml": {}}.ReadFile, "a/b", nil)
+	if err != nil || c.Run.SetupDir != "a" {
+		t.Errorf("got %q, %v", c.Run.SetupDir, err)
+	}
+}
+
 func TestAFileLiesOverTheDefaultsHoweverItWasSaved(t *testing.T) {
 	const clean = `[run]
 spells = ["arm"]
@@ -57,7 +64,7 @@ extensions = [".lua"]
 depth = 3
 `
 	want := config.Default()
-	want.Run.Spells, want.Run.MemoryLimitMB = []string{"arm"}, new(0)
+	want.Run.Spells, want.Run.MemoryLimitMB, want.Run.SetupDir = []string{"arm"}, new(0), "."
 	want.Score.FailOn, want.Score.Threshold = []string{}, new(1.0)
 	want.Workers = map[string]config.Worker{"lua": {Command: []string{"lua"}, Extensions: []string{".lua"}}}
 	want.Languages = map[string]map[string]any{"go": {"tags": []any{"café"}}, "lua": {"depth": int64(3)}}

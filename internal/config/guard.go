@@ -20,7 +20,7 @@ func Guard(base, head Config, languages []language.Language) (merged Config, cha
 	merged.Run.Workers = head.Run.Workers
 	merged.Run.TimeoutFloorMS = head.Run.TimeoutFloorMS
 	merged.Run.MemoryLimitMB = head.Run.MemoryLimitMB
-	merged.Run.Setup = head.Run.Setup
+	merged.Run.Setup, merged.Run.SetupDir = head.Run.Setup, head.Run.SetupDir
 
 	merged.Languages = nil
 	for _, l := range languages {
@@ -72,8 +72,9 @@ func (c Config) Values() map[string]string {
 	values := map[string]string{}
 	addFields := func(table string, fields any) {
 		for field, value := range reflect.ValueOf(fields).Fields() {
-			if value.Kind() != reflect.Pointer || !value.IsNil() {
-				values[table+"."+field.Tag.Get("toml")] = written(value.Interface())
+			key, unset := field.Tag.Get("toml"), value.Kind() == reflect.Pointer && value.IsNil()
+			if key != "-" && !unset {
+				values[table+"."+key] = written(value.Interface())
 			}
 		}
 	}

@@ -24,7 +24,9 @@ func Load(read func(path string) ([]byte, error), dir string, languages []langua
 		content, err := read(name)
 		switch {
 		case err == nil:
-			return parse(name, content, languages)
+			c, err := parse(name, content, languages)
+			c.Run.SetupDir = dir
+			return c, err
 		case !errors.Is(err, fs.ErrNotExist):
 			return Config{}, fmt.Errorf("cannot read %s: %w", name, err)
 		case dir == path.Dir(dir):
