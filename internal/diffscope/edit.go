@@ -1,0 +1,163 @@
+package diffscope
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sourcegraph/go-diff/diff"
+)
+
+// edit is one file's part of a diff. A path is empty on the side where the file does not exist.
+type edit struct {
+	oldPath, newPath string
+	oldBlob          string
+	hunks            []hunk
+	// whole marks a file of which every line is new.
+	whole bool
+	// before and after are the file's lines. They are only read where lines may have moved.
+	before, after []string
+}
+
+// hunk replaces some lines with others, with no context around them.
+type hunk struct{ removed, added stretch }
+
+// stretch is the lines from start up to end, counted from 0.
+type stretch struct{ start, end int }
+
+func (e *edit) path() string {
+	if e.newPath == "" {
+		return e.oldPath
+	}
+	return e.newPath
+}
+
+// diffWithDisk uses plumbing, because git diff would refresh the user's index.
+func (r *Repo) diffWithDisk(ctx context.Context, commit string) ([]*edit, error) {
+	return r.diff(ctx, r.store.withEnv("GIT_WORK_TREE="+r.root, "GIT_INDEX_FILE="+r.index), "diff-index", commit)
+}
+
+func (r *Repo) diff(ctx context.Context, g git, command string, operands ...string) ([]*edit, error) {
+	options := []string{
+		command, "--patch", "--unified=0", "--histogram", "--find-renames", "-l5000", "--full-index",
+		"--ignore-cr-at-eol", "--ignore-submodules=all",
+		// Only hunk headers are read. Without this, "-- a" replaced by "++ b" looks like the next file's header.
+		"--output-indicator-old= ",
+	}
+	var out cappedBuffer
+	err := g.withConfig("core.bigFileThreshold", "4m").run(ctx, nil, &out, slices.Concat(options, operands, []string{"--"})...)
+	switch {
+	case out.full:
+		return nil, ErrTooLarge
+	case err != nil && r.partial:
+		return nil, fmt.Errorf("%w; this is a partial clone, so run git diff against the base once to fetch its files", err)
+	case err != nil:
+		return nil, err
+	}
+	files, err := diff.ParseMultiFileDiff(out.content)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read git's diff: %w", err)
+	}
+	edits := make([]*edit, len(files))
+	for i, file := range files {
+		edits[i] = editOf(file)
+	}
+	return edits, nil
+}
+
+func editOf(file *diff.FileDiff) *edit {
+	e := &edit{oldPath: withoutPrefix(file.OrigName), newPath: withoutPrefix(file.NewName)}
+	for _, header := range file.Extended {
+		if blobs, ok := strings.CutPrefix(header, "index "); ok && e.oldPath != "" {
+			e.oldBlob, _, _ = strings.Cut(blobs, "..")
+		}
+	}
+	for _, h := range file.Hunks {
+		e.hunks = append(e.hunks, hunk{stretchOf(h.OrigStartLine, h.OrigLines), stretchOf(h.NewStartLine, h.NewLines)})
+	}
+	return e
+}
+
+// stretchOf reads one side of a hunk's header, which for no lines names the line before.
+func stretchOf(line, count int32) stretch {
+	if count == 0 {
+		return stretch{int(line), int(line)}
+	}
+	return stretch{int(line - 1), int(line - 1 + count)}
+}
+
+// withoutPrefix drops the a/ or b/ of a name in a diff. It is "" for a file that does not exist.
+func withoutPrefix(name string) string {
+	if name == "/dev/null" {
+		return ""
+	}
+	_, rest, _ := strings.Cut(name, "/")
+	return rest
+}
+
+// scope reads both sides of the edits and returns their changed lines.
+func (r *Repo) scope(ctx context.Context, edits []*edit) (Scope, error) {
+	var kept, withPast []*edit
+	var blobs []string
+	for _, e := range edits {
+		if e.newPath != "" {
+			present, err := isFile(r.root, e.newPath)
+			if err != nil {
+				return nil, err
+			}
+			if !present {
+				continue
+			}
+			// An untracked file of another kind may be a huge log or data set.
+			if !e.whole || syntaxes[path.Ext(e.newPath)] != nil {
+				if e.after, err = readLines(r.root, e.newPath); err != nil {
+					return nil, err
+				}
+			}
+		}
+		kept = append(kept, e)
+		if e.oldBlob != "" && len(e.hunks) > 0 {
+			withPast, blobs = append(withPast, e), append(blobs, e.oldBlob)
+		}
+	}
+	found, err := r.objects(ctx, blobs)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range withPast {
+		e.before = splitLines(found[i].content)
+	}
+	return changedLines(kept), nil
+}
+
+// isFile is false for links, submodules, and what a sparse checkout leaves out.
+func isFile(root, name string) (bool, error) {
+	info, err := os.Lstat(filepath.Join(root, name))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return false, nil
+	}
+	return err == nil && info.Mode().IsRegular(), err
+}
+
+func readLines(root, name string) ([]string, error) {
+	content, err := os.ReadFile(filepath.Join(root, name))
+	return splitLines(content), err
+}
+
+const byteOrderMark = "\uFEFF"
+
+// splitLines leaves out line endings and a byte order mark.
+func splitLines(content []byte) []string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimPrefix(string(content), byteOrderMark)) {
+		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	}
+	return lines
+}

@@ -1,0 +1,57 @@
+package diffscope
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+)
+
+// ReadFile returns a file as a commit has it, following links within the repository.
+// Where the commit has no such file, the error is fs.ErrNotExist.
+func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error) {
+	// The commit's tree is asked for too, so that a missing commit cannot pass for a missing file.
+	found, err := r.objects(ctx, []string{commit + "^{tree}", commit + ":" + path})
+	switch {
+	case err != nil:
+		return nil, err
+	case found[0].kind != "tree":
+		return nil, fmt.Errorf("commit %s is not in this clone", commit)
+	case found[1].kind != "blob":
+		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+	}
+	return found[1].content, nil
+}
+
+// object is one answer of git cat-file. Its kind is empty when there is no such object.
+type object struct {
+	kind    string
+	content []byte
+}
+
+// objects reads many objects with one process.
+func (r *Repo) objects(ctx context.Context, names []string) ([]object, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	var out bytes.Buffer
+	in := strings.NewReader(strings.Join(names, "\n") + "\n")
+	if err := r.store.run(ctx, in, &out, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"); err != nil {
+		return nil, err
+	}
+	found := make([]object, len(names))
+	for i := range found {
+		header, err := out.ReadString('\n')
+		if err != nil {
+			return nil, fmt.Errorf("git cat-file gave no answer for %s", names[i])
+		}
+		kind, digits, _ := strings.Cut(strings.TrimSuffix(header, "\n"), " ")
+		if size, err := strconv.Atoi(digits); err == nil {
+			found[i] = object{kind, out.Next(size)}
+			out.Next(len("\n"))
+		}
+	}
+	return found, nil
+}

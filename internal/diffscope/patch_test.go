@@ -1,0 +1,64 @@
+package diffscope_test
+
+import (
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/gittest"
+)
+
+func TestAPatchGivesTheSameLinesHoweverItWasMade(t *testing.T) {
+	repo, _, all := awkward(t)
+	// A patch leaves out what git takes for binary, and the lines of a pure rename.
+	want := maps.Clone(all)
+	delete(want, "Nul.java")
+	delete(want, "notes.go")
+	plain := repo.Git("diff", "main") + "\n"
+	for name, patch := range map[string]string{
+		"plain":     plain,
+		"no prefix": repo.Git("diff", "--no-prefix", "main"),
+		"mnemonic":  repo.Git("-c", "diff.mnemonicPrefix", "-c", "diff.suppressBlankEmpty", "-c", "core.quotePath=false", "diff", "--binary", "-U1", "main"),
+		"mailed":    repo.Git("format-patch", "--stdout", "main"),
+		"notepad":   "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch))
+			must(t, err)
+			wantScope(t, scope, want)
+		})
+	}
+}
+
+func TestABadPatchIsRefused(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Write(files{"a.go": "one\ntwo\n", "../outside.go": "one\n"})
+	const header = "diff --git a/a.go b/a.go\n--- a/a.go\n+++ b/a.go\n"
+	const good = header + "@@ -1 +1,2 @@\n one\n+two\n"
+	for patch, words := range map[string]string{
+		header + "@@ -1 +1,2 @@\n one\n+three\n":                      "stale: line 2 of a.go",
+		header + "@@ -1 +1,2 @@\n zero\n+two\n":                       "stale: line 1 of a.go",
+		header + "@@ -7,0 +8 @@\n+two\n":                              "stale: line 8 of a.go",
+		header + "@@ -1,0 +0,1 @@\n+one\n":                            "stale",
+		header + "@@ -1 +1,2 @@\n one\n":                              "cut short",
+		header + "@@@ -1 -1 +1 @@@\n++one\n":                          "combined diff",
+		header + "@@ nonsense\n":                                      "cannot read the diff",
+		good + good:                                                   "twice",
+		strings.ReplaceAll(good, "a.go", "b.go"):                      "b/b.go, which is not under",
+		"--- /dev/null\n+++ b/../outside.go\n@@ -0,0 +1 @@\n+one\n":   "not under",
+		"\x1b[1m" + strings.ReplaceAll(good, "\n", "\x1b[m\n\x1b[1m"): "--no-color",
+		"@@ -1 +1,2 @@\n one\n+two\n":                                 "not a unified diff",
+	} {
+		_, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch))
+		wantError(t, err, words)
+	}
+	if _, err := diffscope.FromPatch(repo.Root, rand.NewChaCha8([32]byte{})); !errors.Is(err, diffscope.ErrTooLarge) {
+		t.Errorf("endless input: %v", err)
+	}
+	if scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("\n")); err != nil || len(scope) > 0 {
+		t.Errorf("an empty diff: %v, %v", scope, err)
+	}
+}

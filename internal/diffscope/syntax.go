@@ -1,0 +1,162 @@
+package diffscope
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// syntax is as much of a language as it takes to tell where whitespace means something.
+type syntax struct {
+	// opaque matches a comment, as its group, or a literal. Both start with one of the bytes in starts.
+	opaque *regexp.Regexp
+	starts string
+	// indented marks a language whose blocks are made by indentation.
+	indented bool
+}
+
+const (
+	slashComment  = `//[^\n]*|/\*.*?\*/`
+	hashComment   = `#[^\n]*`
+	doubleQuoted  = `"(?:[^"\\]|\\.)*"`
+	singleQuoted  = `'(?:[^'\\\n]|\\.)*'`
+	tripleQuoted  = `"""(?:[^\\]|\\.)*?"""|'''(?:[^\\]|\\.)*?'''`
+	rustRaw       = `[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##|###".*?"###|#{4,}".*?"#{4,})`
+	rustCharacter = `'(?:[^'\\]|\\.[^']*)'`
+	elixirQuoted  = `"(?:#\{[^}]*\}|[^"\\]|\\.)*"`
+	elixirSigil   = `~[a-zA-Z]+(?:/(?:[^\\]|\\.)*?/|\|(?:[^\\]|\\.)*?\||\((?:[^\\]|\\.)*?\)|\[(?:[^\\]|\\.)*?\]|\{(?:[^\\]|\\.)*?\}|<(?:[^\\]|\\.)*?>)`
+	// elixirCharacter is ?a, but not the end of a name such as empty?.
+	elixirCharacter = `\?\\?[^\s(),]`
+)
+
+var elixir = newSyntax(`#"'~?`, false, hashComment, tripleQuoted, elixirQuoted, singleQuoted, elixirSigil, elixirCharacter)
+
+// syntaxes are by extension. In any other file all whitespace counts, but for the line ending.
+var syntaxes = map[string]*syntax{
+	".go":   newSyntax("/\"'`", false, slashComment, doubleQuoted, singleQuoted, "`[^`]*`"),
+	".java": newSyntax(`/"'`, false, slashComment, tripleQuoted, doubleQuoted, singleQuoted),
+	".rs":   newSyntax(`/"'bcr`, false, slashComment, rustRaw, doubleQuoted, rustCharacter),
+	".py":   newSyntax(`#"'`, true, hashComment, tripleQuoted, doubleQuoted, singleQuoted),
+	".ex":   elixir,
+	".exs":  elixir,
+}
+
+// operators are the pairs that mean something else with a space between them.
+var operators = strings.Fields(`++ -- ** // && || << >> <= >= == != <- -> => :: .. := += -= *= /= |= &= |> <> &^ =~`)
+
+func newSyntax(starts string, indented bool, comment string, literals ...string) *syntax {
+	return &syntax{regexp.MustCompile(`(?s)^(?:(` + comment + `)|` + strings.Join(literals, "|") + `)`), starts, indented}
+}
+
+// Marks that no source text holds keep the parts of a meaning apart.
+const (
+	tokenEnd    = "\x00"
+	inComment   = "\x01"
+	inLiteral   = "\x02"
+	indentLevel = "\x03"
+)
+
+// meanings returns for each line a text that differs just where more than its layout does.
+// That of a blank line is empty.
+func (s *syntax) meanings(lines []string) []string {
+	if s == nil {
+		return lines
+	}
+	l := lexer{syntax: s, rest: strings.Join(lines, "\n") + "\n"}
+	for l.rest != "" {
+		l.step()
+	}
+	return l.lines[:len(lines)]
+}
+
+type lexer struct {
+	*syntax
+	rest string
+	// lines are the meanings so far, and line the one in the making.
+	lines []string
+	line  []byte
+	// margin is the whitespace since the last token, and indents the widths of the open blocks.
+	margin  int
+	indents []int
+	// brackets counts the open ones; within a statement, indentation is layout.
+	brackets    int
+	inStatement bool
+}
+
+func (l *lexer) step() {
+	switch c := l.rest[0]; {
+	case c == '\n':
+		l.inStatement = l.brackets > 0
+		l.rest, l.margin = l.rest[1:], 0
+		l.endLine()
+	case l.indented && strings.HasPrefix(l.rest, "\\\n"):
+		l.rest = l.rest[2:]
+		l.endLine()
+	case c == ' ' || c == '\t' || c == '\f':
+		l.rest = l.rest[1:]
+		l.margin++
+	default:
+		l.token()
+	}
+}
+
+func (l *lexer) token() {
+	var match []int
+	if strings.IndexByte(l.starts, l.rest[0]) >= 0 {
+		match = l.opaque.FindStringSubmatchIndex(l.rest)
+	}
+	if match != nil && match[2] >= 0 {
+		l.spread(match[1], inComment, func(text string) string { return strings.Join(strings.Fields(text), "") })
+		return
+	}
+	if l.indented && !l.inStatement {
+		l.indent()
+	}
+	l.inStatement = true
+	if match != nil {
+		l.spread(match[1], inLiteral, func(text string) string { return text })
+		return
+	}
+
+	size := strings.IndexFunc(l.rest, func(r rune) bool { return !isWordPart(r) })
+	if size == 0 {
+		size = 1
+		if slices.Contains(operators, l.rest[:2]) {
+			size = 2
+		}
+	}
+	switch l.rest[0] {
+	case '(', '[', '{':
+		l.brackets++
+	case ')', ']', '}':
+		l.brackets = max(l.brackets-1, 0)
+	}
+	l.line = append(append(l.line, l.rest[:size]...), tokenEnd...)
+	l.rest = l.rest[size:]
+}
+
+// indent notes how deep a statement is, whatever the width of a level.
+func (l *lexer) indent() {
+	l.indents = append(slices.DeleteFunc(l.indents, func(width int) bool { return width >= l.margin }), l.margin)
+	l.line = append(l.line, indentLevel+strconv.Itoa(len(l.indents))+tokenEnd...)
+}
+
+// spread takes a token that may span lines, and gives each line its part.
+func (l *lexer) spread(size int, mark string, meaning func(string) string) {
+	for i, part := range strings.Split(l.rest[:size], "\n") {
+		if i > 0 {
+			l.endLine()
+		}
+		l.line = append(l.line, mark+meaning(part)+tokenEnd...)
+	}
+	l.rest = l.rest[size:]
+}
+
+func (l *lexer) endLine() {
+	l.lines, l.line = append(l.lines, string(l.line)), l.line[:0]
+}
+
+func isWordPart(r rune) bool {
+	return r == '_' || r >= 0x80 || ('0' <= r && r <= '9') || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z')
+}
