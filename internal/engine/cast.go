@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kalku/action/internal/report"
+)
+
+const (
+	// refreshPatience is how long a reset or reload may take before the worker is replaced.
+	refreshPatience = time.Minute
+	// doubtPatience is how long a doubtful verdict waits for others, to share the pause that settles them.
+	doubtPatience = 10 * time.Second
+)
+
+// casting is the cast stage of one project. Workers take jobs from one queue side by side.
+// A verdict that the other workers or a passing fault could have caused is held in doubt,
+// and settled while they pause.
+type casting struct {
+	run     *run
+	crowded bool
+	killers killers
+	// controls holds the selections of tests that passed with no wekufe.
+	controls sync.Map
+	// machine is shared by casts side by side, and held alone to settle doubts.
+	machine sync.RWMutex
+
+	mu    sync.Mutex
+	jobs  []*job
+	taken int
+	done  int
+	flaky map[*test]bool
+	kills map[*job]*test
+	// emptied closes when the last job has been taken.
+	emptied chan struct{}
+}
+
+// doubt is a job to try again alone, and what its first try suggested.
+type doubt struct {
+	job   *job
+	first verdict
+}
+
+func (r *run) castAll(ctx context.Context, crew *crew, jobs []*job) {
+	if len(jobs) == 0 {
+		return
+	}
+	c := &casting{
+		run: r, crowded: len(crew.followers) > 0, jobs: jobs, emptied: make(chan struct{}),
+		killers: killers{kills: map[place]map[*test]int{}}, flaky: map[*test]bool{}, kills: map[*job]*test{},
+	}
+	r.tell(Progress{Total: len(jobs)})
+	var working sync.WaitGroup
+	for _, s := range crew.followers {
+		working.Go(func() {
+			select {
+			case <-s.seated:
+				if s.alive() {
+					c.work(ctx, s)
+				}
+			case <-c.emptied:
+			}
+		})
+	}
+	c.work(ctx, crew.lead)
+	working.Wait()
+	c.discountFlakyKillers()
+}
+
+func (c *casting) work(ctx context.Context, s *seat) {
+	patience := doubtPatience
+	if c.run.Budget > 0 {
+		patience = min(patience, c.run.Budget/10)
+	}
+	var doubts []doubt
+	var oldest time.Time
+	for j := c.take(); j != nil && ctx.Err() == nil; j = c.take() {
+		c.machine.RLock()
+		v := (&trial{casting: c, seat: s, job: j}).judge(ctx)
+		c.machine.RUnlock()
+		if !v.doubtful {
+			c.record(ctx, j, v)
+		} else if doubts = append(doubts, doubt{j, v}); len(doubts) == 1 {
+			oldest = time.Now()
+		}
+		if len(doubts) > 0 && time.Since(oldest) > patience {
+			c.settleDoubts(ctx, s, doubts)
+			doubts = nil
+		}
+	}
+	c.settleDoubts(ctx, s, doubts)
+}
+
+func (c *casting) take() *job {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.taken == len(c.jobs) {
+		return nil
+	}
+	if c.taken++; c.taken == len(c.jobs) {
+		close(c.emptied)
+	}
+	return c.jobs[c.taken-1]
+}
+
+func (c *casting) settleDoubts(ctx context.Context, s *seat, doubts []doubt) {
+	if len(doubts) == 0 {
+		return
+	}
+	c.machine.Lock()
+	defer c.machine.Unlock()
+	// The newest first, while the worker may still have its build.
+	for _, d := range slices.Backward(doubts) {
+		if ctx.Err() == nil {
+			c.record(ctx, d.job, (&trial{casting: c, seat: s, job: d.job, first: &d.first}).judge(ctx))
+		}
+	}
+}
+
+// record drops a verdict reached as the run was ending, which the ending may have caused.
+func (c *casting) record(ctx context.Context, j *job, v verdict) {
+	if ctx.Err() != nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	j.wekufe.Outcome, j.wekufe.Why = v.outcome, v.why
+	if v.outcome == report.Killed {
+		j.wekufe.KilledBy, c.kills[j] = new(v.killer.Name), v.killer
+	}
+	if v.flaky != nil && !c.flaky[v.flaky] {
+		c.flaky[v.flaky] = true
+		c.run.report.FlakyTests = append(c.run.report.FlakyTests, v.flaky.Name)
+	}
+	if v.slowPath {
+		c.run.report.SlowPath++
+	}
+	c.done++
+	c.run.tell(Progress{Done: c.done, Total: len(c.jobs)})
+}
+
+// discountFlakyKillers takes back the kills that a test made before it was found to be flaky.
+func (c *casting) discountFlakyKillers() {
+	for j, killer := range c.kills {
+		if c.flaky[killer] {
+			j.wekufe.Outcome, j.wekufe.Why, j.wekufe.KilledBy = report.Nondeterministic, flakyKiller(killer), nil
+		}
+	}
+}

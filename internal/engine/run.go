@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/reni"
+	"github.com/kalku/action/internal/report"
+)
+
+var (
+	errBudget      = errors.New("the time budget ran out before any site was found; raise --budget")
+	errInterrupted = errors.New("the run was interrupted")
+)
+
+// run is the state that the projects of one request share.
+type run struct {
+	Request
+	report  *report.Report
+	waivers *waivers
+	reni    *reni.Reni
+	lead    *reni.Tree
+	// inScope counts the sites met so far, to deal them out to shards; cast those that count against Limit.
+	inScope, cast int
+
+	mu       sync.Mutex
+	progress func(Progress)
+}
+
+// Run measures what req asks for. Whatever goes wrong is in the report, which then exits 2.
+// When it returns, no process it started and no reni is left. progress may be nil.
+func Run(ctx context.Context, req Request, languages []language.Language, progress func(Progress)) *report.Report {
+	began := time.Now()
+	r := &run{Request: req, progress: progress, report: &report.Report{
+		Scope: req.Scope,
+		Noise: map[string]int{},
+		Gate:  report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
+	}}
+	budgeted := ctx
+	if req.Budget > 0 {
+		var cancel context.CancelFunc
+		budgeted, cancel = context.WithTimeoutCause(ctx, req.Budget, errBudget)
+		defer cancel()
+	}
+	if err := r.measure(budgeted, languages); err != nil {
+		r.fail(budgeted, err)
+	}
+	if ctx.Err() != nil {
+		r.report.Errors = []string{errInterrupted.Error()}
+	}
+	r.report.Timing.Total = time.Since(began).Milliseconds()
+	r.report.Conclude()
+	return r.report
+}
+
+func (r *run) measure(ctx context.Context, languages []language.Language) (err error) {
+	layout, err := r.layOut(ctx, languages)
+	if err != nil {
+		return err
+	}
+	if r.waivers, err = loadWaivers(r.Root); err != nil {
+		return err
+	}
+	if r.report.Gate.Ratchet, err = r.recordedScore(); err != nil {
+		return err
+	}
+	projects, err := r.assign(layout)
+	if err != nil {
+		return err
+	}
+	defer func() { r.explainEmptiness(len(projects) > 0, err) }()
+	if len(projects) == 0 {
+		return nil
+	}
+
+	began := time.Now()
+	if r.reni, err = reni.Open(r.Root); err != nil {
+		return err
+	}
+	defer func() {
+		if err := r.reni.Close(); err != nil {
+			r.warn("the workspace could not be removed: %v", err)
+		}
+	}()
+	if r.lead, err = r.reni.Lead(ctx, layout.origin); err != nil {
+		return err
+	}
+	defer r.lead.Close()
+	if command := r.Config.Run.Setup; command != "" {
+		services, err := r.setUp(ctx, command)
+		if err != nil {
+			return fmt.Errorf("the setup command failed; fix it in run.setup or the setup input: %w", err)
+		}
+		defer services.Close()
+	}
+	r.report.Timing.Prepare += time.Since(began).Milliseconds()
+
+	for _, p := range projects {
+		if err := r.measureProject(ctx, p); err != nil {
+			r.fail(ctx, fmt.Errorf("%s: %w", p, err))
+		}
+	}
+	r.report.Warnings = append(r.report.Warnings, r.waivers.stale(layout.origin.Files)...)
+	return nil
+}
+
+func (r *run) setUp(ctx context.Context, command string) (*pool.Process, error) {
+	r.tell(Progress{Message: "running setup"})
+	dir := filepath.Join(r.lead.Path, r.Config.Run.SetupDir)
+	return pool.Run(ctx, pool.Spec{Command: []string{"/bin/sh", "-c", command}, Dir: dir, Env: environment(dir, 1)})
+}
+
+// fail records an error, or the end of the run that caused it.
+func (r *run) fail(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if n := len(r.report.Errors); n == 0 || r.report.Errors[n-1] != err.Error() {
+		r.report.Errors = append(r.report.Errors, err.Error())
+	}
+}
+
+func (r *run) explainEmptiness(hadSource bool, err error) {
+	if err != nil || len(r.report.Wekufe) > 0 || len(r.report.Errors) > 0 || r.PrepareOnly {
+		return
+	}
+	switch {
+	case r.inScope > 0:
+		r.report.Empty = "other shards hold all that is in scope"
+	case len(r.report.Noise) > 0:
+		r.report.Empty = "the lines in scope hold only code that the noise rules leave out"
+	case hadSource:
+		r.report.Empty = "the lines in scope hold only tests, comments, skipped files or code with nothing to change"
+	case len(r.report.Skipped) > 0:
+		r.report.Empty = "every source file in scope was skipped"
+	case r.Scope.Kind == report.ScopeDiff && len(r.Changed) == 0:
+		r.report.Empty = "no line was added or changed"
+	default:
+		r.report.Empty = "no file in scope is source code in a language that kalku knows"
+	}
+}
+
+func (r *run) tell(p Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.progress != nil {
+		r.progress(p)
+	}
+}
+
+func (r *run) warn(format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.report.Warnings = append(r.report.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (req *Request) workers() int {
+	return cmp.Or(req.Config.Run.Workers, runtime.GOMAXPROCS(0))
+}
+
+func (req *Request) memoryLimitMB() int {
+	if limit := req.Config.Run.MemoryLimitMB; limit != nil {
+		return *limit
+	}
+	return int(pool.MachineMemory()>>20) / 4 / req.workers()
+}
+
+// CacheRoot is the directory of everything that outlives a run.
+func (req *Request) CacheRoot() (string, error) {
+	if dir := cmp.Or(req.CacheDir, os.Getenv("KALKU_CACHE_DIR")); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no cache directory (%w); set KALKU_CACHE_DIR", err)
+	}
+	return filepath.Join(dir, "kalku"), nil
+}

@@ -1,0 +1,247 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/spell"
+)
+
+// slack is how many times their usual time tests may take.
+const slack = 3
+
+// verdict is what one try at a wekufe came to.
+type verdict struct {
+	outcome  report.Outcome
+	why      string
+	slowPath bool
+	// killer failed, in the selection evidence. flaky failed with no wekufe too.
+	killer, flaky *test
+	evidence      selection
+	// doubtful verdicts are tried again while no other worker runs.
+	doubtful bool
+}
+
+// selection is tests to run, and whether their order is the baseline's and must be kept.
+type selection struct {
+	tests   []*test
+	inOrder bool
+}
+
+// trial is one try at a wekufe. On the second try, first is set and no other worker runs.
+type trial struct {
+	*casting
+	seat     *seat
+	job      *job
+	first    *verdict
+	slowPath bool
+}
+
+func (t *trial) alone() bool { return t.first != nil || !t.crowded }
+
+func (t *trial) judge(ctx context.Context) verdict {
+	v := t.judgeOnce(ctx)
+	for range spell.All[spell.Rank(t.job.site.Spell)].Casts - 1 {
+		if v.doubtful {
+			break
+		}
+		if again := t.judgeOnce(ctx); again.doubtful || again.outcome == report.Error {
+			v = again
+		} else if again.outcome != v.outcome && v.outcome != report.Error {
+			v = verdict{outcome: report.Nondeterministic, why: fmt.Sprintf("One try gave %s and another %s.", v.outcome, again.outcome)}
+			break
+		}
+	}
+	v.slowPath = t.slowPath
+	return v
+}
+
+func (t *trial) judgeOnce(ctx context.Context) verdict {
+	v, err := t.weigh(ctx)
+	if err != nil {
+		return verdict{outcome: report.Error, why: err.Error(), doubtful: t.first == nil}
+	}
+	return v
+}
+
+// weigh runs ever wider selections of tests until one decides.
+func (t *trial) weigh(ctx context.Context) (verdict, error) {
+	if t.first != nil && t.first.killer != nil {
+		if v, _, err := t.attempt(ctx, t.first.evidence); err != nil || v.outcome == report.Killed {
+			return v, err
+		}
+	}
+
+	reaching := t.job.reaching()
+	narrow := slices.DeleteFunc(slices.Clone(reaching), func(one *test) bool { return one.needsCompany.Load() })
+	everyone := func(*test) bool { return true }
+	wide := witnesses(reaching, func(one *test) bool { return !one.Stateless || len(narrow) < len(reaching) })
+	if len(narrow) > 0 {
+		narrow = t.killers.likeliestFirst(t.job, narrow)
+		v, result, err := t.attempt(ctx, selection{tests: narrow})
+		switch {
+		case err != nil || v.doubtful:
+			return v, err
+		case v.flaky != nil:
+			v.flaky.needsCompany.Store(true)
+			wide = witnesses(reaching, everyone)
+		case v.outcome != report.Survived:
+			return v, nil
+		case !result.Loaded:
+			wide = witnesses(reaching, everyone)
+		case len(narrow) == len(reaching) && (result.Settled || slices.Equal(narrow, wide)):
+			return v, nil
+		}
+	}
+
+	v, result, err := t.attempt(ctx, selection{wide, true})
+	if all := witnesses(reaching, everyone); err == nil && v.flaky != nil && len(wide) < len(all) {
+		v, result, err = t.attempt(ctx, selection{all, true})
+	}
+	if err == nil && v.outcome == report.Survived && !result.Loaded {
+		err = errors.New("the tests passed, but the worker could not show that they ran the changed code")
+	}
+	return v, err
+}
+
+// attempt casts the wekufe on one selection and reads the result.
+func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, pool.Result, error) {
+	limit := max(slack*usualTime(chosen.tests), time.Duration(t.run.Config.Run.TimeoutFloorMS)*time.Millisecond)
+	if t.first != nil && t.first.outcome == report.Timeout {
+		// The baseline may have had a quicker machine than there is now.
+		took, _, err := t.control(ctx, chosen, true)
+		if err != nil {
+			return verdict{}, pool.Result{}, err
+		}
+		limit = max(limit, slack*took)
+	}
+	result, err := t.send(ctx, chosen, false, limit)
+	if err != nil {
+		return verdict{}, result, err
+	}
+	t.slowPath = t.slowPath || result.SlowPath
+
+	v := verdict{why: result.Message}
+	switch result.Status {
+	case protocol.Passed:
+		v.outcome, v.why = report.Survived, cmp.Or(result.Why, unnoticed(t.job.wekufe.CoveringCount))
+		if len(result.Ran) == 0 {
+			err = errors.New("no test ran")
+		}
+	case protocol.Failed:
+		v, err = t.checkKill(ctx, chosen, result)
+	case protocol.Looped:
+		v.outcome, v.why = report.Timeout, cmp.Or(v.why, "A loop ran far longer than it does without the change.")
+	case protocol.Aborted:
+		v.outcome, v.doubtful = report.Timeout, t.first == nil
+		v.why = fmt.Sprintf("The tests were still running after %v.", limit.Round(time.Millisecond))
+	case protocol.Crashed:
+		v.outcome, v.doubtful = report.Crashed, t.first == nil && !result.OutOfMemory
+	case protocol.CompileError:
+		v.outcome = report.CompileError
+	case protocol.Equivalent:
+		v.outcome, v.why = report.Equivalent, cmp.Or(v.why, "It compiles to the same code.")
+	default:
+		err = fmt.Errorf("the worker gave the unknown status %q", result.Status)
+	}
+	return v, result, err
+}
+
+// checkKill believes a failure only if the same tests pass with no wekufe, and no other worker could have caused it.
+func (t *trial) checkKill(ctx context.Context, chosen selection, result pool.Result) (verdict, error) {
+	byID := make(map[string]*test, len(chosen.tests))
+	for _, one := range chosen.tests {
+		byID[one.ID] = one
+	}
+	killer := byID[result.Test]
+	if killer == nil {
+		return verdict{}, fmt.Errorf("test %q failed, which was not asked for: %s", result.Test, result.Message)
+	}
+	evidence := selection{inOrder: chosen.inOrder}
+	for _, id := range append(result.Ran, result.Test) {
+		if one := byID[id]; one != nil {
+			evidence.tests = append(evidence.tests, one)
+			delete(byID, id)
+		}
+	}
+	if chosen.inOrder {
+		inOrder(evidence.tests)
+	}
+
+	v := verdict{outcome: report.Killed, killer: killer, evidence: evidence, doubtful: !t.alone() && !killer.Hermetic}
+	t.killers.note(t.job, killer)
+	if v.doubtful {
+		return v, nil
+	}
+	_, failed, err := t.control(ctx, evidence, false)
+	switch {
+	case err != nil || failed == nil:
+		return v, err
+	case !t.alone():
+		return verdict{outcome: report.Nondeterministic, doubtful: true}, nil
+	}
+	return verdict{outcome: report.Nondeterministic, flaky: failed, why: flakyKiller(failed)}, nil
+}
+
+// control runs tests with no wekufe, and returns how long they took or which one failed.
+// A pass is remembered, unless the time has to be fresh.
+func (t *trial) control(ctx context.Context, chosen selection, fresh bool) (took time.Duration, failed *test, err error) {
+	sum := sha256.New()
+	fmt.Fprint(sum, t.slowPath, chosen.inOrder)
+	for _, one := range chosen.tests {
+		fmt.Fprint(sum, " ", one.order)
+	}
+	key := string(sum.Sum(nil))
+	if _, passed := t.controls.Load(key); passed && !fresh {
+		return 0, nil, nil
+	}
+
+	result, err := t.send(ctx, chosen, true, 10*(time.Second+usualTime(chosen.tests)))
+	if err != nil {
+		return 0, nil, err
+	}
+	if result.Status == protocol.Passed && len(result.Ran) > 0 {
+		t.controls.Store(key, true)
+		return result.Took, nil, nil
+	}
+	if result.Status == protocol.Crashed || result.Status == protocol.Aborted || result.Status == protocol.Failed {
+		// Tests that hang or die out of their usual company are no more use than ones that fail.
+		i := slices.IndexFunc(chosen.tests, func(one *test) bool { return one.ID == result.Test })
+		if i < 0 {
+			i = len(chosen.tests) - 1
+		}
+		return 0, chosen.tests[i], nil
+	}
+	return 0, nil, fmt.Errorf("with no change made, %d tests ran and ended as %s: %s", len(result.Ran), result.Status, result.Message)
+}
+
+func (t *trial) send(ctx context.Context, chosen selection, control bool, limit time.Duration) (pool.Result, error) {
+	if err := t.seat.revive(ctx); err != nil {
+		return pool.Result{}, err
+	}
+	cast := protocol.Cast{Site: t.job.site, InOrder: chosen.inOrder, Control: control}
+	for _, one := range chosen.tests {
+		cast.Tests = append(cast.Tests, one.ID)
+	}
+	result, err := t.seat.worker.Cast(ctx, cast, pool.Limits{Time: limit, Memory: t.seat.crew.memoryLimit})
+	return result, errors.Join(err, t.seat.tidy(ctx, result.Tainted))
+}
+
+func unnoticed(reaching int) string {
+	if reaching == 1 {
+		return "1 test reaches this code, and passes with the change."
+	}
+	return fmt.Sprintf("%d tests reach this code, and all pass with the change.", reaching)
+}
+
+func flakyKiller(one *test) string {
+	return one.Name + " fails without the change too, though it passed at first."
+}

@@ -1,0 +1,103 @@
+package reni
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Origin is the user's checkout. It is only ever read.
+type Origin struct {
+	Root string
+	// Files is every regular file that git does not ignore, sorted, with slashes.
+	Files []string
+
+	disposable func(dir string) bool
+	// tracked holds the folders with a file that git tracks; nil outside a repository.
+	tracked map[string]bool
+}
+
+// Inspect lists the checkout at root. A folder that disposable accepts is left out, of the list
+// and of copies, unless git tracks something in it. It is given absolute paths.
+func Inspect(ctx context.Context, root string, disposable func(dir string) bool) (Origin, error) {
+	o := Origin{Root: root, disposable: disposable}
+	list := o.walk
+	if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+		list = o.askGit
+	}
+	if err := list(ctx); err != nil {
+		return Origin{}, err
+	}
+	slices.Sort(o.Files)
+	o.Files = slices.Compact(o.Files)
+	return o, nil
+}
+
+func (o *Origin) askGit(ctx context.Context) error {
+	listing, err := git(ctx, o.Root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	o.tracked = map[string]bool{}
+	for entry := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		status, file, _ := strings.Cut(entry, " ")
+		for dir := file; status != "?" && dir != "." && !o.tracked[dir]; dir = path.Dir(dir) {
+			o.tracked[dir] = true
+		}
+		if info, err := os.Lstat(filepath.Join(o.Root, file)); err == nil && info.Mode().IsRegular() {
+			o.Files = append(o.Files, file)
+		}
+	}
+	o.Files = slices.DeleteFunc(o.Files, func(file string) bool {
+		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+			if o.leftOut(dir) {
+				return true
+			}
+		}
+		return false
+	})
+	return nil
+}
+
+func (o *Origin) walk(ctx context.Context) error {
+	return fs.WalkDir(os.DirFS(o.Root), ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return unlessOutOfReach(err)
+		case entry.IsDir() && file != "." && (entry.Name() == ".git" || o.leftOut(file)):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			o.Files = append(o.Files, file)
+		}
+		return context.Cause(ctx)
+	})
+}
+
+func (o *Origin) leftOut(dir string) bool {
+	return !o.tracked[dir] && o.disposable(filepath.Join(o.Root, dir))
+}
+
+// copyTo copies ignored files too, since a build may need one that was generated.
+func (o *Origin) copyTo(ctx context.Context, tree, workspace string) error {
+	var repositories []string
+	err := mirror{from: o.Root, to: tree, skip: func(file string, entry fs.DirEntry) bool {
+		if entry.Name() == ".git" {
+			repositories = append(repositories, filepath.Dir(file))
+			return true
+		}
+		return entry.IsDir() && (o.leftOut(file) || filepath.Join(o.Root, file) == workspace)
+	}}.run(ctx)
+	for _, dir := range repositories {
+		err = errors.Join(err, borrowRepository(ctx, filepath.Join(o.Root, dir), filepath.Join(tree, dir)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot copy %s to the workspace: %w", o.Root, err)
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package reni
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Tree is one worker's copy of the repository.
+type Tree struct {
+	Path  string
+	clean string
+	// watcher is nil where changes cannot be noticed; the whole tree is then compared.
+	watcher *watcher
+	folders map[string]fs.FileInfo
+}
+
+// Restore undoes what was written to the tree since it was sealed. It reports whether
+// a folder had to be made anew, which leaves a process that held it with a stale one.
+func (t *Tree) Restore(ctx context.Context) (remade bool, err error) {
+	if t.watcher != nil && !t.watcher.changed() {
+		return false, nil
+	}
+	if err := (mirror{from: t.clean, to: t.Path}).run(ctx); err != nil {
+		return false, err
+	}
+	return t.watch(), nil
+}
+
+// watch takes the tree as it stands for unchanged, and reports whether a folder is not the one it was.
+func (t *Tree) watch() (remade bool) {
+	if t.folders == nil {
+		t.watcher = newWatcher()
+	}
+	folders := map[string]fs.FileInfo{}
+	_ = filepath.WalkDir(t.Path, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return nil //nolint:nilerr // What cannot be read was not copied either.
+		}
+		folders[path], _ = entry.Info()
+		if before, known := t.folders[path]; known && !os.SameFile(before, folders[path]) {
+			remade = true
+		}
+		if t.watcher != nil && !t.watcher.add(path) {
+			t.Close()
+		}
+		return nil
+	})
+	t.folders = folders
+	if t.watcher != nil {
+		t.watcher.changed()
+	}
+	return remade
+}
+
+// Close stops watching the tree.
+func (t *Tree) Close() {
+	if t.watcher != nil {
+		t.watcher.close()
+		t.watcher = nil
+	}
+}
