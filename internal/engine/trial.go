@@ -176,7 +176,7 @@ func (t *trial) checkKill(ctx context.Context, chosen selection, result pool.Res
 		inOrder(evidence.tests)
 	}
 
-	v := verdict{outcome: report.Killed, killer: killer, evidence: evidence, doubtful: !t.alone() && !killer.Hermetic}
+	v := verdict{outcome: report.Killed, killer: killer, evidence: evidence, doubtful: !t.alone() && !killer.Hermetic && !result.Hermetic}
 	t.killers.note(t.job, killer)
 	if v.doubtful {
 		return v, nil

@@ -55,6 +55,8 @@ func (w *Worker) Cast(ctx context.Context, cast protocol.Cast, limits Limits) (r
 			switch message.Type {
 			case protocol.TypeRunning:
 				run.begin()
+			case protocol.TypeCompiling:
+				run.pause()
 			case protocol.TypeCast:
 				if run.resetting {
 					continue
@@ -73,8 +75,9 @@ var aborted = protocol.Result{Status: protocol.Aborted}
 type watch struct {
 	worker *Worker
 	limits Limits
-	// clock is nil until the tests start.
-	clock *clock
+	// clock is nil while no test runs, and earlier is what the clocks before it counted.
+	clock   *clock
+	earlier time.Duration
 	// escalated is when abort, or after it reset, was sent.
 	escalated time.Time
 	resetting bool
@@ -83,6 +86,14 @@ type watch struct {
 func (r *watch) begin() {
 	if r.clock == nil {
 		r.clock = &clock{began: time.Now()}
+	}
+}
+
+// pause comes too late once the cast has been aborted.
+func (r *watch) pause() {
+	if r.clock != nil && r.escalated.IsZero() {
+		r.earlier += time.Since(r.clock.began)
+		r.clock = nil
 	}
 }
 
@@ -121,9 +132,8 @@ func (r *watch) answered(message protocol.Message) (Result, error) {
 	if err := message.Decode(&result.Result); err != nil {
 		return Result{}, err
 	}
-	if r.clock != nil {
-		result.Took = time.Since(r.clock.began)
-	}
+	r.pause()
+	result.Took = r.earlier
 	// The abort itself may be what made a test fail, or the rest not run.
 	if !r.escalated.IsZero() {
 		result.Status = protocol.Aborted

@@ -26,7 +26,7 @@ type Process struct {
 	keeper   *exec.Cmd
 	lifeline *os.File
 	pid      int
-	log      tail
+	log      Tail
 	// ended closes when the command has ended; failure then says how, if badly.
 	ended   chan struct{}
 	failure string
@@ -126,13 +126,13 @@ func (p *Process) obituary() string {
 	return strings.TrimSpace(how + "\n" + p.log.String())
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
+// Tail keeps the end of what is written to it.
+type Tail struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (t *tail) Write(chunk []byte) (int, error) {
+func (t *Tail) Write(chunk []byte) (int, error) {
 	const kept = 4 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -141,7 +141,7 @@ func (t *tail) Write(chunk []byte) (int, error) {
 	return len(chunk), nil
 }
 
-func (t *tail) String() string {
+func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return strings.ToValidUTF8(string(t.text), "")

@@ -47,3 +47,6 @@ func MachineMemory() int64 {
 	size, _ := unix.SysctlUint64("hw.memsize")
 	return int64(size)
 }
+
+// HideFromTests has nothing to do: macOS shows no process's memory or open files to another.
+func HideFromTests() error { return nil }

@@ -119,3 +119,8 @@ func numberedEntries(dir string) []int {
 	}
 	return ids
 }
+
+// HideFromTests keeps other processes of the same user out of this one's memory and open files.
+func HideFromTests() error {
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}

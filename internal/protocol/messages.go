@@ -9,24 +9,25 @@ const Version = 1
 
 // Message types. A reply that shares its request's name is listed once.
 const (
-	TypeHello    = "hello"
-	TypeReady    = "ready"
-	TypePrepare  = "prepare"
-	TypePrepared = "prepared"
-	TypeSites    = "sites"
-	TypeBuild    = "build"
-	TypeBuilt    = "built"
-	TypeBaseline = "baseline"
-	TypeSuite    = "suite"
-	TypeTest     = "test"
-	TypeCast     = "cast"
-	TypeRunning  = "running"
-	TypeAbort    = "abort"
-	TypeReset    = "reset"
-	TypeReload   = "reload"
-	TypeShutdown = "shutdown"
-	TypeProgress = "progress"
-	TypeError    = "error"
+	TypeHello     = "hello"
+	TypeReady     = "ready"
+	TypePrepare   = "prepare"
+	TypePrepared  = "prepared"
+	TypeSites     = "sites"
+	TypeBuild     = "build"
+	TypeBuilt     = "built"
+	TypeBaseline  = "baseline"
+	TypeSuite     = "suite"
+	TypeTest      = "test"
+	TypeCast      = "cast"
+	TypeRunning   = "running"
+	TypeCompiling = "compiling"
+	TypeAbort     = "abort"
+	TypeReset     = "reset"
+	TypeReload    = "reload"
+	TypeShutdown  = "shutdown"
+	TypeProgress  = "progress"
+	TypeError     = "error"
 )
 
 // Hello tells a worker who and where it is.
@@ -165,6 +166,7 @@ type Result struct {
 	Message     string   `json:"message,omitempty"`
 	Loaded      bool     `json:"loaded,omitempty"`
 	Settled     bool     `json:"settled,omitempty"`
+	Hermetic    bool     `json:"hermetic,omitempty"`
 	Why         string   `json:"why,omitempty"`
 	SlowPath    bool     `json:"slow_path,omitempty"`
 	OutOfMemory bool     `json:"out_of_memory,omitempty"`

@@ -1,0 +1,48 @@
+// Package selfexec serves the hidden subcommands through which kalku starts itself:
+// as a keeper, as the Go worker, or as the engine in a process with fewer rights.
+package selfexec
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/workers"
+)
+
+// unpackSubcommand takes a directory, and optionally languages, and builds their workers into it.
+const unpackSubcommand = "__unpack"
+
+// Dispatch exits the process after serving a hidden subcommand, and returns if there is none.
+// Every program that runs the engine calls it first.
+func Dispatch() {
+	if len(os.Args) < 2 {
+		return
+	}
+	switch args := os.Args[2:]; {
+	case os.Args[1] == pool.KeeperSubcommand && len(args) > 0:
+		os.Exit(pool.Keep(args))
+	case os.Args[1] == MeasureSubcommand:
+		os.Exit(serveMeasure())
+	case os.Args[1] == unpackSubcommand && len(args) > 0:
+		os.Exit(unpack(args[0], args[1:]))
+	}
+}
+
+func unpack(dir string, only []string) int {
+	for _, known := range workers.All {
+		if len(only) > 0 && !slices.Contains(only, known.Name) {
+			continue
+		}
+		if _, err := known.Command(context.Background(), language.Launch{Cache: filepath.Join(dir, known.Name)}); err != nil {
+			fmt.Fprintf(os.Stderr, "kalku: %s: %v\n", known.Name, err)
+			return report.ExitUnmeasured
+		}
+	}
+	return 0
+}
