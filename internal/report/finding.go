@@ -73,7 +73,7 @@ func (w *Wekufe) Change() string {
 // Location is file:line:column.
 func (w *Wekufe) Location() string {
 	start := w.Place().Start
-	return fmt.Sprintf("%s:%d:%d", w.File, start.Line, start.Col)
+	return fmt.Sprintf("%s:%d:%d", w.PlaceFile(), start.Line, start.Col)
 }
 
 // Tests names the first few tests that reach it, in plain text, or is empty.

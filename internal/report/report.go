@@ -75,6 +75,8 @@ type Wekufe struct {
 	Span        Span   `json:"span"`
 	// HeadSpan is the place in the pull request's head, when a merge commit was cast.
 	HeadSpan *Span `json:"head_span,omitempty"`
+	// HeadFile is the file's name there, when the base has renamed it.
+	HeadFile string `json:"head_file,omitempty"`
 	// Before is the text from the start of the span's first line up to the span, and After
 	// from its end to the end of its last line, without the line ending.
 	Before  string  `json:"before"`
@@ -164,4 +166,12 @@ func (w *Wekufe) Place() Span {
 		return *w.HeadSpan
 	}
 	return w.Span
+}
+
+// PlaceFile is the file that Place is in.
+func (w *Wekufe) PlaceFile() string {
+	if w.HeadFile != "" {
+		return w.HeadFile
+	}
+	return w.File
 }

@@ -1,0 +1,73 @@
+package annotate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/runner"
+)
+
+// mostPerLevel is how many errors, and how many warnings, the runner shows for one step.
+const mostPerLevel = 10
+
+// WriteCommands writes the report as workflow commands, which the runner turns into annotations.
+// What fails the gate is an error while there is room, and then a warning, as advice is.
+func WriteCommands(w io.Writer, r *report.Report) error {
+	room := map[string]int{"error": mostPerLevel, "warning": mostPerLevel}
+	var err error
+	write := func(level, text string, properties ...runner.Property) {
+		room[level]--
+		err = errors.Join(err, runner.Command(w, level, text, properties...))
+	}
+
+	for _, note := range r.Alerts() {
+		level := "warning"
+		if slices.Equal(note.Items, r.Incomplete) || slices.Equal(note.Items, r.FailingTests) {
+			level = "error"
+		}
+		write(level, message(strings.Split(strings.Join(note.Items, "\n"), "\n")), titled(note.Heading))
+	}
+	if r.BelowThreshold() || r.BelowRatchet() {
+		write("error", r.Tally(), titled(r.Headline()))
+	}
+
+	leftOut := 0
+	for _, a := range Annotations(r) {
+		switch {
+		case a.Gates && room["error"] > 0:
+			write("error", a.Message, a.properties()...)
+		case room["warning"] > 0:
+			write("warning", a.Message, a.properties()...)
+		default:
+			leftOut++
+		}
+	}
+	if leftOut > 0 {
+		write("notice", report.Count(leftOut, "more line has", "more lines have")+" findings than GitHub has room to annotate; the full report lists them all.", titled("More findings"))
+	}
+	_, last := fmt.Fprintln(w, report.LogLine(strings.TrimSpace("kalku: "+r.Headline()+". "+r.Tally())))
+	return errors.Join(err, last)
+}
+
+func titled(title string) runner.Property {
+	return runner.Property{Name: "title", Value: "kalku: " + title}
+}
+
+func (a Annotation) properties() []runner.Property {
+	properties := []runner.Property{{Name: "file", Value: a.File}}
+	number := func(name string, n int) {
+		if n > 0 {
+			properties = append(properties, runner.Property{Name: name, Value: strconv.Itoa(n)})
+		}
+	}
+	number("line", a.Line)
+	number("endLine", a.EndLine)
+	number("col", a.Col)
+	number("endColumn", a.EndCol)
+	return append(properties, titled(a.Title))
+}

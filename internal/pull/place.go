@@ -1,0 +1,68 @@
+package pull
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/report"
+)
+
+// placeInHead is needed because the base may have moved a line, or a file, in the tree that was cast.
+func (p *Pull) placeInHead(ctx context.Context, r *report.Report) error {
+	if len(r.Wekufe) == 0 {
+		return nil
+	}
+	var files []string
+	for i := range r.Wekufe {
+		files = append(files, r.Wekufe[i].File)
+	}
+	counterparts, err := p.repo.Counterparts(ctx, p.head, slices.Compact(slices.Sorted(slices.Values(files))))
+	if err != nil {
+		return fmt.Errorf("cannot find the findings' lines in %.12s: %w", p.head, err)
+	}
+	for i := range r.Wekufe {
+		w := &r.Wekufe[i]
+		inHead, differs := counterparts[w.File]
+		switch {
+		case differs:
+			w.HeadSpan = new(spanIn(inHead, w.Span))
+			if inHead.Path != w.File {
+				w.HeadFile = inHead.Path
+			}
+		case p.head != p.checkedOut:
+			w.HeadSpan = new(w.Span)
+		}
+	}
+	return nil
+}
+
+// spanIn widens an end of the span to the whole line where the head does not have that line as it is.
+func spanIn(head diffscope.Counterpart, span report.Span) report.Span {
+	const wholeLine = 1 << 30
+	first, same := head.Line(span.Start.Line)
+	if !same {
+		span.Start.Col = 1
+	}
+	last, same := head.Line(span.LastLine())
+	if span.LastLine() < span.End.Line {
+		last++
+	} else if !same {
+		span.End.Col = wholeLine
+	}
+	return report.Span{Start: positionIn(head, first, span.Start.Col), End: positionIn(head, last, span.End.Col)}
+}
+
+func positionIn(head diffscope.Counterpart, line, col int) report.Position {
+	text, offset := head.Text(line)
+	position := report.Position{Line: line, Col: 1, Byte: offset + len(text)}
+	for i := range text {
+		if position.Col == col {
+			position.Byte = offset + i
+			break
+		}
+		position.Col++
+	}
+	return position
+}

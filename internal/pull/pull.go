@@ -1,0 +1,173 @@
+// Package pull sets up the run for a pull request, or any change that is judged against a base,
+// so that the change cannot loosen its own gate unseen. It knows git, and nothing of GitHub's API.
+package pull
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/report"
+)
+
+// Source says where a change is, and what it is judged against.
+type Source struct {
+	// Root is a checkout, however shallow, and Dir the folder in it that the run keeps to.
+	Root, Dir string
+	// Remote supplies the commits that the checkout lacks.
+	Remote diffscope.Remote
+	// Head is the commit that reviewers see. The checkout is of it, or of its test merge.
+	// When it is empty, whatever is checked out is taken.
+	Head string
+	// Base is the base branch's commit, or a name that the checkout or the remote has for it.
+	// A test merge names its own base, which is fresher and wins unless ForceBase is set.
+	Base      string
+	ForceBase bool
+	// All mutates every line, not just the changed ones.
+	All bool
+	// Watched names more files that can change the gate. A change to one is listed among the settings.
+	Watched []string
+}
+
+// Pull is a change that is ready to be measured.
+type Pull struct {
+	// Request has the scope and the guarded settings. The caller adds its own limits.
+	Request engine.Request
+
+	repo  *diffscope.Repo
+	files *os.Root
+	// checkedOut is on disk and head is what reviewers see; start is where the change
+	// begins, and base the commit whose settings gate it.
+	checkedOut, head, start, base string
+	// before gives the earlier path of each file that the change touches.
+	before   map[string]string
+	loosened report.Loosened
+	warnings []string
+}
+
+// Open fetches what the checkout lacks and reads the change. The caller closes the result.
+func Open(ctx context.Context, source Source, languages []language.Language) (*Pull, error) {
+	files, err := os.OpenRoot(source.Root)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := diffscope.Open(ctx, source.Root)
+	if err != nil {
+		return nil, errors.Join(err, files.Close())
+	}
+	p := &Pull{repo: repo, files: files}
+	if err := p.read(ctx, source, languages); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close removes what was fetched.
+func (p *Pull) Close() {
+	p.repo.Close()
+	_ = p.files.Close()
+}
+
+// Finish adds to the run's report where its findings are in the head, and what the change loosens.
+// It needs no network. If it fails, the report says so and is incomplete.
+func (p *Pull) Finish(ctx context.Context, r *report.Report) {
+	r.Loosened = p.loosened
+	r.Warnings = append(r.Warnings, p.warnings...)
+	if len(r.Wekufe) == 0 && r.Complete && r.Scope.Kind == report.ScopeDiff && p.start == p.checkedOut {
+		r.Empty = "the base already holds this commit, so there is nothing to compare"
+	}
+	if err := errors.Join(p.listGenerated(ctx, r), p.placeInHead(ctx, r)); err != nil && ctx.Err() == nil {
+		r.Errors = append(r.Errors, err.Error())
+	}
+	r.Conclude()
+}
+
+func (p *Pull) read(ctx context.Context, source Source, languages []language.Language) error {
+	if err := p.findCommits(ctx, source); err != nil {
+		return err
+	}
+	diff, err := p.repo.Between(ctx, p.start, p.checkedOut)
+	if err != nil {
+		return err
+	}
+	p.before = diff.Before
+	p.Request = engine.Request{
+		Root: source.Root, Dir: source.Dir, Changed: diff.Scope,
+		Scope: report.Scope{Kind: report.ScopeDiff, Base: p.start, Head: p.head},
+	}
+	if source.All {
+		p.Request.Scope.Kind, p.Request.Changed = report.ScopeAll, nil
+	}
+	if p.Request.Config, err = p.guardedConfig(ctx, source.Dir, languages); err != nil {
+		return err
+	}
+	p.listWatched(source.Watched)
+	return errors.Join(p.listWaivers(ctx), p.listScore(ctx))
+}
+
+func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
+	if p.checkedOut, err = p.repo.Resolve(ctx, "HEAD"); err != nil {
+		return err
+	}
+	if p.checkedOut == "" {
+		return errors.New("no commit is checked out; put actions/checkout before this step")
+	}
+	p.head = p.checkedOut
+	if source.Head != "" && source.Head != p.checkedOut {
+		parents, err := p.repo.Parents(ctx, p.checkedOut)
+		if err != nil {
+			return err
+		}
+		if len(parents) != 2 || parents[1] != source.Head {
+			return fmt.Errorf("the checkout is at %.12s, which is neither the change's head %.12s nor its merge commit; "+
+				"give actions/checkout that head as its ref, and make no commit before this step", p.checkedOut, source.Head)
+		}
+		p.head = source.Head
+		if err := p.repo.Fetch(ctx, source.Remote, parents...); err != nil {
+			return missing(parents[0], err)
+		}
+		if !source.ForceBase {
+			p.start, p.base = parents[0], parents[0]
+			return nil
+		}
+	}
+
+	if p.base, err = p.findBase(ctx, source); err != nil {
+		return missing(source.Base, err)
+	}
+	if p.start, err = p.repo.MergeBase(ctx, source.Remote, p.base, p.checkedOut); err != nil {
+		return missing(source.Base, err)
+	}
+	if p.start == "" {
+		return fmt.Errorf("the checkout has no commit in common with the base %s; name another base", source.Base)
+	}
+	return nil
+}
+
+var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+func (p *Pull) findBase(ctx context.Context, source Source) (string, error) {
+	if commitID.MatchString(source.Base) {
+		return source.Base, nil
+	}
+	for _, name := range []string{source.Base, "origin/" + source.Base} {
+		if commit, err := p.repo.Resolve(ctx, name); commit != "" || err != nil {
+			return commit, err
+		}
+	}
+	return p.repo.FetchRef(ctx, source.Remote, strings.TrimPrefix(source.Base, "origin/"))
+}
+
+// ErrNoBase is in the error of Open when the base is neither in the checkout nor to be had from the remote.
+var ErrNoBase = errors.New("the base is missing")
+
+func missing(base string, err error) error {
+	return fmt.Errorf("%w: the checkout lacks %s or its history; check the name, and give the token contents: read or check out with fetch-depth: 0\n%w", ErrNoBase, base, err)
+}
