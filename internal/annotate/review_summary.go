@@ -1,0 +1,90 @@
+package annotate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/go-github/v62/github"
+
+	"github.com/kalku/action/internal/report"
+)
+
+// postSummary edits the one summary comment. It makes one only when there is something to say.
+func (c *Client) postSummary(ctx context.Context, review Review, r *report.Report, threads int, rest []topic) error {
+	marked := mark("summary", review.lane(r))
+	earlier, err := c.findComment(ctx, review.Pull, marked)
+	if err != nil {
+		return err
+	}
+	comment := &github.IssueComment{Body: new(marked + summaryText(review, r, threads, rest))}
+	switch {
+	case earlier == nil && (threads+len(rest)+len(r.Alerts()) > 0 || r.Exit != report.ExitPass):
+		_, _, err = c.API.Issues.CreateComment(ctx, review.Owner, review.Repo, review.Number, comment)
+	case earlier != nil && earlier.GetBody() != comment.GetBody():
+		_, _, err = c.API.Issues.EditComment(ctx, review.Owner, review.Repo, earlier.GetID(), comment)
+	}
+	return err
+}
+
+func summaryText(review Review, r *report.Report, threads int, rest []topic) string {
+	const longestHeadline, longestAlert = 300, 1000
+	where := "At " + report.MarkdownCode(fmt.Sprintf("%.7s", review.Head))
+	if lane := review.lane(r); lane != "." {
+		where += " in " + report.MarkdownCode(lane)
+	}
+	text := fmt.Sprintf("## kalku: %s\n\n%s. %s\n", report.MarkdownText(fmt.Sprintf("%.*s", longestHeadline, r.Headline())), where, r.Tally())
+	if threads > 0 {
+		text += "\n" + report.Count(threads, "finding has a review thread.", "findings have a review thread.") + "\n"
+	}
+	for _, alert := range r.Alerts() {
+		lines := fmt.Sprintf("%.*s", longestAlert, strings.Join(alert.Items, "\n"))
+		if len(lines) < len(strings.Join(alert.Items, "\n")) {
+			lines += "…\n" + report.Count(len(alert.Items), "entry", "entries") + " in all"
+		}
+		text += "\n### " + alert.Heading + "\n\n" + report.MarkdownBlock("text", strings.Split(lines, "\n"))
+	}
+	if len(rest) > 0 {
+		text += restText(rest, longestBody-len(text))
+	}
+	return strings.TrimSpace(text)
+}
+
+// restText lists the topics that have no thread, as many as fit.
+func restText(rest []topic, room int) string {
+	const reserve = 2000
+	// The order must not depend on which run posted the threads.
+	slices.SortStableFunc(rest, func(a, b topic) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.first, b.first)) })
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n<details><summary>%s without a thread</summary>\n", report.Count(len(rest), "finding", "findings"))
+	leftOut := 0
+	for _, t := range rest {
+		if item := t.summaryItem(); text.Len()+len(item) < room-reserve {
+			text.WriteString(item)
+		} else {
+			leftOut++
+		}
+	}
+	if leftOut > 0 {
+		fmt.Fprintf(&text, "\n*%d more did not fit here; `kalku run` lists them all.*\n", leftOut)
+	}
+	return text.String() + "\n" + report.HowToWaive + "\n\n</details>\n"
+}
+
+func (t topic) summaryItem() string {
+	block := report.Block{File: t.file, First: t.first, Last: t.last}
+	text := "\n#### " + report.MarkdownCode(block.Location()) + "\n"
+	for _, w := range t.wekufe {
+		if w.Outcome == report.Survived {
+			text += "\n" + w.Markdown()
+		} else {
+			block.Wekufe = append(block.Wekufe, w)
+		}
+	}
+	if len(block.Wekufe) > 0 {
+		text += "\n" + block.Markdown()
+	}
+	return text
+}

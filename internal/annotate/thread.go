@@ -1,0 +1,119 @@
+package annotate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/go-github/v62/github"
+
+	"github.com/kalku/action/internal/report"
+)
+
+// threadMark is all that kalku remembers of a thread. It lives in the thread's first comment.
+type threadMark struct {
+	Lane    string  `json:"lane,omitempty"`
+	Entries []entry `json:"wekufe"`
+}
+
+// entry is one wekufe of a thread. Waiver is empty once it is dealt with.
+type entry struct {
+	ID     string `json:"id"`
+	Waiver string `json:"waiver,omitempty"`
+}
+
+func (m threadMark) settled() bool {
+	return !slices.ContainsFunc(m.Entries, func(e entry) bool { return e.Waiver != "" })
+}
+
+// thread is one of kalku's review threads as it stands on GitHub.
+type thread struct {
+	threadMark
+	comment *github.PullRequestComment
+}
+
+func (c *Client) ownThreads(ctx context.Context, pull Pull) ([]*thread, error) {
+	comments, err := c.ownReviewComments(ctx, pull)
+	var threads []*thread
+	for _, comment := range comments {
+		if t := (&thread{comment: comment}); comment.InReplyTo == nil && readMark("thread", comment.GetBody(), &t.threadMark) {
+			threads = append(threads, t)
+		}
+	}
+	return threads, err
+}
+
+// ThreadWaivers returns the waiver lines, up to the reason, of what is still open in a thread.
+// found is false for a thread that this client did not start.
+func (c *Client) ThreadWaivers(ctx context.Context, pull Pull, threadID int64) (waivers []string, found bool, err error) {
+	threads, err := c.ownThreads(ctx, pull)
+	i := slices.IndexFunc(threads, func(t *thread) bool { return t.comment.GetID() == threadID })
+	if i < 0 {
+		return nil, false, err
+	}
+	for _, e := range threads[i].Entries {
+		if e.Waiver != "" {
+			waivers = append(waivers, e.Waiver)
+		}
+	}
+	return waivers, true, nil
+}
+
+func isOpen(w *report.Wekufe) bool {
+	return w.Accepted == "" && (w.Outcome == report.Survived || w.Outcome == report.NoCoverage)
+}
+
+// topic is what one thread is about: the survivors of a line, or a block that no test runs.
+type topic struct {
+	file, enclosing string
+	first, last     int
+	wekufe          []report.Wekufe
+}
+
+// topicsOf returns the report's topics, most telling first.
+func topicsOf(r *report.Report) []topic {
+	type line struct {
+		file   string
+		number int
+	}
+	var topics []topic
+	byLine := map[line]int{}
+	for _, w := range r.Open(report.Survived) {
+		at := line{w.File, w.Place().Start.Line}
+		if _, known := byLine[at]; !known {
+			byLine[at] = len(topics)
+			topics = append(topics, topic{file: w.File, enclosing: w.Enclosing, first: at.number, last: at.number})
+		}
+		topics[byLine[at]].wekufe = append(topics[byLine[at]].wekufe, w)
+	}
+	for _, block := range r.Uncovered() {
+		if i, shared := byLine[line{block.File, block.First}]; shared && block.First == block.Last {
+			topics[i].wekufe = append(topics[i].wekufe, block.Wekufe...)
+		} else {
+			topics = append(topics, topic{block.File, block.Enclosing, block.First, block.Last, block.Wekufe})
+		}
+	}
+	return topics
+}
+
+func (t topic) ids() []string {
+	ids := make([]string, len(t.wekufe))
+	for i := range t.wekufe {
+		ids[i] = t.wekufe[i].ID
+	}
+	return ids
+}
+
+// spread reorders topics so that every function has one before any has two, counting those that have threads.
+func spread(topics, threaded []topic) []topic {
+	type function struct{ file, name string }
+	seen := map[function]int{}
+	turn := map[string]int{}
+	for _, t := range slices.Concat(threaded, topics) {
+		turn[t.wekufe[0].ID] = seen[function{t.file, t.enclosing}]
+		seen[function{t.file, t.enclosing}]++
+	}
+	return slices.SortedStableFunc(slices.Values(topics), func(a, b topic) int {
+		return cmp.Compare(turn[a.wekufe[0].ID], turn[b.wekufe[0].ID])
+	})
+}

@@ -1,0 +1,120 @@
+package annotate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/waiver"
+)
+
+// mostShown is how many of a thread's wekufe are spelled out, of each kind.
+const mostShown = 5
+
+// threadWriter words threads from one report.
+type threadWriter struct {
+	lane     string
+	commands bool
+	// whole says that a wekufe missing from the report is really gone.
+	whole bool
+	byID  map[string]*report.Wekufe
+}
+
+func newThreadWriter(review Review, r *report.Report) threadWriter {
+	w := threadWriter{lane: review.lane(r), commands: review.Commands, whole: r.Complete, byID: map[string]*report.Wekufe{}}
+	for i := range r.Wekufe {
+		w.byID[r.Wekufe[i].ID] = &r.Wekufe[i]
+	}
+	return w
+}
+
+// knows reports whether the run has something to say of each wekufe. A thread is never closed for want of a measurement.
+func (tw threadWriter) knows(ids []string) bool {
+	for _, id := range ids {
+		w := tw.byID[id]
+		if w == nil && !tw.whole {
+			return false
+		}
+		if w != nil && (w.Outcome == report.NotRun || w.Outcome == report.Error || w.Outcome == report.Nondeterministic) {
+			return false
+		}
+	}
+	return true
+}
+
+// write returns the first comment of a thread about these wekufe.
+func (tw threadWriter) write(ids []string) (body string, settled bool) {
+	state := threadMark{Lane: tw.lane}
+	var survivors, uncovered []report.Wekufe
+	var dealtWith []string
+	for _, id := range ids {
+		e := entry{ID: id}
+		switch w := tw.byID[id]; {
+		case w == nil || !isOpen(w):
+			dealtWith = append(dealtWith, "- "+fate(w)+"\n")
+		case w.Outcome == report.Survived:
+			e.Waiver, survivors = w.Waiver, append(survivors, *w)
+		default:
+			e.Waiver, uncovered = w.Waiver, append(uncovered, *w)
+		}
+		state.Entries = append(state.Entries, e)
+	}
+
+	var parts []string
+	if len(survivors) > 0 {
+		parts = append(parts, survivorsText(survivors))
+	}
+	if len(uncovered) > 0 {
+		parts = append(parts, report.Block{Wekufe: uncovered}.Markdown())
+	}
+	if len(dealtWith) > 0 {
+		parts = append(parts, "**Dealt with**\n\n"+strings.Join(dealtWith[:min(len(dealtWith), mostShown)], "")+more(len(dealtWith)))
+	}
+	if len(survivors)+len(uncovered) > 0 {
+		parts = append(parts, "<sub>"+tw.howToWaive()+"</sub>")
+	}
+	return mark("thread", state) + strings.TrimSpace(strings.Join(parts, "\n")), state.settled()
+}
+
+func survivorsText(survivors []report.Wekufe) string {
+	text := "**The tests still pass with this change.**\n"
+	if len(survivors) > 1 {
+		text = "**The tests still pass with each of these changes.**\n"
+	}
+	for _, w := range survivors[:min(len(survivors), mostShown)] {
+		text += "\n" + w.Markdown() + "\nTry it again with " + report.MarkdownCode("kalku cast "+w.ID) + ".\n"
+	}
+	return text + more(len(survivors))
+}
+
+func more(all int) string {
+	if all <= mostShown {
+		return ""
+	}
+	return fmt.Sprintf("\nAnd %d more.\n", all-mostShown)
+}
+
+// fate says what became of a wekufe that is no longer a finding; nil is one that is gone.
+func fate(w *report.Wekufe) string {
+	switch {
+	case w == nil:
+		return "The code in question was rewritten, or is no longer part of this pull request."
+	case w.Accepted != "":
+		return w.Change() + ": accepted. " + report.MarkdownText(w.Accepted)
+	case w.Outcome == report.Killed && w.KilledBy != nil:
+		return w.Change() + ": now caught by " + report.MarkdownCode(*w.KilledBy) + "."
+	case w.Outcome == report.Equivalent:
+		return w.Change() + ": equivalent, so no test could tell the difference."
+	default:
+		return w.Change() + ": no longer passes the tests, though no test names it (" + report.MarkdownText(string(w.Outcome)) + ")."
+	}
+}
+
+func (tw threadWriter) howToWaive() string {
+	if tw.commands {
+		return "If no test could tell the difference, reply `/kalku equivalent <reason>`; to live with the gap, `/kalku accept <reason>`. " +
+			"Either waives all that is open in this thread."
+	}
+	return fmt.Sprintf("If no test could tell the difference, add the waiver line with a reason to `%s`; to live with the gap, to `%s`.",
+		waiver.EquivalentFile, waiver.AcceptedFile)
+}
