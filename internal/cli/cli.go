@@ -1,0 +1,122 @@
+// Package cli is the kalku command: flags in, a report and an exit code out.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/version"
+)
+
+// Streams are the command's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// app is the state of one invocation.
+type app struct {
+	Streams
+	languages []language.Language
+	// dir is the folder given with -C.
+	dir    string
+	output output
+	exit   int
+}
+
+// Main runs the command line and returns its exit code.
+func Main(args []string, languages []language.Language, streams Streams) int {
+	// Later signals are caught too, so that none cuts the cleaning up short.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	a := &app{Streams: streams, languages: languages}
+	root := a.command()
+	root.SetArgs(args)
+	if err := root.ExecuteContext(ctx); err != nil {
+		a.complain(err.Error())
+		a.deliverFailure(err)
+		return report.ExitUnmeasured
+	}
+	return a.exit
+}
+
+func (a *app) command() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kalku",
+		Short: "Find the changes to your code that no test would notice",
+		Long: `kalku makes small deliberate changes to a copy of your code, runs the tests that
+reach each one, and shows those that no test noticed.
+
+It exits 0 when nothing fails the gate, 1 when something does, and 2 when it
+could not measure all that it was asked to.`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetVersionTemplate("kalku {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "act as if started in `DIR`")
+	root.AddCommand(a.runCommand(), a.initCommand(), a.doctorCommand(), a.infoCommand())
+	return root
+}
+
+// takes refuses a wrong number of arguments by showing how the command is used. A most of -1 is any number.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || (most >= 0 && len(args) > most) {
+			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// path resolves a path from the command line, which is relative to -C.
+func (a *app) path(given string) string {
+	if filepath.IsAbs(given) {
+		return given
+	}
+	return filepath.Join(a.dir, given)
+}
+
+// readInput reads a file named on the command line, or standard input for "-". A signal ends the wait.
+func (a *app) readInput(ctx context.Context, given string) ([]byte, error) {
+	var content []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if given == "-" {
+			content, err = io.ReadAll(a.In)
+		} else {
+			content, err = os.ReadFile(a.path(given))
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return content, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// complain writes one message, of any number of lines, to standard error.
+func (a *app) complain(message string) {
+	for line := range strings.Lines("kalku: " + strings.TrimSpace(message)) {
+		fmt.Fprintln(a.Err, report.LogLine(strings.TrimRight(line, "\r\n")))
+	}
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/report"
+)
+
+// format is one way to write a report.
+type format struct {
+	Name  string `json:"name"`
+	For   string `json:"for"`
+	write func(io.Writer, *report.Report) error
+}
+
+const (
+	humanFormat = "human"
+	// summaryBudget is the most that GitHub takes as a step's summary.
+	summaryBudget = 1 << 20
+)
+
+// formats lists the formats; colour is for the one that can use it.
+func formats(colour bool) []format {
+	return []format{
+		{humanFormat, "a terminal: each finding as a small diff", func(w io.Writer, r *report.Report) error {
+			return report.WriteHuman(w, r, colour)
+		}},
+		{"json", "scripts, and saving the whole result", report.WriteJSON},
+		{"github", "annotations in a GitHub Actions job", annotate.WriteCommands},
+		{"markdown", "a job summary, at most 1 MiB", func(w io.Writer, r *report.Report) error {
+			return report.WriteMarkdown(w, r, summaryBudget)
+		}},
+	}
+}
+
+func formatNames() string {
+	var names []string
+	for _, f := range formats(false) {
+		names = append(names, f.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func findFormat(name string, colour bool) (format, error) {
+	for _, f := range formats(colour) {
+		if f.Name == name {
+			return f, nil
+		}
+	}
+	return format{}, fmt.Errorf("unknown format %q; choose from %s", name, formatNames())
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
+
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/report"
+)
+
+// output is where a report goes, and in which format.
+type output struct {
+	format, file string
+	// checked is set once the file is known to be safe to replace, and delivered once a report has gone out.
+	checked, delivered bool
+}
+
+func (o *output) add(flags *pflag.FlagSet) {
+	flags.StringVar(&o.format, "format", humanFormat, "the `FORMAT` of the report: "+formatNames())
+	flags.StringVar(&o.file, "output", "", "write the report to `FILE` instead of standard output")
+}
+
+func (o *output) toFile() bool { return o.file != "" && o.file != "-" }
+
+// checkOutput refuses, before any work is done, a report that could not be written or would destroy something.
+func (a *app) checkOutput(inputs ...string) error {
+	if _, err := findFormat(a.output.format, false); err != nil {
+		return err
+	}
+	if a.output.toFile() {
+		if err := a.replaceable(a.path(a.output.file), inputs); err != nil {
+			return fmt.Errorf("--output %s: %w", a.output.file, err)
+		}
+	}
+	a.output.checked = true
+	return nil
+}
+
+func (a *app) replaceable(path string, inputs []string) error {
+	existing, err := os.Stat(path)
+	isInput := func(input string) bool {
+		info, err := os.Stat(a.path(input))
+		return err == nil && os.SameFile(info, existing)
+	}
+	claims := func(l language.Language) bool { return slices.Contains(l.Extensions, filepath.Ext(path)) }
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := unix.Access(filepath.Dir(path), unix.W_OK); err != nil {
+			return fmt.Errorf("cannot write in the folder %s: %w", filepath.Dir(path), err)
+		}
+		return nil
+	case err != nil:
+		return err
+	case existing.IsDir():
+		return errors.New("it is a folder; name a file")
+	case slices.ContainsFunc(inputs, isInput):
+		return errors.New("it is also the input; name another file")
+	case slices.ContainsFunc(a.languages, claims):
+		return errors.New("it is a source file; name another file")
+	}
+	return unix.Access(path, unix.W_OK)
+}
+
+// deliver writes the report and takes its exit code. Where the report is not
+// what the user is looking at, the verdict also goes to standard error.
+func (a *app) deliver(r *report.Report) error {
+	a.exit = r.Exit
+	if err := a.write(r); err != nil {
+		return err
+	}
+	if a.output.toFile() || (a.output.format != humanFormat && !r.Complete) {
+		message := r.Headline()
+		for _, reason := range r.Incomplete {
+			message += "\n  " + reason
+		}
+		a.complain(message)
+	}
+	return nil
+}
+
+// deliverFailure gives a program that reads the report one that says the run failed, rather than none or an old one.
+func (a *app) deliverFailure(cause error) {
+	if a.output.delivered || (a.output.format == humanFormat && !a.output.toFile()) || (a.output.toFile() && !a.output.checked) {
+		return
+	}
+	// The cause has been told, and the exit code is 2 whatever happens here.
+	_ = a.write(report.Failure(report.Scope{}, cause))
+}
+
+func (a *app) write(r *report.Report) error {
+	f, err := findFormat(a.output.format, !a.output.toFile() && wantsColour(a.Out))
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := f.write(&text, r); err != nil {
+		return err
+	}
+	a.output.delivered = true
+	var fileErr error
+	if a.output.toFile() {
+		if fileErr = os.WriteFile(a.path(a.output.file), text.Bytes(), 0o644); fileErr == nil {
+			return nil
+		}
+		fileErr = fmt.Errorf("%w; the report went to standard output instead", fileErr)
+	}
+	_, err = a.Out.Write(text.Bytes())
+	return errors.Join(fileErr, err)
+}

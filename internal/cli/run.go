@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kalku/action/internal/config"
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/report"
+)
+
+// settingFlags are the flags that beat a key of .kalku.toml.
+type settingFlags struct {
+	flags          *pflag.FlagSet
+	spells, failOn string
+	threshold      float64
+	workers        int
+	allowPartial   bool
+}
+
+func (s *settingFlags) addGate(flags *pflag.FlagSet) {
+	s.flags = flags
+	flags.StringVar(&s.failOn, "fail-on", "", "the outcomes that fail the gate, as `a,b`; empty or none only advises")
+	flags.Float64Var(&s.threshold, "threshold", 0, "gate survivors by a least `SCORE` from 0 to 1")
+	flags.BoolVar(&s.allowPartial, "allow-partial", false, "let a run pass that did not try every change")
+}
+
+func (s *settingFlags) apply(c *config.Config) error {
+	var given []string
+	set := func(name string) bool {
+		if s.flags.Changed(name) {
+			given = append(given, "--"+name)
+		}
+		return s.flags.Changed(name)
+	}
+	if set("spells") {
+		c.Run.Spells = commaList(s.spells)
+	}
+	if set("workers") {
+		c.Run.Workers = s.workers
+	}
+	if set("fail-on") {
+		c.Score.FailOn = commaList(s.failOn)
+	}
+	if set("threshold") {
+		c.Score.Threshold = &s.threshold
+	}
+	if set("allow-partial") {
+		c.Score.AllowPartial = s.allowPartial
+	}
+	if err := c.Check(); err != nil {
+		return fmt.Errorf("with %s: %w", strings.Join(given, " and "), err)
+	}
+	return nil
+}
+
+func commaList(text string) []string {
+	if text == "none" {
+		return []string{}
+	}
+	return strings.Fields(strings.ReplaceAll(text, ",", " "))
+}
+
+// portion is the flags that cut a run down.
+type portion struct {
+	limit  int
+	budget time.Duration
+	shard  string
+}
+
+func (p portion) apply(request *engine.Request) error {
+	if p.limit < 0 || p.budget < 0 {
+		return errors.New("--limit and --budget cannot be negative")
+	}
+	request.Limit, request.Budget = p.limit, p.budget
+	if p.shard == "" {
+		return nil
+	}
+	before, after, _ := strings.Cut(p.shard, "/")
+	index, indexErr := strconv.Atoi(before)
+	count, countErr := strconv.Atoi(after)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
+		return fmt.Errorf("--shard %q must be I/N with I from 1 to N, such as 1/4", p.shard)
+	}
+	request.Scope.Shard = report.Shard{Index: index, Count: count}
+	return nil
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		scope    scopeFlags
+		settings settingFlags
+		part     portion
+	)
+	cmd := &cobra.Command{
+		Use:   "run [--all | --since REF | --diff FILE | PATH...]",
+		Short: "Try small defects against the tests, and show those that go unnoticed",
+		Long: `With no scope, run takes the lines that differ from the merge base with the
+default branch, uncommitted and untracked files included.`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := a.checkOutput(scope.diff); err != nil {
+				return err
+			}
+			request, err := a.request(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if err := settings.apply(&request.Config); err != nil {
+				return err
+			}
+			if err := part.apply(&request); err != nil {
+				return err
+			}
+			scope.paths = paths
+			if err := a.applyScope(cmd.Context(), scope, &request); err != nil {
+				return err
+			}
+			return a.deliver(a.measure(cmd.Context(), request))
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	scope.add(flags)
+	a.output.add(flags)
+	flags.StringVar(&settings.spells, "spells", "", "the kinds of defect to try, as `a,b`; see kalku info spells")
+	settings.addGate(flags)
+	flags.IntVar(&settings.workers, "workers", 0, "run `N` workers at once (default one per core)")
+	flags.IntVar(&part.limit, "limit", 0, "try at most `N` changes, the most telling first")
+	flags.DurationVar(&part.budget, "budget", 0, "stop after this much `TIME`, such as 90s or 5m")
+	flags.StringVar(&part.shard, "shard", "", "run one part of several, as `I/N`; kalku merge joins their reports")
+	return cmd
+}

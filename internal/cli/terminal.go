@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/report"
+)
+
+// terminalWidth is 0 for what is not a terminal that understands escapes.
+func terminalWidth(w io.Writer) int {
+	const usualWidth = 80
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return usualWidth
+}
+
+func wantsColour(w io.Writer) bool { return terminalWidth(w) > 0 && os.Getenv("NO_COLOR") == "" }
+
+// progressBar redraws one line of a terminal. Anywhere else it is silent.
+type progressBar struct {
+	out   io.Writer
+	width int
+	mutex sync.Mutex
+	shown string
+}
+
+func newProgressBar(out io.Writer) *progressBar {
+	return &progressBar{out: out, width: terminalWidth(out)}
+}
+
+func (p *progressBar) show(step engine.Progress) {
+	const cells = 30
+	line := report.LogLine(strings.Join(strings.Fields(step.Message), " "))
+	if step.Total > 0 {
+		full := cells * min(step.Done, step.Total) / step.Total
+		line = fmt.Sprintf("%s%s %d of %d changes tried", strings.Repeat("█", full), strings.Repeat("░", cells-full), step.Done, step.Total)
+	}
+	p.draw(line)
+}
+
+func (p *progressBar) clear() { p.draw("") }
+
+func (p *progressBar) draw(line string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.width > 0 && line != p.shown {
+		fmt.Fprintf(p.out, "\r%.*s\x1b[K", p.width-1, line)
+		p.shown = line
+	}
+}

@@ -1,0 +1,30 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/kalku/action/internal/language"
+)
+
+// samples stand in the template for keys that have no default.
+var samples = map[language.Kind]string{
+	language.Text: "''", language.TextList: "[]", language.Boolean: "true", wholeNumber: "2048", number: "0.8",
+}
+
+// Template is a file that changes nothing, with every key explained in a comment.
+func Template(languages []language.Language) string {
+	var text strings.Builder
+	text.WriteString("# Settings for kalku. Each is optional, and shown with its default if it has one.\n")
+	defaults := Default().Values()
+	for _, table := range Tables(languages) {
+		if len(table.Keys) > 0 {
+			fmt.Fprintf(&text, "\n[%s]\n", table.Name)
+		}
+		for _, setting := range table.Keys {
+			fmt.Fprintf(&text, "## %s\n# %s = %s\n", setting.Help, setting.Key, cmp.Or(defaults[table.Name+"."+setting.Key], samples[setting.Kind]))
+		}
+	}
+	return text.String()
+}
