@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -12,17 +11,9 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
-// locate finds the root around the working directory, and the way from the root to it.
-func (a *app) locate(ctx context.Context) (root, dir string, err error) {
-	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		return "", "", fmt.Errorf("-C %s: no such folder", a.dir)
-	}
-	return diffscope.Root(ctx, a.dir)
-}
-
 // request is a run of everything under the working directory, as its .kalku.toml says.
 func (a *app) request(ctx context.Context) (engine.Request, error) {
-	root, dir, err := a.locate(ctx)
+	root, dir, err := diffscope.Root(ctx, a.dir)
 	if err != nil {
 		return engine.Request{}, err
 	}

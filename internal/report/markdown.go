@@ -36,7 +36,7 @@ func (r *Report) sections() []section {
 	}
 	notes := func(notes []Note) {
 		for _, note := range notes {
-			sections = append(sections, section{"\n### " + note.Heading + "\n\n", each(note.Items, markdownItem)})
+			sections = append(sections, section{"\n### " + note.Heading + "\n\n", each(note.Items, note.markdownItem)})
 		}
 	}
 
@@ -128,23 +128,27 @@ func markdownWaivers(lines []string) string {
 
 func markdownBrief(w *Wekufe, remark string) string {
 	const longestRemark = 500
-	return "- " + MarkdownCode(w.Location()) + ": " + w.Change() + prefixed(". ", MarkdownText(clip(remark, longestRemark))) + "\n"
+	return "- At " + MarkdownCode(w.Location()) + ", " + w.Change() + prefixed(": ", MarkdownText(clip(remark, longestRemark))) + "\n"
 }
 
 // markdownItem keeps the lines of a compiler's or a test's message in a block.
-func markdownItem(item string) string {
+func (n Note) markdownItem(item string) string {
 	const longestItem = 4000
 	lines := splitLines(clip(strings.TrimSpace(item), longestItem))
-	if len(lines) == 1 {
-		return "- " + MarkdownText(lines[0]) + "\n"
+	bullet := "- " + MarkdownText(lines[0]) + "\n"
+	if n.Verbatim {
+		bullet = "- " + MarkdownCode(lines[0]) + "\n"
 	}
-	return "- " + MarkdownText(lines[0]) + "\n\n" + MarkdownBlock("text", lines[1:]) + "\n"
+	if len(lines) == 1 {
+		return bullet
+	}
+	return bullet + "\n" + MarkdownBlock("text", lines[1:]) + "\n"
 }
 
-func each[T any](list []T, write func(T) string) []string {
-	written := make([]string, len(list))
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
 	for i, item := range list {
-		written[i] = write(item)
+		converted[i] = convert(item)
 	}
-	return written
+	return converted
 }

@@ -27,6 +27,8 @@ type Report struct {
 	Errors []string `json:"errors,omitempty"`
 	Gate   Gate     `json:"gate"`
 	Timing Timing   `json:"timing_ms"`
+	// Sources holds the text of each file that has a wekufe, for the formats that show whole files.
+	Sources map[string]string `json:"sources,omitempty"`
 
 	// Conclude derives the rest.
 

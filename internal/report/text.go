@@ -48,7 +48,7 @@ func splitLines(text string) []string {
 }
 
 // markup matches what could start formatting, HTML, a link, an emoji, a mention or a reference to an issue.
-var markup = regexp.MustCompile("[\\\\`*_~\\[\\]<>&|$@#]|:\\S|(?i:www\\.|gh-)|^[-+=]|^\\d+[.)]")
+var markup = regexp.MustCompile("[\\\\`*_~\\[\\]<>&|$@#]|://|:[\\w+-]+:|(?i:www\\.|gh-)|^[-+=]|^\\d+[.)]")
 
 // MarkdownText makes text one line of Markdown that shows as written and notifies nobody.
 func MarkdownText(text string) string { return escapeMarkdown(oneLine(text)) }
@@ -62,7 +62,7 @@ func escapeMarkdown(text string) string {
 		case found == "@", found == "#":
 			return `\` + found + joiner
 		case found[0] == ':':
-			return ":" + joiner + escapeMarkdown(found[1:])
+			return ":" + joiner + escapeMarkdown(found[1:last]) + found[last:] + joiner
 		case last > 0:
 			return found[:last] + joiner + found[last:]
 		default:
@@ -93,20 +93,36 @@ func MarkdownBlock(language string, lines []string) string {
 
 var backticks = regexp.MustCompile("`+")
 
-// MarkdownHint keeps the code spans of a hint and escapes the rest: a report may come from a process that is not trusted.
-func MarkdownHint(hint string) string {
+// stretch is a part of a hint: words, or source text.
+type stretch struct {
+	Text string
+	Code bool
+}
+
+// codeSpans cuts a hint at its code spans.
+func codeSpans(hint string) []stretch {
 	hint = oneLine(hint)
-	var safe strings.Builder
+	var cut []stretch
 	runs, done := backticks.FindAllStringIndex(hint, -1), 0
 	for i, open := range runs {
 		for _, end := range runs[i+1:] {
 			if open[0] >= done && end[1]-end[0] == open[1]-open[0] {
-				safe.WriteString(escapeMarkdown(hint[done:open[0]]) + MarkdownCode(strings.TrimSpace(hint[open[1]:end[0]])))
+				cut = append(cut, stretch{hint[done:open[0]], false}, stretch{strings.TrimSpace(hint[open[1]:end[0]]), true})
 				done = end[1]
 			}
 		}
 	}
-	return safe.String() + escapeMarkdown(hint[done:])
+	return append(cut, stretch{hint[done:], false})
+}
+
+// MarkdownHint keeps the code spans of a hint and escapes the rest: a report may come from a process that is not trusted.
+func MarkdownHint(hint string) string {
+	return strings.Join(each(codeSpans(hint), func(s stretch) string {
+		if s.Code {
+			return MarkdownCode(s.Text)
+		}
+		return escapeMarkdown(s.Text)
+	}), "")
 }
 
 func fenceFor(text, shortest string) string {

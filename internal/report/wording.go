@@ -121,18 +121,20 @@ func Percent(score float64) string {
 type Note struct {
 	Heading string
 	Items   []string
+	// Verbatim items are names or lines that a reader may copy.
+	Verbatim bool
 }
 
 // Alerts are the notes that no reader should miss: why the run is incomplete, and what loosens the gate.
 func (r *Report) Alerts() []Note {
 	return withItems([]Note{
-		{"Why the run is incomplete", r.Incomplete},
-		{"Tests that already fail", r.FailingTests},
-		{"Flaky tests, which judged nothing", r.FlakyTests},
-		{"Waivers that this pull request adds", r.Loosened.Waivers},
-		{"Files that this pull request marks as generated", r.Loosened.Generated},
-		{"Settings that this pull request changes", r.Loosened.Settings},
-		{"Warnings", r.Warnings},
+		{"Why the run is incomplete", r.Incomplete, false},
+		{"Tests that already fail", r.FailingTests, true},
+		{"Flaky tests, which judged nothing", r.FlakyTests, true},
+		{"Waivers that this pull request adds", r.Loosened.Waivers, true},
+		{"Files that this pull request marks as generated", r.Loosened.Generated, true},
+		{"Settings that this pull request changes", r.Loosened.Settings, true},
+		{"Warnings", r.Warnings, false},
 	})
 }
 
@@ -155,7 +157,7 @@ func (r *Report) Background() []Note {
 	if r.SlowPath > 0 {
 		run = append(run, Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
 	}
-	return withItems([]Note{{"Skipped files", skipped}, {"About this run", run}})
+	return withItems([]Note{{"Skipped files", skipped, false}, {"About this run", run, false}})
 }
 
 func (r *Report) accepted() []Wekufe {

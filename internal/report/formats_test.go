@@ -1,0 +1,165 @@
+package report_test
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/report"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output under testdata")
+
+func TestEachFormatOfTheSample(t *testing.T) {
+	for name, write := range map[string]func(io.Writer, *report.Report) error{
+		"sample.txt": human, "sample.md": markdown, "sample.jsonl": report.WriteAgent,
+	} {
+		got, path := written(t, write, sample()), "testdata/"+name
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(path); err != nil || got != string(want) {
+			t.Errorf("%s differs (%v); if that is meant, run with -update. Got:\n%s", path, err, got)
+		}
+	}
+}
+
+func TestReviewersNeedNoGlossary(t *testing.T) {
+	jargon := regexp.MustCompile(`(?i)\b(wekufe|spells?|reni|casts?|mutants?)\b`)
+	for _, write := range []func(io.Writer, *report.Report) error{human, markdown} {
+		if word := jargon.FindString(written(t, write, sample())); word != "" {
+			t.Errorf("the report says %q", word)
+		}
+	}
+}
+
+func TestHeadlines(t *testing.T) {
+	killed, survived := inGate("connect", "&&", "||", report.Killed), inGate("compare", ">=", ">", report.Survived)
+	timeout := inGate("compare", "<", "<=", report.Timeout)
+	for want, r := range map[string]*report.Report{
+		"Nothing to mutate: only documents changed": {Empty: "only documents changed."},
+		"Could not measure":                         {Empty: "only documents changed", Errors: []string{"no base"}},
+		"Could not measure everything":              {Wekufe: []report.Wekufe{killed}, FailingTests: []string{"TestBroken"}},
+		"Passed: the tests noticed every change":    {Wekufe: []report.Wekufe{killed}},
+		"Passed":                                    {Wekufe: []report.Wekufe{killed, timeout}},
+
+		"Passed, with advice: 1 change that no test noticed": {Wekufe: []report.Wekufe{survived}},
+		"Failed: 1 change that no test noticed":              concluded(survived),
+		"Failed: 1 change timed out":                         {Wekufe: []report.Wekufe{timeout}, Gate: report.Gate{FailOn: []string{"timeout"}}},
+		"Failed: the score is below the threshold of 80%; 1 change that no test noticed": {
+			Wekufe: []report.Wekufe{killed, survived}, Gate: report.Gate{Threshold: new(0.8)},
+		},
+	} {
+		r.Conclude()
+		if got := r.Headline(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnlyAPerfectScoreReadsAsOneHundred(t *testing.T) {
+	for score, want := range map[float64]string{1: "100%", 0.99999: "99.9%", 0.29: "29%", 2.0 / 3: "66.6%", 0: "0%"} {
+		if got := report.Percent(score); got != want {
+			t.Errorf("%v: got %s, want %s", score, got, want)
+		}
+	}
+}
+
+func TestADiffIsSmall(t *testing.T) {
+	long := "case 1:" + strings.Repeat("\r\n\t\tstep()", 20)
+	for _, c := range []struct {
+		source, original, replacement string
+		want                          []string
+	}{
+		{"\t\tif a >= b {\r\n", ">=", ">", []string{"- if a >= b {", "+ if a > b {"}},
+		{"\ufeff  save()\n", "save()", "", []string{"- save()"}},
+		{"if a &&\n  b {\n", "a &&\n  b", "a ||\n  b", []string{"- if a &&", "+ if a ||"}},
+		{"\t" + long, long, "", slices.Concat([]string{"- case 1:"}, slices.Repeat([]string{"- \tstep()"}, 6), []string{"- … 14 more lines"})},
+		{strings.Repeat("é", 9000) + "<", "<", "<=", []string{"- …" + strings.Repeat("é", 100) + "<", "+ …" + strings.Repeat("é", 100) + "<="}},
+	} {
+		w := change("a.go", c.source, "arm", c.original, c.replacement, report.Survived)
+		if got := w.Diff(); !slices.Equal(got, c.want) {
+			t.Errorf("got  %q\nwant %q", got, c.want)
+		}
+	}
+}
+
+func TestUncoveredLinesAreOneFindingPerBlock(t *testing.T) {
+	onLine := func(line int, enclosing string, outcome report.Outcome) report.Wekufe {
+		at := report.Position{Line: line, Col: 2, Byte: line}
+		return report.Wekufe{File: "a.go", Enclosing: enclosing, Outcome: outcome, Span: report.Span{Start: at, End: at}}
+	}
+	const unreached = report.NoCoverage
+	r := concluded(
+		onLine(1, "F", unreached), onLine(2, "F", report.Equivalent), onLine(5, "F", unreached),
+		onLine(6, "F", report.Killed),
+		onLine(7, "F", unreached),
+		onLine(12, "F", unreached),
+		onLine(13, "G", unreached),
+	)
+	var got []string
+	for _, block := range r.Uncovered() {
+		got = append(got, block.Location())
+	}
+	if want := []string{"a.go:1-5", "a.go:7", "a.go:12", "a.go:13"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestMarkdownKeepsToItsBudgetAndCountsWhatItLeftOut(t *testing.T) {
+	const survivors = 500
+	r := sample()
+	r.Wekufe = slices.Repeat(r.Open(report.Survived), survivors)
+	r.Conclude()
+	for _, budget := range []int{4096, 5000, 65535} {
+		text := written(t, func(w io.Writer, r *report.Report) error { return report.WriteMarkdown(w, r, budget) }, r)
+		shown := strings.Count(text, "```diff")
+		if len(text) > budget || len(text) < budget-1500 || shown == 0 {
+			t.Errorf("%d bytes with %d findings, for a budget of %d", len(text), shown, budget)
+		}
+		for _, want := range []string{fmt.Sprintf("*%d more did not fit", survivors-shown), "TestBroken", "TestFlaky", "Score 0%"} {
+			if !strings.Contains(text, want) {
+				t.Errorf("a budget of %d lost %q", budget, want)
+			}
+		}
+	}
+	if err := report.WriteMarkdown(io.Discard, r, 10); err == nil {
+		t.Error("a budget that nothing fits in was taken")
+	}
+}
+
+func TestASavedReportReadsBackTheSame(t *testing.T) {
+	saved := written(t, report.WriteJSON, sample())
+	for _, text := range []string{saved, "\ufeff" + strings.ReplaceAll(saved, "\n", "\r\n"), strings.Replace(saved, `"exit": 2`, `"exit": 0`, 1)} {
+		if got, err := report.Read(strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, sample()) {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+}
+
+func TestWhatIsNotAReportIsRefused(t *testing.T) {
+	saved := written(t, report.WriteJSON, sample())
+	for _, c := range []struct{ text, want string }{
+		{"", "cut short"},
+		{saved[:len(saved)/2], "cut short"},
+		{saved + saved, "one report in a file"},
+		{"Score 50%", "not a kalku report"},
+		{`{"version": 1}`, "not a kalku report"},
+		{`{"version": "2.1.0", "runs": []}`, "not a kalku report"},
+		{`{"version": 2}`, "upgrade kalku"},
+		{`{"schemaVersion": "2", "files": {}}`, "kalku import"},
+		{strings.Replace(saved, `"outcome": "survived"`, `"outcome": "fine"`, 1), `unknown outcome "fine"`},
+	} {
+		if _, err := report.Read(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.30q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/kalku/action/internal/version"
+)
+
+// object is a JSON object of a schema that kalku only writes.
+type object = map[string]any
+
+// mostSARIFResults is the most that GitHub takes in one run; it refuses an upload with more.
+const mostSARIFResults = 25000
+
+// WriteSARIF writes the open findings as SARIF 2.1.0, with one rule for each outcome.
+func WriteSARIF(w io.Writer, r *Report) error {
+	results, notifications := sarifResults(r), []object{}
+	notify := func(level, text string) {
+		notifications = append(notifications, object{"level": level, "message": sarifMessage(text)})
+	}
+	level := map[bool]string{true: "warning", false: "error"}[r.Complete]
+	for _, note := range r.Alerts() {
+		notify(level, note.Heading+":\n"+strings.Join(note.Items, "\n"))
+	}
+	if over := len(results) - mostSARIFResults; over > 0 {
+		results = results[:mostSARIFResults]
+		notify("warning", Count(over, "finding", "findings")+" did not fit; the JSON report has them all.")
+	}
+	return writeIndented(w, object{
+		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+		"version": "2.1.0",
+		"runs": []object{{
+			"tool":        object{"driver": object{"name": "kalku", "version": version.String(), "rules": sarifRules()}},
+			"columnKind":  "unicodeCodePoints",
+			"results":     results,
+			"invocations": []object{{"executionSuccessful": r.Complete, "exitCode": r.Exit, "toolExecutionNotifications": notifications}},
+			"properties":  object{"verdict": r.Headline(), "score": r.Score, "counts": r.Counts},
+		}},
+	})
+}
+
+func sarifRules() []object {
+	rule := func(outcome Outcome, title string) object {
+		return object{
+			"id":               outcome,
+			"shortDescription": object{"text": title},
+			"fullDescription":  object{"text": Introduction + " Here " + Outcomes[outcomeRank(outcome)].When + "."},
+			"help":             object{"text": HowToWaive},
+		}
+	}
+	rules := []object{rule(Survived, survivedHeading), rule(NoCoverage, uncoveredHeading)}
+	for _, kind := range unscored {
+		if kind.heading != "" {
+			rules = append(rules, rule(kind.outcome, kind.heading))
+		}
+	}
+	return rules
+}
+
+func sarifResults(r *Report) []object {
+	results := []object{}
+	add := func(w Wekufe, region object, text string) {
+		results = append(results, object{
+			"ruleId":  w.Outcome,
+			"level":   map[bool]string{true: "error", false: "warning"}[r.Gate.Blocks(w)],
+			"message": sarifMessage(text),
+			"locations": []object{{"physicalLocation": object{
+				"artifactLocation": object{"uri": (&url.URL{Path: w.File}).String(), "uriBaseId": "%SRCROOT%"},
+				"region":           region,
+			}}},
+			// GitHub follows an alert from commit to commit by this key alone.
+			"partialFingerprints": object{"primaryLocationLineHash": w.ID},
+		})
+	}
+	exact := func(w Wekufe, remark string) {
+		place := w.Place()
+		region := object{"startLine": place.Start.Line, "startColumn": place.Start.Col, "endLine": place.End.Line, "endColumn": place.End.Col}
+		add(w, region, w.Change()+". "+remark+prefixed("\nWhy: ", w.Why)+"\nWaiver: "+w.WaiverLine())
+	}
+	for _, w := range r.Open(Survived) {
+		exact(w, w.Hint)
+	}
+	for _, block := range r.Uncovered() {
+		add(block.Wekufe[0], object{"startLine": block.First, "endLine": block.Last}, block.Hint()+"\nWaiver:\n"+strings.Join(block.WaiverLines(), "\n"))
+	}
+	for _, w := range r.otherBlockers() {
+		exact(w, "With it, "+Outcomes[outcomeRank(w.Outcome)].When+".")
+	}
+	return results
+}
+
+// sarifEscapes keeps source text from being read as SARIF's links and placeholders.
+var sarifEscapes = strings.NewReplacer("](", `]\(`, "{", "{{", "}", "}}")
+
+func sarifMessage(text string) object { return object{"text": sarifEscapes.Replace(text)} }

@@ -1,0 +1,83 @@
+package stryker
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/version"
+)
+
+var statuses = map[report.Outcome]string{
+	report.Killed: "Killed", report.Survived: "Survived", report.NoCoverage: "NoCoverage",
+	report.Timeout: "Timeout", report.CompileError: "CompileError", report.Equivalent: "Ignored", report.NotRun: "Pending",
+	report.Crashed: "RuntimeError", report.Nondeterministic: "RuntimeError", report.Error: "RuntimeError",
+}
+
+// Write writes a report in the schema. What the schema has no place for, the verdict
+// and the tests that already fail, is under config.kalku.
+func Write(to io.Writer, r *report.Report) error {
+	document := Document{
+		SchemaVersion: "2",
+		Thresholds:    Thresholds{High: 80, Low: 60},
+		Framework:     Framework{"kalku", version.String()},
+		Config:        map[string]any{"kalku": r.Summary()},
+		Files:         map[string]File{},
+	}
+	tests := map[string]bool{}
+	for name, wekufe := range r.ByFile() {
+		source, err := r.Source(name)
+		if err != nil {
+			return err
+		}
+		file := File{Language: wekufe[0].Language, Source: source}
+		for i := range wekufe {
+			mutant := mutantOf(&wekufe[i])
+			file.Mutants = append(file.Mutants, mutant)
+			for _, test := range slices.Concat(mutant.CoveredBy, mutant.KilledBy) {
+				tests[test] = true
+			}
+		}
+		document.Files[name] = file
+	}
+	if len(tests) > 0 {
+		// The schema keeps the empty name for tests whose file is not known.
+		var unfiled TestFile
+		for _, test := range slices.Sorted(maps.Keys(tests)) {
+			unfiled.Tests = append(unfiled.Tests, Test{test, test})
+		}
+		document.TestFiles = map[string]TestFile{"": unfiled}
+	}
+	encoder := json.NewEncoder(to)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}
+
+func mutantOf(w *report.Wekufe) Mutant {
+	mutant := Mutant{
+		ID: w.ID, MutatorName: w.Spell, Replacement: w.Replacement,
+		Location: Location{
+			Start: Position{w.Span.Start.Line, columnAfter(w.Before)},
+			End:   Position{w.Span.End.Line, columnAfter(w.Before + w.Original)},
+		},
+		Status: statuses[w.Outcome], StatusReason: cmp.Or(w.Accepted, w.Why), CoveredBy: w.CoveringTests,
+	}
+	if w.Outcome == report.Survived {
+		mutant.Description = w.Hint
+	}
+	if w.KilledBy != nil {
+		mutant.KilledBy = []string{*w.KilledBy}
+	}
+	return mutant
+}
+
+// columnAfter is the column that follows text, which begins at the start of a line.
+func columnAfter(text string) int {
+	text = strings.TrimPrefix(text, "\ufeff")
+	return 1 + len(utf16.Encode([]rune(text[strings.LastIndex(text, "\n")+1:])))
+}
