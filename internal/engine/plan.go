@@ -62,7 +62,11 @@ func (r *run) plan(p *project, found protocol.Sites) ([]*job, error) {
 		if err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, slices.DeleteFunc(named, func(j *job) bool { return !r.admits(j, text) })...)
+		admitted := slices.DeleteFunc(named, func(j *job) bool { return !r.admits(j, text) })
+		if len(admitted) > 0 {
+			r.report.Sources[file] = text.text
+		}
+		jobs = append(jobs, admitted...)
 	}
 	r.waivers.examined(examined, r.Config.Run.Spells)
 	return jobs, nil

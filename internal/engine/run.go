@@ -41,9 +41,10 @@ type run struct {
 func Run(ctx context.Context, req Request, languages []language.Language, progress func(Progress)) *report.Report {
 	began := time.Now()
 	r := &run{Request: req, progress: progress, report: &report.Report{
-		Scope: req.Scope,
-		Noise: map[string]int{},
-		Gate:  report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
+		Scope:   req.Scope,
+		Noise:   map[string]int{},
+		Sources: map[string]string{},
+		Gate:    report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
 	}}
 	budgeted := ctx
 	if req.Budget > 0 {

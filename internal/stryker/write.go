@@ -36,8 +36,9 @@ func Write(to io.Writer, r *report.Report) error {
 			return err
 		}
 		file := File{Language: wekufe[0].Language, Source: source}
+		lines := strings.Split(source, "\n")
 		for i := range wekufe {
-			mutant := mutantOf(&wekufe[i])
+			mutant := mutantOf(&wekufe[i], lines)
 			file.Mutants = append(file.Mutants, mutant)
 			for _, test := range slices.Concat(mutant.CoveredBy, mutant.KilledBy) {
 				tests[test] = true
@@ -58,14 +59,11 @@ func Write(to io.Writer, r *report.Report) error {
 	return encoder.Encode(document)
 }
 
-func mutantOf(w *report.Wekufe) Mutant {
+func mutantOf(w *report.Wekufe, lines []string) Mutant {
 	mutant := Mutant{
 		ID: w.ID, MutatorName: w.Spell, Replacement: w.Replacement,
-		Location: Location{
-			Start: Position{w.Span.Start.Line, columnAfter(w.Before)},
-			End:   Position{w.Span.End.Line, columnAfter(w.Before + w.Original)},
-		},
-		Status: statuses[w.Outcome], StatusReason: cmp.Or(w.Accepted, w.Why), CoveredBy: w.CoveringTests,
+		Location: Location{inUTF16(w.Span.Start, lines), inUTF16(w.Span.End, lines)},
+		Status:   statuses[w.Outcome], StatusReason: cmp.Or(w.Accepted, w.Why), CoveredBy: w.CoveringTests,
 	}
 	if w.Outcome == report.Survived {
 		mutant.Description = w.Hint
@@ -76,8 +74,11 @@ func mutantOf(w *report.Wekufe) Mutant {
 	return mutant
 }
 
-// columnAfter is the column that follows text, which begins at the start of a line.
-func columnAfter(text string) int {
-	text = strings.TrimPrefix(text, "\ufeff")
-	return 1 + len(utf16.Encode([]rune(text[strings.LastIndex(text, "\n")+1:])))
+// inUTF16 counts a character outside the basic plane as two columns.
+func inUTF16(at report.Position, lines []string) Position {
+	if at.Line < 1 || at.Line > len(lines) || at.Col < 1 {
+		return Position{at.Line, at.Col}
+	}
+	line := []rune(lines[at.Line-1])
+	return Position{at.Line, 1 + len(utf16.Encode(line[:min(at.Col-1, len(line))]))}
 }
