@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalku/action/internal/annotate"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/stryker"
 )
 
 // format is one way to write a report.
@@ -33,6 +34,10 @@ func formats(colour bool) []format {
 		{"markdown", "a job summary, at most 1 MiB", func(w io.Writer, r *report.Report) error {
 			return report.WriteMarkdown(w, r, summaryBudget)
 		}},
+		{"agent", "coding agents: a line of JSON for each finding, then a summary", report.WriteAgent},
+		{"sarif", "code scanning: SARIF 2.1.0", report.WriteSARIF},
+		{"stryker", "viewers of mutation-testing-report-schema", stryker.Write},
+		{"html", "a browser: one offline file with the findings in the source", report.WriteHTML},
 	}
 }
 

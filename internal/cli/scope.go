@@ -46,7 +46,6 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 	}
 	switch {
 	case s.all:
-		return nil
 	case len(s.paths) > 0:
 		request.Scope.Kind = report.ScopePaths
 		for _, given := range s.paths {
@@ -56,9 +55,6 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 			}
 			request.Scope.Paths = append(request.Scope.Paths, path)
 		}
-		// A path beside or above the working directory is asked for as much as one below it.
-		request.Dir = ""
-		return nil
 	case s.diff != "":
 		patch, err := a.readInput(ctx, s.diff)
 		if err == nil {
@@ -68,13 +64,27 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 		if err != nil {
 			return fmt.Errorf("--diff %s: %w", s.diff, err)
 		}
-		return nil
 	default:
 		change, err := diffscope.Since(ctx, request.Root, s.since)
 		request.Scope.Kind, request.Scope.Base, request.Scope.Head = report.ScopeDiff, change.Base, change.Head
 		request.Changed = change.Scope
 		return err
 	}
+	var err error
+	request.Scope.Head, err = checkedOut(ctx, request.Root)
+	return err
+}
+
+// checkedOut is the commit under the files on disk, if there is one. It lets merge tell shards of different commits apart.
+func checkedOut(ctx context.Context, root string) (string, error) {
+	repo, err := diffscope.Open(ctx, root)
+	if errors.Is(err, diffscope.ErrNoRepository) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	defer repo.Close()
+	return repo.Resolve(ctx, "HEAD")
 }
 
 // fromRoot turns a path of the command line into one from the root, with slashes.

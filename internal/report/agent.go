@@ -62,7 +62,7 @@ func (r *Report) Briefs() []Brief {
 	for _, block := range r.Uncovered() {
 		first, last := block.Wekufe[0], block.Wekufe[len(block.Wekufe)-1]
 		brief := r.Brief(first)
-		brief.Hint, brief.Context = block.Hint(), r.context(block.File, first.Span.Start.Line, last.Span.LastLine())
+		brief.Hint, brief.Context = block.Hint(), r.context(first.File, first.Span.Start.Line, last.Span.LastLine())
 		brief.Others = each(block.Wekufe[1:], func(w Wekufe) string { return w.ID })
 		briefs = append(briefs, brief)
 	}

@@ -22,7 +22,6 @@ func (w *Wekufe) Diff() []string {
 	if runes := []rune(before); len(runes) > widestBefore {
 		before = "…" + string(runes[len(runes)-widestBefore:])
 	}
-	before = strings.TrimPrefix(before, "\ufeff")
 	removed, added := splitLines(before+w.Original+w.After), splitLines(before+w.Replacement+w.After)
 	for len(removed) > 0 && len(added) > 0 && removed[0] == added[0] {
 		removed, added = removed[1:], added[1:]

@@ -80,7 +80,7 @@ func TestADiffIsSmall(t *testing.T) {
 		want                          []string
 	}{
 		{"\t\tif a >= b {\r\n", ">=", ">", []string{"- if a >= b {", "+ if a > b {"}},
-		{"\ufeff  save()\n", "save()", "", []string{"- save()"}},
+		{"  save()\n", "save()", "", []string{"- save()"}},
 		{"if a &&\n  b {\n", "a &&\n  b", "a ||\n  b", []string{"- if a &&", "+ if a ||"}},
 		{"\t" + long, long, "", slices.Concat([]string{"- case 1:"}, slices.Repeat([]string{"- \tstep()"}, 6), []string{"- … 14 more lines"})},
 		{strings.Repeat("é", 9000) + "<", "<", "<=", []string{"- …" + strings.Repeat("é", 100) + "<", "+ …" + strings.Repeat("é", 100) + "<="}},

@@ -67,7 +67,7 @@ func sarifResults(r *Report) []object {
 			"level":   map[bool]string{true: "error", false: "warning"}[r.Gate.Blocks(w)],
 			"message": sarifMessage(text),
 			"locations": []object{{"physicalLocation": object{
-				"artifactLocation": object{"uri": (&url.URL{Path: w.File}).String(), "uriBaseId": "%SRCROOT%"},
+				"artifactLocation": object{"uri": (&url.URL{Path: w.PlaceFile()}).String(), "uriBaseId": "%SRCROOT%"},
 				"region":           region,
 			}}},
 			// GitHub follows an alert from commit to commit by this key alone.
