@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/sourcegraph/go-diff/diff"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // edit is one file's part of a diff. A path is empty on the side where the file does not exist.
@@ -41,10 +43,10 @@ func (e *edit) path() string {
 
 // diffWithDisk uses plumbing, because git diff would refresh the user's index.
 func (r *Repo) diffWithDisk(ctx context.Context, commit string) ([]*edit, error) {
-	return r.diff(ctx, r.store.withEnv("GIT_WORK_TREE="+r.root, "GIT_INDEX_FILE="+r.index), "diff-index", commit)
+	return r.diff(ctx, r.store.WithEnv("GIT_WORK_TREE="+r.root, "GIT_INDEX_FILE="+r.index), "diff-index", commit)
 }
 
-func (r *Repo) diff(ctx context.Context, g git, command string, operands ...string) ([]*edit, error) {
+func (r *Repo) diff(ctx context.Context, g git.Caller, command string, operands ...string) ([]*edit, error) {
 	options := []string{
 		command, "--patch", "--unified=0", "--histogram", "--find-renames", "-l5000", "--full-index",
 		"--ignore-cr-at-eol", "--ignore-submodules=all",
@@ -52,7 +54,7 @@ func (r *Repo) diff(ctx context.Context, g git, command string, operands ...stri
 		"--output-indicator-old= ",
 	}
 	var out cappedBuffer
-	err := g.withConfig("core.bigFileThreshold", "4m").run(ctx, nil, &out, slices.Concat(options, operands, []string{"--"})...)
+	err := g.WithConfig("core.bigFileThreshold", "4m").Run(ctx, nil, &out, slices.Concat(options, operands, []string{"--"})...)
 	switch {
 	case out.full:
 		return nil, ErrTooLarge

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // Remote is where missing commits come from. Token may be empty.
@@ -52,7 +54,7 @@ func (r *Repo) FetchRef(ctx context.Context, remote Remote, name string) (string
 	if err := r.fetch(ctx, remote, 1, "+"+name+":"+ours); err != nil {
 		return "", err
 	}
-	return r.store.text(ctx, "rev-parse", "--verify", ours+"^{commit}")
+	return r.store.Text(ctx, "rev-parse", "--verify", ours+"^{commit}")
 }
 
 // MergeBase returns the commit where two histories part, fetching as much of them as that takes.
@@ -77,8 +79,8 @@ func (r *Repo) MergeBase(ctx context.Context, remote Remote, a, b string) (strin
 }
 
 func (r *Repo) mergeBase(ctx context.Context, a, b string) (string, error) {
-	base, err := r.store.text(ctx, "merge-base", a, b)
-	if saidNo(err) {
+	base, err := r.store.Text(ctx, "merge-base", a, b)
+	if git.SaidNo(err) {
 		return "", nil
 	}
 	return base, err
@@ -94,24 +96,24 @@ func (r *Repo) cutShort(ctx context.Context, a, b string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	apart, err := r.store.text(ctx, "rev-list", a+"..."+b)
+	apart, err := r.store.Text(ctx, "rev-list", a+"..."+b)
 	return slices.ContainsFunc(strings.Fields(string(shallow)), func(end string) bool { return strings.Contains(apart, end) }), err
 }
 
 func (r *Repo) fetch(ctx context.Context, remote Remote, depth int, wanted ...string) error {
 	// The user's own config applies here, for the sake of proxies and certificates.
-	g := r.checkout.withEnv("GIT_DIR="+r.private).withConfig("gc.auto", "0", "maintenance.auto", "false", "protocol.version", "2")
+	g := r.checkout.WithEnv("GIT_DIR="+r.private).WithConfig("gc.auto", "0", "maintenance.auto", "false", "protocol.version", "2")
 	if remote.Token != "" {
 		header := "http." + remote.URL + ".extraHeader"
 		credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
-		g = g.withConfig("credential.helper", "", header, "", header, "Authorization: Basic "+credentials)
+		g = g.WithConfig("credential.helper", "", header, "", header, "Authorization: Basic "+credentials)
 	}
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--depth=" + strconv.Itoa(depth)}
 	if r.partial {
 		// Otherwise the server leaves out the files of every commit that the checkout claims to have.
 		args = append(args, "--refetch")
 	}
-	if _, err := g.text(ctx, slices.Concat(args, []string{"--", remote.URL}, wanted)...); err != nil {
+	if _, err := g.Text(ctx, slices.Concat(args, []string{"--", remote.URL}, wanted)...); err != nil {
 		return fmt.Errorf("cannot fetch from %s: %w", remote.URL, err)
 	}
 	return nil

@@ -38,7 +38,7 @@ func (r *Repo) objects(ctx context.Context, names []string) ([]object, error) {
 	}
 	var out bytes.Buffer
 	in := strings.NewReader(strings.Join(names, "\n") + "\n")
-	if err := r.store.run(ctx, in, &out, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"); err != nil {
+	if err := r.store.Run(ctx, in, &out, "cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks"); err != nil {
 		return nil, err
 	}
 	found := make([]object, len(names))

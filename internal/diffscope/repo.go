@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // Repo reads a checkout and never writes to it. Diffs and fetches happen in a private repository that
@@ -17,7 +19,7 @@ type Repo struct {
 	// index is the checkout's index file, and private the folder of our own repository.
 	index, private string
 	// checkout knows the user's refs and ignore rules; store knows the objects, fetched ones too.
-	checkout, store git
+	checkout, store git.Caller
 	// partial marks a clone that has commits without all of their files. Only what was fetched is whole.
 	partial bool
 	fetched map[string]bool
@@ -40,8 +42,8 @@ func Open(ctx context.Context, root string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repo{root: root, private: private, checkout: gitIn(root), fetched: map[string]bool{}}
-	r.store = r.checkout.withEnv("GIT_DIR="+private, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	r := &Repo{root: root, private: private, checkout: git.In(root), fetched: map[string]bool{}}
+	r.store = r.checkout.WithEnv("GIT_DIR="+private, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	if err := r.borrow(ctx); err != nil {
 		r.Close()
 		return nil, err
@@ -53,7 +55,7 @@ func Open(ctx context.Context, root string) (*Repo, error) {
 func (r *Repo) Close() { _ = os.RemoveAll(r.private) }
 
 func (r *Repo) borrow(ctx context.Context) error {
-	answer, err := r.checkout.text(ctx, "rev-parse", "--show-object-format", "--path-format=absolute",
+	answer, err := r.checkout.Text(ctx, "rev-parse", "--show-object-format", "--path-format=absolute",
 		"--git-path", "objects", "--git-path", "index", "--git-path", "shallow")
 	if err != nil {
 		return err
@@ -64,7 +66,7 @@ func (r *Repo) borrow(ctx context.Context) error {
 	}
 	format, objects, index, shallow := fields[0], fields[1], fields[2], fields[3]
 	r.index = index
-	if _, err := r.store.text(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
+	if _, err := r.store.Text(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
 		return err
 	}
 	promised, _ := fs.Glob(os.DirFS(objects), "pack/*.promisor")
@@ -109,9 +111,9 @@ func (r *Repo) Resolve(ctx context.Context, name string) (string, error) {
 	return resolve(ctx, r.checkout, name)
 }
 
-func resolve(ctx context.Context, g git, name string) (string, error) {
-	commit, err := g.text(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
-	if saidNo(err) {
+func resolve(ctx context.Context, g git.Caller, name string) (string, error) {
+	commit, err := g.Text(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	if git.SaidNo(err) {
 		return "", nil
 	}
 	return commit, err
@@ -119,7 +121,7 @@ func resolve(ctx context.Context, g git, name string) (string, error) {
 
 // Parents returns a commit's parents, also those that a shallow clone lacks.
 func (r *Repo) Parents(ctx context.Context, commit string) ([]string, error) {
-	object, err := r.store.text(ctx, "cat-file", "commit", commit)
+	object, err := r.store.Text(ctx, "cat-file", "commit", commit)
 	if err != nil {
 		return nil, err
 	}

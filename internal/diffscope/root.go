@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // ErrNoRepository is returned for a folder that is not the root of a git repository.
@@ -39,10 +41,10 @@ func Root(ctx context.Context, dir string) (root, rel string, err error) {
 	}
 	rel = filepath.ToSlash(rel)
 
-	switch _, err := gitIn(root).text(ctx, "check-ignore", "--quiet", "--", "./"+rel); {
+	switch _, err := git.In(root).Text(ctx, "check-ignore", "--quiet", "--", "./"+rel); {
 	case err == nil:
 		return dir, ".", nil
-	case saidNo(err):
+	case git.SaidNo(err):
 		return root, rel, nil
 	default:
 		return "", "", err
@@ -50,7 +52,7 @@ func Root(ctx context.Context, dir string) (root, rel string, err error) {
 }
 
 func topLevel(ctx context.Context, dir string) (string, error) {
-	top, err := gitIn(dir).text(ctx, "rev-parse", "--show-toplevel")
+	top, err := git.In(dir).Text(ctx, "rev-parse", "--show-toplevel")
 	// git has one exit code for every fatal error, so only its words tell this case apart.
 	if err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return "", ErrNoRepository

@@ -48,7 +48,7 @@ func Since(ctx context.Context, root, ref string) (Change, error) {
 			return Change{}, err
 		}
 	}
-	untracked, err := r.checkout.text(ctx, unknown...)
+	untracked, err := r.checkout.Text(ctx, unknown...)
 	if err != nil {
 		return Change{}, err
 	}
@@ -115,7 +115,7 @@ func (r *Repo) forkPoint(ctx context.Context, ref, head string) (string, error) 
 }
 
 func (r *Repo) defaultBranch(ctx context.Context) (string, error) {
-	listing, err := r.checkout.text(ctx, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
+	listing, err := r.checkout.Text(ctx, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
 	if err != nil {
 		return "", err
 	}

@@ -5,10 +5,7 @@ package pull
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"regexp"
-	"strings"
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
@@ -25,10 +22,12 @@ type Source struct {
 	// Head is the commit that reviewers see. The checkout is of it, or of its test merge.
 	// When it is empty, whatever is checked out is taken.
 	Head string
-	// Base is the base branch's commit, or a name that the checkout or the remote has for it.
+	// Base is the base's commit, or the remote's name for it.
 	// A test merge names its own base, which is fresher and wins unless ForceBase is set.
 	Base      string
 	ForceBase bool
+	// Fallback, if set, stands in for a Base that cannot be had.
+	Fallback string
 	// All mutates every line, not just the changed ones.
 	All bool
 	// Watched names more files that can change the gate. A change to one is listed among the settings.
@@ -110,64 +109,4 @@ func (p *Pull) read(ctx context.Context, source Source, languages []language.Lan
 	}
 	p.listWatched(source.Watched)
 	return errors.Join(p.listWaivers(ctx), p.listScore(ctx))
-}
-
-func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
-	if p.checkedOut, err = p.repo.Resolve(ctx, "HEAD"); err != nil {
-		return err
-	}
-	if p.checkedOut == "" {
-		return errors.New("no commit is checked out; put actions/checkout before this step")
-	}
-	p.head = p.checkedOut
-	if source.Head != "" && source.Head != p.checkedOut {
-		parents, err := p.repo.Parents(ctx, p.checkedOut)
-		if err != nil {
-			return err
-		}
-		if len(parents) != 2 || parents[1] != source.Head {
-			return fmt.Errorf("the checkout is at %.12s, which is neither the change's head %.12s nor its merge commit; "+
-				"give actions/checkout that head as its ref, and make no commit before this step", p.checkedOut, source.Head)
-		}
-		p.head = source.Head
-		if err := p.repo.Fetch(ctx, source.Remote, parents...); err != nil {
-			return missing(parents[0], err)
-		}
-		if !source.ForceBase {
-			p.start, p.base = parents[0], parents[0]
-			return nil
-		}
-	}
-
-	if p.base, err = p.findBase(ctx, source); err != nil {
-		return missing(source.Base, err)
-	}
-	if p.start, err = p.repo.MergeBase(ctx, source.Remote, p.base, p.checkedOut); err != nil {
-		return missing(source.Base, err)
-	}
-	if p.start == "" {
-		return fmt.Errorf("the checkout has no commit in common with the base %s; name another base", source.Base)
-	}
-	return nil
-}
-
-var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-
-func (p *Pull) findBase(ctx context.Context, source Source) (string, error) {
-	if commitID.MatchString(source.Base) {
-		return source.Base, nil
-	}
-	for _, name := range []string{source.Base, "origin/" + source.Base} {
-		if commit, err := p.repo.Resolve(ctx, name); commit != "" || err != nil {
-			return commit, err
-		}
-	}
-	return p.repo.FetchRef(ctx, source.Remote, strings.TrimPrefix(source.Base, "origin/"))
-}
-
-// ErrNoBase is in the error of Open when the base is neither in the checkout nor to be had from the remote.
-var ErrNoBase = errors.New("the base is missing")
-
-func missing(base string, err error) error {
-	return fmt.Errorf("%w: the checkout lacks %s or its history; check the name, and give the token contents: read or check out with fetch-depth: 0\n%w", ErrNoBase, base, err)
 }

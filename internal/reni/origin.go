@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // Origin is the user's checkout. It is only ever read.
@@ -40,7 +42,7 @@ func Inspect(ctx context.Context, root string, disposable func(dir string) bool)
 }
 
 func (o *Origin) askGit(ctx context.Context) error {
-	listing, err := git(ctx, o.Root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+	listing, err := git.In(o.Root).Text(ctx, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return err
 	}

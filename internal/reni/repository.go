@@ -1,16 +1,16 @@
 package reni
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // harmlessConfig matches the settings that a copy needs to read the repository. Remotes,
@@ -20,11 +20,11 @@ const harmlessConfig = `^(core\.(repositoryformatversion|filemode|ignorecase|sym
 // borrowRepository gives a copy a .git of its own that reads the original's objects, so
 // tests can run git, and nothing they write reaches the original.
 func borrowRepository(ctx context.Context, original, copied string) error {
-	dirs, err := git(ctx, original, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+	dirs, err := git.In(original).Text(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
 	if err != nil {
 		return nil //nolint:nilerr // A .git that git cannot read was no use to the tests either.
 	}
-	own, common, _ := strings.Cut(strings.TrimSuffix(dirs, "\n"), "\n")
+	own, common, _ := strings.Cut(dirs, "\n")
 	to := filepath.Join(copied, ".git")
 
 	err = mirror{from: common, to: to, skip: func(path string, _ fs.DirEntry) bool {
@@ -44,7 +44,7 @@ func borrowRepository(ctx context.Context, original, copied string) error {
 
 func copyOfConfig(ctx context.Context, original string) []byte {
 	// git fails when no key matches, and the copy then needs none.
-	settings, _ := git(ctx, original, "config", "--local", "-z", "--get-regexp", harmlessConfig)
+	settings, _ := git.In(original).Text(ctx, "config", "--local", "-z", "--get-regexp", harmlessConfig)
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	var config []byte
 	for setting := range strings.SplitSeq(settings, "\x00") {
@@ -54,16 +54,4 @@ func copyOfConfig(ctx context.Context, original string) []byte {
 		}
 	}
 	return config
-}
-
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Dir = dir
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(complaint.Bytes()))
-	}
-	return string(out), nil
 }
