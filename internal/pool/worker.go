@@ -169,7 +169,7 @@ func (w *Worker) Close() {
 	for _, pipe := range w.pipes {
 		_ = pipe.Close()
 	}
-	for range w.inbox { //nolint:revive // Drained, so that listen can end.
+	for range w.inbox { // Drained, so that listen can end.
 	}
 }
 

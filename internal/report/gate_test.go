@@ -1,0 +1,55 @@
+package report_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/kalku/action/internal/report"
+)
+
+func TestTheGate(t *testing.T) {
+	const killed, survived, uncovered, crashed = report.Killed, report.Survived, report.NoCoverage, report.Crashed
+	type outcomes = []report.Outcome
+	threshold := func(least float64) func(*report.Report) {
+		return func(r *report.Report) { r.Gate.Threshold = &least }
+	}
+	ratchet := func(kind string) func(*report.Report) {
+		return func(r *report.Report) { r.Gate.Ratchet, r.Gate.FailOn, r.Scope.Kind = new(0.6), nil, kind }
+	}
+	advise := func(r *report.Report) { r.Gate.FailOn = nil }
+	for name, c := range map[string]struct {
+		outcomes outcomes
+		change   func(*report.Report)
+		exit     int
+	}{
+		"nothing to mutate":              {nil, nil, 0},
+		"a timeout does not gate":        {outcomes{killed, report.Timeout}, nil, 0},
+		"a survivor":                     {outcomes{killed, survived}, nil, 1},
+		"an accepted survivor":           {outcomes{survived}, func(r *report.Report) { r.Wekufe[0].Accepted = "known" }, 0},
+		"advice only":                    {outcomes{survived, uncovered}, advise, 0},
+		"score at the threshold":         {outcomes{killed, survived}, threshold(0.5), 0},
+		"score below the threshold":      {outcomes{killed, survived}, threshold(0.8), 1},
+		"null score":                     {outcomes{report.Timeout}, threshold(0.8), 0},
+		"uncovered beside a threshold":   {outcomes{killed, uncovered}, threshold(0.5), 1},
+		"ratchet on a whole run":         {outcomes{killed, survived}, ratchet(report.ScopeAll), 1},
+		"ratchet on a diff":              {outcomes{killed, survived}, ratchet(report.ScopeDiff), 0},
+		"an error outranks advice":       {outcomes{survived, report.Error}, advise, 2},
+		"not run":                        {outcomes{survived, report.NotRun}, nil, 2},
+		"not run, but allowed":           {outcomes{killed, report.NotRun}, func(r *report.Report) { r.Gate.AllowPartial = true }, 0},
+		"a failing test":                 {outcomes{killed}, func(r *report.Report) { r.FailingTests = []string{"TestA"} }, 2},
+		"most of four crashed":           {outcomes{killed, crashed, crashed, crashed, report.Equivalent}, nil, 0},
+		"most of five crashed or broken": {outcomes{killed, killed, crashed, crashed, report.CompileError}, nil, 2},
+		"half of six crashed":            {slices.Repeat(outcomes{killed, crashed}, 3), nil, 0},
+	} {
+		r := &report.Report{Gate: report.Gate{FailOn: []string{"survived", "no_coverage"}}}
+		for _, outcome := range c.outcomes {
+			r.Wekufe = append(r.Wekufe, report.Wekufe{Outcome: outcome})
+		}
+		if c.change != nil {
+			c.change(r)
+		}
+		if r.Conclude(); r.Exit != c.exit || r.Complete != (c.exit != 2) {
+			t.Errorf("%s: exit %d, complete %v; want exit %d", name, r.Exit, r.Complete, c.exit)
+		}
+	}
+}
