@@ -1,0 +1,127 @@
+// Package bench times kalku against other ways of doing its job, in one run on one machine.
+// Each contender gets a fresh copy of the checkout, so none finds its mutants in a build cache.
+package bench
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kalku/action/internal/cold"
+	"github.com/kalku/action/internal/report"
+)
+
+// bench is what both benchmarks are told.
+type bench struct {
+	checkout, kalku, test string
+	workers               int
+	scratch               string
+	out                   io.Writer
+}
+
+// Command is the benchmark's command line.
+func Command() *cobra.Command {
+	b := &bench{}
+	root := &cobra.Command{Use: "bench", Short: "Time kalku on a checkout", SilenceUsage: true}
+	root.PersistentFlags().StringVar(&b.kalku, "kalku", "kalku", "the kalku to measure")
+	root.PersistentFlags().StringVar(&b.test, "test", "go test ./...", "the project's own test command")
+	root.PersistentFlags().IntVar(&b.workers, "workers", 2, "workers for kalku, and copies for patching")
+
+	var rivals rivals
+	whole := &cobra.Command{
+		Use: "whole CHECKOUT", Short: "Wekufe per second of a whole run, against patching and against a peer", Args: cobra.ExactArgs(1),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return b.whole(ctx, rivals) }),
+	}
+	whole.Flags().IntVar(&rivals.sample, "sample", 40, "how many of the wekufe to patch by hand")
+	whole.Flags().StringVar(&rivals.peer, "peer", "", "the peer's shell command")
+	whole.Flags().StringVar(&rivals.count, "peer-count", "", "a regular expression whose groups, in its last match in the peer's output, add up to the mutants it ran")
+	whole.MarkFlagsRequiredTogether("peer", "peer-count")
+
+	var commits int
+	replay := &cobra.Command{
+		Use: "replay CHECKOUT [COMMIT...]", Short: "Time commits as pull requests, against the test command", Args: cobra.MinimumNArgs(1),
+		RunE: b.with(func(ctx context.Context, named []string) error { return b.replay(ctx, named, commits) }),
+	}
+	replay.Flags().IntVar(&commits, "commits", 10, "how many commits with ten or more casts to time, newest first")
+
+	root.AddCommand(whole, replay)
+	return root
+}
+
+func (b *bench) with(run func(context.Context, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		b.out = cmd.OutOrStdout()
+		if b.checkout, err = filepath.Abs(args[0]); err != nil {
+			return err
+		}
+		if b.scratch, err = os.MkdirTemp("", "bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(b.scratch)
+		return run(cmd.Context(), args[1:])
+	}
+}
+
+// warmCopy copies the checkout and runs its tests once, which builds its dependencies.
+func (b *bench) warmCopy(ctx context.Context, name string) (string, error) {
+	dir := filepath.Join(b.scratch, name, filepath.Base(b.checkout))
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return "", err
+	}
+	if out, err := exec.CommandContext(ctx, "cp", "-a", b.checkout+"/.", dir).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("cannot copy the checkout: %s", out)
+	}
+	if err := cold.Run(ctx, dir, b.test); err != nil {
+		return "", fmt.Errorf("the test command fails on the untouched checkout: %w", err)
+	}
+	return dir, nil
+}
+
+// measured is one run of kalku, from outside.
+type measured struct {
+	*report.Report
+	took   time.Duration
+	peakMB int
+}
+
+func (b *bench) runKalku(ctx context.Context, dir string, scope ...string) (measured, error) {
+	cmd := exec.CommandContext(ctx, b.kalku, append([]string{"run", "-C", dir, "--format=json", "--workers", strconv.Itoa(b.workers)}, scope...)...)
+	var out, log bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &log
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		return measured{}, err
+	}
+	peak := make(chan int)
+	go func() { peak <- peakMB(cmd.Process.Pid) }()
+	// Its exit code is in the report.
+	_ = cmd.Wait()
+	m := measured{took: time.Since(began), peakMB: <-peak}
+	var err error
+	if m.Report, err = report.Read(&out); err != nil {
+		return m, fmt.Errorf("%w\n%s", err, &log)
+	}
+	return m, nil
+}
+
+// peakMB follows one process to its end. The kernel's figure at exit would take in its compilers.
+func peakMB(pid int) (peak int) {
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		_, after, _ := bytes.Cut(status, []byte("VmHWM:"))
+		var kilobytes int
+		if _, err := fmt.Sscan(string(after), &kilobytes); err != nil {
+			return peak
+		}
+		peak = kilobytes >> 10
+		time.Sleep(10 * time.Millisecond)
+	}
+}
