@@ -1,7 +1,12 @@
 // Package workers lists the languages that kalku carries a worker for.
 package workers
 
-import "github.com/kalku/action/internal/language"
+import (
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/workers/python"
+)
 
 // All is the built-in languages. Adding one is adding a line here.
-var All = []language.Language{}
+var All = []language.Language{
+	python.Language,
+}

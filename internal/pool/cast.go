@@ -54,6 +54,9 @@ func (w *Worker) Cast(ctx context.Context, cast protocol.Cast, limits Limits) (r
 			}
 			switch message.Type {
 			case protocol.TypeRunning:
+				if running := new(protocol.Running); message.Decode(running) == nil && running.Grown {
+					w.Weigh()
+				}
 				run.begin()
 			case protocol.TypeCompiling:
 				run.pause()

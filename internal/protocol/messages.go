@@ -158,6 +158,11 @@ type Cast struct {
 	Control bool     `json:"control"`
 }
 
+// Running says that a cast's tests start. Grown means that the worker's idle memory has grown since it was weighed.
+type Running struct {
+	Grown bool `json:"grown,omitempty"`
+}
+
 // Result answers Cast.
 type Result struct {
 	Status      Status   `json:"status"`

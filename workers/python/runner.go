@@ -1,0 +1,97 @@
+package python
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	pytest   = "pytest"
+	unittest = "unittest"
+)
+
+var (
+	// A requirement on pytest, or its section of a configuration file; not a linter's rule about it.
+	namesPytest = regexp.MustCompile(`(?m)^\s*\[(tool[.:])?pytest|(^\s*|["'])pytest\b`)
+	needsPytest = regexp.MustCompile(`(?m)^\s*(import|from) pytest\b|^(async )?def test|^class Test\w*(\(\))?:`)
+	testFile    = regexp.MustCompile(`^(test.*|.*_test)\.py$`)
+)
+
+// chooseRunner returns the test framework and its arguments.
+func chooseRunner(project fs.FS, settings map[string]any) (runner string, args []string, err error) {
+	runner, _ = settings["runner"].(string)
+	switch runner {
+	case "":
+		runner = unittest
+		if configuresPytest(project) || hasPytestTests(project) {
+			runner = pytest
+		}
+	case pytest, unittest:
+	default:
+		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q or %q", runner, pytest, unittest)
+	}
+	switch given := settings["test_args"].(type) {
+	case []string:
+		args = given
+	case []any:
+		for _, arg := range given {
+			args = append(args, fmt.Sprint(arg))
+		}
+	}
+	if len(args) == 0 && runner == unittest {
+		args = discoveryStart(project)
+	}
+	return runner, append([]string{}, args...), nil
+}
+
+func configuresPytest(project fs.FS) bool {
+	own := []string{"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
+	if slices.ContainsFunc(own, func(name string) bool { return exists(project, name) }) {
+		return true
+	}
+	shared := append([]string{"pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "Pipfile"}, requirementFiles(project)...)
+	return slices.ContainsFunc(shared, func(name string) bool { return matches(project, name, namesPytest) })
+}
+
+// hasPytestTests looks for a test that unittest would not find, or could not run.
+func hasPytestTests(project fs.FS) (found bool) {
+	_ = fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, err error) error {
+		name := path.Base(file)
+		switch {
+		case err != nil || file == ".":
+		case entry.IsDir():
+			if strings.HasPrefix(name, ".") || name == "site-packages" || name == "node_modules" || slices.Contains(disposable, name) {
+				return fs.SkipDir
+			}
+		case name == "conftest.py" || testFile.MatchString(name) && matches(project, file, needsPytest):
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// discoveryStart names the folder of tests where discovery from the project's own would not enter it.
+func discoveryStart(project fs.FS) []string {
+	for _, folder := range []string{"tests", "test", "src"} {
+		if exists(project, folder) {
+			if exists(project, folder+"/__init__.py") {
+				return nil
+			}
+			if beside, _ := fs.Glob(project, "test*.py"); len(beside) == 0 || folder != "src" {
+				return []string{"--start-directory", folder}
+			}
+		}
+	}
+	return nil
+}
+
+func matches(project fs.FS, name string, pattern *regexp.Regexp) bool {
+	content, err := fs.ReadFile(project, name)
+	return err == nil && pattern.Match(content)
+}

@@ -1,0 +1,1 @@
+"""kalku's worker for Python. docs/python.md describes how it works."""

@@ -1,0 +1,97 @@
+"""Answers `baseline`, and leaves what casts need to know of it for every worker."""
+
+import os
+import re
+import sys
+from dataclasses import asdict, dataclass
+from types import CodeType
+
+from . import reach
+from .instrument import instrument
+from .sites import FileSites
+from .wire import Message, UserError, Wire
+from .workspace import Workspace
+from .zygotes import Zygotes
+
+
+@dataclass
+class Findings:
+    # The file of each test that passed every time, in the order they ran.
+    passing: dict[str, str]
+    failing: list[str]
+    # Keys of the sites that run before any test.
+    at_start: list[int]
+    # Keys of the comparisons whose sides were never equal.
+    never_equal: list[int]
+    shared_ms: float
+    reserved_bytes: int
+
+
+class Baseline:
+    def __init__(self, workspace: Workspace, sites: list[Message], found: dict[str, FileSites]) -> None:
+        self._workspace = workspace
+        self._size = len(sites) + 1
+        self._probed: dict[str, tuple[CodeType, list[int]]] = {}
+        self._orderings: list[int] = []
+        self._failing: set[str] = set()
+        for file, file_sites in found.items():
+            own = [site for site in sites if site["file"] == file]
+            path = str(workspace.tree / file)
+            code, orderings = instrument(file_sites, own, path)
+            self._probed[path] = code, [site["key"] for site in own]
+            self._orderings += orderings
+
+    def run(self, zygotes: Zygotes, wire: Wire) -> None:
+        result = self._measure(zygotes)
+        tests = result["tests"]
+        self._failing.update(test["id"] for test in tests if test["status"] == "failed")
+        passing = [test for test in tests if test["status"] == "passed" and test["id"] not in self._failing]
+        findings = Findings(
+            passing={test["id"]: test["file"] for test in passing},
+            failing=sorted(self._failing),
+            at_start=result["at_start"],
+            never_equal=sorted(set(self._orderings) - set(result["differing"])),
+            shared_ms=result["shared_ms"],
+            reserved_bytes=result["reserved_bytes"],
+        )
+        self._workspace.share("findings", asdict(findings))
+        if tests:
+            suite = self._workspace.launch["runner"]
+            overhead = result["start_ms"] + result["shared_ms"]
+            wire.send("suite", id=suite, overhead_ms=overhead, reached=result["at_start"])
+            for test in tests:
+                wire.send("test", suite=suite, **test)
+        wire.send("baseline")
+
+    def _measure(self, zygotes: Zygotes) -> Message:
+        workspace = self._workspace
+        os.makedirs(workspace.children, exist_ok=True)
+        reach.prepare(workspace.children, self._probed, self._size)
+        process = zygotes.root().spawn({"kind": "baseline"})
+        try:
+            result = process.link.receive()
+            if "fork_points" in result:
+                workspace.share("fork_points", result["fork_points"])
+                zygotes.warm_up()
+                result = process.link.receive()
+        except EOFError:
+            result = {}
+        ending = process.end()
+        reach.finish(workspace.children)
+        if not result:
+            log = workspace.log.read_text(errors="replace")[-1500:]
+            raise UserError(f"{ending} with no defect applied; mend the suite first\n{log}".strip())
+        if "error" in result:
+            raise UserError(f"the tests cannot be run: {result['error']}\n{_fix(result['error'])}".strip())
+        return result
+
+
+def _fix(error: str) -> str:
+    if missing := re.search(r"No module named '([^'.]+)", error):
+        return (
+            f"Install the package that provides {missing[1]} for {sys.executable}, or choose"
+            " another environment: activate it, or set interpreter under [python] in .kalku.toml."
+        )
+    if "unrecognized arguments" in error:
+        return f"Install the pytest plugin that takes them for {sys.executable}, or take them out."
+    return ""

@@ -1,0 +1,131 @@
+"""Answers `cast`: sends each wekufe down the cheapest path that is exact for it."""
+
+from pathlib import Path
+
+from .baseline import Findings
+from .cast_job import CANNOT_SWAP
+from .job import AT_COLLECTED, AT_IMPORT
+from .patch import Patch
+from .wire import Message, Wire
+from .workspace import Workspace
+from .zygote import Process
+from .zygotes import Zygotes
+
+# Above this, shared fixtures cost too much to be set up again and again by tests that come in any order.
+_CHEAP_FIXTURES_MS = 50
+
+
+class Caster:
+    def __init__(self, workspace: Workspace, zygotes: Zygotes, wire: Wire) -> None:
+        self._workspace = workspace
+        self._zygotes = zygotes
+        self._wire = wire
+        self._findings = Findings(**workspace.shared("findings"))
+        self._position = {test: position for position, test in enumerate(self._findings.passing)}
+        self._never_equal = set(self._findings.never_equal)
+        self._slow_keys = set(self._findings.at_start)
+        self._slow_killers: set[str] = set()
+        self._originals: dict[Path, bytes] = {}
+        self._last: tuple[int, Patch] | None = None
+        self._weighed: set[Process] = set()
+
+    def cast(self, request: Message) -> Message:
+        key = request["site"]["key"]
+        patch = self._patch(request["site"])
+        self._zygotes.warm_up()
+        result = None if key in self._slow_keys else self._swapped(request, patch)
+        if result is None:
+            self._slow_keys.add(key)
+            result = {**self._imported(request, patch), "slow_path": True}
+        if result["status"] == "passed" and key in self._never_equal:
+            result.update(settled=True, why="No test gives this comparison equal sides.")
+        return result
+
+    def _patch(self, site: Message) -> Patch:
+        if not self._last or self._last[0] != site["key"]:
+            path = self._workspace.tree / site["file"]
+            if path not in self._originals:
+                self._originals[path] = path.read_bytes()
+            self._last = site["key"], Patch(path, self._originals[path], site)
+        return self._last[1]
+
+    def _swapped(self, request: Message, patch: Patch) -> Message | None:
+        """The fast path: a fork of the collected session gets new code for one function."""
+        if not patch.unit or not patch.unit_code or not (zygote := self._zygotes.at(AT_COLLECTED)):
+            return None
+        tests, in_order = request["tests"], request.get("in_order", False)
+        if not in_order and self._findings.shared_ms > _CHEAP_FIXTURES_MS:
+            tests = tests[:1] + self._in_order(tests[1:])
+        order = self._order(patch, tests, whole_suite=False)
+        order["lines"] = patch.unit.first_line, patch.unit.last_line
+        if not request.get("control"):
+            order["unit_code"] = patch.unit_code
+            patch.write(patch.aligned)
+        result = self._run(zygote, order)
+        if result["status"] != CANNOT_SWAP:
+            return result
+        self._wire.send("compiling")
+        patch.write(self._originals[patch.path])
+        return None
+
+    def _imported(self, request: Message, patch: Patch) -> Message:
+        """The slow path: a fork from before the file was imported goes on to collect and test."""
+        zygote = self._zygotes.at(AT_IMPORT) or self._zygotes.root()
+        wekufe: Message = {}
+        if not request.get("control"):
+            try:
+                wekufe["module_code"] = patch.module_code
+            except SyntaxError as error:
+                return {"status": "compile_error", "message": f"line {error.lineno}: {error.msg}"}
+            patch.write(patch.content)
+
+        def attempt(tests: list[str], *, collect_all: bool) -> Message:
+            whole_suite = collect_all and len(tests) >= len(self._position)
+            order = {**self._order(patch, tests, whole_suite=whole_suite), **wekufe}
+            if not collect_all:
+                order["files"] = {self._findings.passing.get(test) for test in tests}
+            result = self._run(zygote, order)
+            if result["status"] == "failed" and not request.get("control"):
+                self._slow_killers.add(result["test"])
+            return {**result, "settled": whole_suite}
+
+        tests = request["tests"]
+        worth_trying = len(tests) == 1 or (tests[0] in self._slow_killers and not request.get("control"))
+        if worth_trying and not request.get("in_order"):
+            # Collecting is most of the cost, and one test needs only its own file.
+            result = attempt(tests[:1], collect_all=False)
+            if result["status"] != "passed" or (result["ran"] == tests and len(self._position) > 1):
+                return result
+            self._wire.send("compiling")  # the next attempt gets the whole deadline
+        return attempt(self._in_order(tests), collect_all=True)
+
+    def _in_order(self, tests: list[str]) -> list[str]:
+        return sorted(tests, key=lambda test: self._position.get(test, 0))
+
+    def _order(self, patch: Patch, tests: list[str], *, whole_suite: bool) -> Message:
+        ceiling = self._workspace.hello.get("memory_limit_mb", 0) << 20
+        return {
+            "kind": "cast",
+            "path": str(patch.path),
+            "tests": tests,
+            "files": None,
+            "whole_suite": whole_suite,
+            "failing": set(self._findings.failing),
+            "memory_bytes": ceiling and ceiling + self._findings.reserved_bytes,
+        }
+
+    def _run(self, zygote: Process, order: Message) -> Message:
+        self._wire.send("running", grown=zygote not in self._weighed)
+        self._weighed.add(zygote)
+        process = zygote.spawn(order)
+        if self._wire.wait(process.link.descriptor):
+            # Nothing but abort, or the end of the input, can come during a cast.
+            self._wire.receive()
+            process.end()
+            return {"status": "aborted"}
+        try:
+            result = process.link.receive()
+        except EOFError:
+            return {"status": "crashed", "message": process.end()}
+        process.end()
+        return result

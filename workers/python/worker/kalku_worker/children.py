@@ -1,0 +1,54 @@
+"""Draws the Python processes that tests start into the run: they import from the tree, and record reach."""
+
+import functools
+import marshal
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from .workspace import Workspace
+
+
+def enlist(workspace: Workspace) -> None:
+    folder = workspace.children
+    package = Path(__file__).parent
+    os.makedirs(folder, exist_ok=True)
+    shutil.copyfile(package / "sitecustomize.py", Path(folder, "sitecustomize.py"))
+    settings = {
+        "worker": str(package.parent),
+        "bytecode": workspace.bytecode,
+        "tree": str(workspace.tree),
+        "others": workspace.other_copies,
+        "roots": workspace.import_roots,
+        "files": workspace.paths,
+    }
+    Path(folder, "settings").write_bytes(marshal.dumps(settings))
+
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    os.environ["PYTHONPATH"] = _prepended(folder, os.environ.get("PYTHONPATH"))
+    if sys.prefix != sys.base_prefix:
+        # As if the environment were active, so that tests find its python and its scripts.
+        os.environ["PATH"] = _prepended(os.path.dirname(sys.executable), os.environ.get("PATH"))
+    _survive_replaced_environments(folder)
+
+
+def _survive_replaced_environments(folder: str) -> None:
+    start = subprocess.Popen.__init__
+    scripts = os.path.dirname(sys.executable)
+
+    @functools.wraps(start)
+    def start_enlisted(self: "subprocess.Popen[Any]", args: Any, *others: Any, **options: Any) -> None:
+        environment = os.environ if options.get("env") is None else options["env"]
+        program = str(args[0] if isinstance(args, list | tuple) and args else args)
+        if folder not in str(environment.get("PYTHONPATH")) and ("python" in program or scripts in program):
+            options["env"] = {**environment, "PYTHONPATH": _prepended(folder, environment.get("PYTHONPATH"))}
+        start(self, args, *others, **options)
+
+    subprocess.Popen.__init__ = start_enlisted  # type: ignore[method-assign,assignment]
+
+
+def _prepended(folder: str, search_path: str | None) -> str:
+    return f"{folder}{os.pathsep}{search_path}" if search_path else folder

@@ -1,0 +1,58 @@
+"""Compiles a file with a probe at each site, for the baseline. reach.py is what the probes call."""
+
+import ast
+from types import CodeType
+
+from . import reach
+from .sites import FileSites, Trigger, identity
+from .wire import Message
+
+_ORDERINGS: dict[type[ast.cmpop], str] = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
+
+
+def instrument(found: FileSites, sites: list[Message], path: str) -> tuple[CodeType, list[int]]:
+    """Returns the code, and the keys whose probes also tell whether the wekufe would have differed.
+
+    The file's syntax tree is used up.
+    """
+    probes = _Probes()
+    for site in sites:
+        for trigger in found.triggers[identity(site)]:
+            match trigger:
+                case ast.Compare(_, [operator]) if site["spell"] == "compare" and type(operator) in _ORDERINGS:
+                    probes.orderings[trigger] = site["key"]
+            probes.keys.setdefault(trigger, []).append(site["key"])
+    probes.visit(found.source.tree)
+    code = compile(found.source.tree, path, "exec", dont_inherit=True)
+    return code, list(probes.orderings.values())
+
+
+class _Probes(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.keys: dict[Trigger, list[int]] = {}
+        self.orderings: dict[ast.Compare, int] = {}
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        probed = self.generic_visit(node)
+        if isinstance(node, ast.match_case) and node in self.keys:
+            node.guard = self._after_probes(node, node.guard or ast.copy_location(ast.Constant(True), node.pattern))
+        elif isinstance(node, ast.expr) and node in self.keys:
+            probed = self._after_probes(node, self._watched(node))
+        return probed
+
+    def _watched(self, node: ast.expr) -> ast.expr:
+        if not isinstance(node, ast.Compare) or node not in self.orderings:
+            return node
+        constants = self.orderings[node], _ORDERINGS[type(node.ops[0])]
+        return _call(reach.COMPARE, constants, [node.left, *node.comparators], at=node)
+
+    def _after_probes(self, trigger: Trigger, value: ast.expr) -> ast.expr:
+        # A probe returns None, so `probe or value` is the value, and its truth is not asked an extra time.
+        probes = [_call(reach.MARK, (key, reach.REACHED), [], at=value) for key in self.keys[trigger]]
+        return ast.copy_location(ast.BoolOp(ast.Or(), [*probes, value]), value)
+
+
+def _call(name: str, constants: tuple[int | str, ...], operands: list[ast.expr], at: ast.expr) -> ast.expr:
+    function = ast.copy_location(ast.Name(name, ast.Load()), at)
+    arguments = [ast.copy_location(ast.Constant(constant), at) for constant in constants]
+    return ast.copy_location(ast.Call(function, [*arguments, *operands], []), at)

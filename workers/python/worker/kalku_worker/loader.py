@@ -1,0 +1,84 @@
+"""Stands between the import system and source files.
+
+No bytecode may be written to the project or its environment, so code is cached elsewhere, by content.
+"""
+
+import _imp
+import contextlib
+import marshal
+import os
+import sys
+from collections.abc import Callable
+from hashlib import blake2b
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER, cache_from_source
+from types import CodeType
+
+# By real path: marshalled code to load in place of a file.
+substitutes: dict[str, bytes] = {}
+# By real path: the code of each import of a file in scope.
+loaded: dict[str, list[CodeType]] = {}
+# Files that hold a wekufe, which is not worth keeping.
+uncached: set[str] = set()
+
+_python_get_code = SourceFileLoader.get_code
+
+
+class _Scope:
+    tree = "\0"
+    files: frozenset[str] = frozenset()
+    before_import: Callable[[], None] = staticmethod(lambda: None)
+
+
+def install(cache: str) -> None:
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        path = self.get_filename(fullname)
+        in_tree = path.startswith(_Scope.tree)
+        if in_tree and (real := os.path.realpath(path)) in _Scope.files:
+            _Scope.before_import()
+            code = _in_scope(self, path, real, cache)
+            loaded.setdefault(real, []).append(code)
+            return code
+        if type(self) is not SourceFileLoader or (not in_tree and os.path.exists(cache_from_source(path))):
+            return _python_get_code(self, fullname)
+        return _compiled(self, path, cache)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+
+
+def watch(tree: str, files: list[str], before_import: Callable[[], None] = lambda: None) -> None:
+    """before_import is called whenever one of the files is about to be read."""
+    _Scope.tree, _Scope.files, _Scope.before_import = tree + os.sep, frozenset(files), before_import
+
+
+def is_substitute(code: CodeType) -> bool:
+    path = os.path.realpath(code.co_filename)
+    return path in substitutes and any(code is known for known in loaded.get(path, ()))
+
+
+def _in_scope(loader: SourceFileLoader, path: str, real: str, cache: str) -> CodeType:
+    if type(loader) is not SourceFileLoader:
+        # A subclass may rewrite the source, which a substitute would undo.
+        substitutes.pop(real, None)
+        return loader.source_to_code(loader.get_data(path), path)
+    if real in substitutes:
+        return _unpacked(substitutes[real], path)
+    return loader.source_to_code(loader.get_data(path), path) if real in uncached else _compiled(loader, path, cache)
+
+
+def _compiled(loader: SourceFileLoader, path: str, cache: str) -> CodeType:
+    content = loader.get_data(path)
+    key = blake2b(MAGIC_NUMBER + bytes([sys.flags.optimize]) + content, digest_size=16).hexdigest()
+    entry = os.path.join(cache, key)
+    with contextlib.suppress(OSError, EOFError):
+        return _unpacked(loader.get_data(entry), path)
+    code = loader.source_to_code(content, path)
+    # Writes atomically, and gives up quietly where it cannot.
+    loader.set_data(entry, marshal.dumps(code), _mode=0o644)
+    return code
+
+
+def _unpacked(packed: bytes, path: str) -> CodeType:
+    code: CodeType = marshal.loads(packed)
+    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
+    return code

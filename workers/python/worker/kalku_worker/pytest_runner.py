@@ -1,0 +1,129 @@
+"""Runs tests with the project's own pytest, as a plugin that takes over its loop."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+from . import failures
+from .suite import Failure, Listener, Outcome, Test
+
+# Other plugins' options that would spread, measure or shuffle the run.
+_NEUTRAL_OPTIONS: dict[str, object] = {
+    "numprocesses": 0,
+    "dist": "no",
+    "tx": [],
+    "looponfail": False,
+    "cov_source": [],
+    "cov_fail_under": None,
+    "randomly_seed": 1,
+    "usepdb": False,
+}
+
+
+def run(listener: Listener, arguments: list[str]) -> str:
+    """Returns only if pytest gives up before it has collected, and says how."""
+    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
+    # Rewriting assertions changes only their messages, and is most of what collecting costs.
+    ours = ["--assert=plain", "--tb=short", f"--basetemp={os.path.join(tempfile.gettempdir(), 'pytest')}"]
+    return f"pytest exited with status {int(pytest.main(ours + arguments, plugins=[_Plugin(listener), _Early()]))}"
+
+
+def _neutralize(options: object) -> None:
+    vars(options).update({name: value for name, value in _NEUTRAL_OPTIONS.items() if hasattr(options, name)})
+
+
+class _Early:
+    """Acts before the other plugins read their options."""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        _neutralize(early_config.known_args_namespace)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, None, None]:
+        _neutralize(config.option)
+        yield
+
+
+class _Plugin:
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._outcome = Outcome("passed")
+        self._described: Failure | None = None
+        self._deselected = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        self._listener.framework_started()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and not self._listener.wants(_file(collector)):
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        vars(collector)["repr_failure"] = self._describe
+        return None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            failure = self._failure(report)
+            self._listener.cannot_load(failure._replace(message=f"{report.nodeid}: {failure.message}"))
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += len(items)
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        raise excinfo.value
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        items = session.items
+        if self._deselected and not items:
+            message = f"pytest deselected all {self._deselected} tests; check -k and -m in addopts and test_args"
+            self._listener.cannot_load(Failure(message))
+        tests = [Test(item.nodeid, _file(item)) for item in items]
+        self._listener.collected(tests, lambda places: self._run([items[place] for place in places]))
+
+    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]") -> None:
+        if fixturedef.scope != "function":
+            self._outcome = self._outcome._replace(shared_setup=True)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._outcome.status == "failed":
+            return
+        if report.failed:
+            self._outcome = self._outcome._replace(status="failed", failure=self._failure(report))
+        elif report.skipped and not hasattr(report, "wasxfail"):
+            self._outcome = self._outcome._replace(status="skipped")
+
+    def _run(self, items: list[pytest.Item]) -> Iterator[Outcome]:
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            self._outcome, self._described = Outcome("passed"), None
+            vars(item).update(repr_failure=self._describe, _repr_failure_py=self._describe)
+            try:
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            except MemoryError as error:
+                yield Outcome("failed", failures.from_exception(error))
+            else:
+                yield self._outcome
+
+    def _describe(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
+        error = excinfo.value
+        if isinstance(error, pytest.Collector.CollectError) and error.__cause__:
+            error = error.__cause__
+        self._described = failures.from_exception(error)
+        return self._described.message
+
+    def _failure(self, report: pytest.CollectReport | pytest.TestReport) -> Failure:
+        if self._described and report.longrepr == self._described.message:
+            return self._described
+        return failures.from_text(str(report.longrepr))
+
+
+def _file(node: pytest.Item | pytest.Collector) -> str:
+    return node.nodeid.partition("::")[0]

@@ -1,0 +1,108 @@
+"""Records which sites run, in a map of memory that threads and child processes share."""
+
+import builtins
+import marshal
+import mmap
+import operator
+import os
+import sys
+from importlib.util import MAGIC_NUMBER
+from types import CodeType
+from typing import Any
+
+from . import loader
+
+MARK = "__kalku_mark__"
+COMPARE = "__kalku_compare__"
+REACHED = 1
+
+_PROBES_FILE = "probes"
+_MAP_FILE = "map"
+# Between values of these types, < and <= differ only when the sides are equal.
+_PLAIN = (int, float, bool, str, bytes)
+# They read source to load it, or to show a line of it.
+_MERE_READERS = {"linecache", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
+
+
+def prepare(folder: str, probed: dict[str, tuple[CodeType, list[int]]], size: int) -> None:
+    """Leave each file's probed code and keys, and an empty map, for the processes of a baseline."""
+    with open(os.path.join(folder, _PROBES_FILE), "wb") as file:
+        packed = {path: (marshal.dumps(code), keys) for path, (code, keys) in probed.items()}
+        marshal.dump((MAGIC_NUMBER, packed), file)
+    with open(os.path.join(folder, _MAP_FILE), "wb") as file:
+        file.truncate(2 * size)
+
+
+def is_prepared(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, _MAP_FILE))
+
+
+def finish(folder: str) -> None:
+    os.unlink(os.path.join(folder, _MAP_FILE))
+
+
+class Tracer:
+    """The map's first half has a byte for each key that ran, its second for each that would have differed."""
+
+    def __init__(self, folder: str) -> None:
+        with open(os.path.join(folder, _PROBES_FILE), "rb") as file:
+            magic, probed = marshal.loads(file.read())
+        with open(os.path.join(folder, _MAP_FILE), "r+b") as file:
+            self._map = mmap.mmap(file.fileno(), 0)
+        self._size = len(self._map) // 2
+        self._keys: dict[str, list[int]] = {path: keys for path, (_, keys) in probed.items()}
+        self._names = {os.path.basename(path) for path in probed}
+        setattr(builtins, MARK, self._map.__setitem__)
+        setattr(builtins, COMPARE, self._compare)
+        if magic == MAGIC_NUMBER:
+            loader.substitutes.update({path: code for path, (code, _) in probed.items()})
+        sys.addaudithook(self._audit)
+
+    def any_reached(self) -> bool:
+        return bool(self._marked(0))
+
+    def take_reached(self) -> list[int]:
+        keys = self._marked(0)
+        for key in keys:
+            self._map[key] = 0
+        return keys
+
+    def differing(self) -> list[int]:
+        return self._marked(self._size)
+
+    def _marked(self, half: int) -> list[int]:
+        keys: list[int] = []
+        position = half
+        while (position := self._map.find(bytes([REACHED]), position + 1, half + self._size)) >= 0:
+            keys.append(position - half)
+        return keys
+
+    def _compare(self, key: int, relation: str, left: object, right: object) -> object:
+        if type(left) not in _PLAIN or type(right) not in _PLAIN or left == right:
+            self._map[self._size + key] = REACHED
+        return getattr(operator, relation)(left, right)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """A file that is run or read without its probes may show any of its sites."""
+        if event == "exec":
+            code = arguments[0]
+            if isinstance(code, CodeType) and (keys := self._keys_of(code.co_filename)):
+                if not loader.is_substitute(code):
+                    self._mark_all(keys)
+        elif event == "open" and isinstance(arguments[0], str | os.PathLike):
+            if (keys := self._keys_of(os.fsdecode(arguments[0]))) and not _read_by_python():
+                self._mark_all(keys)
+
+    def _keys_of(self, path: str) -> list[int] | None:
+        return self._keys.get(os.path.realpath(path)) if os.path.basename(path) in self._names else None
+
+    def _mark_all(self, keys: list[int]) -> None:
+        for key in keys:
+            self._map[key] = self._map[self._size + key] = REACHED
+
+
+def _read_by_python() -> bool:
+    frame = sys._getframe(1).f_back
+    while frame and frame.f_globals.get("__name__") == "tokenize":
+        frame = frame.f_back
+    return frame is None or frame.f_globals.get("__name__") in _MERE_READERS

@@ -1,0 +1,85 @@
+"""Puts a wekufe into functions that are already loaded."""
+
+import _imp
+import gc
+import marshal
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import NamedTuple
+
+from . import loader
+
+
+class _Held(NamedTuple):
+    code: CodeType
+    functions: list[FunctionType]
+    # Something else has the code too, such as a suspended generator, and would go on running it.
+    elsewhere: bool
+
+
+class LiveCode:
+    def __init__(self) -> None:
+        self._by_file: dict[str, list[_Held]] = {}
+
+    def index(self) -> None:
+        """Find who holds the code of the files in scope. It is done once, in the zygote."""
+        codes = {path: [c for module in modules for c in _nested(module)] for path, modules in loader.loaded.items()}
+        functions: dict[int, list[FunctionType]] = {id(code): [] for file in codes.values() for code in file}
+        for candidate in gc.get_objects():
+            if type(candidate) is FunctionType and id(candidate.__code__) in functions:
+                functions[id(candidate.__code__)].append(candidate)
+        unheld = compile("lambda: 0", "", "eval")
+        [least] = _reference_counts(list(_nested(unheld)))
+        for path, file in codes.items():
+            self._by_file[path] = [
+                _Held(code, functions[id(code)], count - len(functions[id(code)]) != least)
+                for code, count in zip(file, _reference_counts(file), strict=True)
+            ]
+
+    def swap(self, path: str, lines: tuple[int, int] | None, unit_code: bytes | None) -> bool:
+        """Replace the code of one function and of the closures it has made; a control only looks.
+
+        Returns False where that would not equal importing the patched file.
+        """
+        if not lines:
+            return False
+        held = [entry for entry in self._by_file.get(path, []) if lines[0] <= entry.code.co_firstlineno <= lines[1]]
+        if any(entry.elsewhere for entry in held) or not any(
+            entry.functions and entry.code.co_firstlineno == lines[0] for entry in held
+        ):
+            return False
+        if unit_code is None:
+            return True
+        unit = marshal.loads(unit_code)
+        _imp._fix_co_filename(unit, held[0].code.co_filename)  # type: ignore[attr-defined]
+        for old, functions, _ in held:
+            if not functions:
+                continue
+            namesakes = [entry for entry in held if _place(entry.code) == _place(old)]
+            matches = [new for new in _nested(unit) if _place(new) == _place(old)]
+            if len(namesakes) != 1 or len(matches) != 1 or _shape(matches[0]) != _shape(old):
+                return False
+            for function in functions:
+                function.__code__ = matches[0]
+        return True
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _nested(constant)
+
+
+def _reference_counts(codes: list[CodeType]) -> list[int]:
+    return [sys.getrefcount(code) for code in codes]
+
+
+def _place(code: CodeType) -> tuple[int, str]:
+    return code.co_firstlineno, code.co_name
+
+
+def _shape(code: CodeType) -> tuple[tuple[str, ...], int]:
+    """What a function object, or a decorator that looked at it, has settled on."""
+    return code.co_freevars, code.co_flags

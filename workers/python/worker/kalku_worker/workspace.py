@@ -1,0 +1,64 @@
+"""Where things are, and what the run was told."""
+
+import json
+import os
+import site
+from pathlib import Path
+from typing import Any
+
+from .wire import Message
+
+
+class Workspace:
+    def __init__(self, hello: Message, launch: Message) -> None:
+        """launch is what the Go side found out about the project: see launch in python.go."""
+        self.hello = hello
+        self.launch = launch
+        self.tree = Path(hello["tree"]).resolve()
+        self.project = self.tree / hello["project"]
+        self.scratch = Path(hello["scratch"])
+        self.bytecode: str = launch["bytecode"]
+        self.children = str(self.scratch / "children")
+        self.log = self.scratch / "tests.log"
+        self.other_copies = [os.path.realpath(hello["origin"])]
+        # The real paths of the files in scope.
+        self.paths: list[str] = []
+        self.import_roots: list[str] = []
+
+    def set_scope(self, files: list[str]) -> None:
+        paths = [self.tree / file for file in files]
+        self.paths = [str(path) for path in paths]
+        roots = self._roots_of(self.project)
+        for folder in dict.fromkeys(path.parent for path in paths):
+            roots += self._roots_above(folder)
+        self.import_roots = [str(root) for root in dict.fromkeys(roots)]
+
+    def share(self, name: str, value: object) -> None:
+        """Leave a value for the other workers."""
+        draft = Path(self.hello["shared"], f"{name}.draft")
+        draft.write_text(json.dumps(value))
+        draft.replace(draft.with_suffix(".json"))
+
+    def shared(self, name: str) -> Any:
+        """A value that the lead left, or None."""
+        try:
+            return json.loads(Path(self.hello["shared"], f"{name}.json").read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def _roots_above(self, folder: Path) -> list[Path]:
+        """The folders to import from, if the package here is to win over an installed copy of it."""
+        roots: list[Path] = []
+        while folder != self.project and folder != self.tree:
+            if (folder / "pyproject.toml").exists() or (folder / "setup.py").exists():
+                return roots + self._roots_of(folder)
+            is_top_package = (folder / "__init__.py").exists() and not (folder.parent / "__init__.py").exists()
+            if is_top_package and any(Path(place, folder.name).is_dir() for place in site.getsitepackages()):
+                roots.append(folder.parent)
+            folder = folder.parent
+        return roots
+
+    @staticmethod
+    def _roots_of(project: Path) -> list[Path]:
+        source = project / "src"
+        return [source, project] if source.is_dir() and not (source / "__init__.py").exists() else [project]

@@ -1,0 +1,135 @@
+"""Processes that stand still at some point of a test run, and fork a child for each job."""
+
+import contextlib
+import gc
+import marshal
+import os
+import signal
+import socket
+import sys
+
+# Bound now, since a test may replace them in their module.
+from marshal import dumps
+from os import _exit, write
+from typing import NoReturn
+
+from .wire import Message
+
+_HEADER = 4
+
+
+class Link:
+    """One end of a connection between two of the worker's processes."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+
+    def send(self, message: Message) -> None:
+        body = dumps(message)
+        data = memoryview(len(body).to_bytes(_HEADER, "big") + body)
+        while data:
+            data = data[write(self.descriptor, data) :]
+
+    def finish(self, message: Message) -> NoReturn:
+        try:
+            self.send(message)
+        finally:
+            _exit(0)
+
+    def receive(self) -> Message:
+        """Raises EOFError when the other process is gone."""
+        message: Message = marshal.loads(self._read(int.from_bytes(self._read(_HEADER), "big")))
+        return message
+
+    def close(self) -> None:
+        if self.descriptor >= 0:
+            os.close(self.descriptor)
+            self.descriptor = -1
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            try:
+                chunk = os.read(self.descriptor, size - len(data))
+            except ConnectionError:
+                chunk = b""
+            if not chunk:
+                raise EOFError
+            data += chunk
+        return data
+
+
+def link_pair() -> tuple[Link, Link]:
+    one, other = socket.socketpair()
+    return Link(one.detach()), Link(other.detach())
+
+
+def serve(control: Link) -> Link:
+    """Become a zygote. Returns only in its children, with the link on which each gets its job."""
+    gc.freeze()  # or a collection in a child would copy every page
+    directory = os.getcwd()
+    random = sys.modules.get("random")
+    random_state = random.getstate() if random else None
+    channel = socket.SocketType(fileno=control.descriptor)
+    channel.setblocking(True)
+    while True:
+        command, ancillary, _, _ = channel.recvmsg(_HEADER, socket.CMSG_SPACE(_HEADER))
+        if not command:
+            _exit(0)
+        if not ancillary:
+            control.send({"status": os.waitpid(int.from_bytes(command, "big"), 0)[1]})
+            continue
+        link = Link(int.from_bytes(ancillary[0][2], sys.byteorder))
+        if not (pid := os.fork()):
+            break
+        os.setpgid(pid, pid)
+        link.close()
+        control.send({"pid": pid})
+    channel.close()
+    os.set_inheritable(link.descriptor, False)
+    os.chdir(directory)  # the folder may have been made anew
+    if random:
+        random.setstate(random_state)  # forking reseeds it, and the project may have chosen a seed
+    return link
+
+
+class Process:
+    """The worker's handle on a zygote or one of its children. A zygote that is gone raises EOFError or OSError."""
+
+    def __init__(self, pid: int, link: Link, parent: "Process | None" = None) -> None:
+        self.link = link
+        self._pid = pid
+        self._parent = parent
+
+    def spawn(self, job: Message) -> "Process":
+        ours, theirs = link_pair()
+        with contextlib.closing(theirs):
+            self._command(0, theirs.descriptor)
+        child = Process(self.link.receive()["pid"], ours, self)
+        ours.send(job)
+        return child
+
+    def end(self) -> str:
+        """Kill it and what it started. Says how it ended, which matters if it was dead already."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._pid, signal.SIGKILL)
+        self.link.close()
+        if self._parent:
+            self._parent._command(self._pid)
+            status = self._parent.link.receive()["status"]
+        else:
+            status = os.waitpid(self._pid, 0)[1]
+        if os.WIFSIGNALED(status):
+            return f"the test process was ended by a signal ({signal.strsignal(os.WTERMSIG(status))})"
+        return f"the test process exited with status {os.WEXITSTATUS(status)}"
+
+    def _command(self, pid: int, *descriptors: int) -> None:
+        """Ask the zygote for a child on the descriptor, or without one to wait for the pid."""
+        channel = socket.socket(fileno=self.link.descriptor)
+        try:
+            if descriptors:
+                socket.send_fds(channel, [pid.to_bytes(_HEADER, "big")], descriptors)
+            else:
+                channel.sendall(pid.to_bytes(_HEADER, "big"))
+        finally:
+            channel.detach()

@@ -1,0 +1,69 @@
+"""The worker's zygotes: started when they are of use, and again when they are lost."""
+
+import contextlib
+import os
+import traceback
+
+from .job import AT_COLLECTED
+from .session import Session
+from .wire import Wire
+from .workspace import Workspace
+from .zygote import Process, link_pair
+
+
+class Zygotes:
+    def __init__(self, workspace: Workspace, wire: Wire) -> None:
+        self._workspace = workspace
+        self._wire = wire
+        self._root: Process | None = None
+        self._starting: dict[str, Process] = {}
+        self._parked: dict[str, Process | None] = {}
+        # The points where the baseline found forking safe; None until it has got that far.
+        self.fork_points: list[str] | None = None
+
+    def root(self) -> Process:
+        """The zygote that has run none of the project's code."""
+        if not self._root:
+            ours, theirs = link_pair()
+            if not (pid := os.fork()):
+                try:
+                    ours.close()
+                    self._wire.close()
+                    Session(self._workspace).run(theirs)
+                except BaseException:
+                    traceback.print_exc()
+                finally:
+                    os._exit(1)
+            os.setpgid(pid, pid)
+            theirs.close()
+            self._root = Process(pid, ours)
+        return self._root
+
+    def warm_up(self) -> None:
+        """Start collecting in the background, as soon as the baseline has shown that it is of use."""
+        if self.fork_points is None:
+            self.fork_points = self._workspace.shared("fork_points")
+            self._start(AT_COLLECTED)
+
+    def at(self, point: str) -> Process | None:
+        """The zygote at a point, if there can be one. The tree must hold no wekufe."""
+        self._start(point)
+        if process := self._starting.pop(point, None):
+            self._parked[point] = None
+            with contextlib.suppress(EOFError):
+                if process.link.receive().get("parked"):
+                    self._parked[point] = process
+            if not self._parked[point]:
+                process.end()
+        return self._parked.get(point)
+
+    def drop(self) -> None:
+        for process in [*self._starting.values(), *self._parked.values(), self._root]:
+            if process:
+                with contextlib.suppress(EOFError, OSError):
+                    process.end()
+        self._root, self._starting, self._parked = None, {}, {}
+
+    def _start(self, point: str) -> None:
+        if point in (self.fork_points or []) and point not in self._starting and point not in self._parked:
+            self._starting[point] = self.root().spawn({"kind": "park", "at": point})
