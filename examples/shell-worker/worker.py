@@ -3,6 +3,7 @@
 It patches the file for each cast and traces no reach, so every test counts as reaching every site.
 """
 
+import hashlib
 import json
 import os
 import queue
@@ -32,7 +33,7 @@ class Worker:
         send("ready", version=1, language="shell")
 
     def prepare(self, _: Message) -> None:
-        send("prepared", toolchain="sh")
+        send("prepared", toolchain="sh", fingerprint=hashlib.sha256(Path("/bin/sh").read_bytes()).hexdigest())
 
     def sites(self, request: Message) -> None:
         found = [

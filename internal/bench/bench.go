@@ -93,7 +93,7 @@ type measured struct {
 }
 
 func (b *bench) runKalku(ctx context.Context, dir string, scope ...string) (measured, error) {
-	cmd := exec.CommandContext(ctx, b.kalku, append([]string{"run", "-C", dir, "--format=json", "--workers", strconv.Itoa(b.workers)}, scope...)...)
+	cmd := exec.CommandContext(ctx, b.kalku, append([]string{"run", "-C", dir, "--format=json", "--no-cache", "--workers", strconv.Itoa(b.workers)}, scope...)...)
 	var out, log bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &log
 	began := time.Now()

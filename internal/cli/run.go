@@ -69,16 +69,17 @@ func commaList(text string) []string {
 
 // portion is the flags that cut a run down.
 type portion struct {
-	limit  int
-	budget time.Duration
-	shard  string
+	limit   int
+	budget  time.Duration
+	shard   string
+	noCache bool
 }
 
 func (p portion) apply(request *engine.Request) error {
 	if p.limit < 0 || p.budget < 0 {
 		return errors.New("--limit and --budget cannot be negative")
 	}
-	request.Limit, request.Budget = p.limit, p.budget
+	request.Limit, request.Budget, request.NoCache = p.limit, p.budget, p.noCache
 	if p.shard == "" {
 		return nil
 	}
@@ -134,5 +135,6 @@ default branch, uncommitted and untracked files included.`,
 	flags.IntVar(&part.limit, "limit", 0, "try at most `N` changes, the most telling first")
 	flags.DurationVar(&part.budget, "budget", 0, "stop after this much `TIME`, such as 90s or 5m")
 	flags.StringVar(&part.shard, "shard", "", "run one part of several, as `I/N`; kalku merge joins their reports")
+	flags.BoolVar(&part.noCache, "no-cache", false, "neither reuse earlier verdicts nor save these")
 	return cmd
 }

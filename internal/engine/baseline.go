@@ -18,9 +18,9 @@ const namedInReport = 10
 
 // suite is the passing tests that share a process, in the order they ran.
 type suite struct {
-	overhead time.Duration
-	reached  []int
-	tests    []*test
+	overhead         time.Duration
+	reached, entered []int
+	tests            []*test
 }
 
 // test is one test of the baseline.
@@ -83,7 +83,7 @@ func runBaseline(ctx context.Context, lead *seat, sites int) (suites map[string]
 			if err := message.Decode(&s); err != nil {
 				return err
 			}
-			suites[s.ID] = &suite{overhead: milliseconds(s.OverheadMS), reached: s.Reached}
+			suites[s.ID] = &suite{overhead: milliseconds(s.OverheadMS), reached: s.Reached, entered: s.Entered}
 			return checkKeys(s.Reached)
 		case protocol.TypeTest:
 			t := &test{order: len(tests)}

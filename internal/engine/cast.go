@@ -33,7 +33,6 @@ type casting struct {
 	taken int
 	done  int
 	flaky map[*test]bool
-	kills map[*job]*test
 	// emptied closes when the last job has been taken.
 	emptied chan struct{}
 }
@@ -50,7 +49,7 @@ func (r *run) castAll(ctx context.Context, crew *crew, jobs []*job) {
 	}
 	c := &casting{
 		run: r, crowded: len(crew.followers) > 0, jobs: jobs, emptied: make(chan struct{}),
-		killers: killers{kills: map[place]map[*test]int{}}, flaky: map[*test]bool{}, kills: map[*job]*test{},
+		killers: killers{kills: map[place]map[*test]int{}}, flaky: map[*test]bool{},
 	}
 	r.tell(Progress{Total: len(jobs)})
 	var working sync.WaitGroup
@@ -127,9 +126,9 @@ func (c *casting) record(ctx context.Context, j *job, v verdict) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	j.wekufe.Outcome, j.wekufe.Why = v.outcome, v.why
+	j.verdict, j.wekufe.Outcome, j.wekufe.Why = v, v.outcome, v.why
 	if v.outcome == report.Killed {
-		j.wekufe.KilledBy, c.kills[j] = new(v.killer.Name), v.killer
+		j.wekufe.KilledBy = new(v.killer.Name)
 	}
 	if v.flaky != nil && !c.flaky[v.flaky] {
 		c.flaky[v.flaky] = true
@@ -144,8 +143,8 @@ func (c *casting) record(ctx context.Context, j *job, v verdict) {
 
 // discountFlakyKillers takes back the kills that a test made before it was found to be flaky.
 func (c *casting) discountFlakyKillers() {
-	for j, killer := range c.kills {
-		if c.flaky[killer] {
+	for _, j := range c.jobs {
+		if killer := j.verdict.killer; c.flaky[killer] {
 			j.wekufe.Outcome, j.wekufe.Why, j.wekufe.KilledBy = report.Nondeterministic, flakyKiller(killer), nil
 		}
 	}

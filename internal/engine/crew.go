@@ -17,7 +17,8 @@ type crew struct {
 	project *project
 	command []string
 	shared  string
-	sites   []protocol.Site
+	build   protocol.Build
+	recall  *recall
 	// memoryLimit is in bytes.
 	memoryLimit int64
 
@@ -118,7 +119,7 @@ func (s *seat) prepare(ctx context.Context, lead bool) (prepared protocol.Prepar
 }
 
 func (s *seat) build(ctx context.Context) error {
-	if err := s.worker.Call(ctx, protocol.TypeBuild, protocol.Build{Sites: s.crew.sites}, protocol.TypeBuilt, nil, nil); err != nil {
+	if err := s.worker.Call(ctx, protocol.TypeBuild, s.crew.build, protocol.TypeBuilt, nil, nil); err != nil {
 		return err
 	}
 	s.worker.Weigh()

@@ -18,10 +18,13 @@ var withheld = []string{
 }
 
 func environment(dir string, worker int) []string {
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc(withheld, func(name string) bool {
+	return append(without(os.Environ(), withheld), "PWD="+dir, "KALKU_WORKER="+strconv.Itoa(worker))
+}
+
+func without(env, names []string) []string {
+	return slices.DeleteFunc(env, func(variable string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
 			return strings.HasPrefix(variable, strings.TrimSuffix(name+"=", "*="))
 		})
 	})
-	return append(env, "PWD="+dir, "KALKU_WORKER="+strconv.Itoa(worker))
 }

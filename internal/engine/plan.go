@@ -24,6 +24,8 @@ type job struct {
 	// tests ran the site, and suites ran it at start-up.
 	tests  []*test
 	suites []*suite
+	// verdict is set once it has been cast.
+	verdict verdict
 }
 
 // plan names the sites that a worker found and keeps those in scope.

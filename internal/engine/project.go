@@ -29,7 +29,7 @@ func (r *run) measureProject(ctx context.Context, p *project) error {
 	}
 	var open []*job
 	for _, j := range jobs {
-		if j.wekufe.Outcome == report.NotRun {
+		if j.wekufe.Outcome == report.NotRun && !crew.recall.unchanged(j) {
 			j.site.Key = len(open) + 1
 			open = append(open, j)
 		}
@@ -78,14 +78,21 @@ func (r *run) findJobs(ctx context.Context, c *crew) ([]*job, error) {
 	if err := c.lead.worker.Call(ctx, protocol.TypeSites, ask, protocol.TypeSites, &found, nil); err != nil {
 		return nil, err
 	}
+	if r.memory != nil && prepared.Fingerprint != "" {
+		c.build.Units = found.Units
+		if c.recall, err = r.memory.recall(p, prepared.Fingerprint, r.lead.Path, found.Units); err != nil {
+			return nil, err
+		}
+	}
 	return r.plan(p, found)
 }
 
 // settle gives each open job its outcome.
 func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64) error {
 	timing := &r.report.Timing
+	unsound := len(r.report.FailingTests) + len(r.report.FlakyTests)
 	for _, j := range jobs {
-		c.sites = append(c.sites, j.site)
+		c.build.Sites = append(c.build.Sites, j.site)
 	}
 	r.tell(Progress{Message: "building " + c.project.String()})
 	if err := r.reni.Seal(ctx, r.lead); err != nil {
@@ -106,7 +113,7 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 
 	var covered []*job
 	for _, j := range jobs {
-		if j.cover() {
+		if j.cover() && !c.recall.unaffected(j) {
 			covered = append(covered, j)
 		}
 	}
@@ -117,6 +124,13 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 	r.cast += len(covered)
 	r.castAll(ctx, c, covered)
 	timing.Cast += lap()
+
+	// A later run that reused these would have no baseline to name the failing test.
+	if len(r.report.FailingTests)+len(r.report.FlakyTests) == unsound {
+		if err := c.recall.save(jobs); err != nil {
+			r.warn("the verdicts could not be cached: %v", err)
+		}
+	}
 	return nil
 }
 

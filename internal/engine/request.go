@@ -28,6 +28,8 @@ type Request struct {
 	Budget time.Duration `json:"budget,omitempty"`
 	// CacheDir is empty for KALKU_CACHE_DIR, or else the user's cache directory.
 	CacheDir string `json:"cache_dir,omitempty"`
+	// NoCache neither reuses verdicts nor saves them.
+	NoCache bool `json:"no_cache,omitempty"`
 	// Install lets workers install a project's dependencies: the machine is disposable.
 	Install bool `json:"install,omitempty"`
 	// PrepareOnly stops when dependencies are in place, so that the run proper needs no network.

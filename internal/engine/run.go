@@ -29,6 +29,8 @@ type run struct {
 	waivers *waivers
 	reni    *reni.Reni
 	lead    *reni.Tree
+	// memory is nil when no verdict is reused or saved.
+	memory *memory
 	// inScope counts the sites met so far, to deal them out to shards; cast those that count against Limit.
 	inScope, cast int
 
@@ -96,6 +98,11 @@ func (r *run) measure(ctx context.Context, languages []language.Language) (err e
 		return err
 	}
 	defer r.lead.Close()
+	if !r.NoCache && !r.PrepareOnly {
+		if r.memory, err = r.openMemory(ctx); err != nil {
+			return err
+		}
+	}
 	if command := r.Config.Run.Setup; command != "" {
 		services, err := r.setUp(ctx, command)
 		if err != nil {

@@ -28,6 +28,7 @@ type verdict struct {
 	evidence      selection
 	// doubtful verdicts are tried again while no other worker runs.
 	doubtful bool
+	trace    *trace
 }
 
 // selection is tests to run, and whether their order is the baseline's and must be kept.
@@ -42,6 +43,7 @@ type trial struct {
 	seat     *seat
 	job      *job
 	first    *verdict
+	trace    trace
 	slowPath bool
 }
 
@@ -60,7 +62,7 @@ func (t *trial) judge(ctx context.Context) verdict {
 			break
 		}
 	}
-	v.slowPath = t.slowPath
+	v.slowPath, v.trace = t.slowPath, &t.trace
 	return v
 }
 
@@ -128,6 +130,7 @@ func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, pool.Re
 		return verdict{}, result, err
 	}
 	t.slowPath = t.slowPath || result.SlowPath
+	t.trace.note(chosen, result.Result)
 
 	v := verdict{why: result.Message}
 	switch result.Status {

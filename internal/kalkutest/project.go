@@ -53,13 +53,13 @@ func Project(t *testing.T, fixture string) string {
 	return repo.Root
 }
 
-// Request asks for a whole run with two workers, under the project's own .kalku.toml.
+// Request asks for a whole run with two workers and no cache, under the project's own .kalku.toml.
 func Request(t *testing.T, root string) engine.Request {
 	t.Helper()
 	settings, err := config.Load(func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(root, path)) }, ".", workers.All)
 	must(t, err)
 	settings.Run.Workers = 2
-	return engine.Request{Root: root, Scope: report.Scope{Kind: report.ScopeAll}, Config: settings}
+	return engine.Request{Root: root, Scope: report.Scope{Kind: report.ScopeAll}, Config: settings, NoCache: true}
 }
 
 // Run runs Request, as changed. It checks what holds for every run: the tree is

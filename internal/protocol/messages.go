@@ -62,7 +62,8 @@ type Prepare struct {
 
 // Prepared answers Prepare.
 type Prepared struct {
-	Toolchain string `json:"toolchain"`
+	Toolchain   string `json:"toolchain"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // FindSites asks for the sites of some spells in some files.
@@ -75,6 +76,15 @@ type FindSites struct {
 type Sites struct {
 	Sites   []Site    `json:"sites"`
 	Skipped []Skipped `json:"skipped,omitempty"`
+	Units   []Unit    `json:"units,omitempty"`
+}
+
+// Unit is text that matters only to the tests that enter it, such as a function's body.
+type Unit struct {
+	File  string `json:"file"`
+	Name  string `json:"name"`
+	Start int    `json:"start"`
+	End   int    `json:"end"`
 }
 
 // Site is one place where one spell can be cast.
@@ -113,6 +123,7 @@ type Skipped struct {
 // Build lists the sites that may be cast.
 type Build struct {
 	Sites []Site `json:"sites"`
+	Units []Unit `json:"units,omitempty"`
 }
 
 // Suite is a set of tests that share a process.
@@ -120,6 +131,7 @@ type Suite struct {
 	ID         string  `json:"id"`
 	OverheadMS float64 `json:"overhead_ms"`
 	Reached    []int   `json:"reached,omitempty"`
+	Entered    []int   `json:"entered,omitempty"`
 }
 
 // Test is one test's run in the baseline.
@@ -131,6 +143,7 @@ type Test struct {
 	Message   string  `json:"message,omitempty"`
 	MS        float64 `json:"ms"`
 	Reached   []int   `json:"reached,omitempty"`
+	Entered   []int   `json:"entered,omitempty"`
 	Hermetic  bool    `json:"hermetic,omitempty"`
 	Stateless bool    `json:"stateless,omitempty"`
 }
@@ -169,6 +182,7 @@ type Result struct {
 	Test        string   `json:"test,omitempty"`
 	Ran         []string `json:"ran,omitempty"`
 	Message     string   `json:"message,omitempty"`
+	Entered     []int    `json:"entered,omitempty"`
 	Loaded      bool     `json:"loaded,omitempty"`
 	Settled     bool     `json:"settled,omitempty"`
 	Hermetic    bool     `json:"hermetic,omitempty"`
