@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -40,13 +39,13 @@ func (s *settingFlags) apply(c *config.Config) error {
 		return s.flags.Changed(name)
 	}
 	if set("spells") {
-		c.Run.Spells = commaList(s.spells)
+		c.Run.Spells = config.CommaList(s.spells)
 	}
 	if set("workers") {
 		c.Run.Workers = s.workers
 	}
 	if set("fail-on") {
-		c.Score.FailOn = commaList(s.failOn)
+		c.Score.FailOn = config.CommaList(s.failOn)
 	}
 	if set("threshold") {
 		c.Score.Threshold = &s.threshold
@@ -58,13 +57,6 @@ func (s *settingFlags) apply(c *config.Config) error {
 		return fmt.Errorf("with %s: %w", strings.Join(given, " and "), err)
 	}
 	return nil
-}
-
-func commaList(text string) []string {
-	if text == "none" {
-		return []string{}
-	}
-	return strings.Fields(strings.ReplaceAll(text, ",", " "))
 }
 
 // portion is the flags that cut a run down.
@@ -80,16 +72,11 @@ func (p portion) apply(request *engine.Request) error {
 		return errors.New("--limit and --budget cannot be negative")
 	}
 	request.Limit, request.Budget, request.NoCache = p.limit, p.budget, p.noCache
-	if p.shard == "" {
-		return nil
+	shard, err := report.ParseShard(p.shard)
+	if err != nil {
+		return fmt.Errorf("--shard %w", err)
 	}
-	before, after, _ := strings.Cut(p.shard, "/")
-	index, indexErr := strconv.Atoi(before)
-	count, countErr := strconv.Atoi(after)
-	if indexErr != nil || countErr != nil || index < 1 || index > count {
-		return fmt.Errorf("--shard %q must be I/N with I from 1 to N, such as 1/4", p.shard)
-	}
-	request.Scope.Shard = report.Shard{Index: index, Count: count}
+	request.Scope.Shard = shard
 	return nil
 }
 

@@ -90,3 +90,11 @@ func globs(key string, patterns []string) error {
 	}
 	return nil
 }
+
+// CommaList reads a list as a flag or an input gives it. The word none is the empty list.
+func CommaList(text string) []string {
+	if text == "none" {
+		return []string{}
+	}
+	return strings.Fields(strings.ReplaceAll(text, ",", " "))
+}

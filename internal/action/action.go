@@ -1,0 +1,152 @@
+// Package action is one step of a GitHub workflow: inputs and an event in; annotations, a summary,
+// outputs and an exit code out.
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kalku/action/internal/config"
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/pull"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/runner"
+	"github.com/kalku/action/internal/selfexec"
+)
+
+// step is one run of the Action.
+type step struct {
+	log       io.Writer
+	languages []language.Language
+	workspace string
+	inputs    inputs
+	event     event
+	// request is empty until the checkout has been found.
+	request engine.Request
+}
+
+// Run runs the step that the environment describes, and returns its exit code.
+func Run(ctx context.Context, log io.Writer, languages []language.Language) int {
+	s := &step{log: log, languages: languages, workspace: cmp.Or(os.Getenv("GITHUB_WORKSPACE"), ".")}
+	result, err := s.measure(ctx)
+	if err != nil {
+		result = report.Failure(report.Scope{Kind: s.inputs.scope, Shard: s.inputs.shard}, err)
+	}
+	return s.publish(ctx, result)
+}
+
+func (s *step) measure(ctx context.Context) (*report.Report, error) {
+	var inputErr, eventErr error
+	s.inputs, inputErr = readInputs()
+	s.event, eventErr = readEvent()
+	// On the host the tests run as this process's user, who could otherwise read its environment.
+	if err := errors.Join(runner.Mask(s.log, s.inputs.token), pool.HideFromTests(), inputErr, eventErr); err != nil {
+		return nil, err
+	}
+	if err := s.event.checkTrust(); err != nil {
+		return nil, err
+	}
+	if s.event.Deleted {
+		deleted := &report.Report{Scope: report.Scope{Kind: s.inputs.scope}, Empty: "the push deleted its branch"}
+		deleted.Conclude()
+		return deleted, nil
+	}
+	root, dir, err := diffscope.Root(ctx, s.inWorkspace(s.inputs.workingDirectory))
+	if err != nil {
+		return nil, fmt.Errorf("%w; check the working-directory input", err)
+	}
+	s.request = engine.Request{Root: root, Dir: dir, Config: config.Default()}
+	if s.inputs.scope == report.ScopeAll && !s.event.proposesChange() {
+		return s.measureAll(ctx, root, dir)
+	}
+	return s.measureChange(ctx, root, dir)
+}
+
+// measureAll needs no base, and no repository.
+func (s *step) measureAll(ctx context.Context, root, dir string) (*report.Report, error) {
+	settings, err := config.Load(func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(root, name)) }, dir, s.languages)
+	if err != nil {
+		return nil, err
+	}
+	s.request.Config, s.request.Scope.Kind = settings, report.ScopeAll
+	s.request.Scope.Head = os.Getenv("GITHUB_SHA")
+	return s.runEngine(ctx)
+}
+
+func (s *step) measureChange(ctx context.Context, root, dir string) (*report.Report, error) {
+	source := s.event.source()
+	source.Root, source.Dir, source.All = root, dir, s.inputs.scope == report.ScopeAll
+	source.Remote = diffscope.Remote{URL: s.event.repositoryURL(), Token: s.inputs.token}
+	if s.inputs.base != "" {
+		source.Base, source.ForceBase, source.Fallback = s.inputs.base, true, ""
+	}
+	change, err := pull.Open(ctx, source, s.languages)
+	if errors.Is(err, diffscope.ErrNoRepository) {
+		return nil, fmt.Errorf("%w; put actions/checkout before this step, with git on the job's PATH, and name its path as working-directory", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer change.Close()
+	s.request = change.Request
+	result, err := s.runEngine(ctx)
+	if err == nil {
+		change.Finish(ctx, result)
+	}
+	return result, err
+}
+
+func (s *step) runEngine(ctx context.Context) (*report.Report, error) {
+	if err := s.inputs.apply(&s.request); err != nil {
+		return nil, err
+	}
+	t, err := newTester(s.inputs.token)
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
+	if len(t.dropped) > 0 {
+		s.say("leaving out " + strings.Join(t.dropped, ", ") + ": the container lacks what they name, or the tests' user cannot write there")
+	}
+	cmd, request, err := t.prepare(ctx, s.request)
+	if err != nil {
+		return nil, err
+	}
+	return selfexec.Measure(ctx, cmd, request, s.progress()), nil
+}
+
+// progress logs each stage, and each tenth of the casts.
+func (s *step) progress() func(engine.Progress) {
+	lastTenth := 0
+	return func(p engine.Progress) {
+		if p.Total == 0 {
+			s.say(p.Message)
+		} else if tenth := 10 * p.Done / p.Total; tenth != lastTenth && p.Done > 0 {
+			lastTenth = tenth
+			s.say(fmt.Sprintf("tried %d of %s", p.Done, report.Count(p.Total, "change", "changes")))
+		}
+	}
+}
+
+// say logs text, which may be a project's own, so that it cannot act as a workflow command.
+func (s *step) say(text string) {
+	for line := range strings.Lines(text) {
+		_, _ = fmt.Fprintln(s.log, report.LogLine("kalku: "+strings.TrimRight(line, "\r\n")))
+	}
+}
+
+func (s *step) inWorkspace(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.workspace, path)
+}

@@ -1,0 +1,57 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/runner"
+)
+
+// reviewTime bounds the posting, so that trouble at GitHub does not hold up a verdict that is known.
+const reviewTime = 5 * time.Minute
+
+// review posts threads on the pull request. Nothing that goes wrong here changes the gate.
+func (s *step) review(ctx context.Context, r *report.Report) {
+	if s.inputs.review == reviewNever || s.event.PullRequest == nil || s.request.Root == "" || ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, reviewTime)
+	defer cancel()
+	err := s.postReview(ctx, r)
+	if err == nil {
+		return
+	}
+	message := "no review was posted: " + err.Error()
+	readOnly := errors.Is(err, annotate.ErrReadOnly)
+	if readOnly {
+		message += "; that takes pull-requests: write, which a fork's run never has. The job summary lists every finding"
+	}
+	if errors.Is(err, annotate.ErrStaleHead) || (readOnly && s.inputs.review == reviewAuto) {
+		s.say(message)
+		return
+	}
+	_ = runner.Command(s.log, "warning", "kalku: "+message)
+}
+
+func (s *step) postReview(ctx context.Context, r *report.Report) error {
+	if s.inputs.token == "" {
+		return annotate.ErrReadOnly
+	}
+	client, err := annotate.NewClient(annotate.Access{
+		APIURL: cmp.Or(os.Getenv("GITHUB_API_URL"), "https://api.github.com"), GraphQLURL: os.Getenv("GITHUB_GRAPHQL_URL"), Token: s.inputs.token,
+	})
+	if err != nil {
+		return err
+	}
+	owner, repo, _ := strings.Cut(s.event.Repository.FullName, "/")
+	return client.PostReview(ctx, annotate.Review{
+		Pull: annotate.Pull{Owner: owner, Repo: repo, Number: s.event.PullRequest.Number},
+		Head: s.event.PullRequest.Head.SHA, Dir: s.request.Dir, MaxComments: s.request.Config.Review.MaxComments,
+	}, r)
+}
