@@ -6,7 +6,7 @@ ARG RUST_IMAGE=docker.io/library/rust:1-slim-trixie
 
 ARG PYTHON_PACKAGES="python3 python3-dev python3-pip python3-venv python-is-python3"
 ARG JAVA_PACKAGES="default-jdk-headless maven unzip"
-ARG ELIXIR_PACKAGES="elixir erlang-dev erlang-parsetools erlang-hex rebar3"
+ARG ELIXIR_PACKAGES="elixir erlang-dev erlang-eunit erlang-hex erlang-ssl erlang-syntax-tools erlang-xmerl"
 
 FROM ${RUST_IMAGE} AS rust-toolchain
 FROM ${GO_IMAGE} AS go-toolchain
@@ -17,6 +17,10 @@ COPY . .
 ARG VERSION=""
 ENV CGO_ENABLED=0 GOFLAGS=-buildvcs=false LINK="-s -X github.com/kalku/action/internal/version.release=${VERSION}"
 RUN go build -ldflags "${LINK}" -o /out/kalku-action ./cmd/action
+
+# Mix builds Erlang dependencies with rebar3, whose package would bring a whole GUI toolkit along.
+FROM ${BASE} AS rebar
+RUN apt-get update && apt-get download rebar3 && dpkg --extract rebar3_*.deb /rebar
 
 FROM ${BASE} AS common
 # A C compiler serves cgo, Rust's linking and native extensions. The user's number is unlike any
@@ -65,6 +69,8 @@ ARG ELIXIR_PACKAGES
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ${ELIXIR_PACKAGES} \
  && rm -rf /var/lib/apt/lists/*
+COPY --from=rebar /rebar/usr/bin/rebar3 /usr/local/bin/
+ENV MIX_REBAR3=/usr/local/bin/rebar3
 COPY --from=build /out/kalku-action /usr/local/bin/
 RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" elixir && rm -rf /tmp/*
 
@@ -75,6 +81,8 @@ ARG ELIXIR_PACKAGES
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ${PYTHON_PACKAGES} ${JAVA_PACKAGES} ${ELIXIR_PACKAGES} \
  && rm -rf /var/lib/apt/lists/*
+COPY --from=rebar /rebar/usr/bin/rebar3 /usr/local/bin/
+ENV MIX_REBAR3=/usr/local/bin/rebar3
 COPY --from=go-toolchain /usr/local/go /usr/local/go
 RUN ln -s /usr/local/go/bin/* /usr/local/bin/
 COPY --from=rust-toolchain --chown=kalku /usr/local/rustup /usr/local/rustup

@@ -103,6 +103,8 @@ func (r *Repo) cutShort(ctx context.Context, a, b string) (bool, error) {
 func (r *Repo) fetch(ctx context.Context, remote Remote, depth int, wanted ...string) error {
 	// The user's own config applies here, for the sake of proxies and certificates.
 	g := r.checkout.WithEnv("GIT_DIR="+r.private).WithConfig("gc.auto", "0", "maintenance.auto", "false", "protocol.version", "2")
+	// Unpacking would touch those of the checkout's objects that arrive again.
+	g = g.WithConfig("fetch.unpackLimit", "1")
 	if remote.Token != "" {
 		header := "http." + remote.URL + ".extraHeader"
 		credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
