@@ -71,7 +71,11 @@ could not measure all that it was asked to.`,
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "act as if started in `DIR`")
-	root.AddCommand(a.runCommand(), a.initCommand(), a.doctorCommand(), a.infoCommand())
+	root.AddCommand(
+		a.runCommand(), a.showCommand(), a.castCommand(), a.proposeCommand(),
+		a.mergeCommand(), a.reportCommand(), a.ratchetCommand(), a.importCommand(),
+		a.initCommand(), a.doctorCommand(), a.infoCommand(), a.mcpCommand(),
+	)
 	return root
 }
 
@@ -116,7 +120,19 @@ func (a *app) readInput(ctx context.Context, given string) ([]byte, error) {
 
 // complain writes one message, of any number of lines, to standard error.
 func (a *app) complain(message string) {
-	for line := range strings.Lines("kalku: " + strings.TrimSpace(message)) {
-		fmt.Fprintln(a.Err, report.LogLine(strings.TrimRight(line, "\r\n")))
+	fmt.Fprint(a.Err, inert("kalku: "+message))
+}
+
+// say writes a result to standard output.
+func (a *app) say(format string, args ...any) error {
+	_, err := fmt.Fprint(a.Out, inert(fmt.Sprintf(format, args...)))
+	return err
+}
+
+func inert(message string) string {
+	var text strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(message)) {
+		text.WriteString(report.LogLine(strings.TrimRight(line, "\r\n")) + "\n")
 	}
+	return text.String()
 }

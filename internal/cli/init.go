@@ -29,8 +29,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err := errors.Join(err, file.Close()); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(a.Out, "Wrote %s. Next: kalku doctor checks the toolchains, and kalku run measures your changes.\n", path)
-			return err
+			return a.say("Wrote %s. Next: kalku doctor checks the toolchains, and kalku run measures your changes.", path)
 		},
 	}
 }

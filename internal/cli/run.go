@@ -95,21 +95,17 @@ default branch, uncommitted and untracked files included.`,
 			if err := a.checkOutput(scope.diff); err != nil {
 				return err
 			}
-			request, err := a.request(cmd.Context())
+			scope.paths = paths
+			request, err := a.scopedRequest(cmd.Context(), scope, &settings)
 			if err != nil {
-				return err
-			}
-			if err := settings.apply(&request.Config); err != nil {
 				return err
 			}
 			if err := part.apply(&request); err != nil {
 				return err
 			}
-			scope.paths = paths
-			if err := a.applyScope(cmd.Context(), scope, &request); err != nil {
-				return err
-			}
-			return a.deliver(a.measure(cmd.Context(), request))
+			r := a.measure(cmd.Context(), request)
+			a.remember(request, r)
+			return a.deliver(r)
 		},
 	}
 	flags := cmd.Flags()

@@ -22,6 +22,18 @@ func (a *app) request(ctx context.Context) (engine.Request, error) {
 	return engine.Request{Root: root, Dir: dir, Config: settings, Scope: report.Scope{Kind: report.ScopeAll}}, err
 }
 
+// scopedRequest is request as the flags change it.
+func (a *app) scopedRequest(ctx context.Context, scope scopeFlags, settings *settingFlags) (engine.Request, error) {
+	request, err := a.request(ctx)
+	if err == nil {
+		err = settings.apply(&request.Config)
+	}
+	if err == nil {
+		err = a.applyScope(ctx, scope, &request)
+	}
+	return request, err
+}
+
 // measure runs the engine under a progress bar.
 func (a *app) measure(ctx context.Context, request engine.Request) *report.Report {
 	bar := newProgressBar(a.Err)

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +27,9 @@ func (c Config) Check() error {
 	err := cmp.Or(c.Run.check(), c.Score.check(), atLeast("review.max_comments", c.Review.MaxComments, 0))
 	for _, name := range slices.Sorted(maps.Keys(c.Workers)) {
 		err = cmp.Or(err, c.Workers[name].check(name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Foreign)) {
+		err = cmp.Or(err, c.Foreign[name].check(foreignTable+"."+name))
 	}
 	return err
 }
@@ -73,6 +77,18 @@ func (w Worker) check(name string) error {
 		return faultIn(key+".extensions", ` must list the endings of its source files with their dots, such as [".lua"]`)
 	}
 	return globs(key+".manifests", w.Manifests)
+}
+
+func (d Driver) check(key string) error {
+	switch {
+	case d.Command == "":
+		return faultIn(key+".command", ` must be the shell command that runs the framework, such as "npx stryker run --reporters json"`)
+	case !filepath.IsLocal(d.Report):
+		return faultIn(key+".report", ` must be the relative path of the report that it writes, such as "reports/mutation/mutation.json"`)
+	case len(d.Files) == 0:
+		return faultIn(key+".files", ` must list globs of the files that it mutates, such as ["src/**/*.js"]`)
+	}
+	return globs(key+".files", d.Files)
 }
 
 func atLeast(key string, value, least int) error {

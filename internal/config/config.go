@@ -12,6 +12,7 @@ type Config struct {
 	Score   Score             `toml:"score" json:"score"`
 	Review  Review            `toml:"review" json:"review"`
 	Workers map[string]Worker `toml:"workers" json:"workers,omitempty"`
+	Foreign map[string]Driver `toml:"foreign" json:"foreign,omitempty"`
 	// Languages holds the tables [go], [python] and so on, as their workers get them.
 	Languages map[string]map[string]any `toml:"-" json:"languages,omitempty"`
 }
@@ -50,6 +51,16 @@ type Worker struct {
 	Command    []string `toml:"command" json:"command"`
 	Extensions []string `toml:"extensions" json:"extensions"`
 	Manifests  []string `toml:"manifests" json:"manifests"`
+}
+
+// Driver runs another framework, whose findings are then gated like kalku's own.
+type Driver struct {
+	// Command is for the shell, and writes Report in the Stryker schema. Files are globs of what it mutates.
+	Command string   `toml:"command" json:"command"`
+	Report  string   `toml:"report" json:"report"`
+	Files   []string `toml:"files" json:"files"`
+	// Dir is where all three start, from the root: the folder of the file that was read.
+	Dir string `toml:"-" json:"dir"`
 }
 
 // Default is the configuration of a project without a file.

@@ -12,8 +12,8 @@ import (
 	"github.com/kalku/action/internal/language"
 )
 
-// Guard keeps a pull request from loosening its own gate: [score], [workers] and the keys that choose
-// sites come from base, and the rest from head. changed describes each setting in which the two differ.
+// Guard keeps a pull request from loosening its own gate: [score], [workers], [foreign] and the keys that
+// choose sites come from base, and the rest from head. changed describes each setting in which the two differ.
 func Guard(base, head Config, languages []language.Language) (merged Config, changed []string) {
 	merged = base
 	merged.Review = head.Review
@@ -83,6 +83,9 @@ func (c Config) Values() map[string]string {
 	addFields("review", c.Review)
 	for name, worker := range c.Workers {
 		addFields(workersTable+"."+name, worker)
+	}
+	for name, driver := range c.Foreign {
+		addFields(foreignTable+"."+name, driver)
 	}
 	for name, settings := range c.Languages {
 		for key, value := range settings {

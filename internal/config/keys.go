@@ -22,7 +22,11 @@ type Table struct {
 	Keys []language.Setting
 }
 
-const workersTable = "workers"
+// The tables that hold one table for each name that the user chooses.
+const (
+	workersTable = "workers"
+	foreignTable = "foreign"
+)
 
 var ownTables = []Table{
 	{"run", []language.Setting{
@@ -46,10 +50,9 @@ var ownTables = []Table{
 	}},
 }
 
-var workerKeys = []language.Setting{
-	{Key: "command", Kind: language.TextList},
-	{Key: "extensions", Kind: language.TextList},
-	{Key: "manifests", Kind: language.TextList},
+var namedKeys = map[string][]language.Setting{
+	workersTable: {{Key: "command", Kind: language.TextList}, {Key: "extensions", Kind: language.TextList}, {Key: "manifests", Kind: language.TextList}},
+	foreignTable: {{Key: "command", Kind: language.Text}, {Key: "report", Kind: language.Text}, {Key: "files", Kind: language.TextList}},
 }
 
 // Tables lists every table with fixed keys: kalku's own, then one for each language.
@@ -78,6 +81,7 @@ func unknownKey(key string, tables []Table) error {
 			nearest, least = known, distance
 		}
 	}
+	consider(foreignTable, levenshtein.ComputeDistance(key, foreignTable))
 	for _, table := range tables {
 		if leaf == "" {
 			consider(table.Name, levenshtein.ComputeDistance(key, table.Name))

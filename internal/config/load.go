@@ -26,6 +26,10 @@ func Load(read func(path string) ([]byte, error), dir string, languages []langua
 		case err == nil:
 			c, err := parse(name, content, languages)
 			c.Run.SetupDir = dir
+			for name, driver := range c.Foreign {
+				driver.Dir = dir
+				c.Foreign[name] = driver
+			}
 			return c, err
 		case !errors.Is(err, fs.ErrNotExist):
 			return Config{}, fmt.Errorf("cannot read %s: %w", name, err)
@@ -81,8 +85,10 @@ func checkDocument(document map[string]any, tables []Table) error {
 		var err error
 		known := slices.IndexFunc(tables, func(t Table) bool { return t.Name == name })
 		switch {
-		case name == workersTable:
-			err = checkPlugIns(plugIns)
+		case name == workersTable && plugIns == nil:
+			err = faultIn(name, " holds tables such as [workers.lua]; the number of workers is workers under [run]")
+		case namedKeys[name] != nil:
+			err = checkNamed(name, document[name])
 		case plugIns[name] != nil && !isOwnTable(name):
 			// Only a plugged-in worker knows the keys of its own table.
 		case known >= 0:
@@ -97,13 +103,17 @@ func checkDocument(document map[string]any, tables []Table) error {
 	return nil
 }
 
-func checkPlugIns(plugIns map[string]any) error {
-	if plugIns == nil {
-		return faultIn(workersTable, " holds tables such as [workers.lua]; the number of workers is workers under [run]")
+func checkNamed(family string, value any) error {
+	named, ok := value.(map[string]any)
+	if !ok {
+		return faultIn(family, " holds tables: write [%s.NAME] above their keys", family)
 	}
-	for _, name := range slices.Sorted(maps.Keys(plugIns)) {
-		table := Table{workersTable + "." + name, workerKeys}
-		if err := checkTable(table, plugIns[name], []Table{table}); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		table := Table{family + "." + name, namedKeys[family]}
+		if _, ok := named[name].(map[string]any); !ok {
+			return faultIn(table.Name, " belongs in a table with a name: write [%s.NAME] above it", family)
+		}
+		if err := checkTable(table, named[name], []Table{table}); err != nil {
 			return err
 		}
 	}
@@ -128,7 +138,7 @@ func checkTable(table Table, value any, tables []Table) error {
 }
 
 func isOwnTable(name string) bool {
-	return name == workersTable || slices.ContainsFunc(ownTables, func(t Table) bool { return t.Name == name })
+	return namedKeys[name] != nil || slices.ContainsFunc(ownTables, func(t Table) bool { return t.Name == name })
 }
 
 func (c *Config) setLanguage(name string, settings map[string]any) {

@@ -64,7 +64,7 @@ func (req *Request) layOut(ctx context.Context, builtIn []language.Language) (*l
 			l.projects = append(l.projects, p)
 		}
 	}
-	if !slices.ContainsFunc(l.projects, func(p *project) bool { return p.touches(req.Dir) }) {
+	if len(req.Config.Foreign) == 0 && !slices.ContainsFunc(l.projects, func(p *project) bool { return p.touches(req.Dir) }) {
 		var manifests []string
 		for _, known := range l.languages {
 			manifests = append(manifests, known.Manifests...)

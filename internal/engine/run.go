@@ -42,12 +42,7 @@ type run struct {
 // When it returns, no process it started and no reni is left. progress may be nil.
 func Run(ctx context.Context, req Request, languages []language.Language, progress func(Progress)) *report.Report {
 	began := time.Now()
-	r := &run{Request: req, progress: progress, report: &report.Report{
-		Scope:   req.Scope,
-		Noise:   map[string]int{},
-		Sources: map[string]string{},
-		Gate:    report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
-	}}
+	r := newRun(req, progress)
 	budgeted := ctx
 	if req.Budget > 0 {
 		var cancel context.CancelFunc
@@ -65,23 +60,34 @@ func Run(ctx context.Context, req Request, languages []language.Language, progre
 	return r.report
 }
 
+func newRun(req Request, progress func(Progress)) *run {
+	return &run{Request: req, progress: progress, report: &report.Report{
+		Scope:   req.Scope,
+		Noise:   map[string]int{},
+		Sources: map[string]string{},
+		Gate:    report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
+	}}
+}
+
 func (r *run) measure(ctx context.Context, languages []language.Language) (err error) {
 	layout, err := r.layOut(ctx, languages)
 	if err != nil {
 		return err
 	}
-	if r.waivers, err = loadWaivers(r.Root); err != nil {
-		return err
-	}
-	if r.report.Gate.Ratchet, err = r.recordedScore(); err != nil {
+	if err := r.readDeclarations(); err != nil {
 		return err
 	}
 	projects, err := r.assign(layout)
 	if err != nil {
 		return err
 	}
-	defer func() { r.explainEmptiness(len(projects) > 0, err) }()
-	if len(projects) == 0 {
+	drivers, err := r.drivers(layout)
+	if err != nil {
+		return err
+	}
+	hasSource := len(projects)+len(drivers) > 0
+	defer func() { r.explainEmptiness(hasSource, err) }()
+	if !hasSource {
 		return nil
 	}
 
@@ -115,6 +121,11 @@ func (r *run) measure(ctx context.Context, languages []language.Language) (err e
 	for _, p := range projects {
 		if err := r.measureProject(ctx, p); err != nil {
 			r.fail(ctx, fmt.Errorf("%s: %w", p, err))
+		}
+	}
+	for _, d := range drivers {
+		if err := r.drive(ctx, d); err != nil {
+			r.fail(ctx, fmt.Errorf("foreign.%s: %w", d.name, err))
 		}
 	}
 	r.report.Warnings = append(r.report.Warnings, r.waivers.stale(layout.origin.Files)...)

@@ -24,6 +24,15 @@ type declaration struct {
 	examined, matched bool
 }
 
+// readDeclarations reads the files under .kalku.
+func (r *run) readDeclarations() (err error) {
+	if r.waivers, err = loadWaivers(r.Root); err != nil {
+		return err
+	}
+	r.report.Gate.Ratchet, err = r.recordedScore()
+	return err
+}
+
 func loadWaivers(root string) (*waivers, error) {
 	w := &waivers{bySite: map[waiver.Key][]*declaration{}}
 	for _, name := range []string{waiver.EquivalentFile, waiver.AcceptedFile} {

@@ -39,6 +39,22 @@ func WriteHuman(w io.Writer, r *Report, colour bool) error {
 	return err
 }
 
+// WriteOne writes one wekufe of a report, whatever its outcome, with the source around it.
+func WriteOne(to io.Writer, r *Report, w Wekufe, colour bool) error {
+	s := &screen{colour: colour}
+	s.finding(&w)
+	s.gap()
+	for _, line := range r.context(w.File, w.Span.Start.Line, w.Span.LastLine()) {
+		s.line(plain, "", line)
+	}
+	s.gap()
+	s.line(plain, "", prefixed("Accepted: ", w.Accepted))
+	s.line(plain, "", prefixed("Caught by: ", r.Brief(w).KilledBy))
+	s.line(bold, "", fmt.Sprintf("Outcome: %s (%s)", w.Outcome, Outcomes[outcomeRank(w.Outcome)].When))
+	_, err := io.WriteString(to, s.text.String())
+	return err
+}
+
 func took(r *Report) string {
 	if len(r.Wekufe) == 0 || r.Timing.Total == 0 {
 		return ""
@@ -58,7 +74,7 @@ func (s *screen) findings(r *Report) {
 	s.heading(uncoveredHeading, len(blocks))
 	for _, block := range blocks {
 		s.gap()
-		s.line(bold, "", block.Location()+prefixed(" in ", block.Enclosing))
+		s.line(bold, "", block.Location()+prefixed(" in ", block.Enclosing)+" (id "+block.Wekufe[0].ID+")")
 		s.line(plain, "  ", block.Hint())
 		s.waivers(block.WaiverLines())
 	}

@@ -96,6 +96,15 @@ type Wekufe struct {
 	Accepted string `json:"accepted,omitempty"`
 	// Waiver is its line for either waiver file, up to where the reason goes.
 	Waiver string `json:"waiver"`
+	// Foreign is set when another framework made the change and judged it.
+	Foreign *Foreign `json:"foreign,omitempty"`
+}
+
+// Foreign keeps another framework's own words for a change and for what became of it.
+type Foreign struct {
+	Tool     string `json:"tool"`
+	Operator string `json:"operator"`
+	Status   string `json:"status"`
 }
 
 // Span is a range of a file; End is exclusive.

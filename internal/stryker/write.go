@@ -15,7 +15,7 @@ import (
 
 var statuses = map[report.Outcome]string{
 	report.Killed: "Killed", report.Survived: "Survived", report.NoCoverage: "NoCoverage",
-	report.Timeout: "Timeout", report.CompileError: "CompileError", report.Equivalent: "Ignored", report.NotRun: "Pending",
+	report.Timeout: "Timeout", report.CompileError: "CompileError", report.Equivalent: Ignored, report.NotRun: "Pending",
 	report.Crashed: "RuntimeError", report.Nondeterministic: "RuntimeError", report.Error: "RuntimeError",
 }
 

@@ -24,7 +24,7 @@ filters.addEventListener("input", applyFilters);
 filters.addEventListener("submit", (event) => event.preventDefault());
 for (const link of document.querySelectorAll("table a")) {
   link.addEventListener("click", () => {
-    const file = document.getElementById(decodeURIComponent(link.hash.slice(1)));
+    const file = document.querySelector(link.hash);
     file.hidden = false;
     file.open = true;
   });

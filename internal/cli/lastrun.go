@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/report"
+)
+
+// The last run of each checkout is kept in the cache, so that an id leads straight to its file.
+// It is only a short cut: without it, the id is searched for.
+
+func lastRunPath(request engine.Request) (string, error) {
+	cache, err := request.CacheRoot()
+	sum := sha256.Sum256([]byte(request.Root))
+	return filepath.Join(cache, "last-run", fmt.Sprintf("%x.json", sum[:8])), err
+}
+
+func saveLastRun(request engine.Request, r *report.Report) error {
+	path, err := lastRunPath(request)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if err := errors.Join(report.WriteJSON(draft, r), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// loadLastRun gives an empty report when there is none, or a damaged one.
+func loadLastRun(request engine.Request) *report.Report {
+	path, err := lastRunPath(request)
+	if err != nil {
+		return &report.Report{}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return &report.Report{}
+	}
+	defer file.Close()
+	if r, err := report.Read(file); err == nil {
+		return r
+	}
+	return &report.Report{}
+}
