@@ -67,7 +67,7 @@ func sample() *report.Report {
 	accepted := inGate("literal", "18", "19", report.Survived)
 	accepted.Accepted = "the law may change"
 	killed := inGate("connect", "&&", "||", report.Killed)
-	killed.KilledBy = new("TestA")
+	killed.KilledBy, killed.Cached = new("TestA"), true
 	crashed := inGate("literal", "3", "4", report.Crashed)
 	crashed.Why = "It passed the memory ceiling."
 

@@ -154,6 +154,9 @@ func (r *Report) Background() []Note {
 	if len(noise) > 0 {
 		run = append(run, "left out as not worth a test: "+strings.Join(noise, ", "))
 	}
+	if reused := r.filter(func(w Wekufe) bool { return w.Cached }); len(reused) > 0 {
+		run = append(run, Count(len(reused), "result was", "results were")+" reused from an earlier run")
+	}
 	if r.SlowPath > 0 {
 		run = append(run, Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
 	}
