@@ -113,11 +113,15 @@ func (s *step) runEngine(ctx context.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
+	defer func() {
+		if err := t.close(); err != nil {
+			s.say("cannot clean up: " + err.Error())
+		}
+	}()
 	if len(t.dropped) > 0 {
 		s.say("leaving out " + strings.Join(t.dropped, ", ") + ": the container lacks what they name, or the tests' user cannot write there")
 	}
-	cmd, request, err := t.prepare(ctx, s.request)
+	cmd, request, err := t.prepare(s.request)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package action
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,8 +14,11 @@ import (
 	"github.com/kalku/action/internal/selfexec"
 )
 
-// userVariable names the user that runs the tests. The images set it, and so mark the machine as disposable.
-const userVariable = "KALKU_TEST_USER"
+const (
+	// userVariable names the user that runs the tests. The images set it, and so mark the machine as disposable.
+	userVariable  = "KALKU_TEST_USER"
+	cacheVariable = "KALKU_CACHE_DIR"
+)
 
 // tester is who runs the engine, and through it a project's code.
 type tester struct {
@@ -26,8 +28,7 @@ type tester struct {
 	// inImage says that dependencies are ours to install; user is nil unless there are rights to give up.
 	inImage bool
 	user    *syscall.Credential
-	// copied is the folder of a copy of the checkout, if one was needed.
-	copied string
+	atClose []func() error
 }
 
 func newTester(token string) (*tester, error) {
@@ -55,14 +56,19 @@ func newTester(token string) (*tester, error) {
 }
 
 // prepare returns the engine's command, and the request as that process can carry it out.
-func (t *tester) prepare(ctx context.Context, request engine.Request) (*exec.Cmd, engine.Request, error) {
+func (t *tester) prepare(request engine.Request) (*exec.Cmd, engine.Request, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, request, err
 	}
 	request.Install = t.inImage
+	if cache := os.Getenv(cacheVariable); t.user != nil && cache != "" {
+		if request.CacheDir, err = t.borrowCache(cache); err != nil {
+			return nil, request, fmt.Errorf("cannot use %s: %w", cacheVariable, err)
+		}
+	}
 	if t.user != nil && !t.canRead(request.Root) {
-		if request.Root, err = t.copyCheckout(ctx, request.Root); err != nil {
+		if request.Root, err = t.copyCheckout(request.Root); err != nil {
 			return nil, request, fmt.Errorf("the tests' user cannot read the checkout, and copying it failed: %w", err)
 		}
 	}
@@ -72,33 +78,58 @@ func (t *tester) prepare(ctx context.Context, request engine.Request) (*exec.Cmd
 	return cmd, request, nil
 }
 
+// borrowCache gives the user a folder in the job's cache, and arranges for the job to get it back.
+func (t *tester) borrowCache(cache string) (string, error) {
+	dir, err := filepath.Abs(filepath.Join(cache, "container"))
+	if err != nil {
+		return "", err
+	}
+	if err := makeFolder(dir); err != nil {
+		return "", err
+	}
+	t.atClose = append(t.atClose, func() error { return runProgram("chown", "-R", "--reference="+filepath.Dir(dir), dir) })
+	return dir, t.give(dir)
+}
+
 // canRead is false on a runner with a strict umask. It asks the kernel, as the user.
 func (t *tester) canRead(root string) bool {
-	probe := exec.Command("ls", "-A", root)
+	probe := exec.Command("ls", root)
 	probe.SysProcAttr = &syscall.SysProcAttr{Credential: t.user}
 	return probe.Run() == nil
 }
 
-func (t *tester) copyCheckout(ctx context.Context, root string) (_ string, err error) {
-	if t.copied, err = os.MkdirTemp("", "kalku-checkout-"); err != nil {
+func (t *tester) copyCheckout(root string) (string, error) {
+	parent, err := os.MkdirTemp("", "kalku-checkout-")
+	if err != nil {
 		return "", err
 	}
-	copied := filepath.Join(t.copied, filepath.Base(root))
-	for _, command := range [][]string{
-		{"cp", "-a", root, copied},
-		// It may hold the job's token.
-		{"rm", "-f", filepath.Join(copied, ".git", "config")},
-		{"chown", "-R", fmt.Sprintf("%d:%d", t.user.Uid, t.user.Gid), t.copied},
-	} {
-		if complaint, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
-			return "", fmt.Errorf("%w: %s", err, complaint)
-		}
+	t.atClose = append(t.atClose, func() error { return os.RemoveAll(parent) })
+	copied := filepath.Join(parent, filepath.Base(root))
+	if err := runProgram("cp", "-a", root, copied); err != nil {
+		return "", err
 	}
-	return copied, nil
+	// The config may hold the job's token.
+	if err := os.RemoveAll(filepath.Join(copied, ".git", "config")); err != nil {
+		return "", err
+	}
+	return copied, t.give(parent)
 }
 
-func (t *tester) close() {
-	if t.copied != "" {
-		_ = os.RemoveAll(t.copied)
+func (t *tester) give(dir string) error {
+	return runProgram("chown", "-R", fmt.Sprintf("%d:%d", t.user.Uid, t.user.Gid), dir)
+}
+
+func (t *tester) close() error {
+	var err error
+	for _, undo := range t.atClose {
+		err = errors.Join(err, undo())
 	}
+	return err
+}
+
+func runProgram(name string, args ...string) error {
+	if complaint, err := exec.Command(name, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", name, err, complaint)
+	}
+	return nil
 }
