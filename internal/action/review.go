@@ -30,7 +30,7 @@ func (s *step) review(ctx context.Context, r *report.Report) {
 	message := "no review was posted: " + err.Error()
 	readOnly := errors.Is(err, annotate.ErrReadOnly)
 	if readOnly {
-		message += "; that takes pull-requests: write, which a fork's run never has. The job summary lists every finding"
+		message = "no review was posted, as the token lacks pull-requests: write, which a fork's never has; the job summary lists every finding"
 	}
 	if errors.Is(err, annotate.ErrStaleHead) || (readOnly && s.inputs.review == reviewAuto) {
 		s.say(message)

@@ -36,6 +36,7 @@ var rewrites = map[string][3]string{
 	"Block.java":   {"s = \"\"\"\n a\n\"\"\";\nc='\"';\n", "s = \"\"\"\n  a\n\"\"\";\nc = '\"';\n", "2-2"},
 	"lifetime.rs":  {"fn f<'a>(x:&'a str)\n//\nr#\"\" a\"#\n", "fn f<'a>(x: &'a str)\n//\nr#\"\"  a\"#\n", "3-3"},
 	"sigil.ex":     {"a=?\"\n#\n~r/a b/\n#\n\"#{f(\"a b\")}\"\n", "a = ?\"\n#\n~r/a  b/\n#\n\"#{f(\"a  b\")}\"\n", "3-3 5-5"},
+	"unclosed.go":  {"", strings.Repeat("/* ", 100_000), "1-1"},
 	"unknown.lua":  {"x=1\n", "x = 1\n", "1-1"},
 }
 

@@ -117,8 +117,8 @@ func (r *Repo) scope(ctx context.Context, edits []*edit) (Scope, error) {
 			if !present {
 				continue
 			}
-			// An untracked file of another kind may be a huge log or data set.
-			if !e.whole || syntaxes[path.Ext(e.newPath)] != nil {
+			// A binary file, or an untracked one that is no source, may be huge.
+			if len(e.hunks) > 0 || (e.whole && syntaxes[path.Ext(e.newPath)] != nil) {
 				if e.after, err = readLines(r.root, e.newPath); err != nil {
 					return nil, err
 				}

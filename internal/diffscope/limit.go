@@ -1,22 +1,29 @@
 package diffscope
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
-// MaxDiffBytes is the size of the largest diff that is read.
-const MaxDiffBytes = 64 << 20
+// The size of the largest diff that is read.
+const (
+	MaxDiffBytes = 64 << 20
+	MaxDiffLines = 1_000_000
+)
 
-// ErrTooLarge is returned for a diff above MaxDiffBytes.
-var ErrTooLarge = fmt.Errorf("the diff is larger than %d MiB; split the change, or name the paths to run on", MaxDiffBytes>>20)
+// ErrTooLarge is returned for a diff past either limit.
+var ErrTooLarge = fmt.Errorf("the diff has more than %d MiB or %d lines; split the change, or name the paths to run on", MaxDiffBytes>>20, MaxDiffLines)
 
-// cappedBuffer refuses to grow past MaxDiffBytes, which ends the process that writes to it.
+// cappedBuffer refuses to grow past the limits, which ends the process that writes to it.
 type cappedBuffer struct {
 	content []byte
+	lines   int
 	full    bool
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if len(b.content)+len(p) > MaxDiffBytes {
-		b.full = true
+	b.lines += bytes.Count(p, []byte("\n"))
+	if b.full = len(b.content)+len(p) > MaxDiffBytes || b.lines > MaxDiffLines; b.full {
 		return 0, ErrTooLarge
 	}
 	b.content = append(b.content, p...)

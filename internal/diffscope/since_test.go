@@ -186,7 +186,7 @@ func TestSinceNamesWhatIsWrong(t *testing.T) {
 		wantError(t, err, "unknown ref")
 	}
 	repo.Git("switch", "--quiet", "--orphan", "apart")
-	repo.Commit(files{"big.go": strings.Repeat(strings.Repeat("x", 1<<20)+"\n", diffscope.MaxDiffBytes>>20+1)})
+	repo.Commit(files{"big.go": strings.Repeat("x\n", diffscope.MaxDiffLines)})
 	_, err := diffscope.Since(t.Context(), repo.Root, "main")
 	wantError(t, err, "no commit in common")
 

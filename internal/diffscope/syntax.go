@@ -57,6 +57,9 @@ const (
 	indentLevel = "\x03"
 )
 
+// mostScans is how many times over a file may be searched for the ends of its literals.
+const mostScans = 16
+
 // meanings returns for each line a text that differs just where more than its layout does.
 // That of a blank line is empty.
 func (s *syntax) meanings(lines []string) []string {
@@ -64,15 +67,19 @@ func (s *syntax) meanings(lines []string) []string {
 		return lines
 	}
 	l := lexer{syntax: s, rest: strings.Join(lines, "\n") + "\n"}
-	for l.rest != "" {
-		l.step()
+	for size := len(l.rest); l.rest != ""; {
+		// Quotes that never close would each be read to the end. Such a file is no source, so all of it counts.
+		if l.step(); l.scanned > mostScans*size {
+			return lines
+		}
 	}
 	return l.lines[:len(lines)]
 }
 
 type lexer struct {
 	*syntax
-	rest string
+	rest    string
+	scanned int
 	// lines are the meanings so far, and line the one in the making.
 	lines []string
 	line  []byte
@@ -104,7 +111,9 @@ func (l *lexer) step() {
 func (l *lexer) token() {
 	var match []int
 	if strings.IndexByte(l.starts, l.rest[0]) >= 0 {
-		match = l.opaque.FindStringSubmatchIndex(l.rest)
+		ahead := strings.NewReader(l.rest)
+		match = l.opaque.FindReaderSubmatchIndex(ahead)
+		l.scanned += len(l.rest) - ahead.Len()
 	}
 	if match != nil && match[2] >= 0 {
 		l.spread(match[1], inComment, func(text string) string { return strings.Join(strings.Fields(text), "") })

@@ -53,6 +53,10 @@ func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
 	if p.start == "" {
 		return fmt.Errorf("the checkout has no commit in common with the base %s; name another base", source.Base)
 	}
+	// A partial clone can have the commit without its files.
+	if err := p.repo.Fetch(ctx, source.Remote, p.start); err != nil {
+		return missing(p.start, err)
+	}
 	return nil
 }
 

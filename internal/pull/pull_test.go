@@ -133,6 +133,15 @@ func TestACheckoutOfTheHeadIsDeepenedToTheMergeBase(t *testing.T) {
 	want(t, "head span", r.Wekufe[0].HeadSpan, nil)
 }
 
+func TestAPartialCloneOfAllHistoryGetsTheFilesOfTheMergeBase(t *testing.T) {
+	p := propose(t, files{"a.go": numbered("a", 1)}, files{"a.go": numbered("a", 2)})
+	p.Commit(files{"a.go": numbered("b", 1)})
+	p.Git("switch", "--quiet", "work")
+	p.head = p.Commit(files{"a.go": numbered("a", 3)})
+	change := open(t, p.source(p.Checkout(p.head, "--filter=blob:none", "--depth=99")))
+	want(t, "scope", change.Request.Changed, diffscope.Scope{"a.go": {Ranges: []diffscope.Range{{First: 2, Last: 3}}}})
+}
+
 func TestAHugeChangeComesFromGit(t *testing.T) {
 	many := files{}
 	for i := range 350 {
