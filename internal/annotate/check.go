@@ -55,23 +55,17 @@ func VerdictOf(r *report.Report) Verdict {
 
 func checkAnnotations(r *report.Report) []*github.CheckRunAnnotation {
 	var all []*github.CheckRunAnnotation
-	add := func(w report.Wekufe, first, last int, title string, lines ...string) {
-		level := "warning"
-		if r.Gate.Blocks(w) {
-			level = "failure"
+	for _, a := range Annotations(r) {
+		annotation := &github.CheckRunAnnotation{
+			Path: &a.File, StartLine: &a.Line, EndLine: &a.EndLine, AnnotationLevel: new("warning"), Title: &a.Title, Message: &a.Message,
 		}
-		const longestMessage = 4000
-		message := fmt.Sprintf("%.*s", longestMessage, strings.TrimSpace(strings.Join(lines, "\n")))
-		all = append(all, &github.CheckRunAnnotation{
-			Path: &w.File, StartLine: &first, EndLine: &last, AnnotationLevel: &level, Title: &title, Message: &message,
-		})
-	}
-	for _, w := range r.Open(report.Survived) {
-		line := w.Place().Start.Line
-		add(w, line, line, "No test noticed this change", append(w.Diff(), w.Hint, w.Why, "Try it again with: kalku cast "+w.ID)...)
-	}
-	for _, block := range r.Uncovered() {
-		add(block.Wekufe[0], block.First, block.Last, "No test runs this code", block.Hint())
+		if a.Gates {
+			annotation.AnnotationLevel = new("failure")
+		}
+		if a.Col > 0 {
+			annotation.StartColumn, annotation.EndColumn = &a.Col, &a.EndCol
+		}
+		all = append(all, annotation)
 	}
 	return all[:min(len(all), mostCheckAnnotations)]
 }

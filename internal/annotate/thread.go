@@ -79,18 +79,19 @@ func topicsOf(r *report.Report) []topic {
 	var topics []topic
 	byLine := map[line]int{}
 	for _, w := range r.Open(report.Survived) {
-		at := line{w.File, w.Place().Start.Line}
+		at := line{w.PlaceFile(), w.Place().Start.Line}
 		if _, known := byLine[at]; !known {
 			byLine[at] = len(topics)
-			topics = append(topics, topic{file: w.File, enclosing: w.Enclosing, first: at.number, last: at.number})
+			topics = append(topics, topic{file: at.file, enclosing: w.Enclosing, first: at.number, last: at.number})
 		}
 		topics[byLine[at]].wekufe = append(topics[byLine[at]].wekufe, w)
 	}
 	for _, block := range r.Uncovered() {
-		if i, shared := byLine[line{block.File, block.First}]; shared && block.First == block.Last {
+		file := block.Wekufe[0].PlaceFile()
+		if i, shared := byLine[line{file, block.First}]; shared && block.First == block.Last {
 			topics[i].wekufe = append(topics[i].wekufe, block.Wekufe...)
 		} else {
-			topics = append(topics, topic{block.File, block.Enclosing, block.First, block.Last, block.Wekufe})
+			topics = append(topics, topic{file, block.Enclosing, block.First, block.Last, block.Wekufe})
 		}
 	}
 	return topics

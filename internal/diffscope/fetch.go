@@ -16,9 +16,22 @@ import (
 	"github.com/kalku/action/internal/git"
 )
 
+// ErrFetch is in the error when the remote did not give what was asked for.
+var ErrFetch = errors.New("cannot fetch")
+
 // Remote is where missing commits come from. Token may be empty.
 type Remote struct {
 	URL, Token string
+}
+
+// Authorize has git send the token to this remote alone, in place of any credentials it has.
+func (remote Remote) Authorize(caller git.Caller) git.Caller {
+	if remote.Token == "" {
+		return caller
+	}
+	header := "http." + remote.URL + ".extraHeader"
+	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
+	return caller.WithConfig("credential.helper", "", header, "", header, "Authorization: Basic "+credentials)
 }
 
 // depths are tried in turn until a merge base is certain. To git the last one means all history.
@@ -102,21 +115,16 @@ func (r *Repo) cutShort(ctx context.Context, a, b string) (bool, error) {
 
 func (r *Repo) fetch(ctx context.Context, remote Remote, depth int, wanted ...string) error {
 	// The user's own config applies here, for the sake of proxies and certificates.
-	g := r.checkout.WithEnv("GIT_DIR="+r.private).WithConfig("gc.auto", "0", "maintenance.auto", "false", "protocol.version", "2")
+	g := remote.Authorize(r.checkout).WithEnv("GIT_DIR="+r.private).WithConfig("gc.auto", "0", "maintenance.auto", "false", "protocol.version", "2")
 	// Unpacking would touch those of the checkout's objects that arrive again.
 	g = g.WithConfig("fetch.unpackLimit", "1")
-	if remote.Token != "" {
-		header := "http." + remote.URL + ".extraHeader"
-		credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
-		g = g.WithConfig("credential.helper", "", header, "", header, "Authorization: Basic "+credentials)
-	}
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--depth=" + strconv.Itoa(depth)}
 	if r.partial {
 		// Otherwise the server leaves out the files of every commit that the checkout claims to have.
 		args = append(args, "--refetch")
 	}
 	if _, err := g.Text(ctx, slices.Concat(args, []string{"--", remote.URL}, wanted)...); err != nil {
-		return fmt.Errorf("cannot fetch from %s: %w", remote.URL, err)
+		return fmt.Errorf("%w from %s: %w", ErrFetch, remote.URL, err)
 	}
 	return nil
 }

@@ -1,0 +1,127 @@
+//go:build linux
+
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
+	"github.com/kalku/action/internal/pull"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/sandbox"
+	"github.com/kalku/action/internal/selfexec"
+	"github.com/kalku/action/workers"
+)
+
+// measured is a run's report, with the one setting that posting it needs.
+type measured struct {
+	*report.Report
+	maxComments int
+}
+
+func failed(r run, err error) measured {
+	return measured{Report: report.Failure(report.Scope{Kind: report.ScopeDiff, Head: r.Head}, err)}
+}
+
+// measure's error is one that another attempt may not meet. What is wrong with the change itself is in the report.
+func (t task) measure(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
+	outOfTime := fmt.Errorf("the run passed the bot's time limit of %s", t.timeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, t.timeLimit, outOfTime)
+	defer cancel()
+	result, err := t.measureInSpace(ctx, r, progress)
+	if errors.Is(context.Cause(ctx), outOfTime) {
+		return failed(r, outOfTime), nil
+	}
+	return result, err
+}
+
+func (t task) measureInSpace(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
+	space, err := t.box.Open(r.subject(), t.repo.Name)
+	if err != nil {
+		return measured{}, err
+	}
+	defer func() {
+		if err := space.Close(); err != nil {
+			t.log.Warn("cannot remove a checkout", "error", err)
+		}
+	}()
+	remote := diffscope.Remote{URL: t.githubURL + "/" + t.repo.Owner + "/" + t.repo.Name + ".git"}
+	if remote.Token, err = t.app.fetchToken(ctx, t.repo); err != nil {
+		return measured{}, err
+	}
+	if err := fetchHead(ctx, space.Checkout, remote, r.Head); err != nil {
+		return measured{}, err
+	}
+	// A small pack can unfold into more files than a disk holds.
+	if err := space.Execute(ctx, sandbox.Unpacking, "git", "checkout", "--quiet", "--detach", r.Head); err != nil {
+		return failed(r, err), nil
+	}
+	change, err := pull.Open(ctx, pull.Source{Root: space.Checkout, Dir: ".", Remote: remote, Head: r.Head, Base: r.Base}, workers.All)
+	if errors.Is(err, diffscope.ErrFetch) {
+		return measured{}, err
+	}
+	if err != nil {
+		return failed(r, err), nil
+	}
+	defer change.Close()
+
+	result := t.measureInside(ctx, space, t.confine(change.Request, space), progress)
+	change.Finish(ctx, result)
+	return measured{result, change.Request.Config.Review.MaxComments}, nil
+}
+
+// fetchHead leaves no trace of the token in the checkout.
+func fetchHead(ctx context.Context, dir string, remote diffscope.Remote, head string) error {
+	in := git.In(dir)
+	if _, err := in.Text(ctx, "init", "--quiet", "--template="); err != nil {
+		return err
+	}
+	_, err := remote.Authorize(in).Text(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--depth=1", "--", remote.URL, head)
+	return err
+}
+
+// confine fits a request to the sandbox. The workers get half of its memory between them, so that
+// a wekufe that allocates without end meets its worker's limit and not the whole run's.
+func (t task) confine(request engine.Request, space *sandbox.Space) engine.Request {
+	request.Root, request.Install = space.Root, true
+	settings := &request.Config.Run
+	settings.Workers = min(cmp.Or(settings.Workers, t.workers), t.workers)
+	share := t.sandbox.MemoryMB / 2 / settings.Workers
+	if asked := settings.MemoryLimitMB; asked == nil || *asked == 0 || *asked > share {
+		settings.MemoryLimitMB = &share
+	}
+	return request
+}
+
+// measureInside installs dependencies with the registries in reach, and then measures with no network.
+func (t task) measureInside(ctx context.Context, space *sandbox.Space, request engine.Request, progress func(engine.Progress)) *report.Report {
+	pass := func(mode sandbox.Mode) (result *report.Report) {
+		// The budget ends the run a little before the limit does, which keeps the verdicts so far.
+		deadline, _ := ctx.Deadline()
+		request.Budget, request.PrepareOnly = max(time.Until(deadline)*9/10, 1), mode == sandbox.Online
+		err := space.Run(ctx, mode, []string{space.Program, selfexec.MeasureSubcommand}, func(ctx context.Context, cmd *exec.Cmd) {
+			result = selfexec.Measure(ctx, cmd, request, progress)
+		})
+		if err != nil {
+			return report.Failure(request.Scope, err)
+		}
+		return result
+	}
+	if !t.sandbox.Off {
+		if prepared := pass(sandbox.Online); len(prepared.Errors) > 0 {
+			if refused := space.Refused(); len(refused) > 0 {
+				prepared.Errors = append(prepared.Errors, "installing asked for hosts that are not among the bot's --registries: "+strings.Join(refused, ", "))
+			}
+			return prepared
+		}
+	}
+	return pass(sandbox.Offline)
+}

@@ -1,0 +1,112 @@
+//go:build linux
+
+package bot_test
+
+import (
+	"maps"
+	"net/http"
+	"syscall"
+	"testing"
+
+	"github.com/kalku/action/internal/githubtest"
+)
+
+// stuckOnce is a well-tested change whose first run never ends. A download says that it has begun.
+func stuckOnce(w *world) files {
+	change := maps.Clone(wellTested)
+	change[".kalku.toml"] = withSetup("test -e ~/begun || { touch ~/begun; curl -s " + w.registry.URL + "; sleep 3000; }")
+	return change
+}
+
+func (w *world) awaitDownloads(count int32) {
+	w.t.Helper()
+	eventually(w.t, "the run has begun", func() bool { return w.downloads.Load() == count })
+}
+
+func TestAPushOrAClosingCancelsTheRun(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot()
+	old := w.Head(w.OpenPull(stuckOnce(w)))
+	p.hear()
+	w.awaitDownloads(1)
+	newer := w.Push(1, onlyProse)
+	p.hear()
+	p.settle()
+	w.wantChecks(old, "cancelled")
+	w.wantChecks(newer, "success")
+
+	closed := w.Head(w.OpenPull(stuckOnce(w)))
+	p.hear()
+	w.awaitDownloads(2)
+	w.Close(2)
+	p.hear()
+	p.settle()
+	w.wantChecks(closed, "cancelled")
+}
+
+func TestShuttingDownPutsTheRunBack(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot()
+	head := w.Head(w.OpenPull(stuckOnce(w)))
+	p.hear()
+	w.awaitDownloads(1)
+	must(t, p.stop(syscall.SIGTERM))
+	w.wantChecks(head, "")
+
+	p.start()
+	p.settle()
+	w.wantChecks(head, "success")
+	wantText(t, p.get("/metrics"), "kalku_jobs_rescued_total 0")
+}
+
+func TestWhatCannotBeMeasuredFailsTheCheck(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot("--time-limit=3s")
+	stuck := w.Head(w.OpenPull(stuckOnce(w)))
+	p.settle()
+	wantText(t, w.wantChecks(stuck, "failure").Summary, "Could not measure", "time")
+
+	w = newWorld(t)
+	p = w.startBot()
+	misspelt := w.Head(w.OpenPull(files{".kalku.toml": "[run]\nspels = []\n"}))
+	p.settle()
+	wantText(t, w.wantChecks(misspelt, "failure").Summary, "spels")
+
+	w.Install(githubtest.Permissions{"checks": githubtest.Write, "pull_requests": githubtest.Write})
+	unreadable := w.Head(w.OpenPull(onlyProse))
+	p.settle()
+	wantText(t, w.wantChecks(unreadable, "failure").Summary, "not granted")
+}
+
+func TestAReviewThatCannotBePostedLeavesTheGateAlone(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot()
+	w.PushMain(files{".kalku.toml": withSetup("true") + "[score]\nfail_on = []\n"})
+	w.SetFault(func(operation string) githubtest.Fault {
+		if operation == "pulls/create-review" {
+			return githubtest.Fault{Status: http.StatusBadGateway}
+		}
+		return githubtest.Fault{}
+	})
+	head := w.Head(w.OpenPull(weaklyTested))
+	p.settle()
+	check := w.wantChecks(head, "success")
+	wantText(t, check.Summary, "review was not posted", "count > limit")
+	if len(check.Annotations) != 1 || check.Annotations[0].Level != "warning" {
+		t.Errorf("annotations: %+v", check.Annotations)
+	}
+}
+
+func TestAMergeQueuesCommitIsCheckedAndCanBeRunAgain(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot()
+	w.OpenPull(weaklyTested)
+	w.Deliveries()
+	head := w.Enqueue(1)
+	p.settle()
+	w.RerunAll(head)
+	p.settle()
+	if check := w.wantChecks(head, "failure", "failure"); len(check.Annotations) != 1 || len(w.Threads(1)) > 0 {
+		t.Errorf("annotations %+v, threads %+v", check.Annotations, w.Threads(1))
+	}
+}

@@ -1,0 +1,140 @@
+//go:build linux
+
+package sandbox_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/kalku/action/internal/sandbox"
+)
+
+func TestMain(m *testing.M) {
+	sandbox.Dispatch()
+	os.Exit(m.Run())
+}
+
+// openDir is a folder that any user can enter, so that only the sandbox keeps code out of it.
+func openDir(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.Chmod(filepath.Dir(dir), 0o755))
+	must(t, os.Chmod(dir, 0o777))
+	return dir
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newSandbox(t *testing.T, change func(*sandbox.Policy)) *sandbox.Sandbox {
+	t.Helper()
+	policy := sandbox.Policy{MemoryMB: 1024, DiskMB: 100, Processes: 200}
+	change(&policy)
+	box, err := sandbox.New(t.Context(), openDir(t), policy)
+	must(t, err)
+	return box
+}
+
+func open(t *testing.T, box *sandbox.Sandbox, home string) *sandbox.Space {
+	t.Helper()
+	space, err := box.Open(home, "shop")
+	must(t, err)
+	t.Cleanup(func() { must(t, space.Close()) })
+	return space
+}
+
+func shell(t *testing.T, space *sandbox.Space, mode sandbox.Mode, script string) error {
+	return space.Execute(t.Context(), mode, "sh", "-ec", script)
+}
+
+func countingServer(t *testing.T) (*httptest.Server, *atomic.Int32) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	t.Cleanup(server.Close)
+	return server, &requests
+}
+
+func TestOnlyAnOnlineCommandReachesOnlyTheRegistries(t *testing.T) {
+	registry, toRegistry := countingServer(t)
+	other, toOther := countingServer(t)
+	space := open(t, newSandbox(t, func(p *sandbox.Policy) { p.Registries = []string{registry.Listener.Addr().String()} }), "a")
+
+	for _, way := range []string{"", "--proxytunnel"} {
+		must(t, shell(t, space, sandbox.Online, "curl -fsS "+way+" "+registry.URL))
+		if shell(t, space, sandbox.Online, "curl -fsS "+way+" "+other.URL) == nil {
+			t.Errorf("curl %s reached a host that is no registry", way)
+		}
+	}
+	if shell(t, space, sandbox.Online, "curl -fsS --noproxy '*' "+other.URL) == nil {
+		t.Error("there is a way around the proxy")
+	}
+	if shell(t, space, sandbox.Offline, "curl -fsS "+registry.URL) == nil {
+		t.Error("an offline command reached the registry")
+	}
+	if toRegistry.Load() != 2 || toOther.Load() != 0 || !slices.Equal(space.Refused(), []string{other.Listener.Addr().String()}) {
+		t.Errorf("%d requests to the registry, %d to the other; refused %v", toRegistry.Load(), toOther.Load(), space.Refused())
+	}
+}
+
+func TestAHomeStartsFromTheTemplateAndIsItsOwnersAlone(t *testing.T) {
+	template, shown := openDir(t), openDir(t)
+	must(t, os.WriteFile(filepath.Join(template, "note"), []byte("template"), 0o644))
+	t.Setenv("KALKU_BOT_WEBHOOK_SECRET", "secret")
+	box := newSandbox(t, func(p *sandbox.Policy) { p.HomeTemplate, p.Read = template, []string{shown} })
+
+	first := open(t, box, "a")
+	must(t, shell(t, first, sandbox.Offline, `printf mine >~/note; touch /tmp/scratch; test -z "$KALKU_BOT_WEBHOOK_SECRET"`))
+	for _, readOnly := range []string{".", shown} {
+		must(t, shell(t, first, sandbox.Offline, fmt.Sprintf(`test -d %s; if touch %[1]s/new; then exit 1; fi`, readOnly)))
+	}
+	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test "$(cat ~/note)" = mine; test ! -e /tmp/scratch`))
+	must(t, shell(t, open(t, box, "b"), sandbox.Offline, `test "$(cat ~/note)" = template; test ! -e `+first.Checkout))
+
+	must(t, box.ForgetIdle(time.Hour))
+	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test "$(cat ~/note)" = mine`))
+	must(t, box.ForgetIdle(0))
+	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test "$(cat ~/note)" = template`))
+}
+
+func TestLimitsEndACommand(t *testing.T) {
+	box := newSandbox(t, func(p *sandbox.Policy) { p.MemoryMB, p.DiskMB, p.Processes = 200, 8, 40 })
+	for want, script := range map[string]string{
+		// Each dd holds its block while the pipe is full.
+		"more memory":      `for i in 1 2 3; do dd if=/dev/zero bs=90M count=1 | sleep 300 & done; wait`,
+		"memory exhausted": `dd if=/dev/zero of=/dev/null bs=300M count=1`,
+		"more disk":        `head -c 5M /dev/zero >/tmp/a; head -c 5M /dev/zero >~/b; sleep 300`,
+		"fork":             `for i in $(seq 60); do sleep 300 & done`,
+	} {
+		if err := shell(t, open(t, box, "a"), sandbox.Offline, script); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test ! -e ~/b`))
+
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if open(t, box, "a").Execute(ctx, sandbox.Offline, "sh", "-c", "sleep 3000 & sleep 3000") == nil {
+		t.Error("a command outlived its time")
+	}
+}
+
+func TestNewRefusesToShowASecret(t *testing.T) {
+	shown := openDir(t)
+	_, err := sandbox.New(t.Context(), openDir(t), sandbox.Policy{Read: []string{shown}, Secrets: []string{filepath.Join(shown, "app.pem")}})
+	if err == nil || !strings.Contains(err.Error(), "app.pem") {
+		t.Errorf("got %v", err)
+	}
+}
