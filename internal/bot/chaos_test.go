@@ -59,15 +59,12 @@ func unleash(t *testing.T, w *world, bots ...*process) {
 	for range chaosPulls {
 		w.OpenPull(weaklyTested)
 	}
-	for round, moment := range [chaosRounds]string{"checks/create", "pulls/create-review", "", "checks/update", ""} {
-		for number := 1; number <= chaosPulls; number++ {
-			w.Push(number, files{"README.md": fmt.Sprintf("Round %d of %d\n", round, number)})
-		}
+	for round, moment := range [chaosRounds]string{"pulls/create-review", "checks/create", "", "checks/update", ""} {
 		if moment != "" {
 			c.killAllAt(moment)
 			continue
 		}
-		c.deliver()
+		c.round()
 		victim := bots[round/2%len(bots)]
 		_ = victim.stop(syscall.SIGKILL)
 		victim.start()
@@ -80,8 +77,11 @@ func unleash(t *testing.T, w *world, bots ...*process) {
 	c.judge()
 }
 
-// deliver sends one round's share: the new events, and old ones again, with their own id or a new one.
-func (c *chaos) deliver() {
+// round pushes to every pull request. It delivers the new events, and old ones again, with their own id or a new one.
+func (c *chaos) round() {
+	for number := 1; number <= chaosPulls; number++ {
+		c.Push(number, files{"README.md": fmt.Sprintf("Push %d of %d\n", len(c.sent), number)})
+	}
 	round := c.Deliveries()
 	c.sent = append(c.sent, round...)
 	for len(round) < chaosDeliveries/chaosRounds {
@@ -101,7 +101,7 @@ func (c *chaos) deliver() {
 	}
 }
 
-// killAllAt delivers a round, and kills every bot once one has sent the operation and before it hears back.
+// killAllAt plays a round, and kills every bot once one has sent the operation and before it hears back.
 func (c *chaos) killAllAt(moment string) {
 	var sprung atomic.Bool
 	c.ambush.Store(new(func(operation string) {
@@ -113,7 +113,7 @@ func (c *chaos) killAllAt(moment string) {
 			sprung.Store(true)
 		}
 	}))
-	c.deliver()
+	c.round()
 	eventually(c.t, "a bot asks for "+moment, sprung.Load)
 	for _, p := range c.bots {
 		_ = p.stop(syscall.SIGKILL)

@@ -36,6 +36,21 @@ class GateTest(unittest.TestCase):
     def test_at_the_limit(self):
         self.assertTrue(allow(3, 3))
 `
+	// hangingTest never ends once allow is changed.
+	hangingTest = `import time
+import unittest
+
+from gate import allow, first
+
+
+class GateTest(unittest.TestCase):
+    def test_first(self):
+        self.assertTrue(first(1, 1))
+
+    def test_allow(self):
+        if not allow(3, 3):
+            time.sleep(3000)
+`
 )
 
 var (

@@ -105,13 +105,17 @@ func (t task) confine(request engine.Request, space *sandbox.Space) engine.Reque
 func (t task) measureInside(ctx context.Context, space *sandbox.Space, request engine.Request, progress func(engine.Progress)) *report.Report {
 	pass := func(mode sandbox.Mode) (result *report.Report) {
 		// The budget ends the run a little before the limit does, which keeps the verdicts so far.
+		began := time.Now()
 		deadline, _ := ctx.Deadline()
-		request.Budget, request.PrepareOnly = max(time.Until(deadline)*9/10, 1), mode == sandbox.Online
+		request.Budget, request.PrepareOnly = max(deadline.Sub(began)*9/10, 1), mode == sandbox.Online
 		err := space.Run(ctx, mode, []string{space.Program, selfexec.MeasureSubcommand}, func(ctx context.Context, cmd *exec.Cmd) {
 			result = selfexec.Measure(ctx, cmd, request, progress)
 		})
 		if err != nil {
 			return report.Failure(request.Scope, err)
+		}
+		if time.Since(began) >= request.Budget {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("The budget follows from the bot's --time-limit, which is %s.", t.timeLimit))
 		}
 		return result
 	}

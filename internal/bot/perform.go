@@ -17,7 +17,8 @@ import (
 const (
 	// mostMeasurements is how often a run starts before later attempts only close its check.
 	mostMeasurements = 6
-	progressEvery    = 15 * time.Second
+	// pacesPerProgress keeps progress from using up the installation's writes.
+	pacesPerProgress = 15
 )
 
 var errObsolete = errors.New("the run is obsolete")
@@ -103,7 +104,7 @@ func (t task) follow(ctx context.Context, done <-chan struct{}, r run, checkID i
 		case <-time.After(time.Second):
 		}
 		err := t.whileWanted(ctx, r, func() error {
-			if time.Since(shown) > progressEvery {
+			if time.Since(shown) > pacesPerProgress*t.pace {
 				if p := latest.Swap(nil); p != nil {
 					t.showProgress(ctx, r, checkID, fmt.Sprintf("Tried %d of %d changes", p.Done, p.Total))
 					shown = time.Now()

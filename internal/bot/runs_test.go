@@ -5,6 +5,7 @@ package bot_test
 import (
 	"maps"
 	"net/http"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -42,6 +43,20 @@ func TestAPushOrAClosingCancelsTheRun(t *testing.T) {
 	p.hear()
 	p.settle()
 	w.wantChecks(closed, "cancelled")
+}
+
+func TestTheCheckShowsProgress(t *testing.T) {
+	w := newWorld(t)
+	head := w.Head(w.OpenPull(files{
+		".kalku.toml":  withSetup("true") + "timeout_floor_ms = 3000000\n",
+		"gate.py":      "def first(a, b):\n    return a == b\n\n\n" + gate,
+		"test_gate.py": hangingTest,
+	}))
+	w.startBot().hear()
+	eventually(t, "the check counts changes", func() bool {
+		checks := w.Checks(head)
+		return len(checks) == 1 && checks[0].Status() == "in_progress" && strings.HasSuffix(checks[0].Title, " of 2 changes")
+	})
 }
 
 func TestShuttingDownPutsTheRunBack(t *testing.T) {

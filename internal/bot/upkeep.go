@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-github/v62/github"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kalku/action/internal/annotate"
 )
 
 const rescueEvery = 2 * time.Second
@@ -110,6 +112,9 @@ func (b *bot) deliveriesSince(ctx context.Context, since time.Time) (all []*gith
 
 func (b *bot) storeMissed(ctx context.Context, id int64) error {
 	d, _, err := b.app.self.API.Apps.GetHookDelivery(ctx, id)
+	if annotate.Status(err) == http.StatusNotFound {
+		return nil // It has just aged out of the log.
+	}
 	if err != nil {
 		return err
 	}

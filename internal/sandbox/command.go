@@ -89,6 +89,8 @@ func (p *Space) bwrapArgs(mode Mode) []string {
 	s := p.sandbox
 	args := []string{
 		"--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
+		// bubblewrap's own first process would hold the command's output where the command's children can open it.
+		"--as-pid-1",
 		"--uid", userInside, "--gid", userInside, "--hostname", "kalku",
 		"--proc", "/proc", "--dev", "/dev", "--size", strconv.Itoa(sharedMemory), "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
 		"--bind", p.temp(), "/tmp", "--bind", p.home, homeInside, "--ro-bind", s.path("kalku"), programInside,

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 )
@@ -81,6 +82,11 @@ func enter(encoded string, argv []string) error {
 		if err := errors.Join(err, unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most})); err != nil {
 			return err
 		}
+	}
+	// The wish to die with bubblewrap belongs to a thread, and only this one outlives the exec.
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return err
 	}
 	return unix.Exec(program, argv, os.Environ())
 }
