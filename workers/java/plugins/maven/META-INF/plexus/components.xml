@@ -1,0 +1,15 @@
+<component-set>
+  <components>
+    <component>
+      <role>org.apache.maven.AbstractMavenLifecycleParticipant</role>
+      <role-hint>kalku</role-hint>
+      <implementation>kalku.maven.Extension</implementation>
+      <requirements>
+        <requirement>
+          <role>org.eclipse.aether.RepositorySystem</role>
+          <field-name>repositories</field-name>
+        </requirement>
+      </requirements>
+    </component>
+  </components>
+</component-set>

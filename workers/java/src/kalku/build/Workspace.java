@@ -1,0 +1,34 @@
+package kalku.build;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Where this worker is, as kalku told it.
+ *
+ * @param home the folder of the worker's own source and classes
+ * @param project the project's folder in the tree
+ */
+public record Workspace(
+        int worker, Path home, Path tree, Path project, Path scratch, Path shared, Path cache, Map<?, ?> settings, int memoryLimitMb) {
+
+    public Path classes() {
+        return home.resolve("classes");
+    }
+
+    /** A list of strings from the [java] table. */
+    public List<String> setting(String key) {
+        return settings.get(key) instanceof List<?> list ? list.stream().map(String::valueOf).toList() : List.of();
+    }
+
+    /** Starts a program for the project, in the user's own locale where that can name the tree. */
+    public ProcessBuilder process(List<String> command, Path directory) {
+        ProcessBuilder builder = new ProcessBuilder(command).directory(directory.toFile());
+        String locale = builder.environment().remove("KALKU_USERS_LOCALE");
+        if (locale != null && tree.toString().chars().allMatch(letter -> letter < 128)) {
+            builder.environment().compute("LC_ALL", (name, ours) -> locale.isEmpty() ? null : locale);
+        }
+        return builder;
+    }
+}

@@ -1,0 +1,109 @@
+package kalku.cast;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import kalku.build.Module;
+import kalku.build.UserError;
+import kalku.build.Workspace;
+import kalku.compile.Schema.Form;
+import kalku.runner.Driver;
+import kalku.runner.Job;
+import kalku.runner.Outcome;
+
+/** Runs every suite with no wekufe, and leaves what it saw for all workers. */
+public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvms jvms) {
+    private static final Pattern TEST_ANNOTATION = Pattern.compile("Lorg/(junit|testng)/[\\w/]*Test(Factory)?;");
+
+    public List<Suite> run() throws IOException {
+        List<Suite> suites = new ArrayList<>();
+        for (Module module : jvms.suites()) {
+            suites.add(run(module));
+        }
+        Plan.save(suites.toArray(new Suite[0]), workspace.shared().resolve("baseline"));
+        return suites;
+    }
+
+    static List<Suite> load(Workspace workspace) throws IOException {
+        return List.of((Suite[]) Plan.load(workspace.shared().resolve("baseline")));
+    }
+
+    private Suite run(Module module) throws IOException {
+        List<String> classes = module.tests().classes();
+        Map<String, Outcome.Test> tests = new LinkedHashMap<>();
+        BitSet outside = new BitSet();
+        long outsideTicks = 0;
+        boolean spent = false;
+        jvms.get(module);
+        long started = System.nanoTime();
+        for (List<String> together : module.tests().isolated() ? classes.stream().map(List::of).toList() : List.of(classes)) {
+            Outcome outcome = run(module, together);
+            outcome.tests().forEach(test -> tests.putIfAbsent(test.id(), test));
+            outside.or(outcome.outside());
+            outsideTicks = Math.max(outsideTicks, outcome.outsideTicks());
+            spent |= outcome.spent();
+        }
+        long outsideNanos = System.nanoTime() - started - tests.values().stream().mapToLong(Outcome.Test::nanos).sum();
+        check(module, tests);
+        addUntraced(module, tests.values().stream().toList(), outside);
+        // Whichever test runs first pays for starting the frameworks, as the slowest may have here.
+        long overhead = outsideNanos + tests.values().stream().mapToLong(Outcome.Test::nanos).max().orElse(0);
+        return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideTicks, overhead, spent);
+    }
+
+    private Outcome run(Module module, List<String> classes) throws IOException {
+        TestJvm jvm = jvms.get(module);
+        jvm.send(new Job(0, Set.of(), new Job.Selection(classes, List.of(), Set.of()), null, true));
+        Outcome outcome = jvm.receive().outcome();
+        if (outcome == null) {
+            throw new UserError("the tests of " + describe(module) + " end their JVM with no change made; fix that first: " + jvm.epitaph());
+        }
+        if (outcome.spent()) {
+            jvm.kill();
+        }
+        if (outcome.end() == Outcome.End.OUT_OF_MEMORY) {
+            throw new UserError("the tests of " + describe(module) + " run out of memory with no change made; raise run.memory_limit_mb");
+        }
+        return outcome;
+    }
+
+    private static void check(Module module, Map<String, Outcome.Test> tests) throws IOException {
+        if (tests.containsKey("")) {
+            throw new UserError("the tests of " + describe(module) + " cannot be loaded; fix that first: " + tests.get("").message());
+        }
+        Map<String, String> settings = module.tests().settings();
+        boolean narrowed = List.of(Driver.GROUPS, Driver.EXCLUDED_GROUPS, Driver.NAMES, Driver.EXCLUDED_NAMES).stream()
+                .anyMatch(key -> !settings.getOrDefault(key, "").isEmpty());
+        for (String name : tests.isEmpty() && !narrowed ? module.tests().classes() : List.<String>of()) {
+            Path file = module.test().classes().resolve(name.replace('.', '/') + ".class");
+            if (Files.exists(file) && TEST_ANNOTATION.matcher(Files.readString(file, StandardCharsets.ISO_8859_1)).find()) {
+                throw new UserError("no test was found in " + describe(module) + ", though " + name + " has some; check that the"
+                        + " build runs them, with their framework's engine among its test dependencies");
+            }
+        }
+    }
+
+    /** Any test may see a site that has no probe, or a constant that another file has a copy of. */
+    private void addUntraced(Module module, List<Outcome.Test> tests, BitSet reachedByAll) {
+        BitSet traced = new BitSet();
+        tests.stream().filter(test -> test.status() == Outcome.Status.PASSED).forEach(test -> traced.or(test.reached()));
+        List<String> seen = modules.stream().filter(module::sees).map(Module::id).toList();
+        plan.targets().forEach((key, target) -> {
+            if (seen.contains(target.module()) && (target.form() == Form.UNTRACED || target.site().constant() != null && !traced.get(key))) {
+                reachedByAll.set(key);
+            }
+        });
+    }
+
+    public static String describe(Module module) {
+        return module.id().equals(".") ? "the project" : "module " + module.id();
+    }
+}

@@ -1,0 +1,140 @@
+package kalku.cast;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import kalku.build.Module;
+import kalku.build.Workspace;
+import kalku.probe.Relay;
+import kalku.runner.Setup;
+
+/** This worker's test JVMs: one for each module in use, since each has its own class path, arguments and folder. */
+public final class Jvms {
+    private static final Map<String, String> DRIVERS =
+            Map.of("platform", "PlatformDriver", "junit4", "JUnit4Driver", "testng", "TestNgDriver");
+    private static final int MAX_JVMS = 4;
+    private static final int MB_PER_JVM = 500;
+    private static final int UNLIMITED_MB = 4000;
+    /** The rest of the ceiling is for the JVM's own memory, so that the heap runs out first. */
+    private static final double HEAP_SHARE = 0.6;
+    /** Discarded classes linger behind soft references and in the frameworks' caches. */
+    private static final int CLASSES_PER_MB = 50;
+
+    private final Workspace workspace;
+    private final List<Module> modules;
+    private final Plan plan;
+    private final int memoryMb;
+    /** The least recently used comes first. */
+    private final Map<String, TestJvm> running = new LinkedHashMap<>(MAX_JVMS, 1, true);
+
+    public Jvms(Workspace workspace, List<Module> modules, Plan plan) throws IOException {
+        this.workspace = workspace;
+        this.modules = modules;
+        this.plan = plan;
+        memoryMb = workspace.memoryLimitMb() == 0 ? UNLIMITED_MB : workspace.memoryLimitMb();
+        Files.createDirectories(overlay());
+        Files.write(Files.createDirectories(relay()).resolve(Relay.RESOURCE), new byte[Relay.HEADER_BYTES]);
+    }
+
+    /** The modules whose tests can see a site, in build order. */
+    List<Module> suites() {
+        return modules.stream().filter(module -> plan.drivers().containsKey(module.id())).toList();
+    }
+
+    /** Where a slow cast's classes go. It leads the class path, for the JVMs that tests start. */
+    Path overlay() {
+        return workspace.scratch().resolve("overlay");
+    }
+
+    private Path relay() {
+        return workspace.scratch().resolve("relay");
+    }
+
+    /** Starts the first JVM, so that it is warm when needed. */
+    public void warmUp() throws IOException {
+        if (!suites().isEmpty()) {
+            get(suites().get(0));
+        }
+    }
+
+    boolean isWarm(Module module) {
+        return running.containsKey(module.id()) && running.get(module.id()).isAlive();
+    }
+
+    TestJvm get(Module module) throws IOException {
+        TestJvm jvm = running.get(module.id());
+        if (jvm == null || !jvm.isAlive()) {
+            running.remove(module.id());
+            if (running.size() >= Math.max(1, Math.min(MAX_JVMS, memoryMb / MB_PER_JVM))) {
+                running.remove(running.keySet().iterator().next()).kill();
+            }
+            jvm = start(module);
+            running.put(module.id(), jvm);
+        }
+        jvm.awaitWarm();
+        return jvm;
+    }
+
+    public void close() {
+        running.values().forEach(TestJvm::kill);
+        running.clear();
+    }
+
+    private TestJvm start(Module module) throws IOException {
+        Module.Tests tests = module.tests();
+        List<Path> classPath = new ArrayList<>(List.of(overlay()));
+        Map<String, String> origins = new HashMap<>();
+        for (Module seen : modules) {
+            Path schema = Plan.schema(workspace, seen);
+            if (module.sees(seen) && Files.isDirectory(schema)) {
+                classPath.add(schema);
+                origins.put(schema.toString(), seen.main().classes().toString());
+            }
+        }
+        classPath.addAll(tests.classPath());
+        classPath.addAll(List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
+
+        // One argument may hold only so much, and a class path can be longer.
+        String joined = classPath.stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator));
+        Path argumentFile = workspace.scratch().resolve("class-path");
+        Files.writeString(argumentFile, "-cp \"" + joined.replace("\\", "\\\\").replace("\"", "\\\"") + "\"");
+        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        command.addAll(arguments(tests));
+        command.addAll(List.of("@" + argumentFile, "kalku.runner.Main"));
+
+        ProcessBuilder builder = workspace.process(command, Files.createDirectories(tests.directory()));
+        builder.environment().putAll(tests.environment());
+        String driver = "kalku.runner." + DRIVERS.get(tests.framework());
+        Setup setup = new Setup(
+                plan.targets().size(), driver, tests.settings(), tests.properties(), overlay().toString(), origins, (long) memoryMb * CLASSES_PER_MB);
+        return new TestJvm(builder, setup, workspace.scratch().resolve("tests-" + modules.indexOf(module) + ".log"));
+    }
+
+    /** Ours come first, so that the project's win. */
+    private List<String> arguments(Module.Tests tests) {
+        List<String> theirs = new ArrayList<>(tests.jvmArguments());
+        theirs.addAll(workspace.setting("jvm_args"));
+        // Classes live for one cast: too short to repay optimising them, or verifying them again.
+        List<String> arguments = new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));
+        arguments.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
+        arguments.add("--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED");
+        arguments.add("-Djava.io.tmpdir=" + System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir")));
+        // Lets Mockito attach its agent without starting another JVM.
+        arguments.add("-Djdk.attach.allowAttachSelf=true");
+        if (theirs.stream().noneMatch(argument -> argument.matches("-XX:\\+Use\\w+GC"))) {
+            arguments.add("-XX:+UseSerialGC");
+        }
+        if (workspace.memoryLimitMb() > 0 && theirs.stream().noneMatch(argument -> argument.startsWith("-Xms"))) {
+            arguments.add("-Xmx" + (int) (memoryMb * HEAP_SHARE) + "m");
+        }
+        arguments.addAll(theirs);
+        return arguments;
+    }
+}

@@ -1,0 +1,52 @@
+package kalku.cast;
+
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import kalku.build.Module;
+import kalku.build.Workspace;
+import kalku.compile.Schema.Form;
+import kalku.sites.Site;
+
+/**
+ * What the lead built, for all workers.
+ *
+ * @param targets by key
+ * @param drivers by module whose tests can see a site, the folder of its framework's driver
+ */
+public record Plan(Map<Integer, Target> targets, Map<String, String> drivers) implements Serializable {
+    public record Target(Site site, String module, Form form) implements Serializable {}
+
+    /** The folder of a module's rewritten classes. */
+    public static Path schema(Workspace workspace, Module module) {
+        return workspace.shared().resolve("schema").resolve(module.id().replace("%", "%25").replace("/", "%2F") + ".classes");
+    }
+
+    public void save(Workspace workspace) throws IOException {
+        save(this, workspace.shared().resolve("plan"));
+    }
+
+    public static Plan load(Workspace workspace) throws IOException {
+        return (Plan) load(workspace.shared().resolve("plan"));
+    }
+
+    static void save(Serializable value, Path file) throws IOException {
+        try (ObjectOutputStream out = new ObjectOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
+            out.writeObject(value);
+        }
+    }
+
+    static Object load(Path file) throws IOException {
+        try (ObjectInputStream in = new ObjectInputStream(new BufferedInputStream(Files.newInputStream(file)))) {
+            return in.readObject();
+        } catch (ClassNotFoundException e) {
+            throw new IOException(e);
+        }
+    }
+}

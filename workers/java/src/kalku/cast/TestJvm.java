@@ -1,0 +1,160 @@
+package kalku.cast;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.RandomAccessFile;
+import java.io.Serializable;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import kalku.build.UserError;
+import kalku.runner.Channel;
+import kalku.runner.Job;
+import kalku.runner.Outcome;
+import kalku.runner.Setup;
+
+/** A running test JVM. */
+final class TestJvm {
+    /**
+     * @param outcome null if the JVM ended first
+     * @param failure the first failing test of a cast, or null
+     */
+    record Answer(Outcome outcome, Outcome.Failure failure) {}
+
+    private static final int LOG_TAIL_BYTES = 1500;
+    private static final long MAX_LOG_BYTES = 1 << 24;
+
+    private final Process process;
+    private final Path log;
+    private final Channel channel;
+    private boolean warm;
+
+    /** The builder's command lacks only the port. */
+    TestJvm(ProcessBuilder builder, Setup setup, Path log) throws IOException {
+        this.log = log;
+        truncateLog();
+        byte[] secret = UUID.randomUUID().toString().getBytes(StandardCharsets.US_ASCII);
+        try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+            builder.command().add(Integer.toString(server.getLocalPort()));
+            process = builder.redirectErrorStream(true).redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile())).start();
+            process.onExit().thenRun(() -> close(server));
+            try {
+                try (OutputStream in = process.getOutputStream()) {
+                    in.write(secret);
+                }
+                channel = new Channel(accept(server, secret));
+                channel.send(setup);
+            } catch (IOException e) {
+                throw notStarted();
+            }
+        }
+    }
+
+    private static Socket accept(ServerSocket server, byte[] secret) throws IOException {
+        while (true) {
+            Socket socket = server.accept();
+            if (Arrays.equals(socket.getInputStream().readNBytes(secret.length), secret)) {
+                return socket;
+            }
+            socket.close();
+        }
+    }
+
+    private static void close(ServerSocket server) {
+        try {
+            server.close();
+        } catch (IOException e) {
+            e.printStackTrace();
+        }
+    }
+
+    private UserError notStarted() throws IOException {
+        return new UserError("the JVM for the tests did not start; check the build's JVM arguments and java.jvm_args: " + epitaph());
+    }
+
+    /** Waits until it has loaded its framework. */
+    void awaitWarm() throws IOException {
+        if (!warm) {
+            Answer answer = receive();
+            if (answer.outcome() == null) {
+                throw notStarted();
+            }
+            if (answer.failure() != null) {
+                throw new UserError("the test framework does not start; check the project's test dependencies: " + answer.failure().test().message());
+            }
+            warm = true;
+        }
+    }
+
+    void send(Job job) throws IOException {
+        if (log.toFile().length() > MAX_LOG_BYTES) {
+            truncateLog();
+        }
+        signal(job);
+    }
+
+    void abort() {
+        signal(Job.Signal.ABORT);
+    }
+
+    private void signal(Serializable message) {
+        try {
+            channel.send(message);
+        } catch (IOException e) {
+            // Whoever waits for its answer learns that it is gone.
+            kill();
+        }
+    }
+
+    Answer receive() {
+        Outcome.Failure failure = null;
+        try {
+            while (true) {
+                Object message = channel.receive();
+                if (message instanceof Outcome outcome) {
+                    return new Answer(outcome, failure);
+                }
+                failure = (Outcome.Failure) message;
+            }
+        } catch (IOException e) {
+            return new Answer(null, failure);
+        }
+    }
+
+    boolean isAlive() {
+        return process.isAlive();
+    }
+
+    void kill() {
+        process.descendants().forEach(ProcessHandle::destroyForcibly);
+        process.destroyForcibly().onExit().join();
+    }
+
+    /** Ends it, and tells how it ended and what it last wrote. */
+    String epitaph() throws IOException {
+        process.onExit().completeOnTimeout(process, 1, TimeUnit.SECONDS).join();
+        kill();
+        try (RandomAccessFile in = new RandomAccessFile(log.toFile(), "r")) {
+            byte[] tail = new byte[(int) Math.min(in.length(), LOG_TAIL_BYTES)];
+            in.seek(in.length() - tail.length);
+            in.readFully(tail);
+            return (exit() + "\n" + new String(tail, StandardCharsets.UTF_8)).strip();
+        }
+    }
+
+    /** How it ended. It must have. */
+    String exit() {
+        return "exit status " + process.exitValue();
+    }
+
+    private void truncateLog() throws IOException {
+        try (RandomAccessFile file = new RandomAccessFile(log.toFile(), "rw")) {
+            file.setLength(0);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+package kalku.probe;
+
+/**
+ * What rewritten code calls. It turns one wekufe on, notes which sites ran and where a wekufe
+ * gives another value, and ends loops. Keys count from 1; 0 is no wekufe.
+ */
+public final class Switch {
+    /** Unwinds the project's code when a cast is aborted or loops. */
+    public static final class Halt extends Error {
+        private static final long serialVersionUID = 1;
+
+        Halt() {
+            super("ended by kalku", null, false, false);
+        }
+    }
+
+    private static final long TICKS_BETWEEN_CHECKS = 10_000;
+
+    private static int active;
+    private static boolean[] reached;
+    private static boolean[] changed;
+    private static Relay relay;
+    private static long ticks;
+    private static long deadline;
+    private static volatile long checkAt = Long.MAX_VALUE;
+    private static volatile boolean halted;
+    private static volatile boolean looped;
+
+    // In a JVM that a test starts, nobody calls arm.
+    static {
+        relay = Relay.find();
+        int[] state = relay.read();
+        allocate(state[0], state[1]);
+    }
+
+    private Switch() {}
+
+    /** Begins a run with one wekufe on, here and in the JVMs that its tests start. */
+    public static void arm(int sites, int key) {
+        Relay.find().write(sites, key);
+        relay = null;
+        allocate(sites, key);
+        halted = false;
+        looped = false;
+        checkAt = Long.MAX_VALUE;
+    }
+
+    private static void allocate(int sites, int key) {
+        active = key;
+        reached = new boolean[sites + 1];
+        changed = new boolean[sites + 1];
+    }
+
+    /** Lets the rest of a run that has its verdict finish on the original code. */
+    public static void disarm() {
+        active = 0;
+    }
+
+    /** Starts counting anew. Code that passes both limits is taken to loop. */
+    public static void guard(long maxTicks, long maxNanos) {
+        ticks = 0;
+        deadline = System.nanoTime() + maxNanos;
+        if (!halted) {
+            checkAt = maxTicks;
+        }
+    }
+
+    public static void halt() {
+        halted = true;
+        checkAt = 0;
+    }
+
+    public static boolean looped() {
+        return looped;
+    }
+
+    public static long ticks() {
+        return ticks;
+    }
+
+    /** The live flags by key, for the runner to read and clear. */
+    public static boolean[] reached() {
+        return reached;
+    }
+
+    public static boolean[] changed() {
+        return changed;
+    }
+
+    public static void tick() {
+        if (++ticks >= checkAt) {
+            check();
+        }
+    }
+
+    private static void check() {
+        if (!halted && System.nanoTime() - deadline < 0) {
+            checkAt = ticks + TICKS_BETWEEN_CHECKS;
+            return;
+        }
+        looped |= !halted;
+        halt();
+        throw new Halt();
+    }
+
+    /** Whether this site's wekufe is on. */
+    public static boolean on(int key) {
+        return on(key, true);
+    }
+
+    private static boolean on(int key, boolean differs) {
+        tick();
+        if (!reached[key]) {
+            reached[key] = true;
+            if (relay != null) {
+                relay.report(key);
+            }
+        }
+        if (differs) {
+            changed[key] = true;
+        }
+        return differs && key == active;
+    }
+
+    public static boolean flip(int key, boolean value) {
+        return value != on(key);
+    }
+
+    public static int next(int key, int value) {
+        return on(key) ? value + 1 : value;
+    }
+
+    public static long next(int key, long value) {
+        return on(key) ? value + 1 : value;
+    }
+
+    public static String empty(int key, String value) {
+        return on(key) ? "" : value;
+    }
+
+    // Overloads promote operands as the operators do. Crossing the boundary matters only with equal sides.
+
+    public static boolean lt(int key, long a, long b) {
+        return a < b != on(key, a == b);
+    }
+
+    public static boolean lt(int key, float a, float b) {
+        return a < b != on(key, a == b);
+    }
+
+    public static boolean lt(int key, double a, double b) {
+        return a < b != on(key, a == b);
+    }
+
+    public static boolean le(int key, long a, long b) {
+        return a <= b != on(key, a == b);
+    }
+
+    public static boolean le(int key, float a, float b) {
+        return a <= b != on(key, a == b);
+    }
+
+    public static boolean le(int key, double a, double b) {
+        return a <= b != on(key, a == b);
+    }
+
+    public static boolean gt(int key, long a, long b) {
+        return lt(key, b, a);
+    }
+
+    public static boolean gt(int key, float a, float b) {
+        return lt(key, b, a);
+    }
+
+    public static boolean gt(int key, double a, double b) {
+        return lt(key, b, a);
+    }
+
+    public static boolean ge(int key, long a, long b) {
+        return le(key, b, a);
+    }
+
+    public static boolean ge(int key, float a, float b) {
+        return le(key, b, a);
+    }
+
+    public static boolean ge(int key, double a, double b) {
+        return le(key, b, a);
+    }
+}

@@ -1,0 +1,125 @@
+package kalku.runner;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.JarURLConnection;
+import java.net.URI;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.CodeSigner;
+import java.security.CodeSource;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.jar.Manifest;
+import java.util.regex.Pattern;
+
+/** The JVM's class path, read once and kept for all its class loaders. */
+final class ClassPath {
+    /** A class that each job defines anew. The manifest is null outside a jar. */
+    record Entry(byte[] bytes, CodeSource source, Manifest manifest, Set<Trait> traits) {}
+
+    /** Test frameworks and what they need stay loaded: that is what keeps the JVM warm. */
+    private static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit|junit-(jupiter|platform|vintage)[a-z-]*"
+            + "|opentest4j|apiguardian-api|(java-)?hamcrest[a-z-]*|testng|jcommander|assertj-core|mockito-(core|inline)"
+            + "|byte-buddy(-agent)?|objenesis)-\\d.*\\.jar");
+
+    private static final ClassLoader SYSTEM = ClassLoader.getSystemClassLoader();
+
+    private final Setup setup;
+    private final Map<String, Optional<Entry>> entries = new ConcurrentHashMap<>();
+    private final Map<String, List<URL>> services = new ConcurrentHashMap<>();
+    private final Map<String, Optional<Manifest>> manifests = new ConcurrentHashMap<>();
+    private final AtomicLong defined = new AtomicLong();
+
+    ClassPath(Setup setup) {
+        this.setup = setup;
+    }
+
+    /** Empty for a class that all jobs share, or that does not exist. */
+    Optional<Entry> find(String name, boolean patched) throws IOException {
+        String file = name.replace('.', '/') + ".class";
+        if (patched) {
+            byte[] bytes = Files.readAllBytes(Path.of(setup.overlay(), file));
+            return Optional.of(new Entry(bytes, sourceOf(file), null, Trait.of(bytes)));
+        }
+        Optional<Entry> entry = entries.get(name);
+        if (entry == null) {
+            entry = isOurs(name) ? Optional.empty() : read(file);
+            entries.put(name, entry);
+        }
+        return entry;
+    }
+
+    private static boolean isOurs(String name) {
+        return name.startsWith("java.") || name.startsWith("kalku.probe.") || name.startsWith("kalku.runner.");
+    }
+
+    private Optional<Entry> read(String file) throws IOException {
+        URL url = SYSTEM.getResource(file);
+        if (url == null || url.getProtocol().equals("jrt") || isOnBootPath(file)) {
+            return Optional.empty();
+        }
+        CodeSource source;
+        Manifest manifest = null;
+        if (url.openConnection() instanceof JarURLConnection jar) {
+            URL location = jar.getJarFileURL();
+            if (FRAMEWORK_JAR.matcher(new File(location.getPath()).getName()).matches()) {
+                return Optional.empty();
+            }
+            source = new CodeSource(location, (CodeSigner[]) null);
+            if (!manifests.containsKey(location.getPath())) {
+                manifests.put(location.getPath(), Optional.ofNullable(jar.getManifest()));
+            }
+            manifest = manifests.get(location.getPath()).orElse(null);
+        } else {
+            source = sourceOf(file);
+        }
+        try (InputStream in = url.openStream()) {
+            byte[] bytes = in.readAllBytes();
+            return Optional.of(new Entry(bytes, source, manifest, Trait.of(bytes)));
+        }
+    }
+
+    /** Agents put classes there that must exist only once. */
+    private static boolean isOnBootPath(String file) {
+        return ClassLoader.getPlatformClassLoader().getResource(file) != null;
+    }
+
+    /** The folder of a class, as a test that looks for its neighbours expects it. */
+    private CodeSource sourceOf(String file) throws IOException {
+        Path folder = Path.of(setup.overlay());
+        for (URL url : Collections.list(SYSTEM.getResources(file))) {
+            if (url.getProtocol().equals("file") && folder.toString().equals(setup.overlay())) {
+                String path = Path.of(URI.create(url.toString())).toString();
+                String root = path.substring(0, path.length() - file.length() - 1);
+                folder = Path.of(setup.origins().getOrDefault(root, root));
+            }
+        }
+        return new CodeSource(folder.toUri().toURL(), (CodeSigner[]) null);
+    }
+
+    /** Frameworks look their services up for every run, in every jar. */
+    List<URL> services(String resource) throws IOException {
+        List<URL> urls = services.get(resource);
+        if (urls == null) {
+            urls = Collections.list(SYSTEM.getResources(resource));
+            services.put(resource, urls);
+        }
+        return urls;
+    }
+
+    void countDefinition() {
+        defined.incrementAndGet();
+    }
+
+    long defined() {
+        return defined.get();
+    }
+}

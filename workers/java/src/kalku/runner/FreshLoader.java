@@ -1,0 +1,83 @@
+package kalku.runner;
+
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.Enumeration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** Defines the classes of the project and its libraries anew, so that every static initialiser runs again. */
+final class FreshLoader extends URLClassLoader {
+    static {
+        registerAsParallelCapable();
+    }
+
+    private final ClassPath classPath;
+    private final Set<String> patched;
+    private final Collection<Class<?>> classes = new ConcurrentLinkedQueue<>();
+    private final Set<Trait> traits = ConcurrentHashMap.newKeySet();
+
+    FreshLoader(ClassPath classPath, Set<String> patched) {
+        super(new URL[0], getSystemClassLoader());
+        this.classPath = classPath;
+        this.patched = patched;
+    }
+
+    @Override
+    protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+        synchronized (getClassLoadingLock(name)) {
+            Class<?> loaded = findLoadedClass(name);
+            if (loaded != null) {
+                return loaded;
+            }
+            try {
+                ClassPath.Entry entry = classPath.find(name, patched.contains(name)).orElse(null);
+                return entry == null ? getParent().loadClass(name) : define(name, entry);
+            } catch (IOException e) {
+                throw new ClassNotFoundException(name, e);
+            }
+        }
+    }
+
+    private Class<?> define(String name, ClassPath.Entry entry) {
+        int dot = name.lastIndexOf('.');
+        if (dot > 0 && entry.manifest() != null) {
+            describePackage(name.substring(0, dot), entry);
+        }
+        Class<?> defined = defineClass(name, entry.bytes(), 0, entry.bytes().length, entry.source());
+        classes.add(defined);
+        traits.addAll(entry.traits());
+        classPath.countDefinition();
+        return defined;
+    }
+
+    /** Libraries read their version from their package. */
+    private synchronized void describePackage(String name, ClassPath.Entry entry) {
+        if (getDefinedPackage(name) == null) {
+            definePackage(name, entry.manifest(), null);
+        }
+    }
+
+    @Override
+    public Enumeration<URL> getResources(String name) throws IOException {
+        return name.startsWith("META-INF/services/")
+                ? Collections.enumeration(classPath.services(name))
+                : super.getResources(name);
+    }
+
+    Collection<Class<?>> classes() {
+        return classes;
+    }
+
+    /** Of all classes defined so far. */
+    Set<Trait> traits() {
+        Set<Trait> copy = EnumSet.noneOf(Trait.class);
+        copy.addAll(traits);
+        return copy;
+    }
+}

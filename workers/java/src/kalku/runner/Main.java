@@ -1,0 +1,45 @@
+package kalku.runner;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The test JVM: it runs the worker's jobs, one at a time, until the worker hangs up. */
+public final class Main {
+    private Main() {}
+
+    /** The argument is the worker's port on the loopback interface. Standard input holds the secret it expects. */
+    public static void main(String[] args) {
+        try (Socket socket = new Socket(InetAddress.getByName("127.0.0.1"), Integer.parseInt(args[0]))) {
+            System.in.transferTo(socket.getOutputStream());
+            serve(new Channel(socket));
+        } catch (IOException | ReflectiveOperationException | LinkageError e) {
+            e.printStackTrace();
+        } finally {
+            // Threads and shutdown hooks of the tests must not keep it alive.
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private static void serve(Channel channel) throws IOException, ReflectiveOperationException {
+        Setup setup = (Setup) channel.receive();
+        setup.properties().forEach(System::setProperty);
+        Driver driver = (Driver) Class.forName(setup.driver()).getConstructor().newInstance();
+        ClassPath classPath = new ClassPath(setup);
+        Job.Selection nothing = new Job.Selection(List.of(), List.of(), Set.of());
+        // An empty job loads the framework while the worker is busy elsewhere.
+        Run current = new Run(new Job(0, Set.of(), nothing, Map.of(), false), setup, driver, classPath, channel);
+        current.start();
+        while (true) {
+            if (channel.receive() instanceof Job job) {
+                current = new Run(job, setup, driver, classPath, channel);
+                current.start();
+            } else {
+                current.abort();
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package kalku.runner;
+
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.ForkJoinWorkerThread;
+import kalku.probe.Switch;
+
+/** One job, on a thread and in a class loader of its own, so that no static field or thread-local outlives it. */
+final class Run {
+    private static final int MAX_IDLE_THREADS = 64;
+    private static final long STRAY_THREAD_WAIT_MILLIS = 20;
+    /** One group for all runs, as a group is never collected on JDK 17. */
+    private static final ThreadGroup TESTS = new ThreadGroup("tests");
+
+    private final Job job;
+    private final Setup setup;
+    private final Driver driver;
+    private final ClassPath classPath;
+    private final Channel channel;
+    private final FreshLoader loader;
+    private final Recorder recorder;
+    private final Globals globals = new Globals();
+    private final Thread tests = new Thread(TESTS, this::runTests, "main");
+    private volatile boolean aborted;
+
+    Run(Job job, Setup setup, Driver driver, ClassPath classPath, Channel channel) {
+        this.job = job;
+        this.setup = setup;
+        this.driver = driver;
+        this.classPath = classPath;
+        this.channel = channel;
+        loader = new FreshLoader(classPath, job.patched());
+        recorder = new Recorder(job, new Statics(loader, globals), this::send);
+    }
+
+    void start() {
+        Switch.arm(setup.sites(), job.key());
+        tests.setContextClassLoader(loader);
+        tests.start();
+        Thread watcher = new Thread(this::finish, "kalku");
+        // The worker waits for an answer; without one, it must see the JVM end.
+        watcher.setUncaughtExceptionHandler((thread, e) -> {
+            e.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
+        watcher.start();
+    }
+
+    void abort() {
+        if (tests.isAlive()) {
+            aborted = true;
+            recorder.stop();
+            Switch.halt();
+            TESTS.interrupt();
+        }
+    }
+
+    private void runTests() {
+        try {
+            recorder.begin();
+            driver.run(job.selection(), setup.settings(), recorder);
+        } catch (Exception | Error e) {
+            recorder.failedOutsideTests("", e);
+        }
+    }
+
+    private void finish() {
+        try {
+            tests.join();
+            globals.restore();
+            boolean spent = threadsRemain()
+                    || recorder.outOfMemory()
+                    || loader.traits().contains(Trait.JVM_WIDE)
+                    || classPath.defined() > setup.classBudget();
+            send(recorder.outcome(end(), loader.traits(), spent));
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private Outcome.End end() {
+        if (recorder.outOfMemory()) {
+            return Outcome.End.OUT_OF_MEMORY;
+        }
+        if (Switch.looped()) {
+            return Outcome.End.LOOPED;
+        }
+        return aborted ? Outcome.End.ABORTED : Outcome.End.FINISHED;
+    }
+
+    /** A thread that waits for work from classes now discarded is harmless; any other may act in the next job. */
+    private boolean threadsRemain() throws InterruptedException {
+        Thread[] all = new Thread[MAX_IDLE_THREADS];
+        int count = TESTS.enumerate(all);
+        List<Thread> strays = Arrays.asList(all).subList(0, count);
+        for (Thread stray : strays) {
+            if (!isIdle(stray)) {
+                stray.interrupt();
+                stray.join(STRAY_THREAD_WAIT_MILLIS);
+                if (!isIdle(stray)) {
+                    return true;
+                }
+            }
+        }
+        return count == all.length;
+    }
+
+    private static boolean isIdle(Thread thread) {
+        return switch (thread.getState()) {
+            case TERMINATED, WAITING -> true;
+            case TIMED_WAITING -> thread instanceof ForkJoinWorkerThread;
+            default -> false;
+        };
+    }
+
+    private void send(Serializable message) {
+        try {
+            channel.send(message);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

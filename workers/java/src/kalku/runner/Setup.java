@@ -1,0 +1,21 @@
+package kalku.runner;
+
+import java.io.Serializable;
+import java.util.Map;
+
+/**
+ * The first message to a test JVM.
+ *
+ * @param properties system properties that the build sets once the JVM is up
+ * @param origins by folder of rewritten classes, the folder that they should seem to come from
+ * @param classBudget how many classes the JVM may define before it is replaced
+ */
+public record Setup(
+        int sites,
+        String driver,
+        Map<String, String> settings,
+        Map<String, String> properties,
+        String overlay,
+        Map<String, String> origins,
+        long classBudget)
+        implements Serializable {}

@@ -1,0 +1,68 @@
+package kalku.runner;
+
+import java.lang.reflect.Field;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Tells what a test left behind. If it leaves the same with a wekufe as in the baseline,
+ * no other test can see the wekufe through a cache or a singleton.
+ */
+public final class Statics {
+    /** The fingerprint of state that is too large or cannot be read. It equals nothing, not even itself. */
+    public static final long UNKNOWN = Long.MIN_VALUE;
+
+    private static final String JDK_SETTINGS = "java.lang.System";
+
+    private final FreshLoader loader;
+    private final Globals globals;
+    private final Map<String, Long> last = new HashMap<>();
+    private final Set<Class<?>> frozen = new HashSet<>();
+
+    Statics(FreshLoader loader, Globals globals) {
+        this.loader = loader;
+        this.globals = globals;
+        last.put(JDK_SETTINGS, globals.drift());
+    }
+
+    /** The classes whose static fields changed since the last call, with their fingerprints. */
+    Map<String, Long> changes() {
+        Map<String, Long> changes = new HashMap<>();
+        note(JDK_SETTINGS, globals.drift(), changes);
+        for (Class<?> type : loader.classes()) {
+            if (!frozen.contains(type) && Fields.isInitialised(type)) {
+                inspect(type, changes);
+            }
+        }
+        return changes;
+    }
+
+    private void inspect(Class<?> type, Map<String, Long> changes) {
+        if (Long.valueOf(UNKNOWN).equals(last.get(type.getName()))) {
+            changes.put(type.getName(), UNKNOWN);
+            return;
+        }
+        try {
+            Field[] fields = Fields.statics(type);
+            Fingerprint fingerprint = new Fingerprint();
+            if (fields.length > 0) {
+                note(type.getName(), fingerprint.of(null, fields), changes);
+            }
+            if (fingerprint.isImmutable()) {
+                frozen.add(type);
+            }
+        } catch (RuntimeException | LinkageError | StackOverflowError e) {
+            // Too large, changing under another thread, or with a field of a type that is not on the class path.
+            note(type.getName(), UNKNOWN, changes);
+        }
+    }
+
+    private void note(String name, long fingerprint, Map<String, Long> changes) {
+        Long before = last.put(name, fingerprint);
+        if (before == null || before != fingerprint) {
+            changes.put(name, fingerprint);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package kalku.worker;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import kalku.build.Module;
+import kalku.build.UserError;
+import kalku.build.Workspace;
+import kalku.cast.Baseline;
+import kalku.cast.Plan;
+import kalku.compile.Compilation;
+import kalku.compile.Javac;
+import kalku.compile.Plugins;
+import kalku.compile.Schema;
+import kalku.sites.Site;
+
+/** The lead's build: the rewritten classes of each module with sites, and a driver for each module that tests them. */
+final class Planner {
+    private static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit(-platform-[a-z]+)?|testng|opentest4j|apiguardian-api|hamcrest(-core)?)-\\d.*\\.jar");
+
+    private final Workspace workspace;
+    private final List<Module> modules;
+    private final Javac javac;
+    private final Map<Integer, Map.Entry<Integer, Site>> inFoundOrder = new TreeMap<>();
+
+    Planner(Workspace workspace, List<Module> modules, Javac javac) {
+        this.workspace = workspace;
+        this.modules = modules;
+        this.javac = javac;
+    }
+
+    /** The number is the site's place in the catalogue. */
+    void add(int key, int number, Site site) {
+        inFoundOrder.put(number, Map.entry(key, site));
+    }
+
+    Plan build() throws IOException {
+        Map<Integer, Plan.Target> targets = new HashMap<>();
+        Map<String, String> drivers = new HashMap<>();
+        for (Module module : modules) {
+            Map<Integer, Site> sites = new LinkedHashMap<>();
+            inFoundOrder.values().stream()
+                    .filter(each -> Catalogue.owner(modules, workspace.tree().resolve(each.getValue().file())) == module)
+                    .forEach(each -> sites.put(each.getKey(), each.getValue()));
+            if (sites.isEmpty()) {
+                continue;
+            }
+            new Schema(new Compilation(javac, module.main(), workspace.classes()), workspace.tree(), sites)
+                    .compile(Plan.schema(workspace, module))
+                    .forEach((key, form) -> targets.put(key, new Plan.Target(sites.get(key), module.id(), form)));
+            for (Module tester : modules) {
+                if (tester.sees(module) && !tester.tests().classes().isEmpty()) {
+                    drivers.put(tester.id(), driver(tester).toString());
+                }
+            }
+        }
+        return new Plan(targets, drivers);
+    }
+
+    private Path driver(Module module) throws IOException {
+        List<Path> jars = module.tests().classPath().stream()
+                .filter(jar -> FRAMEWORK_JAR.matcher(jar.getFileName().toString()).matches())
+                .toList();
+        if (module.tests().framework().isEmpty() || jars.isEmpty()) {
+            throw new UserError(Baseline.describe(module) + " has test classes, such as " + module.tests().classes().get(0)
+                    + ", but no test framework; add JUnit or TestNG to its test dependencies");
+        }
+        return new Plugins(javac, workspace).compile(module.tests().framework(), jars);
+    }
+}

@@ -1,0 +1,147 @@
+package kalku.worker;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import kalku.build.BuildTool;
+import kalku.build.Module;
+import kalku.build.Workspace;
+import kalku.cast.Baseline;
+import kalku.cast.Caster;
+import kalku.cast.Jvms;
+import kalku.cast.Plan;
+import kalku.cast.Progress;
+import kalku.cast.Suite;
+import kalku.compile.Javac;
+import kalku.compile.Plugins;
+import kalku.runner.Outcome;
+
+/** The requests of the protocol, each answered with the fields of its reply. */
+final class Worker {
+    private static final double NANOS_PER_MILLI = 1e6;
+
+    private final Path home;
+    private final String tool;
+    private final List<String> toolCommand;
+    private final BiConsumer<String, Map<String, ?>> send;
+    private final Javac javac = new Javac();
+    private Workspace workspace;
+    private boolean lead;
+    private List<Module> modules;
+    private Catalogue catalogue;
+    private Plan plan;
+    private Jvms jvms;
+    private Caster caster;
+
+    Worker(Path home, String tool, List<String> toolCommand, BiConsumer<String, Map<String, ?>> send) {
+        this.home = home;
+        this.tool = tool;
+        this.toolCommand = toolCommand;
+        this.send = send;
+    }
+
+    Map<String, ?> hello(Map<?, ?> request) throws IOException {
+        // Build tools report real paths.
+        Path tree = folder(request, "tree");
+        lead = Boolean.TRUE.equals(request.get("lead"));
+        workspace = new Workspace(
+                number(request, "worker"),
+                home,
+                tree,
+                tree.resolve((String) request.get("project")).normalize(),
+                folder(request, "scratch"),
+                folder(request, "shared"),
+                folder(request, "cache"),
+                request.get("settings") instanceof Map<?, ?> settings ? settings : Map.of(),
+                number(request, "memory_limit_mb"));
+        return Map.of("version", 1, "language", "java", "capabilities", List.of("reset", "reload"));
+    }
+
+    Map<String, ?> prepare(Map<?, ?> request) throws IOException, InterruptedException {
+        BuildTool buildTool = new BuildTool(workspace, tool, toolCommand);
+        if (lead) {
+            send.accept("progress", Map.of("message", "compiling with " + buildTool.name()));
+            buildTool.build(strings(request, "files"), new Plugins(javac, workspace)::compile);
+        }
+        modules = BuildTool.modules(workspace);
+        return Map.of("toolchain", "JDK " + Runtime.version() + " (" + System.getProperty("java.home") + "), " + buildTool.name());
+    }
+
+    Map<String, ?> sites(Map<?, ?> request) throws IOException {
+        catalogue = new Catalogue(workspace, modules, javac);
+        return catalogue.list(strings(request, "files"), strings(request, "spells"));
+    }
+
+    Map<String, ?> build(Map<?, ?> request) throws IOException {
+        if (lead) {
+            Planner planner = new Planner(workspace, modules, javac);
+            for (Object each : (List<?>) request.get("sites")) {
+                Map<?, ?> site = (Map<?, ?>) each;
+                planner.add(number(site, "key"), number(site, "data"), catalogue.site(number(site, "data")));
+            }
+            planner.build().save(workspace);
+        }
+        plan = Plan.load(workspace);
+        jvms = new Jvms(workspace, modules, plan);
+        jvms.warmUp();
+        return Map.of();
+    }
+
+    Map<String, ?> baseline() throws IOException {
+        for (Suite suite : new Baseline(workspace, modules, plan, jvms).run()) {
+            send.accept("suite", Map.of("id", suite.id(), "overhead_ms", suite.overheadNanos() / NANOS_PER_MILLI, "reached", keys(suite.reachedByAll())));
+            for (Outcome.Test test : suite.tests()) {
+                send.accept("test", Map.of(
+                        "id", suite.fullId(test.id()),
+                        "name", test.name(),
+                        "suite", suite.id(),
+                        "status", test.status().name().toLowerCase(Locale.ROOT),
+                        "message", test.message(),
+                        "ms", test.nanos() / NANOS_PER_MILLI,
+                        "reached", keys(test.reached())));
+            }
+        }
+        return Map.of();
+    }
+
+    Map<String, ?> cast(Map<?, ?> request, Progress progress) throws IOException {
+        if (caster == null) {
+            caster = new Caster(workspace, modules, plan, jvms, javac);
+        }
+        Caster.Request cast = new Caster.Request(
+                number((Map<?, ?>) request.get("site"), "key"),
+                strings(request, "tests"),
+                Boolean.TRUE.equals(request.get("in_order")),
+                Boolean.TRUE.equals(request.get("control")));
+        return caster.cast(cast, progress);
+    }
+
+    /** Test JVMs start again when they are next needed. */
+    Map<String, ?> reset() {
+        if (jvms != null) {
+            jvms.close();
+        }
+        return Map.of();
+    }
+
+    private static List<Integer> keys(BitSet set) {
+        return set.stream().boxed().toList();
+    }
+
+    private static Path folder(Map<?, ?> request, String field) throws IOException {
+        return Files.createDirectories(Path.of((String) request.get(field))).toRealPath();
+    }
+
+    private static int number(Map<?, ?> request, String field) {
+        return request.get(field) instanceof Double number ? number.intValue() : 0;
+    }
+
+    private static List<String> strings(Map<?, ?> request, String field) {
+        return request.get(field) instanceof List<?> list ? list.stream().map(String.class::cast).toList() : List.of();
+    }
+}
