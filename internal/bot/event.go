@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/report"
 )
 
 // subscribed are the events that the App asks for.
@@ -154,5 +155,9 @@ func (p *payload) command() command {
 	if len(words) < 2 || words[0] != "/kalku" || c.User.Type == "Bot" {
 		return command{}
 	}
-	return command{Comment: c.ID, Thread: c.InReplyTo, Author: c.User.Login, At: c.CreatedAt, Verb: words[1], Rest: strings.Join(words[2:], " ")}
+	return command{
+		Comment: c.ID, Thread: c.InReplyTo, Author: c.User.Login, At: c.CreatedAt,
+		// PostgreSQL would refuse a NUL, and a reason must not hide text in a file.
+		Verb: report.Visible(words[1]), Rest: report.Visible(strings.Join(words[2:], " ")),
+	}
 }

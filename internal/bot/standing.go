@@ -105,7 +105,7 @@ var heldVerdict = annotate.Verdict{
 // start inserts the job first, so that no check run is ever without one to finish it.
 func (t task) start(ctx context.Context, s standing) error {
 	if !s.Held {
-		if _, err := t.store.Queue.Insert(ctx, s.Run, nil); err != nil {
+		if _, err := t.store.Add(s.Run.Key, s.Run); err != nil {
 			return err
 		}
 	}

@@ -125,8 +125,8 @@ func (b *bot) storeMissed(ctx context.Context, id int64) error {
 	if e == nil {
 		return nil
 	}
-	inserted, err := b.store.Queue.Insert(ctx, e, nil)
-	if err == nil && !inserted.UniqueSkippedAsDuplicate {
+	fresh, err := b.store.Add(e.Delivery, e)
+	if fresh {
 		b.log.Info("caught up a missed delivery", "delivery", e.Delivery)
 		b.metrics.caughtUp.Inc()
 	}

@@ -3,7 +3,6 @@
 package bot
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -52,13 +51,12 @@ func (b *bot) receive(w http.ResponseWriter, r *http.Request) (status int, messa
 	if e == nil {
 		return http.StatusOK, "nothing to do"
 	}
-	// A sender that hangs up must not cost the database its connection.
-	inserted, err := b.store.Queue.Insert(context.WithoutCancel(r.Context()), e, nil)
+	fresh, err := b.store.Add(e.Delivery, e)
 	if err != nil {
 		b.log.Error("cannot store a delivery", "delivery", e.Delivery, "error", err)
 		return http.StatusServiceUnavailable, "the database does not answer"
 	}
-	if inserted.UniqueSkippedAsDuplicate {
+	if !fresh {
 		return http.StatusOK, "already stored"
 	}
 	return http.StatusAccepted, "stored"

@@ -74,6 +74,27 @@ func TestBadDeliveriesAreNotStoredAndGoodOnesOnce(t *testing.T) {
 	}
 }
 
+func TestOfDeliveriesThatComeAtOnceEachIsNewOnce(t *testing.T) {
+	const ids, copies = 20, 4
+	w := newWorld(t)
+	p := w.startBot()
+	w.OpenPull(onlyProse)
+	delivery := w.Deliveries()[0]
+	var statuses [ids][copies]int
+	var sending sync.WaitGroup
+	for i := range ids * copies {
+		delivery.GUID = fmt.Sprint(i % ids)
+		request := delivery.Request(p.url+"/webhook", githubtest.WebhookSecret)
+		sending.Go(func() { statuses[i%ids][i/ids] = statusOf(t, request) })
+	}
+	sending.Wait()
+	for id, got := range statuses {
+		if slices.Sort(got[:]); got != [copies]int{http.StatusOK, http.StatusOK, http.StatusOK, http.StatusAccepted} {
+			t.Errorf("delivery %d got the statuses %v", id, got)
+		}
+	}
+}
+
 // BenchmarkWebhook has eight senders deliver distinct, real pull_request payloads while the bot works on them.
 func BenchmarkWebhook(b *testing.B) {
 	b.Run("SQLite", func(b *testing.B) { benchmarkWebhook(b) })

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/cgi" //nolint:gosec // git's own HTTP server is a CGI program.
+	"net/http/cgi"
 	"os"
 	"os/exec"
 	"strings"

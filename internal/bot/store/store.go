@@ -24,7 +24,7 @@ type Queue interface {
 	Start(context.Context) error
 	StopAndCancel(context.Context) error
 	Stopped() <-chan struct{}
-	Insert(context.Context, river.JobArgs, *river.InsertOpts) (*rivertype.JobInsertResult, error)
+	InsertMany(context.Context, []river.InsertManyParams) ([]*rivertype.JobInsertResult, error)
 	JobList(context.Context, *river.JobListParams) (*river.JobListResult, error)
 }
 
@@ -36,6 +36,7 @@ type Store struct {
 	// session is nil for SQLite, where no other process can hold a lock.
 	session *session
 	closers []func()
+	batcher batcher
 
 	mu   sync.Mutex
 	held map[string]bool
