@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
@@ -28,6 +29,7 @@ func saveLastRun(request engine.Request, r *report.Report) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	forgetOldRuns(filepath.Dir(path))
 	draft, err := os.CreateTemp(filepath.Dir(path), "draft-")
 	if err != nil {
 		return err
@@ -37,6 +39,17 @@ func saveLastRun(request engine.Request, r *report.Report) error {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
+}
+
+// forgetOldRuns keeps checkouts that are long gone from filling the cache. What it cannot remove does no harm.
+func forgetOldRuns(dir string) {
+	const kept = 14 * 24 * time.Hour
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > kept {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // loadLastRun gives an empty report when there is none, or a damaged one.

@@ -33,7 +33,7 @@ func Import(ctx context.Context, req Request, document *stryker.Document) *repor
 	if err != nil {
 		r.fail(ctx, err)
 	}
-	r.explainEmptiness(true, err)
+	r.explainEmptiness(r.Scope.Kind != report.ScopeDiff || len(r.Changed) > 0, err)
 	r.report.Conclude()
 	return r.report
 }

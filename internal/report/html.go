@@ -126,21 +126,22 @@ func annotated(source string, wekufe []Wekufe) []sourceLine {
 
 // pieces cuts a line where the wekufe that start on it, most telling first, begin and end.
 func pieces(line []rune, wekufe []*Wekufe) []piece {
-	outcomeAt := func(col int) Outcome {
-		for _, w := range wekufe {
-			if span := w.Span; col >= span.Start.Col && (col < span.End.Col || span.End.Line > span.Start.Line) {
-				return w.Outcome
-			}
+	outcomes := make([]Outcome, len(line))
+	for _, w := range slices.Backward(wekufe) {
+		end := len(line)
+		if w.Span.End.Line == w.Span.Start.Line {
+			end = min(end, w.Span.End.Col-1)
 		}
-		return ""
+		for i := max(0, w.Span.Start.Col-1); i < end; i++ {
+			outcomes[i] = w.Outcome
+		}
 	}
 	var cut []piece
 	for start, end := 0, 0; start < len(line); start = end {
-		outcome := outcomeAt(start + 1)
-		for end < len(line) && outcomeAt(end+1) == outcome {
+		for end < len(line) && outcomes[end] == outcomes[start] {
 			end++
 		}
-		cut = append(cut, piece{Visible(string(line[start:end])), outcome})
+		cut = append(cut, piece{Visible(string(line[start:end])), outcomes[start]})
 	}
 	return cut
 }

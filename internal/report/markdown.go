@@ -100,7 +100,7 @@ func fit(sections []section, budget int) string {
 // Markdown explains the finding with its diff, hint, why and waiver line. It does not say where it is.
 func (w *Wekufe) Markdown() string {
 	text := MarkdownBlock("diff", w.Diff()) + "\n" + MarkdownHint(w.Hint)
-	text += prefixed("\n\nWhy: ", MarkdownText(w.Why)) + prefixed("\n\nRun by: ", MarkdownText(w.Tests()))
+	text += prefixed("\n\nWhy: ", MarkdownText(clip(w.Why, longestRemark))) + prefixed("\n\nRun by: ", MarkdownText(w.Tests()))
 	return text + "\n\n" + markdownWaivers([]string{w.WaiverLine()})
 }
 
@@ -127,7 +127,6 @@ func markdownWaivers(lines []string) string {
 }
 
 func markdownBrief(w *Wekufe, remark string) string {
-	const longestRemark = 500
 	return "- At " + MarkdownCode(w.Location()) + ", " + w.Change() + prefixed(": ", MarkdownText(clip(remark, longestRemark))) + "\n"
 }
 

@@ -92,6 +92,6 @@ func sarifResults(r *Report) []object {
 }
 
 // sarifEscapes keeps source text from being read as SARIF's links and placeholders.
-var sarifEscapes = strings.NewReplacer("](", `]\(`, "{", "{{", "}", "}}")
+var sarifEscapes = strings.NewReplacer("](", `]\u0028`, "{", "{{", "}", "}}")
 
 func sarifMessage(text string) object { return object{"text": sarifEscapes.Replace(text)} }

@@ -32,6 +32,9 @@ func LogLine(text string) string {
 	})
 }
 
+// longestRemark bounds a hint, a why or a reason, in characters.
+const longestRemark = 1000
+
 // oneLine folds every run of white space into a space.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
@@ -101,7 +104,7 @@ type stretch struct {
 
 // codeSpans cuts a hint at its code spans.
 func codeSpans(hint string) []stretch {
-	hint = oneLine(hint)
+	hint = clip(oneLine(hint), longestRemark)
 	var cut []stretch
 	runs, done := backticks.FindAllStringIndex(hint, -1), 0
 	for i, open := range runs {
