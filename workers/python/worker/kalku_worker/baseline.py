@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from dataclasses import asdict, dataclass
-from types import CodeType
 
 from . import reach
 from .instrument import instrument
@@ -19,6 +18,9 @@ class Findings:
     # The file of each test that passed every time, in the order they ran.
     passing: dict[str, str]
     failing: list[str]
+    # The passing tests that leave something that another test could see.
+    leaving_state: list[str]
+    ms: dict[str, float]
     # Keys of the sites that run before any test.
     at_start: list[int]
     # Keys of the comparisons whose sides were never equal.
@@ -31,14 +33,13 @@ class Baseline:
     def __init__(self, workspace: Workspace, sites: list[Message], found: dict[str, FileSites]) -> None:
         self._workspace = workspace
         self._size = len(sites) + 1
-        self._probed: dict[str, tuple[CodeType, list[int]]] = {}
+        self._probed: dict[str, reach.Probed] = {}
         self._orderings: list[int] = []
         self._failing: set[str] = set()
         for file, file_sites in found.items():
             own = [site for site in sites if site["file"] == file]
             path = str(workspace.tree / file)
-            code, orderings = instrument(file_sites, own, path)
-            self._probed[path] = code, [site["key"] for site in own]
+            self._probed[path], orderings = instrument(file_sites, own, path)
             self._orderings += orderings
 
     def run(self, zygotes: Zygotes, wire: Wire) -> None:
@@ -49,6 +50,8 @@ class Baseline:
         findings = Findings(
             passing={test["id"]: test["file"] for test in passing},
             failing=sorted(self._failing),
+            leaving_state=[test["id"] for test in passing if test["leaves_state"]],
+            ms={test["id"]: test["ms"] for test in passing},
             at_start=result["at_start"],
             never_equal=sorted(set(self._orderings) - set(result["differing"])),
             shared_ms=result["shared_ms"],

@@ -12,6 +12,7 @@ from .job import AT_COLLECTED, AT_IMPORT, Job
 from .outside import Outside, module_file
 from .reach import Tracer
 from .redirect import Redirect
+from .state import State
 from .suite import Failure, Run, Test
 from .wire import Message
 from .workspace import Workspace
@@ -25,7 +26,7 @@ class BaselineJob(Job):
         self._workspace = workspace
         self._inherited = inherited
         self._tracer = Tracer(workspace.children)
-        self._outside = Outside([str(workspace.tree), str(workspace.scratch)], workspace.bytecode)
+        self._outside = Outside(workspace)
         self._fork_points: list[str] = []
         self._lap_start = clock_gettime(CLOCK_MONOTONIC)
         inherited.note_own_files()
@@ -41,7 +42,10 @@ class BaselineJob(Job):
         at_start = self._tracer.take_reached()
         self._outside.new_modules()
         self._outside.was_hermetic(lasting=True)
+        self._outside.changed_files()
         start_ms = self._lap_ms()
+        state = State(str(self._workspace.tree))
+        self._lap_ms()
         # What one test paid for all, and any other may have to pay when it runs alone.
         shared_ms = 0.0
         results: list[Message] = []
@@ -50,6 +54,11 @@ class BaselineJob(Job):
             if self._outside.new_modules() or outcome.shared_setup:
                 shared_ms += ms
             reached = self._tracer.take_reached()
+            hermetic = self._outside.was_hermetic(lasting=outcome.shared_setup)
+            if in_memory := state.changed():
+                state.take_stock()
+            left = [in_memory, self._outside.changed_files(), outcome.shared_setup, not hermetic]
+            self._lap_ms()
             results.append(
                 {
                     "id": test.id,
@@ -59,7 +68,8 @@ class BaselineJob(Job):
                     "message": outcome.failure.message,
                     "ms": ms,
                     "reached": reached,
-                    "hermetic": self._outside.was_hermetic(lasting=outcome.shared_setup),
+                    "hermetic": hermetic,
+                    "leaves_state": any(left),
                 }
             )
         self._refuse_other_copies()

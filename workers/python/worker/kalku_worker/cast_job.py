@@ -4,6 +4,7 @@ import contextlib
 import os
 import resource
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 from . import loader
@@ -19,18 +20,22 @@ CANNOT_SWAP = "cannot swap"
 class CastJob(Job):
     """Its order is written in caster.py."""
 
-    def __init__(self, link: Link, order: Message, live: LiveCode) -> None:
+    def __init__(self, link: Link, order: Message, live: LiveCode, traces: Callable[[], bool] | None) -> None:
+        """traces tells whether the tests so far have left something behind."""
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
         self._order = order
         self._asked: list[str] = order["tests"]
         self._ran: list[str] = []
         self._testing = False
+        self._traces = traces
         path = order["path"]
         loader.uncached.add(path)
         if order.get("module_code"):
             loader.substitutes[path] = order["module_code"]
-        if path in loader.loaded and not live.swap(path, order.get("lines"), order.get("unit_code")):
+        if path in loader.loaded and not live.swap(
+            path, order.get("lines"), order.get("unit_code"), order.get("default")
+        ):
             link.finish({"status": CANNOT_SWAP})
         if limit := order["memory_bytes"]:
             with contextlib.suppress(ValueError):  # a lower limit is in force
@@ -47,7 +52,10 @@ class CastJob(Job):
             if outcome.status == "failed":
                 actual = "" if name == tests[place].id else f"{tests[place].id}: "
                 self._fail(outcome.failure._replace(message=actual + outcome.failure.message))
-        self.link.finish({"status": "passed", "ran": list(dict.fromkeys(self._ran)), "loaded": True})
+            if self._traces and (outcome.shared_setup or self._traces()):
+                self._traces = None
+        ran = list(dict.fromkeys(self._ran))
+        self.link.finish({"status": "passed", "ran": ran, "loaded": True, "traceless": self._traces is not None})
 
     def cannot_load(self, failure: Failure) -> NoReturn:
         self._ran = self._asked[:1]

@@ -1,5 +1,6 @@
 """Answers `cast`: sends each wekufe down the cheapest path that is exact for it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from .baseline import Findings
@@ -13,6 +14,7 @@ from .zygotes import Zygotes
 
 # Above this, shared fixtures cost too much to be set up again and again by tests that come in any order.
 _CHEAP_FIXTURES_MS = 50
+_LONG_RUN_MS = 100
 
 
 class Caster:
@@ -22,6 +24,7 @@ class Caster:
         self._wire = wire
         self._findings = Findings(**workspace.shared("findings"))
         self._position = {test: position for position, test in enumerate(self._findings.passing)}
+        self._leaving_state = set(self._findings.leaving_state)
         self._never_equal = set(self._findings.never_equal)
         self._slow_keys = set(self._findings.at_start)
         self._slow_killers: set[str] = set()
@@ -33,6 +36,9 @@ class Caster:
         key = request["site"]["key"]
         patch = self._patch(request["site"])
         self._zygotes.warm_up()
+        if key in self._never_equal and not request.get("in_order") and not request.get("control"):
+            # The baseline has shown that every test runs just as it would with the wekufe.
+            request = {**request, "tests": request["tests"][:1]}
         result = None if key in self._slow_keys else self._swapped(request, patch)
         if result is None:
             self._slow_keys.add(key)
@@ -53,20 +59,28 @@ class Caster:
         """The fast path: a fork of the collected session gets new code for one function."""
         if not patch.unit or not patch.unit_code or not (zygote := self._zygotes.at(AT_COLLECTED)):
             return None
-        tests, in_order = request["tests"], request.get("in_order", False)
-        if not in_order and self._findings.shared_ms > _CHEAP_FIXTURES_MS:
-            tests = tests[:1] + self._in_order(tests[1:])
-        order = self._order(patch, tests, whole_suite=False)
-        order["lines"] = patch.unit.first_line, patch.unit.last_line
+        swap: Message = {"lines": (patch.unit.first_line, patch.unit.last_line)}
         if not request.get("control"):
-            order["unit_code"] = patch.unit_code
+            swap.update(unit_code=patch.unit_code, default=patch.default)
             patch.write(patch.aligned)
-        result = self._run(zygote, order)
-        if result["status"] != CANNOT_SWAP:
-            return result
-        self._wire.send("compiling")
-        patch.write(self._originals[patch.path])
-        return None
+
+        def attempt(tests: list[str], *, watch: bool = False) -> Message:
+            return self._run(zygote, {**self._order(patch, tests, whole_suite=False), **swap, "watch": watch})
+
+        tests = request["tests"]
+        first_try = not request.get("in_order") and not request.get("control")
+        if not request.get("in_order") and self._findings.shared_ms > _CHEAP_FIXTURES_MS:
+            tests = tests[:1] + self._in_order(tests[1:])
+        result = attempt(tests, watch=first_try and self._leaving_state.isdisjoint(tests))
+        if result["status"] == CANNOT_SWAP:
+            patch.write(self._originals[patch.path])
+            return None
+        if result.get("traceless"):
+            # These tests left nothing for others to see, but others may have left something for them.
+            last = max(map(self._position.__getitem__, tests))
+            earlier = [test for test in self._leaving_state if self._position[test] < last]
+            result["settled"] = not earlier or attempt(self._in_order(earlier + tests))["status"] == "passed"
+        return self._shortened(result, attempt) if first_try else result
 
     def _imported(self, request: Message, patch: Patch) -> Message:
         """The slow path: a fork from before the file was imported goes on to collect and test."""
@@ -96,8 +110,18 @@ class Caster:
             result = attempt(tests[:1], collect_all=False)
             if result["status"] != "passed" or (result["ran"] == tests and len(self._position) > 1):
                 return result
-            self._wire.send("compiling")  # the next attempt gets the whole deadline
-        return attempt(self._in_order(tests), collect_all=True)
+        result = attempt(self._in_order(tests), collect_all=True)
+        if request.get("in_order") or request.get("control"):
+            return result
+        return self._shortened(result, lambda alone: attempt(alone, collect_all=False))
+
+    def _shortened(self, result: Message, attempt: Callable[[list[str]], Message]) -> Message:
+        """kalku repeats all that ran as a control, so it pays to show that the killer fails by itself."""
+        if result["status"] == "failed" and sum(self._findings.ms[test] for test in result["ran"][:-1]) > _LONG_RUN_MS:
+            alone = attempt([result["test"]])
+            if alone["status"] == "failed":
+                return alone
+        return result
 
     def _in_order(self, tests: list[str]) -> list[str]:
         return sorted(tests, key=lambda test: self._position.get(test, 0))
@@ -115,6 +139,8 @@ class Caster:
         }
 
     def _run(self, zygote: Process, order: Message) -> Message:
+        # Each attempt gets the whole deadline.
+        self._wire.send("compiling")
         self._wire.send("running", grown=zygote not in self._weighed)
         self._weighed.add(zygote)
         process = zygote.spawn(order)

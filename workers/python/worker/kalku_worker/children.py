@@ -47,7 +47,7 @@ def _survive_replaced_environments(folder: str) -> None:
             options["env"] = {**environment, "PYTHONPATH": _prepended(folder, environment.get("PYTHONPATH"))}
         start(self, args, *others, **options)
 
-    subprocess.Popen.__init__ = start_enlisted  # type: ignore[method-assign,assignment]
+    subprocess.Popen.__init__ = start_enlisted  # type: ignore[method-assign]
 
 
 def _prepended(folder: str, search_path: str | None) -> str:

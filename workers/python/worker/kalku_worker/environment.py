@@ -1,14 +1,16 @@
-"""Settles which interpreter runs the tests, installing the project's dependencies if asked to."""
+"""Settles which interpreter runs the tests, and describes it."""
 
 import hashlib
 import importlib.util
+import json
+import os
 import platform
-import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
+from .install import install
 from .wire import UserError, Wire
 from .workspace import Workspace
 
@@ -29,7 +31,8 @@ def choose(workspace: Workspace, wire: Wire) -> Interpreter:
                     if (python := folder / name / "bin" / "python").exists():
                         return Interpreter(str(python), f"the {name} that setup made")
         elif hello.get("install"):
-            return Interpreter(_install(workspace, wire), "a new environment with the project's dependencies")
+            wire.send("progress", message="installing the project's Python dependencies")
+            return Interpreter(install(workspace), "a new environment with the project's dependencies")
     return Interpreter(sys.executable, launch["source"])
 
 
@@ -43,37 +46,24 @@ def describe(interpreter: Interpreter, runner: str) -> str:
     return f"Python {platform.python_version()} with {runner} ({interpreter.path}, {interpreter.source})"
 
 
-def _install(workspace: Workspace, wire: Wire) -> str:
-    plan = workspace.launch["install"]
-    # No two runs have the same tree at the same time, so none installs into another's environment.
-    name = hashlib.sha256(repr((sys.version, workspace.project, plan)).encode()).hexdigest()[:16]
-    folder = Path(workspace.hello["cache"], f"venv-{name}")
-    python = str(folder / "bin" / "python")
-    wire.send("progress", message="installing the project's Python dependencies")
-    if not (folder / "bin" / "pip").exists():
-        _run([sys.executable, "-m", "venv", "--clear", str(folder)], workspace.project)
-    install = [python, "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]
-    for file in plan["files"] or []:
-        _run([*install, "--requirement", file], workspace.project)
-    if plan["requirements"]:
-        pins = workspace.scratch / "pins.txt"
-        pins.write_text("\n".join(plan["pins"] or []))
-        _run([*install, "--constraint", str(pins), *plan["requirements"]], workspace.project)
-    return python
+def fingerprint(workspace: Workspace) -> str:
+    """A digest of the interpreter and the installed packages; empty if code is imported from some other checkout."""
+    copies = [Path(copy) for copy in [workspace.tree, *workspace.other_copies]]
 
+    def is_project(place: str) -> bool:
+        return any(map(Path(place).resolve().is_relative_to, copies))
 
-def _run(command: list[str], folder: Path) -> None:
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise UserError(
-            f"installing the project's dependencies failed: {shlex.join(command)}\n{done.stdout[-3000:].strip()}\n"
-            "Mend the dependency, or give the command that installs them as setup."
-        )
+    if not all(map(is_project, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))):
+        return ""
+    digest = hashlib.sha256(sys.version.encode())
+    for folder in sys.path:
+        for package in sorted(Path(folder).glob("*.*-info")):
+            digest.update(os.fsencode(package.name))
+            # It marks what came from no registry, whose version says too little.
+            if (source := package / "direct_url.json").exists():
+                details = json.loads(source.read_bytes())
+                if not details.get("dir_info", {}).get("editable"):
+                    digest.update((package / "RECORD").read_bytes())
+                elif not is_project(unquote(urlsplit(details["url"]).path)):
+                    return ""
+    return digest.hexdigest()

@@ -1,10 +1,10 @@
 """Describes an exception in a few lines, for far less than a framework's own report costs."""
 
 import linecache
-import os
 import traceback
 from collections.abc import Iterator
 
+from . import loader
 from .suite import Failure
 
 _LONGEST = 1500
@@ -34,11 +34,10 @@ def _summary(error: BaseException) -> str:
 
 def _place(error: BaseException) -> str:
     """The innermost line of the project's own code."""
-    project = os.getcwd() + os.sep
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         path = frame.f_code.co_filename
-        if path.startswith(project):
-            return f"{path.removeprefix(project)}:{line}: {linecache.getline(path, line or 0).strip()}\n"
+        if path.startswith(loader.Scope.tree):
+            return f"{path.removeprefix(loader.Scope.tree)}:{line}: {linecache.getline(path, line or 0).strip()}\n"
     return ""
 
 

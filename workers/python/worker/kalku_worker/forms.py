@@ -1,6 +1,7 @@
 """The forms of each spell: what can be changed at one node of the syntax tree."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -41,10 +42,12 @@ def changes(node: ast.AST, source: Source, names: Names, *, in_fstring: bool) ->
                 yield Change("await", timeout, [Edit(source.start(timeout), source.end(timeout), "None")])
         case ast.Compare(left, operators, rights):
             for before, operator, after in zip([left, *rights], operators, rights, strict=False):
-                yield Change("compare", node, [Edit(*source.operator_between(before, after), _OPPOSITE[type(operator)])])
+                yield Change(
+                    "compare", node, [Edit(*source.operator_between(before, after), _OPPOSITE[type(operator)])]
+                )
         case ast.BoolOp(connective, values):
             other = "or" if isinstance(connective, ast.And) else "and"
-            for before, after in zip(values, values[1:], strict=False):
+            for before, after in itertools.pairwise(values):
                 yield Change("connect", node, [Edit(*source.operator_between(before, after), other)])
         case ast.UnaryOp(ast.Not()) if keyword := _NOT.match(source.content, source.start(node)):
             end = source.end(node)

@@ -1,20 +1,17 @@
 """Compiles a file with a probe at each site, for the baseline. reach.py is what the probes call."""
 
 import ast
-from types import CodeType
+import marshal
 
 from . import reach
-from .sites import FileSites, Trigger, identity
+from .sites import FileSites, Function, Trigger, first_line, identity
 from .wire import Message
 
 _ORDERINGS: dict[type[ast.cmpop], str] = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 
 
-def instrument(found: FileSites, sites: list[Message], path: str) -> tuple[CodeType, list[int]]:
-    """Returns the code, and the keys whose probes also tell whether the wekufe would have differed.
-
-    The file's syntax tree is used up.
-    """
+def instrument(found: FileSites, sites: list[Message], path: str) -> tuple[reach.Probed, list[int]]:
+    """Also returns the keys whose probes tell whether the wekufe would have differed. Uses up the syntax tree."""
     probes = _Probes()
     for site in sites:
         for trigger in found.triggers[identity(site)]:
@@ -24,7 +21,9 @@ def instrument(found: FileSites, sites: list[Message], path: str) -> tuple[CodeT
             probes.keys.setdefault(trigger, []).append(site["key"])
     probes.visit(found.source.tree)
     code = compile(found.source.tree, path, "exec", dont_inherit=True)
-    return code, list(probes.orderings.values())
+    defaults = {first_line(node): keys for node, keys in probes.keys.items() if isinstance(node, Function)}
+    probed = reach.Probed(marshal.dumps(code), [site["key"] for site in sites], defaults)
+    return probed, list(probes.orderings.values())
 
 
 class _Probes(ast.NodeTransformer):
@@ -36,6 +35,9 @@ class _Probes(ast.NodeTransformer):
         probed = self.generic_visit(node)
         if isinstance(node, ast.match_case) and node in self.keys:
             node.guard = self._after_probes(node, node.guard or ast.copy_location(ast.Constant(True), node.pattern))
+        elif isinstance(node, Function) and node in self.keys:
+            probes = self._after_probes(node, ast.copy_location(ast.Constant(None), node))
+            node.body.insert(ast.get_docstring(node) is not None, ast.copy_location(ast.Expr(probes), node))
         elif isinstance(node, ast.expr) and node in self.keys:
             probed = self._after_probes(node, self._watched(node))
         return probed

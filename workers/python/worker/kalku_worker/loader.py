@@ -24,7 +24,9 @@ uncached: set[str] = set()
 _python_get_code = SourceFileLoader.get_code
 
 
-class _Scope:
+class Scope:
+    """What watch was last told."""
+
     tree = "\0"
     files: frozenset[str] = frozenset()
     before_import: Callable[[], None] = staticmethod(lambda: None)
@@ -33,9 +35,9 @@ class _Scope:
 def install(cache: str) -> None:
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
         path = self.get_filename(fullname)
-        in_tree = path.startswith(_Scope.tree)
-        if in_tree and (real := os.path.realpath(path)) in _Scope.files:
-            _Scope.before_import()
+        in_tree = path.startswith(Scope.tree)
+        if in_tree and (real := os.path.realpath(path)) in Scope.files:
+            Scope.before_import()
             code = _in_scope(self, path, real, cache)
             loaded.setdefault(real, []).append(code)
             return code
@@ -43,12 +45,12 @@ def install(cache: str) -> None:
             return _python_get_code(self, fullname)
         return _compiled(self, path, cache)
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
 
 def watch(tree: str, files: list[str], before_import: Callable[[], None] = lambda: None) -> None:
     """before_import is called whenever one of the files is about to be read."""
-    _Scope.tree, _Scope.files, _Scope.before_import = tree + os.sep, frozenset(files), before_import
+    Scope.tree, Scope.files, Scope.before_import = tree + os.sep, frozenset(files), before_import
 
 
 def is_substitute(code: CodeType) -> bool:

@@ -15,7 +15,7 @@ _LOGGING = re.compile(
 _ERROR_CLASS = re.compile(r"(Error|Exception|Warning)$")
 _LOCK = re.compile(r"lock|mutex|sem|cond", re.IGNORECASE)
 _RELEASES = {"close", "aclose", "wait_closed", "dispose", "cleanup", "release"}
-_MESSAGE_CALLS = {"warnings.warn", "warnings.deprecated", "typing.deprecated", "sys.exit"}
+_MESSAGE_CALLS = {"warnings.warn", "sys.exit"}
 _CACHES = {"functools.lru_cache"}
 _HELP_CALLS = {"ArgumentParser", "add_argument", "add_argument_group", "add_parser", "add_subparsers"}
 _HELP_KEYWORDS = {"description", "epilog", "metavar", "title", "usage"}
@@ -66,6 +66,9 @@ def _in_call(call: ast.Call, names: Names) -> Covered:
     name = names.resolve(call.func)
     if _LOGGING.search(name):
         yield call, "logging"
+    elif name.rpartition(".")[2] == "deprecated":
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        yield from ((argument, "message") for argument in arguments if _is_text(argument))
     elif name in _CACHES:
         yield call, "capacity"
     elif name in _MESSAGE_CALLS or _ERROR_CLASS.search(name):

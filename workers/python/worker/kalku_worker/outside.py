@@ -6,6 +6,11 @@ import tempfile
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any
 
+from .workspace import Workspace
+
+# In the temporary directory: where pytest gives each test a folder of its own.
+PER_TEST_FOLDER = "pytest"
+
 _WRITING = os.O_WRONLY | os.O_RDWR
 _NETWORK = {"socket.bind", "socket.connect", "socket.sendto", "socket.sendmsg"}
 _UNWATCHED = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.fork", "os.forkpty", "ctypes.dlsym"}
@@ -28,10 +33,12 @@ _QUIET_NATIVE = sys.stdlib_module_names | {"coverage", "tomli"}
 
 
 class Outside:
-    def __init__(self, own_folders: list[str], cache: str) -> None:
-        self._own = tuple(os.path.realpath(folder) + os.sep for folder in [*own_folders, tempfile.gettempdir()])
-        self._cache = os.path.realpath(cache)
+    def __init__(self, workspace: Workspace) -> None:
+        self._temporary = os.path.realpath(tempfile.gettempdir()) + os.sep
+        self._own = f"{workspace.tree}{os.sep}", self._temporary
+        self._cache = os.path.realpath(workspace.bytecode)
         self._written: set[str] = set()
+        self._recent: set[str] = set()
         self._modules: set[str] = set()
         # Once true, it stays so: a later test may use what this one opened, or open it when run alone.
         self._shared = False
@@ -41,6 +48,11 @@ class Outside:
     def left_files(self) -> bool:
         """Whether a file that was written is still there. kalku would remove it from under a zygote."""
         return any(map(os.path.lexists, self._written))
+
+    def changed_files(self) -> bool:
+        """Whether, since the last call, files changed that are not one test's own."""
+        recent, self._recent = self._recent, set()
+        return any(not path.startswith(self._temporary) or os.path.lexists(path) for path in recent)
 
     def new_modules(self) -> bool:
         """Whether anything was imported since the last call."""
@@ -68,7 +80,7 @@ class Outside:
             self._unwatched = self._unwatched or not str(arguments[1:2]).startswith("('Py")
         elif event != "open" or arguments[2] & _WRITING:
             for position in _CHANGES[event]:
-                if not isinstance(arguments[position], int):
+                if _names_a_file(event, arguments, position):
                     self._changed(os.path.realpath(os.fsdecode(arguments[position])))
 
     def _changed(self, path: str) -> None:
@@ -76,8 +88,16 @@ class Outside:
             return
         if not os.path.isdir(path):
             self._written.add(path)
+        if not (path + os.sep).startswith(self._temporary + PER_TEST_FOLDER) and path + os.sep != self._temporary:
+            self._recent.add(path)
         if not (path + os.sep).startswith(self._own):
             self._shared = True
+
+
+def _names_a_file(event: str, arguments: tuple[Any, ...], position: int) -> bool:
+    """Not so a descriptor, or a name within a folder that shutil.rmtree has announced already."""
+    within_folder = event in {"os.remove", "os.rmdir"} and arguments[1] not in (-1, None)
+    return not (within_folder or isinstance(arguments[position], int) or arguments[position] == ":memory:")
 
 
 def _is_foreign_native(name: str) -> bool:

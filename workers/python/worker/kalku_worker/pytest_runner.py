@@ -7,8 +7,10 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from . import failures
+from .outside import PER_TEST_FOLDER
 from .suite import Failure, Listener, Outcome, Test
 
 # Other plugins' options that would spread, measure or shuffle the run.
@@ -22,13 +24,14 @@ _NEUTRAL_OPTIONS: dict[str, object] = {
     "randomly_seed": 1,
     "usepdb": False,
 }
+_FRAMEWORK_FIXTURES = {"pytestconfig", "tmp_path_factory", "tmpdir_factory", "doctest_namespace", "event_loop_policy"}
 
 
 def run(listener: Listener, arguments: list[str]) -> str:
     """Returns only if pytest gives up before it has collected, and says how."""
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     # Rewriting assertions changes only their messages, and is most of what collecting costs.
-    ours = ["--assert=plain", "--tb=short", f"--basetemp={os.path.join(tempfile.gettempdir(), 'pytest')}"]
+    ours = ["--assert=plain", "--tb=short", f"--basetemp={os.path.join(tempfile.gettempdir(), PER_TEST_FOLDER)}"]
     return f"pytest exited with status {int(pytest.main(ours + arguments, plugins=[_Plugin(listener), _Early()]))}"
 
 
@@ -90,8 +93,14 @@ class _Plugin:
         self._listener.collected(tests, lambda places: self._run([items[place] for place in places]))
 
     def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]") -> None:
-        if fixturedef.scope != "function":
+        if fixturedef.scope != "function" and fixturedef.argname not in _FRAMEWORK_FIXTURES:
             self._outcome = self._outcome._replace(shared_setup=True)
+
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        """pytest's own, less the reporting. A plugin that has a protocol of its own comes first."""
+        for report in runtestprotocol(item, log=False, nextitem=nextitem):
+            self.pytest_runtest_logreport(report)
+        return True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._outcome.status == "failed":
@@ -104,7 +113,9 @@ class _Plugin:
     def _run(self, items: list[pytest.Item]) -> Iterator[Outcome]:
         for item, following in zip(items, [*items[1:], None], strict=False):
             self._outcome, self._described = Outcome("passed"), None
+            # Both are costly to work out, and only for show.
             vars(item).update(repr_failure=self._describe, _repr_failure_py=self._describe)
+            vars(item).setdefault("location", (_file(item), None, item.name))
             try:
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             except MemoryError as error:

@@ -7,8 +7,8 @@ import operator
 import os
 import sys
 from importlib.util import MAGIC_NUMBER
-from types import CodeType
-from typing import Any
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
 
 from . import loader
 
@@ -20,15 +20,24 @@ _PROBES_FILE = "probes"
 _MAP_FILE = "map"
 # Between values of these types, < and <= differ only when the sides are equal.
 _PLAIN = (int, float, bool, str, bytes)
+_EVENTS = {"object.__getattr__", "object.__setattr__", "exec", "open"}
 # They read source to load it, or to show a line of it.
 _MERE_READERS = {"linecache", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
 
 
-def prepare(folder: str, probed: dict[str, tuple[CodeType, list[int]]], size: int) -> None:
+class Probed(NamedTuple):
+    """One file."""
+
+    marshalled: bytes
+    keys: list[int]
+    # By a function's first line: the keys of its defaults.
+    defaults: dict[int, list[int]]
+
+
+def prepare(folder: str, probed: dict[str, Probed], size: int) -> None:
     """Leave each file's probed code and keys, and an empty map, for the processes of a baseline."""
     with open(os.path.join(folder, _PROBES_FILE), "wb") as file:
-        packed = {path: (marshal.dumps(code), keys) for path, (code, keys) in probed.items()}
-        marshal.dump((MAGIC_NUMBER, packed), file)
+        marshal.dump((MAGIC_NUMBER, {path: tuple(one) for path, one in probed.items()}), file)
     with open(os.path.join(folder, _MAP_FILE), "wb") as file:
         file.truncate(2 * size)
 
@@ -50,12 +59,12 @@ class Tracer:
         with open(os.path.join(folder, _MAP_FILE), "r+b") as file:
             self._map = mmap.mmap(file.fileno(), 0)
         self._size = len(self._map) // 2
-        self._keys: dict[str, list[int]] = {path: keys for path, (_, keys) in probed.items()}
-        self._names = {os.path.basename(path) for path in probed}
+        self._files = {path: Probed(*one) for path, one in probed.items()}
+        self._by_alias: dict[str, Probed | None] = {}
         setattr(builtins, MARK, self._map.__setitem__)
         setattr(builtins, COMPARE, self._compare)
         if magic == MAGIC_NUMBER:
-            loader.substitutes.update({path: code for path, (code, _) in probed.items()})
+            loader.substitutes.update({path: one.marshalled for path, one in self._files.items()})
         sys.addaudithook(self._audit)
 
     def any_reached(self) -> bool:
@@ -83,18 +92,24 @@ class Tracer:
         return getattr(operator, relation)(left, right)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """A file that is run or read without its probes may show any of its sites."""
-        if event == "exec":
-            code = arguments[0]
-            if isinstance(code, CodeType) and (keys := self._keys_of(code.co_filename)):
-                if not loader.is_substitute(code):
-                    self._mark_all(keys)
-        elif event == "open" and isinstance(arguments[0], str | os.PathLike):
-            if (keys := self._keys_of(os.fsdecode(arguments[0]))) and not _read_by_python():
-                self._mark_all(keys)
+        """A file that is run or read without its probes may show any of its sites, and a signature its defaults."""
+        if event not in _EVENTS:
+            return
+        match event, *arguments:
+            case ("object.__getattr__" | "object.__setattr__", function, "__defaults__" | "__kwdefaults__", *_):
+                if type(function) is FunctionType and (file := self._file(function.__code__.co_filename)):
+                    self._mark_all(file.defaults.get(function.__code__.co_firstlineno, []))
+            case ("exec", CodeType() as code):
+                if (file := self._file(code.co_filename)) and not loader.is_substitute(code):
+                    self._mark_all(file.keys)
+            case ("open", str() | os.PathLike() as path, *_):
+                if (file := self._file(os.path.abspath(os.fsdecode(path)))) and not _read_by_python():
+                    self._mark_all(file.keys)
 
-    def _keys_of(self, path: str) -> list[int] | None:
-        return self._keys.get(os.path.realpath(path)) if os.path.basename(path) in self._names else None
+    def _file(self, path: str) -> Probed | None:
+        if path not in self._by_alias:
+            self._by_alias[path] = self._files.get(os.path.realpath(path)) if path.endswith(".py") else None
+        return self._by_alias[path]
 
     def _mark_all(self, keys: list[int]) -> None:
         for key in keys:

@@ -68,7 +68,8 @@ class Server:
     def _answer(self, request: Message) -> None:
         match request["type"]:
             case "prepare":
-                self._wire.send("prepared", toolchain=self._prepare(request))
+                toolchain = self._prepare(request)
+                self._wire.send("prepared", toolchain=toolchain, fingerprint=environment.fingerprint(self._workspace))
             case "sites":
                 with _compiling():
                     self._wire.send("sites", **self._find_sites(request.get("files") or [], request["spells"]))

@@ -9,6 +9,7 @@ import importlib
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
 from typing import NoReturn
 
 from . import children, failures, loader, zygote
@@ -16,11 +17,12 @@ from .baseline_job import BaselineJob
 from .cast_job import CastJob
 from .inherited import Inherited
 from .job import AT_COLLECTED, AT_IMPORT, Job
+from .outside import Outside
 from .redirect import Redirect
+from .state import State
 from .suite import Failure, Run, Test
 from .swap import LiveCode
 from .workspace import Workspace
-
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 
@@ -35,6 +37,7 @@ class Session:
         self._inherited = Inherited()
         self._live = LiveCode()
         self._job: Job
+        self._state: State
         self._imported = False
 
     def run(self, control: zygote.Link) -> NoReturn:
@@ -79,6 +82,7 @@ class Session:
             return
         if point == AT_COLLECTED:
             self._live.index()
+            self._state = State(str(self._workspace.tree))
         self._job.link.send({"parked": True})
         self._take_job(self._job.link)
 
@@ -89,9 +93,13 @@ class Session:
         if order["kind"] == "baseline":
             self._job = BaselineJob(link, self._workspace, self._inherited)
         elif order["kind"] == "cast":
-            self._job = CastJob(link, order, self._live)
+            self._job = CastJob(link, order, self._live, self._watch_traces() if order.get("watch") else None)
         else:
             self._job = Job(link, parks_at=order["at"])
+
+    def _watch_traces(self) -> Callable[[], bool]:
+        outside = Outside(self._workspace)
+        return lambda: outside.changed_files() or not outside.was_hermetic(lasting=True) or self._state.changed()
 
     def _enter_project(self) -> None:
         workspace = self._workspace

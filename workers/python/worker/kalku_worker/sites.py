@@ -10,12 +10,19 @@ from .names import Names, written
 from .source import Edit, Source, apply_edits
 from .wire import Message
 
-Trigger = ast.expr | ast.match_case
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+# A site can have an effect only when its trigger is evaluated, matched or called.
+Trigger = ast.expr | ast.match_case | Function
 Identity = tuple[str, int, int, str]
 
 
 def identity(site: Message) -> Identity:
     return site["spell"], site.get("start", 0), site["end"], site.get("replacement", "")
+
+
+def first_line(function: Function) -> int:
+    """As its code object gives it."""
+    return (function.decorator_list[0] if function.decorator_list else function).lineno
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class _Place:
     classes: tuple[ast.ClassDef, ...] = ()
     # The outermost function, inside its body: see patch.Unit.
     unit: Message | None = None
+    # That function, at a literal which is one of its defaults.
+    defaulted: Function | None = None
 
 
 class FileSites:
@@ -97,15 +106,25 @@ class FileSites:
                     for child in filter(None, [case.guard, *case.body]):
                         self._visit(child, header)
             case ast.FunctionDef() | ast.AsyncFunctionDef() if not place.unit:
-                for part in [*node.decorator_list, node.args]:
-                    self._visit(part, place)
-                body = replace(place, unit=self._unit(node, place.classes))
-                for statement in node.body:
-                    self._visit(statement, body)
+                self._visit_outermost(node, place)
             case _:
                 for part in ast.iter_child_nodes(node):
                     if part._fields and not isinstance(part, ast.Name):
                         self._visit(part, place)
+
+    def _visit_outermost(self, function: Function, place: _Place) -> None:
+        for decorator in function.decorator_list:
+            self._visit(decorator, place)
+        unit = self._unit(function, place.classes)
+        arguments = function.args
+        keywords = zip([argument.arg for argument in arguments.kwonlyargs], arguments.kw_defaults, strict=True)
+        for slot, default in [*enumerate(arguments.defaults), *keywords]:
+            if isinstance(default, ast.Constant):
+                self._visit(default, replace(place, unit={**unit, "default": slot}, defaulted=function))
+            elif default:
+                self._visit(default, place)
+        for statement in function.body:
+            self._visit(statement, replace(place, unit=unit))
 
     def _add(self, change: forms.Change, node: ast.AST, place: _Place) -> None:
         start, end = change.edits[0].start, change.edits[-1].end
@@ -134,7 +153,7 @@ class FileSites:
             # The report's UTF-8 would not be this file's encoding; the edits are ASCII.
             site["edits"] = [edit._asdict() for edit in change.edits]
         self.sites[identity(site)] = site
-        self.triggers.setdefault(identity(site), []).append(place.subject or change.trigger)
+        self.triggers.setdefault(identity(site), []).append(place.defaulted or place.subject or change.trigger)
 
     def _learn(self, node: ast.Import | ast.ImportFrom) -> None:
         self._names.learn(node)
@@ -170,12 +189,12 @@ class FileSites:
     def _case_header(self, case: ast.match_case) -> tuple[int, int]:
         return self.source.case_start(case), self.source.end(case.guard or case.pattern)
 
-    def _unit(self, function: ast.FunctionDef | ast.AsyncFunctionDef, classes: tuple[ast.ClassDef, ...]) -> Message:
+    def _unit(self, function: Function, classes: tuple[ast.ClassDef, ...]) -> Message:
         headers = [f"{self.source.indentation(node)}class {node.name}:" for node in classes]
         if (classes[0] if classes else function).col_offset:
             headers.insert(0, "if True:")
         return {
-            "first_line": (function.decorator_list[0] if function.decorator_list else function).lineno,
+            "first_line": first_line(function),
             "last_line": function.end_lineno,
             "headers": headers,
             "encoding": self.source.encoding,

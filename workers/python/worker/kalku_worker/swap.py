@@ -37,7 +37,13 @@ class LiveCode:
                 for code, count in zip(file, _reference_counts(file), strict=True)
             ]
 
-    def swap(self, path: str, lines: tuple[int, int] | None, unit_code: bytes | None) -> bool:
+    def swap(
+        self,
+        path: str,
+        lines: tuple[int, int] | None,
+        unit_code: bytes | None,
+        default: tuple[int | str, object] | None,
+    ) -> bool:
         """Replace the code of one function and of the closures it has made; a control only looks.
 
         Returns False where that would not equal importing the patched file.
@@ -45,9 +51,10 @@ class LiveCode:
         if not lines:
             return False
         held = [entry for entry in self._by_file.get(path, []) if lines[0] <= entry.code.co_firstlineno <= lines[1]]
-        if any(entry.elsewhere for entry in held) or not any(
-            entry.functions and entry.code.co_firstlineno == lines[0] for entry in held
-        ):
+        # A lambda in a decorator or a default may start on the same line.
+        named = [entry for entry in held if entry.code.co_firstlineno == lines[0] and entry.code.co_name.isidentifier()]
+        outermost = [function for entry in named for function in entry.functions]
+        if not outermost or any(entry.elsewhere for entry in held):
             return False
         if unit_code is None:
             return True
@@ -62,7 +69,18 @@ class LiveCode:
                 return False
             for function in functions:
                 function.__code__ = matches[0]
+        if default:
+            for function in outermost:
+                _set_default(function, *default)
         return True
+
+
+def _set_default(function: FunctionType, slot: int | str, value: object) -> None:
+    if isinstance(slot, str):
+        function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), slot: value}
+    else:
+        defaults = function.__defaults__ or ()
+        function.__defaults__ = (*defaults[:slot], value, *defaults[slot + 1 :])
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

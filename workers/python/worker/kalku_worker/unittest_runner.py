@@ -15,7 +15,7 @@ def run(listener: Listener, arguments: list[str]) -> str:
     loader = unittest.TestLoader()
 
     class Runner:
-        def run(self, suite: unittest.TestSuite) -> NoReturn:
+        def run(self, suite: unittest.TestSuite | unittest.TestCase) -> NoReturn:
             if loader.errors:
                 listener.cannot_load(failures.from_text(str(loader.errors[0])))
             cases = list(_flattened(suite))
@@ -28,12 +28,12 @@ def run(listener: Listener, arguments: list[str]) -> str:
     return "unittest ran no tests"
 
 
-def _flattened(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
-    for member in suite:
-        if isinstance(member, unittest.TestSuite):
+def _flattened(test: unittest.TestSuite | unittest.TestCase) -> Iterator[unittest.TestCase]:
+    if isinstance(test, unittest.TestSuite):
+        for member in test:
             yield from _flattened(member)
-        else:
-            yield member
+    else:
+        yield test
 
 
 def _run(cases: list[unittest.TestCase]) -> Iterator[Outcome]:
@@ -51,7 +51,12 @@ def _run(cases: list[unittest.TestCase]) -> Iterator[Outcome]:
         vars(result)["_testRunEntered"] = case is not cases[-1]
         unittest.TestSuite([case]).run(result)
         previous = case
-        yield result.outcome._replace(shared_setup=not same_class)
+        yield result.outcome._replace(shared_setup=not same_class and _has_shared_setup(type(case)))
+
+
+def _has_shared_setup(kind: type) -> bool:
+    in_class = any("setUpClass" in vars(base) for base in kind.__mro__ if base is not unittest.TestCase)
+    return in_class or hasattr(sys.modules.get(kind.__module__), "setUpModule")
 
 
 class _Result(unittest.TestResult):

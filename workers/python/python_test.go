@@ -1,0 +1,142 @@
+package python_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/report"
+)
+
+func TestMain(m *testing.M) {
+	// The fixtures are to find their own environments.
+	os.Unsetenv("VIRTUAL_ENV")
+	kalkutest.Main(m)
+}
+
+func TestCodeThatRunsOnceIsJudgedByEveryTestThatCanSeeIt(t *testing.T) {
+	root := kalkutest.Project(t, "python/import_time")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if w := find(t, r, `"a"`); w.KilledBy == nil {
+		t.Error("a module that no longer imports has no killer")
+	}
+}
+
+func TestStateLeftByOneTestIsSeenByAnother(t *testing.T) {
+	root := kalkutest.Project(t, "python/left_behind")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if r.SlowPath != 0 {
+		t.Errorf("%d wekufe took the slow path; bodies and defaults need none", r.SlowPath)
+	}
+}
+
+func TestThreadsAndChildProcessesSeeTheWekufe(t *testing.T) {
+	root := kalkutest.Project(t, "python/surroundings")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if w := find(t, r, "<"); !strings.Contains(w.Why, "equal sides") {
+		t.Errorf("a boundary that no test touches is explained as %q", w.Why)
+	}
+}
+
+func TestThreadsAndFilesFromImportAreNotForked(t *testing.T) {
+	root := kalkutest.Project(t, "python/unforkable")
+	r := kalkutest.Run(t, root, func(req *engine.Request) { req.Config.Run.TimeoutFloorMS = 5000 })
+	kalkutest.Want(t, root, r)
+	if r.SlowPath != len(r.Wekufe) {
+		t.Errorf("%d of %d wekufe took the slow path", r.SlowPath, len(r.Wekufe))
+	}
+}
+
+func TestXdistAndACoverageMinimumDoNoHarm(t *testing.T) {
+	tools := os.Getenv("KALKU_TOOLS")
+	if tools == "" {
+		t.Fatal("this test needs pytest's plugins; run it through .ci/test")
+	}
+	t.Setenv("VIRTUAL_ENV", filepath.Join(tools, "python-plugins"))
+	root := kalkutest.Project(t, "python/plugins")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	wantToolchain(t, r, "with pytest", "python-plugins", "the active environment")
+}
+
+func TestUnittestNeedsNoPytest(t *testing.T) {
+	root := kalkutest.Project(t, "python/unittest")
+	bareEnvironment(t, root)
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	wantToolchain(t, r, "with unittest", "the project's .venv")
+	kalkutest.Cold(t, root, r, "python3 -B -m unittest discover -s tests")
+}
+
+func TestEachFormOfAwaitIsKilledAndSurvives(t *testing.T) {
+	root := kalkutest.Project(t, "python/await")
+	kalkutest.Want(t, root, kalkutest.Run(t, root))
+}
+
+// find returns the first wekufe with this original text.
+func find(t *testing.T, r *report.Report, original string) report.Wekufe {
+	t.Helper()
+	i := slices.IndexFunc(r.Wekufe, func(w report.Wekufe) bool { return w.Original == original })
+	if i < 0 {
+		t.Fatalf("no wekufe replaces %s", original)
+	}
+	return r.Wekufe[i]
+}
+
+func wantToolchain(t *testing.T, r *report.Report, parts ...string) {
+	t.Helper()
+	if len(r.Projects) != 1 {
+		t.Fatalf("projects: %+v, errors: %q", r.Projects, r.Errors)
+	}
+	wantText(t, r.Projects[0].Toolchain, parts...)
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from: %s", part, text)
+		}
+	}
+}
+
+// bareEnvironment makes a .venv with nothing installed, and returns its site-packages.
+func bareEnvironment(t *testing.T, root string) string {
+	t.Helper()
+	python(t, "-m", "venv", "--without-pip", filepath.Join(root, ".venv"))
+	found, _ := filepath.Glob(filepath.Join(root, ".venv/lib/*/site-packages"))
+	if len(found) != 1 {
+		t.Fatalf("site-packages: %q", found)
+	}
+	return found[0]
+}
+
+func python(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), "python3", append([]string{"-B"}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("python3 %q: %v\n%s", args, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func write(t *testing.T, dir string, files map[string]string) {
+	t.Helper()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
