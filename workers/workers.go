@@ -3,12 +3,14 @@ package workers
 
 import (
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/workers/golang"
 	"github.com/kalku/action/workers/java"
 	"github.com/kalku/action/workers/python"
 )
 
 // All is the built-in languages. Adding one is adding a line here.
 var All = []language.Language{
+	golang.Language,
 	python.Language,
 	java.Language,
 }

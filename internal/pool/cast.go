@@ -138,7 +138,7 @@ func (r *watch) answered(message protocol.Message) (Result, error) {
 	r.pause()
 	result.Took = r.earlier
 	// The abort itself may be what made a test fail, or the rest not run.
-	if !r.escalated.IsZero() {
+	if !r.escalated.IsZero() && result.Status != protocol.Looped {
 		result.Status = protocol.Aborted
 	}
 	return result, nil

@@ -1,0 +1,164 @@
+// Package effects works out what a function may touch beyond its arguments, from all the code that it refers to.
+// It errs towards yes. Files, the environment and child processes are watched at run time instead.
+package effects
+
+import (
+	"go/ast"
+	"go/types"
+
+	"github.com/kalku/action/workers/golang/project"
+)
+
+// Effects is a set of things that code may touch.
+type Effects uint8
+
+// The effects.
+const (
+	// Memory is a package-level variable that can change, or a library that may have one.
+	Memory Effects = 1 << iota
+	// System is a use of files or the environment that the testing package does not log.
+	System
+	Network
+	// Native is C code, or a direct system call.
+	Native
+
+	All = Memory | System | Network | Native
+)
+
+// Graph links each package-level name and method to those that refer to it.
+type Graph struct {
+	project   *project.Project
+	effects   map[types.Object]Effects
+	referrers map[types.Object][]types.Object
+	// startUp holds the functions and variables of each package that run before any test.
+	startUp map[*project.Package][]types.Object
+}
+
+// Analyse builds the graph of a project's checked packages.
+func Analyse(p *project.Project) *Graph {
+	g := &Graph{
+		project: p, effects: map[types.Object]Effects{},
+		referrers: map[types.Object][]types.Object{}, startUp: map[*project.Package][]types.Object{},
+	}
+	for _, pkg := range p.Checked {
+		for _, file := range pkg.Files {
+			for _, declaration := range file.Syntax.Decls {
+				g.declare(file, declaration)
+			}
+		}
+	}
+	for object, effects := range g.effects {
+		g.spread(object, effects)
+	}
+	return g
+}
+
+// Of returns the effects of a test of a suite, with those of starting that suite that could clash with another process.
+func (g *Graph) Of(suite *project.Package, test *ast.FuncDecl) Effects {
+	effects := g.effects[g.project.Info.Defs[test.Name]]
+	for pkg := range suite.Uses {
+		if pkg.Unsure {
+			return All
+		}
+		for _, object := range g.startUp[pkg] {
+			effects |= g.effects[object] & (Network | Native)
+		}
+	}
+	return effects
+}
+
+func (g *Graph) declare(file *project.File, declaration ast.Decl) {
+	defined := g.project.Info.Defs
+	switch d := declaration.(type) {
+	case *ast.FuncDecl:
+		function, ok := defined[d.Name].(*types.Func)
+		if !ok {
+			return
+		}
+		isInit := d.Recv == nil && d.Name.Name == "init"
+		if isInit {
+			g.startUp[file.Package] = append(g.startUp[file.Package], function)
+		}
+		if d.Body == nil {
+			g.effects[function] |= All
+		}
+		// Whoever has a value of a type may call any of its methods, through an interface or by reflection.
+		if receiver := function.Signature().Recv(); receiver != nil {
+			g.link(typeNameOf(receiver.Type()), function)
+		}
+		g.scan(function, d, isInit)
+	case *ast.GenDecl:
+		for _, spec := range d.Specs {
+			switch s := spec.(type) {
+			case *ast.TypeSpec:
+				g.scan(defined[s.Name], s, false)
+			case *ast.ValueSpec:
+				for _, name := range s.Names {
+					g.startUp[file.Package] = append(g.startUp[file.Package], defined[name])
+					g.scan(defined[name], s, false)
+				}
+			}
+		}
+	}
+}
+
+func (g *Graph) scan(owner types.Object, node ast.Node, isInit bool) {
+	ast.PreorderStack(node, nil, func(n ast.Node, stack []ast.Node) bool {
+		name, ok := n.(*ast.Ident)
+		if !ok {
+			return true
+		}
+		switch used := origin(g.project.Info.Uses[name]).(type) {
+		case *types.PkgName:
+			if used.Imported().Path() == "C" {
+				g.effects[owner] |= All
+			}
+		case *types.Func, *types.TypeName:
+			g.refer(owner, used)
+		case *types.Var:
+			if used.Kind() == types.PackageVar {
+				g.refer(owner, used)
+				g.noteAccess(owner, used, name, stack, isInit)
+			}
+		}
+		return true
+	})
+}
+
+func (g *Graph) refer(owner, used types.Object) {
+	switch {
+	case used.Pkg() == nil:
+	case g.project.FileAt(used.Pos()) != nil:
+		g.link(owner, used)
+	default:
+		g.effects[owner] |= g.ofForeign(used)
+	}
+}
+
+func (g *Graph) link(from, to types.Object) { g.referrers[to] = append(g.referrers[to], from) }
+
+func (g *Graph) spread(object types.Object, effects Effects) {
+	for _, referrer := range g.referrers[object] {
+		if g.effects[referrer]&effects != effects {
+			g.effects[referrer] |= effects
+			g.spread(referrer, effects)
+		}
+	}
+}
+
+func origin(object types.Object) types.Object {
+	if function, ok := object.(*types.Func); ok {
+		return function.Origin()
+	}
+	return object
+}
+
+func typeNameOf(t types.Type) types.Object {
+	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
+		t = pointer.Elem()
+	}
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		return named.Obj()
+	}
+	return nil
+}

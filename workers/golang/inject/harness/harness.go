@@ -1,0 +1,180 @@
+//go:build go1.21
+
+// Package harness makes a test binary run the tests that the ledger names, in that order,
+// and records how each ends. It edits the lists that go test generates, so TestMain runs as ever.
+package harness
+
+import (
+	"context"
+	"os"
+	"reflect"
+	"runtime/pprof"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/probe"
+)
+
+//go:linkname tests main.tests
+var tests []testing.InternalTest
+
+//go:linkname fuzzTargets main.fuzzTargets
+var fuzzTargets []testing.InternalFuzzTarget
+
+//go:linkname examples main.examples
+var examples []testing.InternalExample
+
+// grace lets the testing package print a failure before an abrupt end.
+const grace = 20 * time.Millisecond
+
+var (
+	book    = &probe.Book
+	mutex   sync.Mutex
+	running = map[int]bool{}
+)
+
+func init() {
+	if !probe.Leads() {
+		return
+	}
+	names := strings.Fields(string(book.Names))
+	probe.Expect(len(tests) + len(fuzzTargets) + len(examples))
+	tests = choose(tests, names, func(t testing.InternalTest) string { return t.Name }, wrapTest)
+	fuzzTargets = choose(fuzzTargets, names, func(f testing.InternalFuzzTarget) string { return f.Name }, wrapFuzzTarget)
+	examples = choose(examples, names, func(e testing.InternalExample) string { return e.Name }, wrapExample)
+}
+
+func choose[T any](all []T, names []string, nameOf func(T) string, wrap func(int, T) T) (chosen []T) {
+	// A package and its external tests may each have a test of one name.
+	byName := make(map[string][]T, len(all))
+	for _, test := range all {
+		byName[nameOf(test)] = append(byName[nameOf(test)], test)
+	}
+	for number, name := range names {
+		for _, test := range byName[name] {
+			chosen = append(chosen, wrap(number, test))
+		}
+	}
+	return chosen
+}
+
+func wrapTest(number int, test testing.InternalTest) testing.InternalTest {
+	run := test.F
+	test.F = func(t *testing.T) { watch(number, t, func() { run(t) }) }
+	return test
+}
+
+func wrapFuzzTarget(number int, target testing.InternalFuzzTarget) testing.InternalFuzzTarget {
+	run := target.Fn
+	target.Fn = func(f *testing.F) { watch(number, f, func() { run(f) }) }
+	return target
+}
+
+// An example's output is compared after it returns, so the worker reads that verdict from what is printed.
+func wrapExample(number int, example testing.InternalExample) testing.InternalExample {
+	run := example.F
+	example.F = func() {
+		end, began := begin(number), time.Now()
+		run()
+		end(ledger.Passed, time.Since(began))
+		pprof.SetGoroutineLabels(context.Background())
+	}
+	return example
+}
+
+func watch(number int, t testing.TB, run func()) {
+	end, began, returned := begin(number), time.Now(), false
+	// The first cleanup runs last, after parallel subtests too.
+	t.Cleanup(func() {
+		state := ledger.Passed
+		switch {
+		case t.Failed():
+			state = ledger.Failed
+		case t.Skipped():
+			state = ledger.Skipped
+		case !returned: // It is panicking.
+			state = ledger.Failed
+		}
+		end(state, timeOf(t, began))
+		if t.Failed() && book.Abrupt {
+			time.AfterFunc(grace, func() { os.Exit(1) })
+		}
+	})
+	run()
+	returned = true
+}
+
+// timeOf leaves out the wait of a parallel test for its turn, after which the testing package restarts its clock.
+func timeOf(t testing.TB, began time.Time) time.Duration {
+	fields := reflect.ValueOf(t).Elem()
+	start, before := fields.FieldByName("start"), fields.FieldByName("duration")
+	whole := time.Since(began)
+	if !start.IsValid() || !before.IsValid() || start.Type().Size() != unsafe.Sizeof(began) {
+		return whole
+	}
+	return min(whole, time.Since(*(*time.Time)(start.Addr().UnsafePointer()))+time.Duration(before.Int()))
+}
+
+func begin(number int) (end func(ledger.State, time.Duration)) {
+	mutex.Lock()
+	defer mutex.Unlock()
+	settleLoose()
+	running[number] = true
+	entry := &book.Entries[number]
+	book.Begun++
+	if entry.Order == 0 {
+		entry.Order = book.Begun
+	}
+	failedBefore := entry.State == ledger.Failed
+	entry.State = ledger.Running
+	label := strconv.Itoa(number)
+	if book.Keys > 0 {
+		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("kalku", label)))
+		probe.Own(number)
+	}
+	os.Getenv(ledger.BeginMark + label)
+	children, environment := childUsage(), strings.Join(os.Environ(), "\x00")
+
+	return func(state ledger.State, took time.Duration) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		os.Getenv(ledger.EndMark + label)
+		settleLoose()
+		delete(running, number)
+		entry.Spawned = childUsage() != children
+		entry.SetEnv = strings.Join(os.Environ(), "\x00") != environment
+		entry.Nanos += int64(took)
+		if failedBefore {
+			state = ledger.Failed
+		}
+		entry.State = state
+	}
+}
+
+// settleLoose credits loose marks to every running test, or with none running to the whole suite.
+func settleLoose() {
+	loose := book.Loose()
+	for key, marks := range loose {
+		if marks == 0 {
+			continue
+		}
+		loose[key] = 0
+		for number := range running {
+			book.Row(number)[key] |= marks
+		}
+		if len(running) == 0 {
+			book.Shared()[key] |= marks
+		}
+	}
+}
+
+func childUsage() (usage syscall.Rusage) {
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) // Its arguments are valid, so it cannot fail.
+	return usage
+}

@@ -1,0 +1,43 @@
+// Package inject carries the packages that are compiled into a project's tests.
+// They name go1.21 in a build line, which lifts them above an older module's language version.
+package inject
+
+import (
+	"bytes"
+	"embed"
+	"path"
+)
+
+// Folder is where the packages appear in the host module. Patterns such as ./... pass it over.
+const Folder = "_kalku"
+
+const ownPath = "github.com/kalku/action/workers/golang/inject"
+
+//go:embed ledger/ledger.go probe/probe.go probe/attach.go probe/trace.go harness/harness.go
+var source embed.FS
+
+// Probe is the import path of the package that rewritten code calls.
+func Probe(module string) string { return path.Join(module, Folder, "probe") }
+
+// Harness is the import path of the package that takes charge of a test binary.
+func Harness(module string) string { return path.Join(module, Folder, "harness") }
+
+// Files returns the sources for a host module, by their paths below its root.
+func Files(module string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, folder := range []string{"ledger", "probe", "harness"} {
+		entries, err := source.ReadDir(folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			name := path.Join(folder, entry.Name())
+			content, err := source.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			files[path.Join(Folder, name)] = bytes.ReplaceAll(content, []byte(ownPath), []byte(path.Join(module, Folder)))
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,124 @@
+//go:build go1.21
+
+// Package ledger lays out the file through which the worker and a test process talk.
+// The process maps it into memory, so what it records outlives a crash and includes its children.
+package ledger
+
+import "unsafe"
+
+const (
+	// FileName is the ledger's name, one folder above a test binary.
+	FileName = "kalku.ledger"
+	// Env holds the ledger's path, for programs that a test builds or copies.
+	Env = "KALKU_GO_LEDGER"
+	// BeginMark and EndMark, with a test's number, are looked up as environment
+	// variables, which divides the testing package's access log into tests.
+	BeginMark = "KALKU_BEGIN_"
+	EndMark   = "KALKU_END_"
+)
+
+// Header opens the file.
+type Header struct {
+	// Parent is the worker's process id. A process with another parent is a test's child.
+	Parent      int64
+	MemoryLimit uint64
+	// Hits counts the runs of the active site.
+	Hits uint64
+	// Active is the key of the wekufe, or 0.
+	Active uint32
+	// Keys is one more than the highest key when reach is traced, and otherwise 0.
+	Keys      uint32
+	Tests     uint32
+	NameBytes uint32
+	Begun     uint32
+	// Abrupt ends the process at the first failure, without waiting for parallel tests.
+	Abrupt bool
+	// Attached says that the process has read this header.
+	Attached bool
+}
+
+// State is how far a test has come.
+type State uint8
+
+// The states of a test.
+const (
+	Waiting State = iota
+	Running
+	Passed
+	Failed
+	Skipped
+)
+
+// Entry is the record of one test.
+type Entry struct {
+	Nanos int64
+	// Order counts from 1 in the order the tests began.
+	Order uint32
+	State State
+	// Spawned: a child process ended while it ran. SetEnv: it left the environment changed.
+	Spawned, SetEnv bool
+	// Lingered says that one of its goroutines reached a site after it ended.
+	Lingered bool
+}
+
+// The marks that a row has for each key.
+const (
+	Reached byte = 1 << iota
+	// Infected means that the wekufe might have acted otherwise than the original.
+	Infected
+)
+
+// Ledger is a view of the file's bytes.
+type Ledger struct {
+	*Header
+	Entries []Entry
+	// Counts holds how often each site ran.
+	Counts []uint64
+	// Names are those of the tests to run, one a line.
+	Names []byte
+	rows  []byte
+}
+
+// Size is the length of the file that has this header.
+func (h *Header) Size() int {
+	return h.namesAt() + int(h.NameBytes) + (int(h.Tests)+2)*int(h.Keys)
+}
+
+func (h *Header) countsAt() int {
+	return int(unsafe.Sizeof(*h)) + int(h.Tests)*int(unsafe.Sizeof(Entry{}))
+}
+
+func (h *Header) namesAt() int { return h.countsAt() + 8*int(h.Keys) }
+
+// New returns the bytes of a ledger in which nothing has run.
+func New(header Header, names string) []byte {
+	header.NameBytes = uint32(len(names))
+	file := make([]byte, header.Size())
+	*(*Header)(unsafe.Pointer(&file[0])) = header
+	copy(View(file).Names, names)
+	return file
+}
+
+// View interprets a ledger's bytes in place.
+func View(file []byte) Ledger {
+	start := unsafe.Pointer(&file[0])
+	h := (*Header)(start)
+	rowsAt := h.namesAt() + int(h.NameBytes)
+	view := Ledger{Header: h, Names: file[h.namesAt():rowsAt], rows: file[rowsAt:]}
+	if h.Tests > 0 {
+		view.Entries = unsafe.Slice((*Entry)(unsafe.Add(start, unsafe.Sizeof(*h))), h.Tests)
+	}
+	if h.Keys > 0 {
+		view.Counts = unsafe.Slice((*uint64)(unsafe.Add(start, h.countsAt())), h.Keys)
+	}
+	return view
+}
+
+// Row holds the marks of one test.
+func (l *Ledger) Row(test int) []byte { return l.rows[test*int(l.Keys):][:l.Keys] }
+
+// Shared holds the marks made while no test ran.
+func (l *Ledger) Shared() []byte { return l.Row(int(l.Tests)) }
+
+// Loose holds marks whose test is not known yet: those of child processes and of goroutines no running test began.
+func (l *Ledger) Loose() []byte { return l.Row(int(l.Tests) + 1) }

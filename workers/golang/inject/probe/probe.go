@@ -1,0 +1,81 @@
+//go:build go1.21
+
+// Package probe is what rewritten code calls at each site. Every function gives the
+// original's result unless its key is the active one. None is inlined, which keeps builds short.
+package probe
+
+type ordered interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr |
+		~float32 | ~float64 | ~string
+}
+
+// visit records that a site ran, and reports whether it is the active one.
+//
+//go:noinline
+//go:norace
+func visit(key uint32, infected bool) bool {
+	if key == active {
+		Book.Hits++
+		return true
+	}
+	if tracing {
+		trace(key, infected)
+	}
+	return false
+}
+
+// On reports whether the site is active, and counts as reaching it.
+//
+//go:noinline
+func On(key uint32) bool { return visit(key, true) }
+
+// Off reports whether the site is inactive, without counting as reaching it.
+//
+//go:noinline
+func Off(key uint32) bool { return key != active || !visit(key, true) }
+
+// Pick chooses between a constant's two values.
+//
+//go:noinline
+func Pick[T any](key uint32, changed, original T) T {
+	if visit(key, true) {
+		return changed
+	}
+	return original
+}
+
+// Gate turns a channel or an interface value into nil, which its clause never takes.
+//
+//go:noinline
+func Gate[T any](key uint32, value T) (gated T) {
+	if Off(key) {
+		return value
+	}
+	return gated
+}
+
+// Side is an operand of && (usual is true) or || (usual is false). Inverting both
+// operands here, and the result with Off, swaps the operator and keeps its short circuit.
+//
+//go:noinline
+func Side(key uint32, usual, value bool) bool { return visit(key, value != usual) != value }
+
+// Less is a < b, or a <= b.
+//
+//go:noinline
+func Less[T ordered](key uint32, a, b T) bool { return visit(key, a == b) && a == b || a < b }
+
+// Greater is a > b, or a >= b.
+//
+//go:noinline
+func Greater[T ordered](key uint32, a, b T) bool { return visit(key, a == b) && a == b || a > b }
+
+// AtMost is a <= b, or a < b.
+//
+//go:noinline
+func AtMost[T ordered](key uint32, a, b T) bool { return !visit(key, a == b) && a == b || a < b }
+
+// AtLeast is a >= b, or a > b.
+//
+//go:noinline
+func AtLeast[T ordered](key uint32, a, b T) bool { return !visit(key, a == b) && a == b || a > b }

@@ -1,0 +1,76 @@
+//go:build go1.21
+
+package probe
+
+import (
+	"unsafe"
+
+	"github.com/kalku/action/workers/golang/inject/ledger"
+)
+
+// A goroutine inherits its profiler labels from the one that starts it, so their address
+// tells which test it works for, also among parallel tests. The runtime keeps this name for outside use.
+//
+//go:linkname labels runtime/pprof.runtime_getProfLabel
+func labels() unsafe.Pointer
+
+type owner struct {
+	labels unsafe.Pointer
+	test   int
+}
+
+// owners is a hash table with open addressing. A map would need a lock, which would hide data races.
+var (
+	owners []owner
+	owned  int
+)
+
+// Expect makes room for a number of tests.
+func Expect(tests int) { owners = make([]owner, 2*tests+1) }
+
+// Own credits a test with all that is reached under the calling goroutine's labels.
+//
+//go:norace
+func Own(test int) {
+	// A TestMain that runs the tests again would fill the table. Their marks are then loose.
+	if owned++; 2*owned < len(owners) {
+		own := labels()
+		slot := slotOf(own)
+		slot.test, slot.labels = test, own
+	}
+}
+
+//go:norace
+func slotOf(own unsafe.Pointer) *owner {
+	i := uintptr(own) / 8 % uintptr(len(owners))
+	for owners[i].labels != nil && owners[i].labels != own {
+		i = (i + 1) % uintptr(len(owners))
+	}
+	return &owners[i]
+}
+
+//go:norace
+func trace(key uint32, infected bool) {
+	marks := ledger.Reached
+	if infected {
+		marks |= ledger.Infected
+	}
+	Book.Counts[key]++
+	if own := labels(); own != nil && owners != nil {
+		if slot := slotOf(own); slot.labels == own {
+			mark(&Book.Row(slot.test)[key], marks)
+			entry := &Book.Entries[slot.test]
+			if entry.State == ledger.Running {
+				return
+			}
+			entry.Lingered = true
+		}
+	}
+	mark(&Book.Loose()[key], marks)
+}
+
+func mark(cell *byte, marks byte) {
+	if *cell&marks != marks {
+		*cell |= marks
+	}
+}

@@ -1,0 +1,207 @@
+package project
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/types"
+	"maps"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/tools/go/gcexportdata"
+)
+
+// Foreign is a package of the standard library or of a third party. Its types come from the compiler's output.
+type Foreign struct {
+	ImportPath, Export string
+	Standard           bool
+	CgoFiles, Deps     []string
+}
+
+func newInfo() *types.Info {
+	return &types.Info{
+		Types:        map[ast.Expr]types.TypeAndValue{},
+		Defs:         map[*ast.Ident]types.Object{},
+		Uses:         map[*ast.Ident]types.Object{},
+		Implicits:    map[ast.Node]types.Object{},
+		FileVersions: map[*ast.File]string{},
+	}
+}
+
+func (p *Project) check(ctx context.Context) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	group.Go(func() error { return p.listForeign(ctx) })
+	for _, pkg := range p.Checked {
+		group.Go(func() error { return p.parsePackage(pkg) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, pkg := range p.Checked {
+		for _, f := range pkg.Files {
+			p.files[f.Path], p.byToken[f.token] = f, f
+		}
+		p.typesOf(pkg)
+	}
+	// Test files join their packages last, because the tests of two packages may import each other's.
+	for _, pkg := range p.Suites {
+		p.checkFiles(pkg.checker, pkg.types, pkg.named(pkg.TestGoFiles))
+	}
+	for _, pkg := range p.Suites {
+		external := types.NewPackage(pkg.ImportPath+"_test", pkg.Name+"_test")
+		p.checkFiles(p.newChecker(pkg, external), external, pkg.named(pkg.XTestGoFiles))
+	}
+	return nil
+}
+
+func (p *Project) listForeign(ctx context.Context) error {
+	for _, unit := range p.units {
+		wanted := map[string]bool{}
+		for _, pkg := range p.Checked {
+			imports := pkg.Imports
+			if slices.Contains(p.Suites, pkg) {
+				imports = slices.Concat(imports, pkg.TestImports, pkg.XTestImports)
+			}
+			for _, path := range imports {
+				if pkg.Unit == unit && unit.packages[path] == nil && p.Foreign[path] == nil && path != "C" {
+					wanted[path] = true
+				}
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		args := []string{"-export", "-deps", "-json=ImportPath,Export,Standard,CgoFiles,Deps", "--"}
+		listed, err := list[Foreign](ctx, p.Tool, unit, slices.AppendSeq(args, maps.Keys(wanted))...)
+		if err != nil {
+			return err
+		}
+		for _, foreign := range listed {
+			p.Foreign[foreign.ImportPath] = cmp.Or(p.Foreign[foreign.ImportPath], foreign)
+		}
+	}
+	return nil
+}
+
+func (p *Project) parsePackage(pkg *Package) error {
+	names := slices.Concat(pkg.GoFiles, pkg.CgoFiles)
+	sources := len(names)
+	if slices.Contains(p.Suites, pkg) {
+		names = slices.Concat(names, pkg.TestGoFiles, pkg.XTestGoFiles)
+	}
+	for i, name := range names {
+		f := &File{Path: path.Join(pkg.Dir, name), Package: pkg, Test: i >= sources, Cgo: slices.Contains(pkg.CgoFiles, name)}
+		wellFormed, err := p.parse(f)
+		if err != nil {
+			return err
+		}
+		pkg.Unsure = pkg.Unsure || !wellFormed
+		pkg.Files = append(pkg.Files, f)
+	}
+	return nil
+}
+
+func (pkg *Package) named(names []string) []*File {
+	return slices.DeleteFunc(slices.Clone(pkg.Files), func(f *File) bool { return !slices.Contains(names, path.Base(f.Path)) })
+}
+
+func (p *Project) typesOf(pkg *Package) *types.Package {
+	if pkg.types == nil {
+		pkg.types = types.NewPackage(pkg.ImportPath, pkg.Name)
+		pkg.checker = p.newChecker(pkg, pkg.types)
+		p.checkFiles(pkg.checker, pkg.types, pkg.named(slices.Concat(pkg.GoFiles, pkg.CgoFiles)))
+	}
+	return pkg.types
+}
+
+func (p *Project) newChecker(pkg *Package, into *types.Package) *types.Checker {
+	config := p.config(pkg)
+	config.Error = func(error) { pkg.Unsure = true }
+	return types.NewChecker(config, p.Fset, into, p.Info)
+}
+
+func (p *Project) checkFiles(checker *types.Checker, into *types.Package, files []*File) {
+	var syntax []*ast.File
+	for _, f := range files {
+		f.Types = into
+		syntax = append(syntax, f.Syntax)
+	}
+	if len(syntax) > 0 {
+		_ = checker.Files(syntax) // Its errors have marked the package as unsure.
+	}
+}
+
+// Sizes gives the widths of int and its kin.
+func (p *Project) Sizes() types.Sizes { return types.SizesFor("gc", p.Toolchain.Arch) }
+
+func (p *Project) config(pkg *Package) *types.Config {
+	return &types.Config{
+		// The go command reads a go.mod without a go line as 1.16.
+		GoVersion:   "go" + cmp.Or(pkg.Module.GoVersion, "1.16"),
+		FakeImportC: true,
+		Sizes:       p.Sizes(),
+		Importer: importer(func(path string) (*types.Package, error) {
+			if own := pkg.Unit.packages[path]; own != nil {
+				return p.typesOf(own), nil
+			}
+			return p.importForeign(path)
+		}),
+	}
+}
+
+type importer func(path string) (*types.Package, error)
+
+func (i importer) Import(path string) (*types.Package, error) { return i(path) }
+
+func (p *Project) importForeign(path string) (*types.Package, error) {
+	if path == "unsafe" {
+		return types.Unsafe, nil
+	}
+	if known := p.imported[path]; known != nil && known.Complete() {
+		return known, nil
+	}
+	foreign := p.Foreign[path]
+	if foreign == nil || foreign.Export == "" {
+		return nil, fmt.Errorf("%s was not compiled", path)
+	}
+	archive, err := os.Open(foreign.Export)
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	data, err := gcexportdata.NewReader(bufio.NewReader(archive))
+	if err != nil {
+		return nil, err
+	}
+	return gcexportdata.Read(data, p.Fset, p.imported, path)
+}
+
+// Accepts reports whether a file's package, with its own tests, still type-checks when the file has another text.
+// Where the type checker already complained, it cannot tell and says yes.
+func (p *Project) Accepts(f *File, source []byte) bool {
+	if f.Package.Unsure {
+		return true
+	}
+	patched, err := parser.ParseFile(p.Fset, f.Path, source, parseMode)
+	if err != nil {
+		return false
+	}
+	files := []*ast.File{patched}
+	for _, other := range f.Package.Files {
+		if other != f && other.Types == f.Types {
+			files = append(files, other.Syntax)
+		}
+	}
+	_, err = p.config(f.Package).Check(f.Package.ImportPath, p.Fset, files, nil)
+	_, refused := errors.AsType[types.Error](err)
+	return !refused
+}

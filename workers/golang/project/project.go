@@ -1,0 +1,222 @@
+package project
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"go/token"
+	"go/types"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Project is the part of a repository that some changed files concern.
+type Project struct {
+	Tool      Tool
+	Toolchain Toolchain
+	Fset      *token.FileSet
+	Info      *types.Info
+	// Checked are the packages that have syntax and types.
+	Checked []*Package
+	// Suites are the packages whose tests can depend on the changed files.
+	Suites []*Package
+	// Foreign describes the imported packages that are not the repository's own.
+	Foreign map[string]*Foreign
+
+	units    []*Unit
+	packages map[string]*Package
+	files    map[string]*File
+	byToken  map[*token.File]*File
+	imported map[string]*types.Package
+}
+
+// Package is a package of the repository, as go list gives it. Dir is relative to the tree.
+type Package struct {
+	ImportPath, Name, Dir                                string
+	GoFiles, CgoFiles, SFiles, TestGoFiles, XTestGoFiles []string
+	Imports, TestImports, XTestImports                   []string
+	EmbedPatterns, TestEmbedPatterns, XTestEmbedPatterns []string
+	Module                                               *struct {
+		Main      bool
+		GoVersion string
+	}
+	Error *struct{ Err string }
+
+	Unit *Unit `json:"-"`
+	// Files has its test files too if it is a suite.
+	Files []*File `json:"-"`
+	// Unsure says that the type checker complained, so its types may have gaps.
+	Unsure bool `json:"-"`
+	// Uses holds the repository's packages that its tests are built from, itself included.
+	Uses map[*Package]bool `json:"-"`
+
+	runsGo  bool
+	types   *types.Package
+	checker *types.Checker
+}
+
+const packageFields = "-json=ImportPath,Name,Dir,GoFiles,CgoFiles,SFiles,TestGoFiles,XTestGoFiles,Imports,TestImports," +
+	"XTestImports,EmbedPatterns,TestEmbedPatterns,XTestEmbedPatterns,Module,Error"
+
+// Load lists the packages, fetches what they need, and type-checks those that the files concern.
+func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, error) {
+	p := &Project{
+		Tool: tool, Fset: token.NewFileSet(), Info: newInfo(), Foreign: map[string]*Foreign{},
+		packages: map[string]*Package{}, files: map[string]*File{},
+		byToken: map[*token.File]*File{}, imported: map[string]*types.Package{},
+	}
+	var err error
+	if p.units, err = findUnits(tool.Tree, manifests, files); err != nil {
+		return nil, err
+	}
+	if err := p.listPackages(ctx); err != nil {
+		return nil, err
+	}
+	changed := map[*Package]bool{}
+	for _, file := range files {
+		if pkg := p.packages[path.Dir(file)]; pkg != nil && !strings.HasSuffix(file, "_test.go") {
+			changed[pkg] = true
+		}
+	}
+	p.choose(changed)
+	if err := p.check(ctx); err != nil {
+		return nil, err
+	}
+	for _, pkg := range p.Checked {
+		if changed[pkg] && (pkg.Unsure || pkg.Error != nil) {
+			// The compiler has the last word, and the message that the user knows.
+			if _, err := tool.Run(ctx, pkg.Unit, "build", "-o", os.DevNull, pkg.ImportPath); err != nil {
+				return nil, errors.Join(ErrBroken, err)
+			}
+		}
+	}
+	return p, nil
+}
+
+// ErrBroken introduces a compiler's complaint about the code as the user wrote it.
+var ErrBroken = errors.New("the project does not build; fix that first")
+
+func (p *Project) listPackages(ctx context.Context) error {
+	listings := make([][]*Package, len(p.units))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, unit := range p.units {
+		group.Go(func() (err error) {
+			listings[i], err = list[Package](ctx, p.Tool, unit, append([]string{packageFields}, unit.patterns()...)...)
+			return err
+		})
+		group.Go(func() (err error) {
+			unit.toolchain, err = p.Tool.Toolchain(ctx, unit)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, unit := range p.units {
+		p.Toolchain = unit.toolchain
+		unit.packages = map[string]*Package{}
+		for _, pkg := range listings[i] {
+			p.add(unit, pkg)
+		}
+	}
+	return nil
+}
+
+// add keeps one Package for a folder, however many units see it: that of the unit where its tests run.
+func (p *Project) add(unit *Unit, pkg *Package) {
+	dir, err := filepath.Rel(p.Tool.Tree, pkg.Dir)
+	if err != nil || !filepath.IsLocal(dir) || pkg.Module == nil || within(dir, path.Join(unit.Dir, "vendor")) {
+		return
+	}
+	pkg.Dir, pkg.Unit = dir, unit
+	known := p.packages[dir]
+	switch {
+	case known == nil:
+		known = pkg
+		p.packages[dir] = pkg
+	case pkg.Module.Main:
+		*known = *pkg
+	}
+	unit.packages[pkg.ImportPath] = known
+}
+
+// choose finds the suites, and the packages to check: all that use a changed one, with all that those use.
+func (p *Project) choose(changed map[*Package]bool) {
+	needed := map[*Package]bool{}
+	all := slices.SortedFunc(maps.Values(p.packages), func(a, b *Package) int { return strings.Compare(a.Dir, b.Dir) })
+	inProgram := false
+	for _, pkg := range all {
+		if uses := pkg.closure(pkg.Imports); overlap(uses, changed) {
+			maps.Copy(needed, uses)
+			inProgram = inProgram || pkg.Name == "main"
+		}
+	}
+	for _, pkg := range all {
+		if !pkg.Module.Main || len(pkg.TestGoFiles)+len(pkg.XTestGoFiles) == 0 {
+			continue
+		}
+		pkg.Uses = pkg.closure(slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports))
+		pkg.runsGo = inProgram && p.testsRunGo(pkg)
+		if pkg.Sees(changed) {
+			p.Suites = append(p.Suites, pkg)
+			maps.Copy(needed, pkg.Uses)
+		}
+	}
+	for _, pkg := range all {
+		if needed[pkg] {
+			p.Checked = append(p.Checked, pkg)
+		}
+	}
+}
+
+// Sees reports whether a suite's tests can depend on one of the packages.
+func (pkg *Package) Sees(packages map[*Package]bool) bool {
+	return pkg.runsGo || overlap(pkg.Uses, packages)
+}
+
+func (pkg *Package) closure(imports []string) map[*Package]bool {
+	seen := map[*Package]bool{pkg: true}
+	var visit func([]string)
+	visit = func(imports []string) {
+		for _, path := range imports {
+			if next := pkg.Unit.packages[path]; next != nil && !seen[next] {
+				seen[next] = true
+				visit(next.Imports)
+			}
+		}
+	}
+	visit(imports)
+	return seen
+}
+
+// testsRunGo spots tests that may build a program of the repository, and so depend on code they do not import.
+func (p *Project) testsRunGo(pkg *Package) bool {
+	namesGo := func(owner *Package, imports, files []string) bool {
+		return slices.Contains(imports, "os/exec") && slices.ContainsFunc(files, func(name string) bool {
+			source, err := os.ReadFile(filepath.Join(p.Tool.Tree, owner.Dir, name))
+			return err == nil && bytes.Contains(source, []byte(`"go"`))
+		})
+	}
+	imports := slices.Concat(pkg.TestImports, pkg.XTestImports)
+	return namesGo(pkg, imports, slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles)) ||
+		slices.ContainsFunc(imports, func(path string) bool {
+			helper := pkg.Unit.packages[path]
+			return helper != nil && helper != pkg && namesGo(helper, helper.Imports, helper.GoFiles)
+		})
+}
+
+func overlap(a, b map[*Package]bool) bool {
+	for pkg := range b {
+		if a[pkg] {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,150 @@
+package project
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+)
+
+// Unit is what one go command sees: a workspace, or a module that is in none. Paths are relative to the tree.
+type Unit struct {
+	Dir string
+	Env []string
+	// Host is the module that lends its path to the injected packages.
+	Host Module
+
+	// modules are the main modules, and replaced those that they take from folders of the repository.
+	modules, replaced []Module
+	toolchain         Toolchain
+	packages          map[string]*Package
+}
+
+// Module is a module of the repository.
+type Module struct {
+	Path, Dir string
+}
+
+// findUnits groups the modules whose go.mod files are given, and keeps the units that can see one of the files.
+func findUnits(tree string, manifests, files []string) ([]*Unit, error) {
+	var units []*Unit
+	var moduleDirs []string
+	workspaces := map[string]*Unit{}
+	for _, manifest := range manifests {
+		if path.Base(manifest) != "go.mod" {
+			continue
+		}
+		dir := path.Dir(manifest)
+		moduleDirs = append(moduleDirs, dir)
+		module, replaced, err := readModule(tree, dir)
+		if err != nil {
+			if slices.ContainsFunc(files, func(file string) bool { return within(file, dir) }) {
+				return nil, err
+			}
+			continue
+		}
+		workDir, work, err := workspaceOf(tree, dir)
+		if err != nil {
+			return nil, err
+		}
+		unit := workspaces[workDir]
+		switch {
+		case work == nil:
+			unit = &Unit{Dir: dir, Host: module, Env: []string{"GOWORK=off"}}
+			units = append(units, unit)
+		case unit == nil:
+			unit = &Unit{Dir: workDir, Host: module, replaced: localReplacements(workDir, work.Replace)}
+			workspaces[workDir] = unit
+			units = append(units, unit)
+		}
+		unit.modules = append(unit.modules, module)
+		unit.replaced = append(unit.replaced, replaced...)
+	}
+
+	changed := map[string]bool{}
+	for _, file := range files {
+		changed[nearest(file, moduleDirs)] = true
+	}
+	return slices.DeleteFunc(units, func(u *Unit) bool {
+		return !slices.ContainsFunc(slices.Concat(u.modules, u.replaced), func(m Module) bool { return changed[m.Dir] })
+	}), nil
+}
+
+func readModule(tree, dir string) (Module, []Module, error) {
+	name := path.Join(dir, "go.mod")
+	content, err := os.ReadFile(filepath.Join(tree, name))
+	if err != nil {
+		return Module{}, nil, err
+	}
+	file, err := modfile.Parse(name, content, nil)
+	if err != nil {
+		return Module{}, nil, err
+	}
+	if file.Module == nil {
+		return Module{}, nil, errors.New(name + " names no module; add a module line")
+	}
+	return Module{Path: file.Module.Mod.Path, Dir: dir}, localReplacements(dir, file.Replace), nil
+}
+
+func localReplacements(dir string, replacements []*modfile.Replace) []Module {
+	var local []Module
+	for _, r := range replacements {
+		if r.New.Version == "" && !path.IsAbs(r.New.Path) {
+			local = append(local, Module{Path: r.Old.Path, Dir: path.Join(dir, r.New.Path)})
+		}
+	}
+	return local
+}
+
+// workspaceOf returns the nearest go.work above a module, if it uses that module.
+func workspaceOf(tree, module string) (string, *modfile.WorkFile, error) {
+	if os.Getenv("GOWORK") == "off" {
+		return "", nil, nil
+	}
+	for dir := module; ; dir = path.Dir(dir) {
+		name := path.Join(dir, "go.work")
+		content, err := os.ReadFile(filepath.Join(tree, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			if dir == "." {
+				return "", nil, nil
+			}
+			continue
+		}
+		if err != nil {
+			return "", nil, err
+		}
+		work, err := modfile.ParseWork(name, content, nil)
+		if err != nil || !slices.ContainsFunc(work.Use, func(u *modfile.Use) bool { return path.Join(dir, u.Path) == module }) {
+			return "", nil, err
+		}
+		return dir, work, nil
+	}
+}
+
+// patterns match the unit's packages that may lie in the repository.
+func (u *Unit) patterns() []string {
+	var patterns []string
+	for _, module := range u.modules {
+		below, _ := filepath.Rel(u.Dir, module.Dir) // Both are relative to the tree.
+		patterns = append(patterns, "./"+path.Join(below, "..."))
+	}
+	for _, module := range u.replaced {
+		patterns = append(patterns, module.Path+"/...")
+	}
+	return patterns
+}
+
+func within(file, dir string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }
+
+func nearest(file string, dirs []string) string {
+	dir := path.Dir(file)
+	for dir != "." && !slices.Contains(dirs, dir) {
+		dir = path.Dir(dir)
+	}
+	return dir
+}

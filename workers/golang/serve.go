@@ -1,0 +1,127 @@
+package golang
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/workers/golang/project"
+	"github.com/kalku/action/workers/golang/sites"
+	"github.com/kalku/action/workers/golang/suite"
+)
+
+// worker is the state of one conversation with kalku.
+type worker struct {
+	conn     *protocol.Conn
+	hello    protocol.Hello
+	settings settings
+	runner   suite.Runner
+
+	// Only the lead has these, and only until it has built.
+	project *project.Project
+	found   map[siteID]*sites.Site
+
+	plan     *plan
+	facts    *facts
+	binaries map[*suite.Suite]suite.Binary
+	rebuilt  rebuilt
+}
+
+// request is a message, with a context that ends if it is aborted.
+type request struct {
+	protocol.Message
+	ctx context.Context
+}
+
+// Serve speaks the worker protocol until it is told to stop, and returns an exit code.
+func Serve(in io.Reader, out io.Writer) int {
+	w := &worker{conn: protocol.NewConn(in, out), binaries: map[*suite.Suite]suite.Binary{}}
+	requests := make(chan request, 1)
+	var broken error
+	go func() {
+		defer close(requests)
+		broken = listen(w.conn, requests)
+	}()
+	for r := range requests {
+		kind, reply, err := w.answer(r.ctx, r.Message)
+		if err != nil {
+			kind, reply = protocol.TypeError, protocol.Note{Message: explain(err).Error()}
+		}
+		if err := w.conn.Send(kind, reply); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+	}
+	if broken != nil {
+		fmt.Fprintln(os.Stderr, broken)
+		return 1
+	}
+	return 0
+}
+
+// listen reads on while a request is served, so that an abort or the end of the input can stop it.
+func listen(conn *protocol.Conn, requests chan<- request) error {
+	conversation, end := context.WithCancel(context.Background())
+	defer end()
+	abort := func() {}
+	for {
+		message, err := conn.Receive()
+		switch {
+		case errors.Is(err, io.EOF), message.Type == protocol.TypeShutdown:
+			return nil
+		case err != nil:
+			return err
+		case message.Type == protocol.TypeAbort:
+			abort()
+		case message.Type == protocol.TypeCast:
+			abort()
+			cast, cancel := context.WithCancel(conversation)
+			abort = cancel
+			requests <- request{message, cast}
+		default:
+			requests <- request{message, conversation}
+		}
+	}
+}
+
+func (w *worker) answer(ctx context.Context, message protocol.Message) (kind string, reply any, err error) {
+	switch message.Type {
+	case protocol.TypeHello:
+		return serve(ctx, message, protocol.TypeReady, w.greet)
+	case protocol.TypePrepare:
+		return serve(ctx, message, protocol.TypePrepared, w.prepare)
+	case protocol.TypeSites:
+		return serve(ctx, message, protocol.TypeSites, w.findSites)
+	case protocol.TypeBuild:
+		return serve(ctx, message, protocol.TypeBuilt, w.build)
+	case protocol.TypeBaseline:
+		return protocol.TypeBaseline, nil, w.baseline(ctx)
+	case protocol.TypeCast:
+		return serve(ctx, message, protocol.TypeCast, w.cast)
+	case protocol.TypeReset, protocol.TypeReload:
+		// Each cast is a new process, so there is nothing to undo.
+		return message.Type, nil, nil
+	}
+	return "", nil, fmt.Errorf("the Go worker does not know the request %q", message.Type)
+}
+
+func serve[Body, Reply any](ctx context.Context, message protocol.Message, kind string, handle func(context.Context, Body) (Reply, error)) (string, any, error) {
+	var body Body
+	if err := message.Decode(&body); err != nil {
+		return "", nil, err
+	}
+	reply, err := handle(ctx, body)
+	return kind, reply, err
+}
+
+func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready, error) {
+	if hello.Version != protocol.Version {
+		return protocol.Ready{}, fmt.Errorf("the Go worker speaks protocol version %d, not %d", protocol.Version, hello.Version)
+	}
+	w.hello, w.settings = hello, hello.Settings
+	w.runner.Tool = project.Tool{Tree: hello.Tree, Flags: w.settings.buildFlags()}
+	return protocol.Ready{Version: protocol.Version, Language: "go", Capabilities: []string{protocol.TypeReset, protocol.TypeReload}}, nil
+}

@@ -1,0 +1,104 @@
+package sites
+
+import (
+	"cmp"
+	"go/ast"
+	"go/token"
+	"slices"
+
+	"github.com/kalku/action/workers/golang/schema"
+)
+
+// dropCase never drops a default, so a switch that ends its function still does.
+func (s *search) dropCase(clause *ast.CaseClause) {
+	body := s.file.Parent(clause).(*ast.BlockStmt)
+	statement := s.file.Parent(body).(ast.Stmt)
+	i := slices.Index(body.List, ast.Stmt(clause))
+	fallenInto := i > 0 && fallsThrough(body.List[i-1])
+	if isDefault(clause) || fallenInto && i == len(body.List)-1 {
+		return
+	}
+	site := s.draft("arm", clause, "")
+	if !s.mend(site, clause) {
+		return
+	}
+	forms := []schema.Form{schema.Case(s.file, statement, clause)}
+	exact := !fallenInto
+	switch statement := statement.(type) {
+	case *ast.SwitchStmt:
+		if len(clause.Body) == 0 && s.isConstant(clause.List[0]) && !slices.ContainsFunc(body.List, isDefault) {
+			site.Noise = cmp.Or(site.Noise, noEffect)
+		}
+		exact = exact && !(statement.Tag != nil && s.info.Types[statement.Tag].IsNil())
+		if slices.ContainsFunc(clause.List, s.hasEffects) {
+			forms = append(forms, schema.Tried(s.file, clause.List[0]))
+		}
+	case *ast.TypeSwitchStmt:
+		exact = !slices.ContainsFunc(body.List[:len(body.List)-1], isDefault) &&
+			!slices.ContainsFunc(clause.List, func(e ast.Expr) bool { return s.info.Types[e].IsNil() })
+	}
+	if !exact {
+		forms = nil
+	}
+	s.propose(site, forms...)
+}
+
+func isDefault(clause ast.Stmt) bool { return clause.(*ast.CaseClause).List == nil }
+
+func fallsThrough(clause ast.Stmt) bool {
+	body := clause.(*ast.CaseClause).Body
+	if len(body) == 0 {
+		return false
+	}
+	last, ok := body[len(body)-1].(*ast.BranchStmt)
+	return ok && last.Tok == token.FALLTHROUGH
+}
+
+func (s *search) dropComm(clause *ast.CommClause) {
+	if clause.Comm == nil || len(s.file.Parent(clause).(*ast.BlockStmt).List) == 1 {
+		return
+	}
+	var channel, sent ast.Expr
+	switch comm := clause.Comm.(type) {
+	case *ast.SendStmt:
+		channel, sent = comm.Chan, comm.Value
+	case *ast.ExprStmt:
+		channel = ast.Unparen(comm.X).(*ast.UnaryExpr).X
+	case *ast.AssignStmt:
+		channel = ast.Unparen(comm.Rhs[0]).(*ast.UnaryExpr).X
+	}
+	var forms []schema.Form
+	// A gated clause still evaluates its operands, which a deleted one does not.
+	if !s.hasEffects(channel) && (sent == nil || !s.hasEffects(sent)) {
+		forms = append(forms, schema.Comm(s.file, clause, channel))
+	}
+	site := s.draft("arm", clause, "")
+	if !s.mend(site, clause) {
+		return
+	}
+	if s.isTimer(channel) {
+		await := *site
+		await.Spell, site.Noise = "await", concurrency
+		s.propose(&await, forms...)
+	}
+	s.propose(site, forms...)
+}
+
+// hasEffects reports whether evaluating an expression may do more than give a value.
+func (s *search) hasEffects(e ast.Expr) bool {
+	for node := range ast.Preorder(e) {
+		switch n := node.(type) {
+		case *ast.UnaryExpr:
+			if n.Op == token.ARROW {
+				return true
+			}
+		case *ast.CallExpr:
+			callee := s.callee(n)
+			if !s.info.Types[n.Fun].IsType() && !callee.is("", "len", "cap") && !callee.is("time", "After", "Tick") &&
+				!callee.is("context", "Done") && !slices.Contains([]string{"strings", "errors", "unicode"}, callee.pkg) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,176 @@
+package sites
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/types"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/kalku/action/workers/golang/project"
+)
+
+// The noise rules.
+const (
+	logging         = "logging"
+	message         = "message"
+	capacity        = "capacity"
+	release         = "release"
+	locking         = "locking"
+	zeroBesideError = "zero-beside-error"
+	concurrency     = "concurrency"
+	noEffect        = "no-effect"
+)
+
+var (
+	logPackage  = regexp.MustCompile(`(^|/)(s?log|glog|klog|logr|logrus|zap|zerolog|logger|logging)(/v\d+)?$`)
+	logReceiver = regexp.MustCompile(`(?i:logger|^log)$|Log$`)
+	logVerb     = regexp.MustCompile(`^(?i:print|trace|debug|info|notice|warn|warning|error|fatal|panic|log|msg|send)(f|ln|w|S|Context|Attrs)?$`)
+	logFunction = regexp.MustCompile(`^(?i:log|debug|trace|warn)(f|ln)$|^log(Debug|Info|Warn|Error)f?$`)
+	errorMaker  = regexp.MustCompile(`^(New|Newf|Error|Errorf|Wrap|Wrapf|WithMessage|WithMessagef)$`)
+)
+
+// noiseAround names the rule that covers a node because of where it lies.
+func (f *Finder) noiseAround(file *project.File, node ast.Node) string {
+	var inner ast.Node
+	for around := range file.Outward(node) {
+		switch n := around.(type) {
+		case *ast.FuncLit:
+			return ""
+		case *ast.CallExpr:
+			if rule := f.noiseOfCall(n, inner, node); rule != "" {
+				return rule
+			}
+		case *ast.ReturnStmt:
+			if inner == node && f.isZeroBesideError(n, node) {
+				return zeroBesideError
+			}
+		case *ast.FuncDecl:
+			if n.Recv != nil && n.Name.Name == "Error" && f.isText(node) {
+				return message
+			}
+		}
+		inner = around
+	}
+	return ""
+}
+
+// noiseOfCall judges a node that lies in one part of a call. That part is nil for the call itself.
+func (f *Finder) noiseOfCall(call *ast.CallExpr, part, node ast.Node) string {
+	if f.logs(call) {
+		return logging
+	}
+	position := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return arg == part })
+	switch callee := f.callee(call); {
+	case position < 0:
+	case callee.is("", "panic") && f.isText(node), f.makesError(call) && (f.isText(node) || f.info.Types[asExpr(node)].Value != nil):
+		return message
+	case callee.is("", "make") && (position == 2 || !isSlice(f.info.TypeOf(call))),
+		callee.is("slices", "Grow") && position == 1, callee.name == "Grow" && callee.receiver != "",
+		callee.is("bufio", "NewReaderSize", "NewWriterSize") && position == 1:
+		return capacity
+	case callee.is("context", "WithTimeout", "WithDeadline") && position == 1,
+		callee.is("time", "After", "Sleep", "NewTimer", "NewTicker", "Tick") && callee.receiver == "":
+		return concurrency
+	case callee.is("strconv", "ParseFloat") && position == 1 && f.isValue(node, 64):
+		return noEffect // Every size but 32 is read as 64.
+	}
+	return ""
+}
+
+func (f *Finder) logs(call *ast.CallExpr) bool {
+	callee := f.callee(call)
+	switch {
+	case callee.is("fmt", "Fprint", "Fprintf", "Fprintln"):
+		return types.ExprString(call.Args[0]) == "os.Stderr"
+	case callee.is("testing", "Log", "Logf"), callee.is("", "print", "println"), logFunction.MatchString(callee.name):
+		return true
+	}
+	return logVerb.MatchString(callee.name) && (logPackage.MatchString(callee.pkg) || logReceiver.MatchString(callee.receiver))
+}
+
+func (f *Finder) makesError(call *ast.CallExpr) bool {
+	callee := f.callee(call)
+	return callee.is("fmt", "Errorf") || callee.is("testing", "Error", "Errorf", "Fatal", "Fatalf") ||
+		slices.Contains([]string{"errors", "xerrors", "status"}, path.Base(callee.pkg)) && errorMaker.MatchString(callee.name)
+}
+
+func (f *Finder) isZeroBesideError(statement *ast.ReturnStmt, node ast.Node) bool {
+	last := f.info.Types[statement.Results[len(statement.Results)-1]]
+	value := f.info.Types[asExpr(node)].Value
+	return isError(last.Type) && value != nil && (equal(value, constant.MakeInt64(0)) || equal(value, constant.MakeBool(false)))
+}
+
+// noiseOfStatement names the rule that covers the dropping of a call that is a whole statement.
+func (s *search) noiseOfStatement(statement ast.Stmt, call *ast.CallExpr) string {
+	_, deferred := statement.(*ast.DeferStmt)
+	callee := s.callee(call)
+	method := func(names ...string) bool { return callee.receiver != "" && slices.Contains(names, callee.name) }
+	literal, _ := call.Fun.(*ast.FuncLit)
+	switch {
+	case method("Lock", "Unlock", "RLock", "RUnlock"):
+		return locking
+	case method("Close"), callee.is("time", "Stop"), callee.is("sync", "Put"),
+		deferred && (method("Stop", "Release", "Free") || callee.is("os", "Remove", "RemoveAll")):
+		return release
+	case method("Grow"):
+		return capacity
+	case callee.is("testing", "Helper"):
+		return message
+	case deferred && literal != nil && s.callsRecover(literal):
+		return concurrency
+	case deferred && literal != nil && len(literal.Body.List) == 1:
+		if only := onlyCall(literal.Body.List[0]); only != nil {
+			return s.noiseOfStatement(statement, only)
+		}
+	}
+	return ""
+}
+
+// onlyCall returns the call in f() or _ = f().
+func onlyCall(statement ast.Stmt) (call *ast.CallExpr) {
+	switch n := statement.(type) {
+	case *ast.ExprStmt:
+		call, _ = n.X.(*ast.CallExpr)
+	case *ast.AssignStmt:
+		if types.ExprString(n.Lhs[0]) == "_" {
+			call, _ = n.Rhs[0].(*ast.CallExpr)
+		}
+	}
+	return call
+}
+
+func (s *search) noiseOfUnwrapping(call *ast.CallExpr) string {
+	switch {
+	case s.makesError(call):
+		return message
+	case s.callee(call).is("slices", "Grow", "Clip"):
+		return capacity
+	}
+	return ""
+}
+
+func (f *Finder) isText(node ast.Node) bool { return is(f.info.TypeOf(asExpr(node)), types.IsString) }
+
+func (f *Finder) isValue(node ast.Node, n int64) bool {
+	value := f.info.Types[asExpr(node)].Value
+	return value != nil && equal(value, constant.MakeInt64(n))
+}
+
+func asExpr(node ast.Node) ast.Expr {
+	e, _ := node.(ast.Expr)
+	return e
+}
+
+func isSlice(t types.Type) bool {
+	switch dereferenced(t).(type) {
+	case *types.Map, *types.Chan:
+		return false
+	}
+	return true
+}
+
+func isError(t types.Type) bool {
+	return t != nil && !is(t, types.IsUntyped) && types.Implements(t, types.Universe.Lookup("error").Type().Underlying().(*types.Interface))
+}

@@ -1,0 +1,182 @@
+// Package sites finds where each spell can be cast in Go source, and how the schema switches it on.
+// It proposes nothing that the compiler would refuse.
+package sites
+
+import (
+	"cmp"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/workers/golang/project"
+	"github.com/kalku/action/workers/golang/schema"
+)
+
+// Site is a site with what the build needs to know of it.
+type Site struct {
+	protocol.Site
+	Source *project.File
+	// Forms put it into the schema. A constant that nothing uses has none.
+	Forms []schema.Form
+	// Rebuild says that no form is exact, so that the wekufe needs a build of its own.
+	Rebuild bool
+	// Entry is the body of the function around it, if there is one.
+	Entry *ast.BlockStmt
+}
+
+// Finder finds the sites of a project.
+type Finder struct {
+	project   *project.Project
+	info      *types.Info
+	constants *constants
+}
+
+// NewFinder returns a finder for the files of a loaded project.
+func NewFinder(p *project.Project) *Finder {
+	return &Finder{project: p, info: p.Info, constants: &constants{project: p, info: p.Info}}
+}
+
+// search is the walk over one file.
+type search struct {
+	*Finder
+	file   *project.File
+	spells []string
+	found  []*Site
+	names  *usage
+}
+
+// Find returns the sites of some spells in a file.
+func (f *Finder) Find(file *project.File, spells []string) []*Site {
+	s := &search{Finder: f, file: file, spells: spells}
+	ast.Inspect(file.Syntax, s.visit)
+	return s.found
+}
+
+func (s *search) visit(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.ImportSpec, *ast.ArrayType, *ast.StructType, *ast.FuncType, *ast.InterfaceType, *ast.TypeSpec:
+		return false
+	case *ast.FuncDecl:
+		return n.Name.Name != "_"
+	case *ast.CaseClause:
+		s.dropCase(n)
+	case *ast.CommClause:
+		s.dropComm(n)
+	case *ast.BinaryExpr:
+		s.compare(n)
+		s.connect(n)
+	case *ast.IfStmt:
+		s.negateIf(n)
+	case *ast.UnaryExpr:
+		s.dropNot(n)
+	case *ast.BasicLit:
+		s.literal(n)
+	case *ast.Ident:
+		s.boolean(n)
+	case *ast.CallExpr:
+		if s.isUnevaluated(n) {
+			return false
+		}
+		s.call(n)
+	}
+	return true
+}
+
+// isUnevaluated spots the likes of unsafe.Sizeof(x) and len(array), which are constant whatever their argument does.
+func (s *search) isUnevaluated(call *ast.CallExpr) bool {
+	return s.isConstant(call) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return !s.isConstant(arg) })
+}
+
+func (s *search) isConstant(e ast.Expr) bool { return s.info.Types[e].Value != nil }
+
+// draft describes the replacing of a node. It is not yet proposed.
+func (s *search) draft(spell string, node ast.Node, replacement string) *Site {
+	site := &Site{Source: s.file, Site: protocol.Site{
+		File: s.file.Path, Start: s.file.Offset(node.Pos()), End: s.file.Offset(node.End()),
+		Replacement: replacement, Spell: spell, Noise: s.noiseAround(s.file, node),
+	}}
+	for around := range s.file.Outward(node) {
+		if start, end := header(around); start.IsValid() && site.Statement[1] == 0 {
+			site.Statement = [2]int{s.file.Offset(start), s.file.Offset(end)}
+		}
+		switch n := around.(type) {
+		case *ast.CallExpr:
+			site.Calls = append(site.Calls, types.ExprString(n.Fun))
+		case *ast.ValueSpec:
+			site.Enclosing = n.Names[max(0, slices.IndexFunc(n.Values, func(v ast.Expr) bool { return holds(v, node) }))].Name
+		case *ast.FuncDecl:
+			site.Enclosing, site.Entry = funcName(n), n.Body
+		}
+	}
+	return site
+}
+
+// propose adds a site. With no form, it is one that needs a build of its own.
+func (s *search) propose(site *Site, forms ...schema.Form) {
+	site.Forms, site.Rebuild = forms, len(forms) == 0
+	s.add(site)
+}
+
+func (s *search) add(site *Site) {
+	if slices.ContainsFunc(site.Forms, func(form schema.Form) bool { return form.File.Embedded }) || s.file.Embedded {
+		site.Forms, site.Rebuild, site.Entry = nil, true, nil
+	}
+	if slices.Contains(s.spells, site.Spell) {
+		s.found = append(s.found, site)
+	}
+}
+
+// header is the extent of a simple statement or declaration, or of the part of a compound one before its body.
+func header(node ast.Node) (start, end token.Pos) {
+	switch n := node.(type) {
+	case *ast.IfStmt:
+		return n.Pos(), n.Body.Lbrace
+	case *ast.ForStmt:
+		return n.Pos(), n.Body.Lbrace
+	case *ast.RangeStmt:
+		return n.Pos(), n.Body.Lbrace
+	case *ast.SwitchStmt:
+		return n.Pos(), n.Body.Lbrace
+	case *ast.TypeSwitchStmt:
+		return n.Pos(), n.Body.Lbrace
+	case *ast.CaseClause:
+		return n.Pos(), n.Colon
+	case *ast.CommClause:
+		return n.Pos(), n.Colon
+	case ast.Stmt, *ast.ValueSpec:
+		return n.Pos(), n.End()
+	}
+	return token.NoPos, token.NoPos
+}
+
+func funcName(decl *ast.FuncDecl) string {
+	receiver := ""
+	if decl.Recv != nil && len(decl.Recv.List) > 0 {
+		ast.Inspect(decl.Recv.List[0].Type, func(node ast.Node) bool {
+			if name, ok := node.(*ast.Ident); ok {
+				receiver = cmp.Or(receiver, name.Name+".")
+			}
+			return true
+		})
+	}
+	return receiver + decl.Name.Name
+}
+
+func holds(outer, inner ast.Node) bool {
+	return outer.Pos() <= inner.Pos() && inner.End() <= outer.End()
+}
+
+// Patch returns a file's text with a wekufe in it.
+func Patch(source []byte, site protocol.Site) []byte {
+	edits := slices.Clone(site.Edits)
+	if len(edits) == 0 {
+		edits = []protocol.Edit{{Start: site.Start, End: site.End, Text: site.Replacement}}
+	}
+	slices.SortFunc(edits, func(a, b protocol.Edit) int { return cmp.Or(b.Start-a.Start, b.End-a.End) })
+	for _, edit := range edits {
+		source = slices.Concat(source[:edit.Start], []byte(edit.Text), source[edit.End:])
+	}
+	return source
+}

@@ -1,0 +1,156 @@
+package sites
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/kalku/action/internal/protocol"
+)
+
+// usage lists, for each import, local variable and label of a file, the names that count as using it.
+// Each is known by the position of its declaration, which the variables of a type switch's clauses share.
+type usage struct {
+	users    map[token.Pos][]*ast.Ident
+	declared map[*ast.Ident]token.Pos
+	nodes    map[token.Pos]ast.Node
+}
+
+func (s *search) usage() *usage {
+	if s.names != nil {
+		return s.names
+	}
+	u := &usage{users: map[token.Pos][]*ast.Ident{}, declared: map[*ast.Ident]token.Pos{}, nodes: map[token.Pos]ast.Node{}}
+	dotted := map[*types.Package]token.Pos{}
+	ast.Inspect(s.file.Syntax, func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.ImportSpec:
+			u.nodes[n.Pos()] = n
+			if name := s.info.PkgNameOf(n); name != nil && name.Name() == "." {
+				dotted[name.Imported()] = n.Pos()
+			}
+			return false
+		case *ast.Ident:
+			u.nodes[n.Pos()] = n
+			if at := s.mustBeUsed(n, dotted); at.IsValid() {
+				u.declared[n], u.users[at] = at, append(u.users[at], n)
+			}
+		}
+		return true
+	})
+	s.names = u
+	return u
+}
+
+// mustBeUsed returns the declaration that a name uses, if the compiler insists on that having a use.
+func (s *search) mustBeUsed(name *ast.Ident, dotted map[*types.Package]token.Pos) token.Pos {
+	switch object := s.info.Uses[name].(type) {
+	case nil:
+		return token.NoPos
+	case *types.Label:
+		return object.Pos()
+	case *types.PkgName:
+		if object.Imported().Path() != "C" {
+			return object.Pos()
+		}
+	case *types.Var:
+		if object.Kind() == types.LocalVar && !s.isAssigned(name) {
+			return object.Pos()
+		}
+	}
+	if selector, ok := s.file.Parent(name).(*ast.SelectorExpr); ok && selector.Sel == name {
+		return token.NoPos
+	}
+	if object := s.info.Uses[name]; object.Pkg() != nil && object.Parent() == object.Pkg().Scope() {
+		return dotted[object.Pkg()]
+	}
+	return token.NoPos
+}
+
+func (s *search) isAssigned(name *ast.Ident) bool {
+	switch e, parent := s.file.Context(name); p := parent.(type) {
+	case *ast.AssignStmt:
+		return (p.Tok == token.ASSIGN || p.Tok == token.DEFINE) && slices.Contains(p.Lhs, e)
+	case *ast.RangeStmt:
+		return p.X != e
+	}
+	return false
+}
+
+// mend gives a site the edits that keep in use what only the removed node used, the kept
+// parts of it aside. It reports false if there is no place for such an edit.
+func (s *search) mend(site *Site, removed ast.Node, kept ...ast.Node) bool {
+	u := s.usage()
+	stays := func(name *ast.Ident) bool {
+		return !holds(removed, name) || slices.ContainsFunc(kept, func(part ast.Node) bool { return holds(part, name) })
+	}
+	var orphans []token.Pos
+	ast.Inspect(removed, func(node ast.Node) bool {
+		name, _ := node.(*ast.Ident)
+		at := u.declared[name]
+		if at.IsValid() && !holds(removed, u.nodes[at]) && !slices.ContainsFunc(u.users[at], stays) && !slices.Contains(orphans, at) {
+			orphans = append(orphans, at)
+		}
+		return true
+	})
+	for _, at := range orphans {
+		start, end, text := s.keepInUse(u.nodes[at], removed)
+		if !start.IsValid() {
+			return false
+		}
+		site.Edits = append(site.Edits, protocol.Edit{Start: s.file.Offset(start), End: s.file.Offset(end), Text: text})
+	}
+	if len(orphans) > 0 {
+		site.Edits = append(site.Edits, protocol.Edit{Start: site.Start, End: site.End, Text: site.Replacement})
+	}
+	return true
+}
+
+func (s *search) keepInUse(declaration, removed ast.Node) (start, end token.Pos, text string) {
+	if spec, ok := declaration.(*ast.ImportSpec); ok {
+		return spec.Pos(), spec.Path.Pos(), "_ "
+	}
+	name := declaration.(*ast.Ident)
+	use := " _ = " + name.Name + ";"
+	statement := s.file.Parent(name)
+	if _, ok := statement.(*ast.ValueSpec); ok {
+		statement = s.file.Parent(s.file.Parent(statement))
+	}
+	switch n := statement.(type) {
+	case *ast.LabeledStmt:
+		return n.Pos(), n.Colon + 1, ""
+	case *ast.RangeStmt:
+		return n.Body.Lbrace + 1, n.Body.Lbrace + 1, use
+	}
+
+	var at token.Pos
+	switch owner := s.file.Parent(statement).(type) {
+	case *ast.IfStmt:
+		at = owner.Body.Lbrace + 1
+	case *ast.ForStmt:
+		at = owner.Body.Lbrace + 1
+	case *ast.SwitchStmt:
+		at = firstBody(owner.Body, removed)
+	case *ast.TypeSwitchStmt:
+		if owner.Assign == statement {
+			return name.Pos(), statement.(*ast.AssignStmt).Rhs[0].Pos(), ""
+		}
+		at = firstBody(owner.Body, removed)
+	default:
+		if clause, ok := owner.(*ast.CommClause); ok && clause.Comm == statement {
+			return clause.Colon + 1, clause.Colon + 1, use
+		}
+		return statement.End(), statement.End(), "; _ = " + name.Name
+	}
+	return at, at, use
+}
+
+func firstBody(clauses *ast.BlockStmt, removed ast.Node) token.Pos {
+	for _, clause := range clauses.List {
+		if clause != removed {
+			return clause.(*ast.CaseClause).Colon + 1
+		}
+	}
+	return token.NoPos
+}

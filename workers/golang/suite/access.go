@@ -1,0 +1,94 @@
+package suite
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/kalku/action/workers/golang/inject/ledger"
+)
+
+// Access is a set of things outside its process's memory that a test was seen to touch.
+type Access uint8
+
+// The kinds of access.
+const (
+	ReadsEnv Access = 1 << iota
+	// Changes covers any use of a file, a change of the environment, and a child process.
+	Changes
+	// Outside is a file beyond the tree and TMPDIR, or a child process, which might use one.
+	Outside
+
+	unknown = ReadsEnv | Changes | Outside
+)
+
+// readAccesses reads the log that the testing package keeps for the go command's cache of results.
+// It is written when the tests are over, so of a process that died nothing is known.
+func (r *Report) readAccesses(log, dir, tree string) error {
+	content, err := os.ReadFile(log)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	r.Accesses = make([]Access, len(r.Entries))
+	for test := range r.Accesses {
+		r.Accesses[test] = unknown
+	}
+	running := map[int]Access{}
+	for line := range strings.Lines(string(content)) {
+		verb, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if test, ok := r.marked(name, ledger.BeginMark); ok {
+			running[test] = 0
+			continue
+		}
+		if test, ok := r.marked(name, ledger.EndMark); ok {
+			r.Accesses[test] = running[test] | ofEntry(r.Entries[test])
+			delete(running, test)
+			continue
+		}
+		access := ReadsEnv
+		if verb != "getenv" {
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(dir, name)
+			}
+			if verb == "chdir" {
+				dir = name
+			}
+			access = ofFile(name, tree)
+		}
+		for test := range running {
+			running[test] |= access
+		}
+	}
+	return nil
+}
+
+func (r *Report) marked(name, mark string) (int, bool) {
+	number, found := strings.CutPrefix(name, mark)
+	test, err := strconv.Atoi(number)
+	return test, found && err == nil && test >= 0 && test < len(r.Entries)
+}
+
+func ofEntry(entry ledger.Entry) Access {
+	switch {
+	case entry.Spawned:
+		return unknown
+	case entry.SetEnv:
+		return Changes
+	}
+	return 0
+}
+
+func ofFile(name, tree string) Access {
+	if name == os.DevNull {
+		return 0
+	}
+	for _, own := range []string{tree, os.TempDir()} {
+		if below, err := filepath.Rel(own, name); err == nil && filepath.IsLocal(below) {
+			return Changes
+		}
+	}
+	return Changes | Outside
+}

@@ -1,0 +1,146 @@
+package suite
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kalku/action/workers/golang/inject"
+	"github.com/kalku/action/workers/golang/project"
+)
+
+// harnessFile is the test file that brings the harness into a suite.
+const harnessFile = "kalku_harness_test.go"
+
+// Overlay is a folder of files that the go command sees in place of the tree's, laid out like it.
+type Overlay struct {
+	Dir   string
+	Files []string
+}
+
+// WriteOverlay stores some changed files in a folder, with what the suites of one unit need to be run by kalku.
+func WriteOverlay(dir string, suites []*Suite, changed map[string][]byte) (Overlay, error) {
+	host := suites[0].Unit.Host
+	injected, err := inject.Files(host.Path)
+	if err != nil {
+		return Overlay{}, err
+	}
+	files := map[string][]byte{}
+	maps.Copy(files, changed)
+	for name, content := range injected {
+		files[path.Join(host.Dir, name)] = content
+	}
+	for _, s := range suites {
+		files[path.Join(s.Dir, harnessFile)] = fmt.Appendf(nil, "package %s\n\nimport _ %q\n", s.Package, inject.Harness(host.Path))
+	}
+	for name, content := range files {
+		if err := writeFile(filepath.Join(dir, name), content); err != nil {
+			return Overlay{}, err
+		}
+	}
+	return Overlay{Dir: dir, Files: slices.Collect(maps.Keys(files))}, nil
+}
+
+func writeFile(name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(name, content, 0o644)
+}
+
+// Binary is a suite's test binary, one folder below where its ledger goes.
+type Binary struct {
+	Path string
+	// Overlay is the file that tells the go command what it was built from.
+	Overlay string
+}
+
+// Builder compiles suites in one copy of the repository.
+type Builder struct {
+	Tool      project.Tool
+	Toolchain project.Toolchain
+}
+
+// Build compiles suites of one unit into folders of dir.
+func (b Builder) Build(ctx context.Context, dir string, suites []*Suite, overlay Overlay) (map[*Suite]Binary, error) {
+	description, err := b.describe(dir, overlay)
+	if err != nil {
+		return nil, err
+	}
+	flags := []string{"-c", "-vet=off", "-overlay=" + description}
+	if !strings.Contains(b.Toolchain.Flags+strings.Join(b.Tool.Flags, " "), "-ldflags") {
+		flags = append(flags, "-ldflags=-s -w") // Linking is most of a build, and debug information most of that.
+	}
+	binaries := map[*Suite]Binary{}
+	for _, batch := range batches(suites) {
+		out, err := os.MkdirTemp(dir, "bin")
+		if err != nil {
+			return nil, err
+		}
+		args := append(slices.Clone(flags), "-o", out+"/")
+		for _, s := range batch {
+			args = append(args, s.ID)
+			binaries[s] = Binary{Path: filepath.Join(out, s.binaryName()), Overlay: description}
+		}
+		if _, err := b.Tool.Run(ctx, batch[0].Unit, "test", args...); err != nil {
+			return nil, err
+		}
+	}
+	return binaries, nil
+}
+
+// Adopt links a binary that another worker built into a folder of dir.
+func (b Builder) Adopt(dir, binary string, overlay Overlay) (Binary, error) {
+	description, err := b.describe(dir, overlay)
+	if err != nil {
+		return Binary{}, err
+	}
+	out, err := os.MkdirTemp(dir, "bin")
+	if err != nil {
+		return Binary{}, err
+	}
+	own := Binary{Path: filepath.Join(out, filepath.Base(binary)), Overlay: description}
+	return own, os.Link(binary, own.Path)
+}
+
+func (b Builder) describe(dir string, overlay Overlay) (string, error) {
+	replace := map[string]string{}
+	for _, name := range overlay.Files {
+		replace[filepath.Join(b.Tool.Tree, name)] = filepath.Join(overlay.Dir, name)
+	}
+	content, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Join(dir, filepath.Base(overlay.Dir)+".json")
+	return name, writeFile(name, content)
+}
+
+// batches parts suites whose binaries have the same name, which one go command cannot write.
+func batches(suites []*Suite) [][]*Suite {
+	var all [][]*Suite
+	taken := map[string]int{}
+	for _, s := range suites {
+		i := taken[s.binaryName()]
+		taken[s.binaryName()]++
+		if i == len(all) {
+			all = append(all, nil)
+		}
+		all[i] = append(all[i], s)
+	}
+	return all
+}
+
+// UsesSockets reports whether the linker kept any code that opens a socket.
+func (b Binary) UsesSockets() (bool, error) {
+	content, err := os.ReadFile(b.Path)
+	// Even a stripped binary names its functions, and all sockets come from one with this name.
+	return bytes.Contains(content, []byte(".socket\x00")), err
+}

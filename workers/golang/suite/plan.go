@@ -1,0 +1,100 @@
+// Package suite builds test binaries and runs them.
+package suite
+
+import (
+	"go/ast"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kalku/action/workers/golang/effects"
+	"github.com/kalku/action/workers/golang/project"
+)
+
+// Suite is the tests of one package.
+type Suite struct {
+	// ID is its import path, and Dir its folder in the tree.
+	ID, Dir string
+	Unit    *project.Unit
+	// Package is the package that the harness joins.
+	Package string
+	// Tests are in the order of go test: tests, fuzz targets, examples. It may hold
+	// helpers with such names and examples without output, which never run.
+	Tests   []Test
+	HasMain bool
+	// KnowsPath says that its code asks where it was compiled, so that each worker needs a build of its own.
+	KnowsPath bool
+}
+
+// Test is a test function.
+type Test struct {
+	Name    string
+	Effects effects.Effects
+}
+
+var kinds = []string{"Test", "Fuzz", "Example"}
+
+// Describe lists a package's tests.
+func Describe(p *project.Project, pkg *project.Package, graph *effects.Graph) *Suite {
+	s := &Suite{ID: pkg.ImportPath, Dir: pkg.Dir, Unit: pkg.Unit, Package: pkg.Name}
+	if len(pkg.TestGoFiles) == 0 {
+		s.Package += "_test"
+	}
+	for used := range pkg.Uses {
+		s.KnowsPath = s.KnowsPath || slices.ContainsFunc(used.Files, func(f *project.File) bool {
+			return (used == pkg || !f.Test) && callsCaller(p, f)
+		})
+	}
+	s.listTests(pkg, graph)
+	return s
+}
+
+func callsCaller(p *project.Project, f *project.File) bool {
+	if !slices.ContainsFunc(f.Syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"runtime"` }) {
+		return false
+	}
+	for node := range ast.Preorder(f.Syntax) {
+		if name, ok := node.(*ast.Ident); ok && strings.HasPrefix(name.Name, "Caller") {
+			if used := p.Info.Uses[name]; used != nil && used.Pkg() != nil && used.Pkg().Path() == "runtime" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *Suite) listTests(pkg *project.Package, graph *effects.Graph) {
+	for _, kind := range kinds {
+		for _, file := range pkg.Files {
+			for _, declaration := range file.Syntax.Decls {
+				function, ok := declaration.(*ast.FuncDecl)
+				if !ok || !file.Test || function.Recv != nil {
+					continue
+				}
+				name := function.Name.Name
+				s.HasMain = s.HasMain || name == "TestMain"
+				if !strings.HasPrefix(name, kind) {
+					continue
+				}
+				// A package and its external tests may each have a test of one name. They count as one.
+				if i := slices.IndexFunc(s.Tests, func(t Test) bool { return t.Name == name }); i >= 0 {
+					s.Tests[i].Effects |= graph.Of(pkg, function)
+				} else {
+					s.Tests = append(s.Tests, Test{name, graph.Of(pkg, function)})
+				}
+			}
+		}
+	}
+}
+
+var majorVersion = regexp.MustCompile(`^v([2-9]|[1-9]\d+)$`)
+
+// binaryName is the name that go test gives the binary. Some code looks at it.
+func (s *Suite) binaryName() string {
+	name := path.Base(s.ID)
+	if majorVersion.MatchString(name) && name != s.ID {
+		name = path.Base(path.Dir(s.ID))
+	}
+	return name + ".test"
+}

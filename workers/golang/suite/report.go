@@ -1,0 +1,134 @@
+package suite
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kalku/action/workers/golang/inject/ledger"
+)
+
+// messageLines is how much of a failure is quoted.
+const messageLines = 6
+
+// Report is what one run of a binary came to. Tests are known by their places in the request.
+type Report struct {
+	ledger.Ledger
+	Took time.Duration
+	// Accesses says what each test was seen to touch.
+	Accesses []Access
+
+	names   []string
+	process *os.ProcessState
+	output  string
+}
+
+// readVerdicts adds the failures that only the output shows.
+func (r *Report) readVerdicts() {
+	if r.Succeeded() {
+		return
+	}
+	for test, name := range r.names {
+		if r.Entries[test].State == ledger.Passed && strings.HasPrefix(name, "Example") && r.failure(test) != "" {
+			r.Entries[test].State = ledger.Failed
+		}
+	}
+}
+
+// Succeeded reports whether go test would print ok.
+func (r *Report) Succeeded() bool { return r.process.Success() }
+
+// In returns the tests that are in one of the states, in the order they began.
+func (r *Report) In(states ...ledger.State) []int {
+	var tests []int
+	for test, entry := range r.Entries {
+		if slices.Contains(states, entry.State) {
+			tests = append(tests, test)
+		}
+	}
+	slices.SortFunc(tests, func(a, b int) int { return cmp.Compare(r.Entries[a].Order, r.Entries[b].Order) })
+	return tests
+}
+
+// Begun returns the tests that began, in that order.
+func (r *Report) Begun() []int {
+	return r.In(ledger.Running, ledger.Passed, ledger.Failed, ledger.Skipped)
+}
+
+// Panicked reports whether a panic ended the process, as opposed to a fatal error of the runtime, a signal or an exit.
+func (r *Report) Panicked() bool { return strings.HasPrefix(r.lastWords(), "panic: ") }
+
+// OutOfMemory reports whether the process died for want of memory.
+func (r *Report) OutOfMemory() bool {
+	cause, _, _ := strings.Cut(r.lastWords(), "\n")
+	return !r.Panicked() && (strings.Contains(cause, "out of memory") || strings.Contains(cause, "cannot allocate memory"))
+}
+
+// lastWords is the output from where the runtime began to end the process, if it did.
+func (r *Report) lastWords() string {
+	at := max(strings.LastIndex(r.output, "fatal error: "), strings.LastIndex("\n"+r.output, "\npanic: "))
+	if at < 0 && strings.Contains(r.output, "\ngoroutine ") {
+		at = strings.LastIndex(r.output, "panic: ") // It followed output with no line end.
+	}
+	if at < 0 || r.process.ExitCode() != 2 {
+		return ""
+	}
+	return r.output[at:]
+}
+
+// Cause says in a few lines why the process ended badly.
+func (r *Report) Cause() string {
+	if words := r.lastWords(); words != "" {
+		words, _, _ = strings.Cut(words, "\n\n")
+		return firstLines(words)
+	}
+	lines := strings.Split(strings.TrimSpace(r.output), "\n")
+	return strings.TrimSpace("the tests ended with " + r.process.String() + "\n" + firstLines(strings.Join(lines[max(0, len(lines)-messageLines):], "\n")))
+}
+
+// Message is the beginning of what a failed test printed.
+func (r *Report) Message(test int) string {
+	if r.Entries[test].State != ledger.Failed {
+		return r.Cause()
+	}
+	return cmp.Or(firstLines(r.failure(test)), r.Cause())
+}
+
+func (r *Report) failure(test int) string {
+	if at := strings.Index(r.output, "--- FAIL: "+r.names[test]+" ("); at >= 0 {
+		own, _, _ := strings.Cut(r.output[at:], "\n--- ")
+		own, _, _ = strings.Cut(own, "\nFAIL\n")
+		return own
+	}
+	return ""
+}
+
+// Culprit returns the test that brought the process down, if one did: one that the
+// stack trace names, or else the last to begin. A test that panics has ended as failed.
+func (r *Report) Culprit() (test int, found bool) {
+	suspects := r.In(ledger.Running)
+	if r.Panicked() {
+		suspects = r.In(ledger.Running, ledger.Failed)
+	}
+	if len(suspects) == 0 {
+		return 0, false
+	}
+	words := r.lastWords()
+	for _, test := range suspects {
+		if slices.ContainsFunc([]string{"(", ".", " "}, func(after string) bool { return strings.Contains(words, "."+r.names[test]+after) }) {
+			return test, true
+		}
+	}
+	return suspects[len(suspects)-1], true
+}
+
+func firstLines(text string) string {
+	lines := strings.SplitN(text, "\n", messageLines+1)
+	lines = lines[:min(len(lines), messageLines)]
+	for i, line := range lines {
+		lines[i] = strings.ToValidUTF8(line[:min(len(line), 300)], "")
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
