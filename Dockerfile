@@ -1,5 +1,5 @@
 # The last stage is the root Action, because the runner builds with no target.
-# The other targets are go, python, java, rust and elixir.
+# The other targets are go, python, java, rust, elixir and bot.
 ARG BASE=docker.io/library/debian:trixie-slim
 ARG GO_IMAGE=docker.io/library/golang:1.26-trixie
 ARG RUST_IMAGE=docker.io/library/rust:1-slim-trixie
@@ -17,6 +17,9 @@ COPY . .
 ARG VERSION=""
 ENV CGO_ENABLED=0 GOFLAGS=-buildvcs=false LINK="-s -X github.com/kalku/action/internal/version.release=${VERSION}"
 RUN go build -ldflags "${LINK}" -o /out/kalku-action ./cmd/action
+
+FROM build AS build-bot
+RUN go build -ldflags "${LINK}" -o /out/kalku-bot ./cmd/bot
 
 # Mix builds Erlang dependencies with rebar3, whose package would bring a whole GUI toolkit along.
 FROM ${BASE} AS rebar
@@ -91,5 +94,17 @@ ENV RUSTUP_HOME=/usr/local/rustup
 RUN ln -s /usr/local/rustup /home/kalku/.rustup
 COPY --from=build /out/kalku-action /usr/local/bin/
 RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" && rm -rf /tmp/*
+
+FROM everything AS bot
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends bubblewrap \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --create-home --home-dir /var/lib/kalku-bot --uid 10002 kalku-bot
+COPY --from=build-bot /out/kalku-bot /usr/local/bin/
+USER kalku-bot
+ENV KALKU_BOT_DATA_DIR=/var/lib/kalku-bot
+VOLUME /var/lib/kalku-bot
+EXPOSE 8080
+ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/kalku-bot"]
 
 FROM everything AS action
