@@ -6,11 +6,13 @@ import (
 	"github.com/kalku/action/workers/golang"
 	"github.com/kalku/action/workers/java"
 	"github.com/kalku/action/workers/python"
+	"github.com/kalku/action/workers/rust"
 )
 
 // All is the built-in languages. Adding one is adding a line here.
 var All = []language.Language{
 	golang.Language,
 	python.Language,
+	rust.Language,
 	java.Language,
 }

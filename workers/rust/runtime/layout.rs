@@ -1,0 +1,21 @@
+//! How the probe file is found and laid out, for the worker and the switch alike.
+
+/// The environment variable that names the file.
+pub const VARIABLE: &core::ffi::CStr = c"KALKU_RUST_PROBE";
+/// The descriptor on which tests inherit it.
+pub const DESCRIPTOR: i32 = 201;
+/// The file starts with this `u32`, then its own length as a `u32`.
+pub const MAGIC: u32 = 0x6b61_6c6b;
+
+/// `u64`: how often any site was reached.
+pub const HITS: usize = 8;
+/// `u64`: the count of hits that ends the process.
+pub const HIT_LIMIT: usize = 16;
+/// `u32`: the key of the wekufe that is on, or 0.
+pub const ACTIVE: usize = 24;
+/// Flag: the limit was passed.
+pub const LOOPED: usize = 28;
+/// Flag: the wekufe's comparison had equal sides, or sides of which that is not known.
+pub const MAYBE_EQUAL: usize = 29;
+/// A flag for each key.
+pub const REACHED: usize = 32;

@@ -1,0 +1,120 @@
+//! The crate that rewritten code calls to ask which wekufe is on.
+//!
+//! It uses neither `std` nor the allocator, so it links into `no_std` crates and may be called from a
+//! `GlobalAlloc`. Its state is a file that the worker and every process of a test map; `probe.rs` is the other end.
+#![no_std]
+
+use core::ffi::{c_char, c_int, c_long};
+use core::ptr::null_mut;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicU8};
+
+mod layout;
+
+extern "C" {
+    fn getenv(name: *const c_char) -> *const c_char;
+    fn open(path: *const c_char, flags: c_int, ...) -> c_int;
+    fn close(fd: c_int) -> c_int;
+    fn pread(fd: c_int, buffer: *mut u32, length: usize, offset: c_long) -> isize;
+    fn mmap(at: *mut u8, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut u8;
+    fn _exit(status: c_int) -> !;
+}
+
+const O_RDWR: c_int = 2;
+const PROT_READ_WRITE: c_int = 3;
+const MAP_SHARED: c_int = 1;
+/// Stands for the address of the probe in a process that has none, such as a build script.
+const ABSENT: *mut u8 = usize::MAX as *mut u8;
+
+static PROBE: AtomicPtr<u8> = AtomicPtr::new(null_mut());
+
+#[derive(Clone, Copy)]
+struct Probe(*mut u8);
+
+impl Probe {
+    fn get() -> Option<Probe> {
+        let mut base = PROBE.load(Acquire);
+        if base.is_null() {
+            base = attach();
+            PROBE.store(base, Release);
+        }
+        (base != ABSENT).then_some(Probe(base))
+    }
+
+    fn at<T>(self, offset: usize) -> &'static T {
+        // SAFETY: the mapping is never undone, and the worker sizes it for every key it compiled in.
+        unsafe { &*self.0.add(offset).cast() }
+    }
+
+    fn raise(self, offset: usize) {
+        self.at::<AtomicU8>(offset).store(1, Relaxed);
+    }
+}
+
+/// A child started with an empty environment still has the descriptor; one started by a
+/// program that closes descriptors still has the variable.
+#[cold]
+fn attach() -> *mut u8 {
+    // SAFETY: the names end in NUL, and a descriptor is mapped only after it has shown the magic number.
+    unsafe {
+        let path = getenv(layout::VARIABLE.as_ptr());
+        if path.is_null() {
+            return map(layout::DESCRIPTOR);
+        }
+        let fd = open(path, O_RDWR);
+        let base = map(fd);
+        close(fd);
+        base
+    }
+}
+
+unsafe fn map(fd: c_int) -> *mut u8 {
+    let mut head = [0u32; 2];
+    if pread(fd, head.as_mut_ptr(), 8, 0) != 8 || head[0] != layout::MAGIC {
+        return ABSENT;
+    }
+    mmap(null_mut(), head[1] as usize, PROT_READ_WRITE, MAP_SHARED, fd, 0)
+}
+
+/// Notes that the site was reached, and says whether its wekufe is on.
+#[inline(never)]
+pub fn on(key: u32) -> bool {
+    let Some(probe) = Probe::get() else { return false };
+    probe.raise(layout::REACHED + key as usize);
+    // Threads may lose each other's counts: the guard needs only the order of magnitude.
+    let hits = probe.at::<AtomicU64>(layout::HITS);
+    let count = hits.load(Relaxed) + 1;
+    hits.store(count, Relaxed);
+    if count > probe.at::<AtomicU64>(layout::HIT_LIMIT).load(Relaxed) {
+        probe.raise(layout::LOOPED);
+        // SAFETY: ending the process has no preconditions.
+        unsafe { _exit(1) }
+    }
+    probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) == key
+}
+
+/// The condition, inverted while the wekufe is on.
+#[inline(never)]
+pub fn flip(key: u32, condition: bool) -> bool {
+    condition != on(key)
+}
+
+/// Notes whether the sides of the wekufe's comparison are equal. Only primitives are
+/// compared again, since another type's `eq` may have effects.
+pub fn sides<L: PartialEq<R> + ?Sized, R: ?Sized>(left: &L, right: &R) {
+    if !is_primitive(core::any::type_name::<L>()) || !is_primitive(core::any::type_name::<R>()) || left == right {
+        raise_maybe_equal();
+    }
+}
+
+#[inline(never)]
+fn is_primitive(name: &str) -> bool {
+    !name.as_bytes().contains(&b':')
+}
+
+#[inline(never)]
+fn raise_maybe_equal() {
+    if let Some(probe) = Probe::get() {
+        probe.raise(layout::MAYBE_EQUAL);
+    }
+}

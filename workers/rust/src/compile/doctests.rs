@@ -1,0 +1,88 @@
+//! Compiles doc tests once and keeps their executables, so that a cast only has to start them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{ensure, Result};
+
+use super::programs::program;
+use crate::cargo::{mirror, Build, Recipe, Workshop};
+use crate::process;
+use crate::protocol::Status;
+use crate::run::libtest::{self, Verdict};
+use crate::run::program::{Program, Style};
+use crate::shim::{self, Invocation, Tool};
+
+pub const TARGET: &str = "--doc";
+
+pub fn compile(workshop: &Workshop, recipe: &Recipe, build: &Build) -> Result<Vec<Program>> {
+    let mut programs = Vec::new();
+    for rustdoc in build.invocations.iter().filter(|invocation| invocation.tool == Tool::Rustdoc) {
+        let kept = workshop.root.join("doctests").join(rustdoc.variable("CARGO_PKG_NAME"));
+        let dir = rustdoc.values("--test-run-directory").next().map_or(rustdoc.dir.as_path(), Path::new);
+        let new = |name: &str, executable, style| -> Result<Program> {
+            let program = program(workshop, rustdoc, dir, TARGET.to_owned(), executable, style)?;
+            Ok(Program { id: format!("{} {name}", program.group), sole_test: name.to_owned(), ..program })
+        };
+        for verdict in keep(workshop, recipe, rustdoc, &kept)? {
+            programs.push(new(&verdict.name, executable(&kept, &verdict.name), style(&verdict))?);
+        }
+        // From edition 2024 on, most doc tests of a crate share one executable, which lists them when it runs.
+        for entry in std::fs::read_dir(&kept)? {
+            let (name, executable) = entry.map(|entry| (entry.file_name(), entry.path().join("rust_out")))?;
+            if name.to_string_lossy().starts_with("merged_doctest") && executable.exists() {
+                let mut merged = new(&name.to_string_lossy(), executable.clone(), Style::Whole)?;
+                merged.env.push(("RUSTDOC_DOCTEST_BIN_PATH".to_owned(), executable.display().to_string()));
+                programs.push(merged);
+            }
+        }
+    }
+    Ok(programs)
+}
+
+/// Has rustdoc compile the tests into `kept`, and run `true` in place of each.
+fn keep(workshop: &Workshop, recipe: &Recipe, rustdoc: &Invocation, kept: &Path) -> Result<Vec<Verdict>> {
+    mirror::remove(kept)?;
+    std::fs::create_dir_all(kept)?;
+    let mut command = rustdoc.command();
+    let mut args = rustdoc.args.iter();
+    while let Some(arg) = args.next() {
+        match arg.as_str() {
+            "--test-runtool" | "--test-runtool-arg" | "--error-format" => drop(args.next()),
+            _ => drop(command.arg(arg)),
+        }
+    }
+    let runtool = if recipe.toolchain.minor() < 88 { "--runtool=true" } else { "--test-runtool=true" };
+    command.args([runtool, "-Cstrip=debuginfo", "-Zunstable-options", "--persist-doctests"]).arg(kept);
+    // To find the tests, rustdoc reads the rewritten source.
+    command.args(shim::switch_flags(&recipe.runtime)).arg("--cap-lints=allow");
+    // No stable option keeps the executables.
+    command.env("RUSTC_BOOTSTRAP", "1");
+    let rustdoc = process::run(&mut command, &workshop.hello.scratch)?;
+    let verdicts = libtest::verdicts(&rustdoc.stdout);
+    ensure!(
+        rustdoc.status.success() || !verdicts.is_empty(),
+        "the doc tests cannot be collected; make `cargo test --doc` work:\n{}",
+        process::last_lines(&rustdoc.stderr, 20)
+    );
+    Ok(verdicts)
+}
+
+fn style(verdict: &Verdict) -> Style {
+    match verdict.status {
+        Status::Skipped => Style::Ignored,
+        Status::Passed if verdict.only_compiled => Style::Compiled { failure: None },
+        Status::Passed => Style::Exit { must_fail: false },
+        _ if verdict.message.contains("marked `should_panic`") => Style::Exit { must_fail: true },
+        // Stable Rust does not check the codes of a compile_fail test.
+        _ if verdict.message.contains("expected error codes were not found") => Style::Compiled { failure: None },
+        _ => Style::Compiled { failure: Some(verdict.message.clone()) },
+    }
+}
+
+/// Where rustdoc keeps the test named `src/lib.rs - item (line 12)`.
+fn executable(kept: &Path, name: &str) -> PathBuf {
+    let file = name.split_once(" - ").map_or(name, |(file, _)| file);
+    let file: String = file.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let line = name.rsplit_once("(line ").map_or("", |(_, line)| line.trim_end_matches(')'));
+    kept.join(format!("{file}_{line}_0/rust_out"))
+}

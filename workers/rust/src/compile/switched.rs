@@ -1,0 +1,185 @@
+//! The one build that holds every wekufe it can, and the plan that the lead leaves for the other workers.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+
+use anyhow::{ensure, Result};
+use serde::{Deserialize, Serialize};
+
+use super::blame::{Blame, Layout};
+use super::rewrite::rewrite;
+use super::survey::Survey;
+use super::{doctests, programs};
+use crate::cargo::{mirror, Build, Recipe, Workshop};
+use crate::protocol::{Hello, Reply, Site};
+use crate::run::program::{Program, Style};
+use crate::shim::Invocation;
+use crate::sites::Form;
+
+/// After this many refusals the project itself is built, in case the fault is its own.
+const ROUNDS_BEFORE_DOUBT: usize = 3;
+
+/// Where the bodies of loops start, by file.
+pub type Loops = HashMap<String, Vec<usize>>;
+
+/// How a wekufe comes to run.
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub enum Route {
+    /// `notes_sides`: the switch learns whether the sides of its comparison are ever equal.
+    Switched { notes_sides: bool },
+    /// It needs a build of its own, and the baseline shows which tests reach it.
+    Patched,
+    /// It needs a build of its own, and any test may see it.
+    Untraced,
+    /// The compiler said this of it.
+    Refused(String),
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Plan {
+    pub recipe: Recipe,
+    pub programs: Vec<Program>,
+    pub routes: BTreeMap<u32, Route>,
+    /// The text of each rewritten file.
+    rewritten: BTreeMap<String, String>,
+    /// The programs have the lead's folders compiled in, so each worker needs its own.
+    pub bound_to_tree: bool,
+    /// A test's executable is all of the project that it needs, so a copy of it can be run later.
+    pub self_contained: bool,
+}
+
+impl Plan {
+    pub fn build(survey: &Survey, mut sites: Vec<Site>, loops: &Loops) -> Result<Plan> {
+        let Survey { workshop, recipe, units, .. } = survey;
+        Reply::Progress { message: "compiling the wekufe" }.send();
+        let (build, layout, rewritten) = compile(workshop, recipe, &mut sites, loops)?;
+
+        let mut routes: BTreeMap<u32, Route> = sites.iter().map(|site| (site.key, route(site))).collect();
+        for lint in build.diagnostics().filter(|diagnostic| diagnostic.is_denied_by_default()) {
+            let complaint = lint.rendered.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
+            let refusal = Route::Refused(complaint.replacen("warning", "error", 1));
+            routes.extend(layout.wekufe_of(lint).map(|key| (key, refusal)));
+        }
+
+        let mut programs = programs::launched(workshop, &build)?;
+        for program in &mut programs {
+            let unit = units.iter().find(|unit| unit.output() == program.executable);
+            if unit.is_some_and(|unit| !unit.args.iter().any(|arg| arg == "--test")) {
+                program.style = Style::Exit { must_fail: false };
+            }
+        }
+        programs.extend(doctests::compile(workshop, recipe, &build)?);
+
+        let bound_to_tree = units.iter().any(names_its_folders);
+        let is_loaded_later =
+            |unit: &Invocation| unit.values("--crate-type").any(|it| it == "bin" || it.ends_with("dylib"));
+        let self_contained = !bound_to_tree && !units.iter().any(|it| is_loaded_later(it) && !it.is_build_script());
+        Ok(Plan { recipe: recipe.clone(), programs, routes, rewritten, bound_to_tree, self_contained })
+    }
+
+    /// Makes the same build for another worker's tree. Doc tests stay the lead's.
+    pub fn rebuild_for(&mut self, hello: &Hello) -> Result<()> {
+        let workshop = Workshop::seeded(hello, "switched-again", &self.recipe)?;
+        for (file, text) in &self.rewritten {
+            mirror::write(&workshop.mirror.join(file), text)?;
+        }
+        let build = workshop.build(&self.recipe, &[])?;
+        build.require_success()?;
+        for own in programs::launched(&workshop, &build)? {
+            if let Some(program) = self.programs.iter_mut().find(|program| program.id == own.id) {
+                *program = Program { style: program.style.clone(), ..own };
+            }
+        }
+        Ok(())
+    }
+}
+
+fn route(site: &Site) -> Route {
+    match site.forms.first() {
+        None => Route::Untraced,
+        Some(Form::Reach { .. }) => Route::Patched,
+        Some(Form::Compare { new, .. }) => Route::Switched { notes_sides: new.starts_with(['<', '>']) },
+        Some(_) => Route::Switched { notes_sides: false },
+    }
+}
+
+/// Builds until the compiler accepts: each site that it objects to moves on to its next form.
+fn compile(
+    workshop: &Workshop,
+    recipe: &Recipe,
+    sites: &mut [Site],
+    loops: &Loops,
+) -> Result<(Build, Layout, BTreeMap<String, String>)> {
+    let mut sources = BTreeMap::new();
+    for site in sites.iter() {
+        if !sources.contains_key(&site.file) {
+            sources.insert(site.file.clone(), fs::read_to_string(workshop.hello.tree.join(&site.file))?);
+        }
+    }
+    let (mut refusals, mut project_builds) = (0, false);
+    loop {
+        let mut layout = Layout { workspace: workshop.mirror.join(&recipe.workspace), files: HashMap::new() };
+        let mut texts = BTreeMap::new();
+        for (file, source) in &sources {
+            let own: Vec<&mut Site> = sites.iter_mut().filter(|it| it.file == *file && !it.forms.is_empty()).collect();
+            let loops = loops.get(file).filter(|_| !own.is_empty());
+            let rewritten = rewrite(source, own, loops.map_or(&[], Vec::as_slice));
+            mirror::write(&workshop.mirror.join(file), &rewritten.text)?;
+            layout.files.insert(workshop.mirror.join(file), rewritten.places);
+            texts.insert(file.clone(), rewritten.text);
+        }
+        let build = workshop.build(recipe, &[])?;
+        if build.succeeded {
+            return Ok((build, layout, texts));
+        }
+
+        refusals += 1;
+        let blamed = blamed(&build, &layout, sites);
+        if !project_builds && (blamed.is_empty() || refusals == ROUNDS_BEFORE_DOUBT) {
+            for (file, source) in &sources {
+                mirror::write(&workshop.mirror.join(file), source)?;
+            }
+            workshop.build(recipe, &[])?.require_success()?;
+            project_builds = true;
+        }
+        let mut moved = false;
+        for site in sites.iter_mut().filter(|site| !site.forms.is_empty()) {
+            if blamed.is_empty() || blamed.contains(&site.key) {
+                site.forms.remove(0);
+                moved = true;
+            }
+        }
+        ensure!(moved, "the project builds only some of the time:\n{}", build.complaint());
+    }
+}
+
+fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> HashSet<u32> {
+    let (mut pointed_at, mut nearby) = (HashSet::new(), HashSet::new());
+    for error in build.diagnostics().filter(|diagnostic| diagnostic.is_error()) {
+        eprintln!("{}", error.rendered.as_deref().unwrap_or_default());
+        match layout.blame(error) {
+            Blame::Sites(keys) => pointed_at.extend(keys),
+            Blame::After(key) => {
+                let last = sites.iter().filter(|site| site.key == key);
+                let together = |last: &Site, site: &Site| site.file == last.file && site.enclosing == last.enclosing;
+                nearby.extend(
+                    last.flat_map(|last| sites.iter().filter(move |site| together(last, site))).map(|it| it.key),
+                );
+            }
+            Blame::Nobody => {}
+        }
+    }
+    // An error with no rewrite at its place often follows from one that has.
+    if pointed_at.is_empty() {
+        nearby
+    } else {
+        pointed_at
+    }
+}
+
+/// Whether the crate read the place of its package or of its temporary files with `env!`.
+fn names_its_folders(unit: &Invocation) -> bool {
+    let read = fs::read_to_string(unit.output().with_extension("d")).unwrap_or_default();
+    !unit.is_build_script()
+        && ["CARGO_MANIFEST_DIR", "CARGO_TARGET_TMPDIR"].iter().any(|name| read.contains(&format!("env-dep:{name}=")))
+}

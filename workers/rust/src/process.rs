@@ -1,0 +1,118 @@
+//! Runs one child at a time, in a process group that `abort` can end.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+/// Only the end of a longer output is read: a wekufe may print without end.
+const MOST_OUTPUT: u64 = 64 << 20;
+
+struct Current {
+    group: Option<libc::pid_t>,
+    aborted: bool,
+}
+
+static CURRENT: Mutex<Current> = Mutex::new(Current { group: None, aborted: false });
+
+/// The error of a child that `abort` ended or forestalled.
+#[derive(Debug)]
+pub struct Aborted;
+
+impl std::fmt::Display for Aborted {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("aborted")
+    }
+}
+
+impl std::error::Error for Aborted {}
+
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+    pub ms: f64,
+}
+
+/// Ends the running child, and refuses others until `resume`.
+pub fn abort() {
+    let mut current = CURRENT.lock().unwrap();
+    current.aborted = true;
+    current.end_group();
+}
+
+pub fn resume() {
+    CURRENT.lock().unwrap().aborted = false;
+}
+
+impl Current {
+    fn end_group(&mut self) {
+        if let Some(group) = self.group.take() {
+            // SAFETY: sending a signal touches no memory.
+            unsafe { libc::kill(-group, libc::SIGKILL) };
+        }
+    }
+}
+
+/// Output goes to files in `scratch`: a pipe would stay open for as long as any stray descendant lives.
+pub fn run(command: &mut Command, scratch: &Path) -> Result<Finished> {
+    let (stdout, stderr) = (nameless_file(scratch)?, nameless_file(scratch)?);
+    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
+    let began = Instant::now();
+    let mut child = {
+        let mut current = CURRENT.lock().unwrap();
+        if current.aborted {
+            return Err(Aborted.into());
+        }
+        let child = command.spawn().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+        current.group = Some(child.id().try_into()?);
+        child
+    };
+    let status = child.wait()?;
+    let ms = began.elapsed().as_secs_f64() * 1000.0;
+    let mut current = CURRENT.lock().unwrap();
+    current.end_group();
+    if current.aborted {
+        return Err(Aborted.into());
+    }
+    Ok(Finished { status, stdout: read_end(stdout)?, stderr: read_end(stderr)?, ms })
+}
+
+/// Has the kernel refuse the child, and each of its descendants, more than `megabytes` of heap.
+pub fn limit_memory(command: &mut Command, megabytes: u64) {
+    let bytes = (megabytes << 20) as libc::rlim_t;
+    // SAFETY: setrlimit is async-signal-safe.
+    unsafe {
+        command.pre_exec(move || {
+            // It fails only where a lower limit already binds.
+            libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            Ok(())
+        })
+    };
+}
+
+fn nameless_file(scratch: &Path) -> Result<File> {
+    let path = scratch.join("output");
+    let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
+    std::fs::remove_file(path)?;
+    Ok(file)
+}
+
+fn read_end(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST_OUTPUT)))?;
+    file.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The last lines of a tool's output, short enough for a message.
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<&str> = text.trim().lines().rev().take(count).collect();
+    let shortened: Vec<String> = lines.iter().rev().map(|line| line.chars().take(300).collect()).collect();
+    shortened.join("\n")
+}

@@ -1,0 +1,167 @@
+//! The messages of docs/protocol.md.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::sites::Form;
+
+pub const VERSION: u32 = 1;
+/// Keys count from 1, which leaves this one to mean no wekufe.
+pub const NO_SITE: u32 = 0;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request {
+    Hello(Hello),
+    Prepare { files: Option<Vec<String>> },
+    Sites { files: Option<Vec<String>>, spells: Option<Vec<String>> },
+    Build { sites: Option<Vec<Site>> },
+    Baseline,
+    Cast(Box<Cast>),
+    Abort,
+    Reset,
+    Reload,
+    Shutdown,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Hello {
+    pub version: u32,
+    pub lead: bool,
+    pub tree: PathBuf,
+    pub scratch: PathBuf,
+    pub shared: PathBuf,
+    pub cache: PathBuf,
+    pub project: String,
+    pub settings: Settings,
+    pub memory_limit_mb: u64,
+}
+
+/// The `[rust]` table of .kalku.toml.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+    pub profile: Option<String>,
+    pub test_args: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Cast {
+    pub site: Site,
+    pub tests: Option<Vec<String>>,
+    pub in_order: bool,
+    pub control: bool,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Site {
+    pub key: u32,
+    pub file: String,
+    pub start: usize,
+    pub end: usize,
+    pub replacement: String,
+    pub spell: String,
+    pub enclosing: String,
+    pub statement: [usize; 2],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noise: Option<String>,
+    pub calls: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operator: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anchor: Option<usize>,
+    /// The ways to put the site into the one build, best first.
+    #[serde(rename = "data")]
+    pub forms: Vec<Form>,
+}
+
+impl Site {
+    /// A range of the source that holds the site, with the wekufe in its place.
+    pub fn patched(&self, source: &str, range: &Range<usize>) -> String {
+        [&source[range.start..self.start], &self.replacement, &source[self.end..range.end]].concat()
+    }
+}
+
+#[derive(Serialize)]
+pub struct Skipped {
+    pub file: String,
+    pub reason: String,
+    #[serde(flatten)]
+    pub part: Option<Range<usize>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Passed,
+    Failed,
+    Skipped,
+    Looped,
+    Aborted,
+    Crashed,
+    CompileError,
+}
+
+#[derive(Default, Serialize)]
+pub struct Test {
+    pub id: String,
+    pub name: String,
+    pub suite: String,
+    pub status: Status,
+    pub message: String,
+    pub ms: f64,
+    pub reached: Vec<u32>,
+}
+
+#[derive(Default, Serialize)]
+pub struct CastResult {
+    pub status: Status,
+    pub test: String,
+    pub ran: Vec<String>,
+    pub message: String,
+    pub loaded: bool,
+    pub settled: bool,
+    pub why: String,
+    pub slow_path: bool,
+    pub out_of_memory: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reply {
+    Ready { version: u32, language: &'static str, capabilities: [&'static str; 2] },
+    Prepared { toolchain: String, fingerprint: String },
+    Sites { sites: Vec<Site>, skipped: Vec<Skipped> },
+    Built,
+    Suite { id: String, overhead_ms: f64, reached: Vec<u32> },
+    Test(Test),
+    Baseline,
+    Compiling,
+    Running,
+    Cast(CastResult),
+    Reset,
+    Reload,
+    Progress { message: &'static str },
+    Error { message: String },
+}
+
+impl Reply {
+    pub fn send(&self) {
+        let mut line = serde_json::to_vec(self).expect("a reply has only strings and numbers");
+        line.push(b'\n');
+        if std::io::stdout().write_all(&line).is_err() {
+            // kalku is gone, and nobody is left to tell.
+            std::process::exit(1);
+        }
+    }
+}

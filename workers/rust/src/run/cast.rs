@@ -1,0 +1,159 @@
+//! Runs the chosen tests against one wekufe, and stops at the first failure.
+
+use anyhow::{Context, Result};
+
+use super::baseline::{Member, Roster};
+use super::program::{Conditions, Program, Run, Runner, Style};
+use crate::compile::doctests;
+use crate::compile::patched::{Patcher, Refused};
+use crate::compile::switched::{Plan, Route};
+use crate::process::Aborted;
+use crate::protocol::{Cast, CastResult, Reply, Status, NO_SITE};
+
+/// A process ends as a loop after this many hits of any site, plus `LOOP_FACTOR` times its baseline's.
+const LOOP_FLOOR: u64 = 3_000_000;
+const LOOP_FACTOR: u64 = 100;
+/// The harness cannot stop at a failure, so the likeliest killers get processes of their own.
+/// The last size keeps a command line short enough.
+const BATCHES: [usize; 3] = [1, 8, 4000];
+
+pub struct Caster<'a> {
+    pub plan: Plan,
+    pub runner: Runner<'a>,
+    pub patcher: Patcher<'a>,
+}
+
+/// What is known so far of one cast.
+#[derive(Default)]
+struct Tally {
+    result: CastResult,
+    reached: bool,
+    maybe_equal: bool,
+}
+
+impl Caster<'_> {
+    pub fn cast(&mut self, roster: &Roster, cast: &Cast) -> Result<CastResult> {
+        let route = self.plan.routes.get(&cast.site.key).context("the site was not in the build")?;
+        if let (Route::Refused(complaint), false) = (route, cast.control) {
+            return Ok(CastResult { status: Status::CompileError, message: complaint.clone(), ..Default::default() });
+        }
+        let notes_sides = *route == Route::Switched { notes_sides: true };
+        let mut tally = Tally::default();
+        tally.result.slow_path = matches!(route, Route::Patched | Route::Untraced);
+        match self.run_programs(roster, cast, &mut tally) {
+            Err(error) if error.is::<Aborted>() => tally.result.status = Status::Aborted,
+            Err(error) => {
+                tally.result.message = error.downcast::<Refused>()?.0;
+                tally.result.status = Status::CompileError;
+            }
+            Ok(()) => {}
+        }
+        if tally.reached && !tally.maybe_equal && notes_sides {
+            tally.result.why = "The tests reach this comparison, never with equal sides.".to_owned();
+        }
+        Ok(tally.result)
+    }
+
+    fn run_programs(&mut self, roster: &Roster, cast: &Cast, tally: &mut Tally) -> Result<()> {
+        let site = (!cast.control).then_some(&cast.site);
+        let slow_path = tally.result.slow_path;
+        let mut queue = by_program(roster, cast)?;
+        if slow_path {
+            if let Some(site) = site {
+                self.patcher.patch_tree(&self.plan, site)?;
+            }
+            // What is already compiled comes first, and what costs most to compile comes last.
+            let programs = &self.plan.programs;
+            let order = |it: &Program| (!self.patcher.has_kept(site, it), it.target == doctests::TARGET);
+            if !cast.control {
+                queue.sort_by_cached_key(|&(place, _)| order(&programs[place]));
+            }
+        }
+
+        let last = queue.len().saturating_sub(1);
+        for (turn, (place, members)) in queue.into_iter().enumerate() {
+            let switched = &self.plan.programs[place];
+            // With no wekufe on, the switched build is the project. Only the killer, which ran last, needs the same path.
+            let rebuilt = slow_path && (site.is_some() || turn == last);
+            let program = if rebuilt { self.patcher.program(&self.plan, site, switched)? } else { switched.clone() };
+            if turn == 0 || rebuilt {
+                Reply::Running.send();
+            }
+            let key = site.map_or(NO_SITE, |site| site.key);
+            let whole = roster.entangled.contains(&place);
+            self.run_program(&program, &members, whole, cast.in_order, key, tally)?;
+            tally.result.loaded |= rebuilt || tally.reached;
+            if rebuilt && (cast.control || tally.result.status != Status::Passed) {
+                self.patcher.keep(&self.plan, site, &program)?;
+            }
+            if tally.result.status != Status::Passed {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_program(
+        &self,
+        program: &Program,
+        mut members: &[&Member],
+        whole: bool,
+        in_order: bool,
+        key: u32,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let first = if in_order { BATCHES.len() - 1 } else { 0 };
+        let mut sizes = BATCHES[first..].iter().chain(std::iter::repeat(&BATCHES[BATCHES.len() - 1]));
+        while !members.is_empty() && tally.result.status == Status::Passed {
+            let size = sizes.next().filter(|_| !whole && program.style == Style::Harness).copied();
+            let batch;
+            (batch, members) = members.split_at(size.unwrap_or(usize::MAX).min(members.len()));
+            let names: Vec<&str> = batch.iter().map(|member| member.name.as_str()).collect();
+            let usual_hits: u64 = batch.iter().map(|member| member.hits).sum();
+            let conditions = Conditions {
+                key,
+                hit_limit: (key != NO_SITE).then_some(LOOP_FLOOR + LOOP_FACTOR * usual_hits),
+                memory_limit_mb: self.runner.hello.memory_limit_mb,
+                one_thread: !whole && !in_order,
+            };
+            let run = self.runner.run(program, if whole { &[] } else { &names }, conditions)?;
+            tally.add(program, &names, key, run);
+        }
+        Ok(())
+    }
+}
+
+impl Tally {
+    fn add(&mut self, program: &Program, names: &[&str], key: u32, run: Run) {
+        self.reached |= run.trace.reached.contains(&key);
+        self.maybe_equal |= run.trace.maybe_equal;
+        let result = &mut self.result;
+        result.ran.extend(names.iter().map(|name| program.test_id(name)));
+        let failed = run.verdicts.iter().find(|it| it.status == Status::Failed && names.contains(&it.name.as_str()));
+        // When a test's child process loops or dies, the test fails; that is not a kill.
+        let overflowed = failed.is_some_and(|test| test.message.contains("has overflowed its stack"));
+        if run.trace.looped && (failed.is_none() || run.crash.is_none()) {
+            result.status = Status::Looped;
+        } else if run.out_of_memory && (failed.is_none() || run.crash.is_none()) {
+            (result.status, result.out_of_memory) = (Status::Crashed, true);
+        } else if let Some(test) = failed {
+            result.status = if overflowed { Status::Crashed } else { Status::Failed };
+            (result.test, result.message) = (program.test_id(&test.name), test.message.clone());
+        } else if let Some(crash) = run.crash {
+            (result.status, result.message) = (Status::Crashed, crash);
+        }
+    }
+}
+
+/// The tests of each program, the programs in the order of their first tests.
+fn by_program<'a>(roster: &'a Roster, cast: &Cast) -> Result<Vec<(usize, Vec<&'a Member>)>> {
+    let mut programs: Vec<(usize, Vec<&Member>)> = Vec::new();
+    for id in cast.tests.iter().flatten() {
+        let member = roster.tests.get(id).with_context(|| format!("the baseline has no test {id}"))?;
+        match programs.iter_mut().find(|(place, _)| *place == member.program) {
+            Some((_, members)) => members.push(member),
+            None => programs.push((member.program, vec![member])),
+        }
+    }
+    Ok(programs)
+}

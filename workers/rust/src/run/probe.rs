@@ -1,0 +1,73 @@
+//! The file through which the worker turns a wekufe on and learns what the tests reached.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+#[path = "../../runtime/layout.rs"]
+mod layout;
+
+pub struct Probe {
+    path: PathBuf,
+    file: File,
+    length: u32,
+}
+
+/// What the switch noted during one run of a program.
+pub struct Trace {
+    pub hits: u64,
+    pub looped: bool,
+    pub maybe_equal: bool,
+    pub reached: Vec<u32>,
+}
+
+impl Probe {
+    pub fn create(scratch: &Path, last_key: u32) -> Result<Probe> {
+        let path = scratch.join("probe");
+        let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
+        Ok(Probe { path, file, length: layout::REACHED as u32 + last_key + 1 })
+    }
+
+    /// Clears the probe and hands it to the command, with the wekufe of `key` on; 0 is none.
+    pub fn attach(&self, command: &mut Command, key: u32, hit_limit: u64) -> Result<()> {
+        let mut bytes = vec![0; self.length as usize];
+        bytes[..4].copy_from_slice(&layout::MAGIC.to_ne_bytes());
+        bytes[4..8].copy_from_slice(&self.length.to_ne_bytes());
+        bytes[layout::HIT_LIMIT..][..8].copy_from_slice(&hit_limit.to_ne_bytes());
+        bytes[layout::ACTIVE..][..4].copy_from_slice(&key.to_ne_bytes());
+        self.file.write_all_at(&bytes, 0)?;
+
+        command.env(OsStr::from_bytes(layout::VARIABLE.to_bytes()), &self.path);
+        let descriptor = self.file.as_raw_fd();
+        // SAFETY: dup2 is async-signal-safe.
+        unsafe {
+            command.pre_exec(move || match libc::dup2(descriptor, layout::DESCRIPTOR) {
+                -1 => Err(std::io::Error::last_os_error()),
+                _ => Ok(()),
+            })
+        };
+        Ok(())
+    }
+
+    pub fn read(&self) -> Result<Trace> {
+        let mut bytes = vec![0; self.length as usize];
+        self.file.read_exact_at(&mut bytes, 0)?;
+        Ok(Trace {
+            hits: u64::from_ne_bytes(bytes[layout::HITS..][..8].try_into()?),
+            looped: bytes[layout::LOOPED] != 0,
+            maybe_equal: bytes[layout::MAYBE_EQUAL] != 0,
+            reached: (1..)
+                .zip(&bytes[layout::REACHED + 1..])
+                .filter(|(_, &flag)| flag != 0)
+                .map(|(key, _)| key)
+                .collect(),
+        })
+    }
+}

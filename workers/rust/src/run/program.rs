@@ -1,0 +1,177 @@
+//! A test executable, and one run of it.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{ensure, Result};
+use serde::{Deserialize, Serialize};
+
+use super::libtest::{self, Verdict};
+use super::probe::{Probe, Trace};
+use crate::process::{self, Finished};
+use crate::protocol::{Hello, Status};
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Program {
+    /// Its suite's id.
+    pub id: String,
+    /// Its package and target, with which the ids of its tests start.
+    pub group: String,
+    /// The argument that makes `cargo test` build it.
+    pub target: String,
+    pub executable: PathBuf,
+    pub style: Style,
+    /// The name of its test, if it is one doc test.
+    pub sole_test: String,
+    /// Its working directory, from the root of the tree.
+    pub dir: PathBuf,
+    /// The variables that cargo adds. They name `mirror` where they mean the tree.
+    pub env: Vec<(String, String)>,
+    pub mirror: String,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub enum Style {
+    /// Rust's harness, which runs the tests that it is told to.
+    Harness,
+    /// Rust's harness, with tests that can only be run all together.
+    Whole,
+    /// One test, judged by its exit status.
+    Exit {
+        must_fail: bool,
+    },
+    /// A doc test that was judged when it was compiled.
+    Compiled {
+        failure: Option<String>,
+    },
+    Ignored,
+}
+
+impl Program {
+    pub fn test_id(&self, name: &str) -> String {
+        format!("{} {name}", self.group)
+    }
+
+    pub fn with_executable(&self, executable: PathBuf) -> Program {
+        let mut env = self.env.clone();
+        for (_, value) in env.iter_mut().filter(|(_, value)| self.executable.as_os_str() == value.as_str()) {
+            *value = executable.display().to_string();
+        }
+        Program { executable, env, ..self.clone() }
+    }
+
+    fn verdict(&self, failure: Option<String>) -> Verdict {
+        let name = if self.sole_test.is_empty() { self.target.rsplit('=').next() } else { Some(&*self.sole_test) };
+        let status = match (&self.style, &failure) {
+            (Style::Ignored, _) => Status::Skipped,
+            (_, Some(_)) => Status::Failed,
+            (_, None) => Status::Passed,
+        };
+        let name = name.unwrap_or_default().to_owned();
+        Verdict { name, status, message: failure.unwrap_or_default(), only_compiled: false }
+    }
+}
+
+/// What a run is under: the baseline has no wekufe and no limit.
+#[derive(Clone, Copy, Default)]
+pub struct Conditions {
+    pub key: u32,
+    pub hit_limit: Option<u64>,
+    pub memory_limit_mb: u64,
+    pub one_thread: bool,
+}
+
+pub struct Run {
+    pub verdicts: Vec<Verdict>,
+    /// Why the process ended early, if it did.
+    pub crash: Option<String>,
+    pub out_of_memory: bool,
+    pub trace: Trace,
+    pub ms: f64,
+}
+
+pub struct Runner<'a> {
+    pub hello: &'a Hello,
+    probe: Probe,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(hello: &'a Hello, last_key: u32) -> Result<Self> {
+        Ok(Runner { hello, probe: Probe::create(&hello.scratch, last_key)? })
+    }
+
+    /// The names of a harness's tests, and the time it takes to start.
+    pub fn list(&self, program: &Program) -> Result<(Vec<String>, f64)> {
+        let mut command = self.command(program, Conditions::default())?;
+        let listing = process::run(command.args(["--list", "--format=terse"]), &self.hello.scratch)?;
+        ensure!(
+            listing.status.success(),
+            "the tests of {} do not start ({}); check `test_args` under [rust] in .kalku.toml:\n{}",
+            program.id,
+            listing.status,
+            process::last_lines(&listing.stderr, 10)
+        );
+        Ok((libtest::listed(&listing.stdout), listing.ms))
+    }
+
+    /// Runs the named tests of a harness, or with no names all tests of any program.
+    pub fn run(&self, program: &Program, names: &[&str], conditions: Conditions) -> Result<Run> {
+        let mut command = self.command(program, conditions)?;
+        let judged = |failure| -> Result<Run> {
+            let verdicts = vec![program.verdict(failure)];
+            Ok(Run { verdicts, crash: None, out_of_memory: false, trace: self.probe.read()?, ms: 0.0 })
+        };
+        match &program.style {
+            Style::Ignored => return judged(None),
+            Style::Compiled { failure } => return judged(failure.clone()),
+            Style::Harness if !names.is_empty() => drop(command.arg("--exact").args(names)),
+            _ => {}
+        }
+        let ended = process::run(&mut command, &self.hello.scratch)?;
+        let (verdicts, crashed) = match program.style {
+            Style::Exit { must_fail } if ended.status.code().is_some() => {
+                let failure = (ended.status.success() == must_fail).then(|| exit_failure(&ended));
+                (vec![program.verdict(failure)], false)
+            }
+            Style::Exit { .. } => (Vec::new(), true),
+            _ => {
+                let verdicts = libtest::verdicts(&ended.stdout);
+                let explained = verdicts.iter().any(|verdict| verdict.status == Status::Failed);
+                (verdicts, !ended.status.success() && !(explained && libtest::finished(&ended.stdout)))
+            }
+        };
+        let said = |words| !ended.status.success() && (ended.stderr.contains(words) || ended.stdout.contains(words));
+        let out_of_memory = conditions.memory_limit_mb > 0 && said("memory allocation of ");
+        let crash = crashed.then(|| format!("{}\n{}", ended.status, libtest::failure(&ended.stderr)));
+        Ok(Run { verdicts, crash, out_of_memory, trace: self.probe.read()?, ms: ended.ms })
+    }
+
+    fn command(&self, program: &Program, conditions: Conditions) -> Result<Command> {
+        let mut command = Command::new(&program.executable);
+        let tree = self.hello.tree.display().to_string();
+        command.current_dir(self.hello.tree.join(&program.dir));
+        command.envs(program.env.iter().map(|(name, value)| (name, value.replace(&program.mirror, &tree))));
+        if program.sole_test.is_empty() {
+            command.args(&self.hello.settings.test_args);
+        }
+        // Printing a panic's backtrace takes longer than most casts. Backtraces that the code captures stay as asked.
+        let captures = std::env::var_os("RUST_LIB_BACKTRACE").or_else(|| std::env::var_os("RUST_BACKTRACE"));
+        command.envs(captures.map(|style| ("RUST_LIB_BACKTRACE", style))).env("RUST_BACKTRACE", "0");
+        command.env_remove("RUST_TEST_NOCAPTURE");
+        if conditions.one_thread {
+            command.env("RUST_TEST_THREADS", "1");
+        }
+        if conditions.memory_limit_mb > 0 {
+            process::limit_memory(&mut command, conditions.memory_limit_mb);
+        }
+        self.probe.attach(&mut command, conditions.key, conditions.hit_limit.unwrap_or(u64::MAX))?;
+        Ok(command)
+    }
+}
+
+fn exit_failure(ended: &Finished) -> String {
+    if ended.status.success() {
+        return "the test did not panic as it should".to_owned();
+    }
+    libtest::failure(&ended.stderr)
+}

@@ -1,0 +1,143 @@
+//! The worker standing in for rustc, rustdoc and the test runner while cargo runs.
+//!
+//! That shows the worker the exact command lines and environments, with all of the project's
+//! configuration applied, and lets it add compiler flags without rebuilding any dependency.
+
+use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+/// The environment variable that carries the `Orders`.
+pub const ORDERS: &str = "KALKU_RUST_SHIM";
+/// The first argument of the stand-in for the test runner.
+pub const LAUNCH: &str = "--launch";
+
+#[derive(Deserialize, Serialize)]
+pub struct Orders {
+    pub records: PathBuf,
+    pub mirror: PathBuf,
+    pub tree: PathBuf,
+    /// The folder of the compiled switch.
+    pub runtime: PathBuf,
+    /// Record the project's executables instead of compiling them.
+    pub survey: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+pub enum Tool {
+    Rustc,
+    Rustdoc,
+    Test,
+}
+
+/// A command that cargo gave.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Invocation {
+    pub tool: Tool,
+    pub program: String,
+    pub args: Vec<String>,
+    pub dir: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Invocation {
+    /// The values of an option that cargo writes as two arguments.
+    pub fn values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a str> {
+        self.args.windows(2).filter(move |pair| pair[0] == option).map(|pair| pair[1].as_str())
+    }
+
+    pub fn variable(&self, name: &str) -> &str {
+        self.env.get(name).map_or("", String::as_str)
+    }
+
+    /// What tells the outputs of this compilation from those of all others.
+    pub fn stem(&self) -> String {
+        let extra = self.values("-C").find_map(|value| value.strip_prefix("extra-filename="));
+        format!("{}{}", self.variable("CARGO_CRATE_NAME"), extra.unwrap_or_default())
+    }
+
+    /// The executable that rustc makes; with the extension `d`, the list of what it read.
+    pub fn output(&self) -> PathBuf {
+        Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem())
+    }
+
+    pub fn is_build_script(&self) -> bool {
+        self.variable("CARGO_CRATE_NAME").starts_with("build_script_")
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.values("--crate-type").any(|kind| kind != "bin")
+    }
+
+    /// The same program, place and environment, with no arguments yet.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(&self.dir).envs(&self.env);
+        command
+    }
+}
+
+pub fn stand_in(mut args: Vec<String>) -> Result<()> {
+    let orders = std::env::var(ORDERS).context("this program is started by kalku, with no arguments")?;
+    let orders: Orders = serde_json::from_str(&orders)?;
+    let (tool, program) = match args[0].as_str() {
+        LAUNCH => (Tool::Test, args.drain(..2).nth(1).unwrap_or_default()),
+        option if option.starts_with('-') => (Tool::Rustdoc, "rustdoc".to_owned()),
+        _ => (Tool::Rustc, args.remove(0)),
+    };
+    let env = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect();
+    let invocation = Invocation { tool, program, args, dir: std::env::current_dir()?, env };
+    match tool {
+        Tool::Rustc => compile(&orders, invocation),
+        Tool::Rustdoc | Tool::Test => record(&orders, invocation),
+    }
+}
+
+/// The flags that let a crate call the switch, or link with one that does.
+pub fn switch_flags(runtime: &Path) -> [String; 2] {
+    let runtime = runtime.display();
+    [format!("-Ldependency={runtime}"), format!("--extern=__kalku={runtime}/lib__kalku.rlib")]
+}
+
+fn compile(orders: &Orders, mut rustc: Invocation) -> Result<()> {
+    // A build script that probes the compiler comes here too, but has no crate name in its environment.
+    let is_crate = rustc.env.contains_key("CARGO_CRATE_NAME");
+    let package = Path::new(rustc.variable("CARGO_MANIFEST_DIR")).strip_prefix(&orders.mirror).map(Path::to_owned);
+    if is_crate {
+        // A dependency needs the switch too when [patch] makes it use one of the project's crates.
+        rustc.args.extend(switch_flags(&orders.runtime));
+    }
+    if let (true, Ok(package)) = (is_crate, package) {
+        rustc.args.retain(|arg| !arg.starts_with("--cap-lints="));
+        if rustc.values("--cap-lints").next().is_none() {
+            rustc.args.push("--cap-lints=warn".to_owned());
+        }
+        rustc.args.push("-Aunused".to_owned());
+        // Tests that find their files through env!("CARGO_MANIFEST_DIR") must find those that kalku restores.
+        let in_tree: PathBuf = orders.tree.join(package).components().collect();
+        rustc.env.insert("CARGO_MANIFEST_DIR".to_owned(), in_tree.display().to_string());
+        if orders.survey {
+            record(orders, rustc.clone())?;
+            if !rustc.is_library() && !rustc.is_build_script() {
+                // Without its output, cargo knows that the executable is still to be built.
+                return crate::cargo::mirror::remove(&rustc.output());
+            }
+        }
+    }
+    Err(rustc.command().args(&rustc.args).exec()).with_context(|| format!("cannot start {}", rustc.program))
+}
+
+fn record(orders: &Orders, mut invocation: Invocation) -> Result<()> {
+    // It names descriptors of a cargo that will be gone when the record is used.
+    invocation.env.remove("CARGO_MAKEFLAGS");
+    // The names sort in the order of the calls, which is the order in which cargo runs tests.
+    let place = std::fs::read_dir(&orders.records)?.count();
+    let path = orders.records.join(format!("{place:06}-{}", std::process::id()));
+    Ok(std::fs::write(path, serde_json::to_vec(&invocation)?)?)
+}

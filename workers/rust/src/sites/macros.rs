@@ -1,0 +1,112 @@
+//! Finds sites in the arguments of macro calls, where those are ordinary Rust.
+
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::{Expr, ExprLit, Lit, Macro, Pat, Token};
+
+use super::{noise, Finder, Form};
+
+/// Their arguments are read by the compiler, like an attribute's.
+const DIRECTIVES: [&str; 14] = [
+    "asm",
+    "cfg",
+    "compile_error",
+    "concat",
+    "env",
+    "global_asm",
+    "include",
+    "include_bytes",
+    "include_str",
+    "is_aarch64_feature_detected",
+    "is_x86_feature_detected",
+    "offset_of",
+    "option_env",
+    "stringify",
+];
+/// They only evaluate their arguments, which may therefore be rewritten in place.
+const TRANSPARENT: [&str; 7] = ["format", "format_args", "print", "println", "vec", "write", "writeln"];
+
+fn name_of(call: &Macro) -> String {
+    call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+impl Finder<'_> {
+    /// Reports a macro whose tokens only the macro itself can read.
+    pub(super) fn unread_macro(&mut self, call: &Macro) {
+        let name = name_of(call);
+        if name == "macro_rules" {
+            self.skip(self.range(call), "macro_rules! bodies are not mutated");
+        } else if !DIRECTIVES.contains(&name.as_str()) && self.context.noise.is_none() {
+            self.skip(self.range(call), &format!("the input of {name}! is not mutated"));
+        }
+    }
+
+    pub(super) fn macro_call(&mut self, call: &Macro, is_expression: bool) {
+        let name = name_of(call);
+        if DIRECTIVES.contains(&name.as_str()) {
+            return;
+        }
+        let path: Vec<String> = call.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        self.context.calls.push(path.join("::"));
+        self.context.noise = self.context.noise.or(noise::of_macro(&name));
+        let whole = is_expression.then(|| Form::Either { host: self.range(call) });
+        if !TRANSPARENT.contains(&name.as_str()) {
+            self.context.opaque.get_or_insert(whole.clone());
+        }
+
+        if name == "matches" {
+            let Ok((value, pattern, guard)) = call.parse_body_with(matches_input) else {
+                return self.unread_macro(call);
+            };
+            self.expression(&value);
+            self.pattern(&pattern, None);
+            return guard.iter().for_each(|guard| self.expression(guard));
+        }
+        let Ok(arguments) = call.parse_body_with(arguments) else { return self.unread_macro(call) };
+        for (place, argument) in arguments.iter().enumerate() {
+            if noise::first_message_argument(&name) == Some(place) {
+                self.context.noise.get_or_insert("message");
+            }
+            let is_last = place + 1 == arguments.len();
+            match argument {
+                Expr::Lit(ExprLit { lit: literal @ Lit::Str(text), .. }) if is_format(&name, place, &text.value()) => {
+                    // Without its placeholders, a format refuses the arguments after it.
+                    if is_last {
+                        self.literal_in(literal, whole.clone());
+                    }
+                }
+                _ => self.expression(argument),
+            }
+        }
+    }
+}
+
+fn is_format(name: &str, place: usize, text: &str) -> bool {
+    match name {
+        "vec" => false,
+        "write" | "writeln" => place == 1,
+        _ if TRANSPARENT.contains(&name) => place == 0,
+        _ => text.contains('{'),
+    }
+}
+
+/// `a, b, c` or `a; n`.
+fn arguments(input: ParseStream) -> syn::Result<Vec<Expr>> {
+    if input.is_empty() {
+        return Ok(Vec::new());
+    }
+    let first = input.parse()?;
+    if input.parse::<Option<Token![;]>>()?.is_none() && !input.is_empty() {
+        input.parse::<Token![,]>()?;
+    }
+    Ok([first].into_iter().chain(Punctuated::<Expr, Token![,]>::parse_terminated(input)?).collect())
+}
+
+fn matches_input(input: ParseStream) -> syn::Result<(Expr, Pat, Option<Expr>)> {
+    let value = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let pattern = Pat::parse_multi_with_leading_vert(input)?;
+    let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
+    input.parse::<Option<Token![,]>>()?;
+    Ok((value, pattern, guard))
+}

@@ -1,0 +1,120 @@
+//! Answers kalku's requests.
+
+use std::fs;
+
+use anyhow::{bail, Context, Result};
+
+use crate::cargo::Workshop;
+use crate::compile::patched::Patcher;
+use crate::compile::survey::{Role, Survey};
+use crate::compile::switched::{Loops, Plan};
+use crate::protocol::{Cast, Hello, Reply, Request, Site, Skipped};
+use crate::run::baseline::{self, Roster};
+use crate::run::cast::Caster;
+use crate::run::program::Runner;
+use crate::sites;
+use crate::workspace::Toolchain;
+
+/// What the lead leaves in the shared folder.
+const PLAN: &str = "plan.json";
+const ROSTER: &str = "roster.json";
+
+pub struct Worker<'a> {
+    hello: &'a Hello,
+    survey: Option<Survey<'a>>,
+    loops: Loops,
+    caster: Option<Caster<'a>>,
+    roster: Option<Roster>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(hello: &'a Hello) -> Self {
+        Worker { hello, survey: None, loops: Loops::new(), caster: None, roster: None }
+    }
+
+    pub fn answer(&mut self, request: Request) -> Result<Reply> {
+        match request {
+            Request::Prepare { files } => self.prepare(&files.unwrap_or_default()),
+            Request::Sites { files, spells } => self.sites(&files.unwrap_or_default(), &spells.unwrap_or_default()),
+            Request::Build { sites } => self.build(sites.unwrap_or_default()),
+            Request::Baseline => self.baseline(),
+            Request::Cast(cast) => self.cast(&cast),
+            // Each cast is a new process, and nothing of the tree is held open.
+            Request::Reset => Ok(Reply::Reset),
+            Request::Reload => Ok(Reply::Reload),
+            Request::Hello(_) | Request::Abort | Request::Shutdown => bail!("the request is out of order"),
+        }
+    }
+
+    fn prepare(&mut self, files: &[String]) -> Result<Reply> {
+        let toolchain = Toolchain::find(&self.hello.tree.join(&self.hello.project), &self.hello.scratch)?;
+        let version = toolchain.version.clone();
+        if self.hello.lead {
+            self.survey = Some(Survey::take(Workshop::first(self.hello)?, toolchain, files)?);
+        }
+        Ok(Reply::Prepared {
+            toolchain: version,
+            fingerprint: self.survey.as_ref().map(Survey::fingerprint).unwrap_or_default(),
+        })
+    }
+
+    fn sites(&mut self, files: &[String], spells: &[String]) -> Result<Reply> {
+        let survey = self.survey.as_mut().context("sites must follow the lead's prepare")?;
+        let (mut sites, mut skipped) = (Vec::new(), Vec::new());
+        for file in files {
+            let whole = |reason: &str| Skipped { file: file.clone(), reason: reason.to_owned(), part: None };
+            match survey.role(file)? {
+                Role::Test => {}
+                Role::BuildScript => skipped.push(whole("build scripts are not mutated")),
+                Role::NotBuilt => skipped.push(whole(sites::NOT_BUILT)),
+                Role::Code { cfg, runs_in_compiler } => {
+                    let mut found = sites::find(&self.hello.tree, file, &cfg)?;
+                    found.sites.retain(|site| spells.contains(&site.spell));
+                    if runs_in_compiler {
+                        found.sites.iter_mut().for_each(|site| site.forms.clear());
+                    }
+                    self.loops.insert(file.clone(), found.loops);
+                    sites.extend(found.sites);
+                    skipped.extend(found.skipped);
+                }
+            }
+        }
+        Ok(Reply::Sites { sites, skipped })
+    }
+
+    fn build(&mut self, sites: Vec<Site>) -> Result<Reply> {
+        let last_key = sites.iter().map(|site| site.key).max().unwrap_or_default();
+        let shared = self.hello.shared.join(PLAN);
+        let plan = if let Some(survey) = &self.survey {
+            let plan = Plan::build(survey, sites, &self.loops)?;
+            fs::write(shared, serde_json::to_vec(&plan)?)?;
+            plan
+        } else {
+            let mut plan: Plan = serde_json::from_slice(&fs::read(shared)?)?;
+            if plan.bound_to_tree {
+                plan.rebuild_for(self.hello)?;
+            }
+            plan
+        };
+        let runner = Runner::new(self.hello, last_key)?;
+        self.caster = Some(Caster { plan, runner, patcher: Patcher::new(self.hello) });
+        Ok(Reply::Built)
+    }
+
+    fn baseline(&mut self) -> Result<Reply> {
+        let caster = self.caster.as_ref().context("baseline must follow build")?;
+        let roster = baseline::run(&caster.runner, &caster.plan)?;
+        fs::write(self.hello.shared.join(ROSTER), serde_json::to_vec(&roster)?)?;
+        self.roster = Some(roster);
+        Ok(Reply::Baseline)
+    }
+
+    fn cast(&mut self, cast: &Cast) -> Result<Reply> {
+        let caster = self.caster.as_mut().context("cast must follow build")?;
+        let roster = match &mut self.roster {
+            Some(roster) => roster,
+            none => none.insert(serde_json::from_slice(&fs::read(self.hello.shared.join(ROSTER))?)?),
+        };
+        Ok(Reply::Cast(caster.cast(roster, cast)?))
+    }
+}
