@@ -12,6 +12,8 @@ import (
 const (
 	// pollEvery bounds how far memory overshoots where no kernel limit stops it first.
 	pollEvery = 10 * time.Millisecond
+	// recountEvery is how old the list of descendants may get; making it costs far more than weighing them.
+	recountEvery = 50 * time.Millisecond
 	// grace is how long a worker has to answer abort, and then reset.
 	grace = 2 * time.Second
 )
@@ -81,6 +83,8 @@ type watch struct {
 	// clock is nil while no test runs, and earlier is what the clocks before it counted.
 	clock   *clock
 	earlier time.Duration
+	members map[int]int
+	counted time.Time
 	// escalated is when abort, or after it reset, was sent.
 	escalated time.Time
 	resetting bool
@@ -105,13 +109,15 @@ func (r *watch) poll() *protocol.Result {
 	if r.clock == nil {
 		return nil
 	}
-	members := r.worker.family.members()
-	if r.limits.Memory > 0 && resident(members)-r.worker.idle > r.limits.Memory {
+	if age := time.Since(r.counted); age > min(time.Since(r.clock.began)/2, recountEvery) {
+		r.members, r.counted = r.worker.family.members(), time.Now()
+	}
+	if r.limits.Memory > 0 && resident(r.members)-r.worker.idle > r.limits.Memory {
 		return &protocol.Result{Status: protocol.Crashed, Message: fmt.Sprintf("it passed the memory ceiling of %d MB", r.limits.Memory>>20)}
 	}
 	switch {
 	case r.escalated.IsZero():
-		if r.clock.past(r.limits.Time, members) {
+		if r.clock.past(r.limits.Time, r.members) {
 			r.escalate(protocol.TypeAbort)
 		}
 	case time.Since(r.escalated) < grace:
