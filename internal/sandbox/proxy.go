@@ -27,9 +27,11 @@ const (
 
 var proxyEnv = func() []string {
 	address := fmt.Sprintf("http://127.0.0.1:%d", proxyPort)
-	java := fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d", proxyPort)
+	java := fmt.Sprintf("-Dhttp.nonProxyHosts=localhost -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d", proxyPort)
 	return []string{
 		"http_proxy=" + address, "https_proxy=" + address, "HTTP_PROXY=" + address, "HTTPS_PROXY=" + address,
+		// A setup command may start a service and then call it.
+		"no_proxy=localhost", "NO_PROXY=localhost",
 		"MAVEN_OPTS=" + java + " -Daether.connector.http.useSystemProperties=true", "GRADLE_OPTS=" + java,
 	}
 }()
