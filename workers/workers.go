@@ -3,6 +3,7 @@ package workers
 
 import (
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/workers/elixir"
 	"github.com/kalku/action/workers/golang"
 	"github.com/kalku/action/workers/java"
 	"github.com/kalku/action/workers/python"
@@ -15,4 +16,5 @@ var All = []language.Language{
 	python.Language,
 	rust.Language,
 	java.Language,
+	elixir.Language,
 }

@@ -1,0 +1,104 @@
+package elixir_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/workers/elixir"
+)
+
+func TestMain(m *testing.M) { kalkutest.Main(m) }
+
+func run(t *testing.T, fixture string, changes ...func(*engine.Request)) *report.Report {
+	t.Helper()
+	root := kalkutest.Project(t, "elixir/"+fixture)
+	r := kalkutest.Run(t, root, changes...)
+	kalkutest.Want(t, root, r)
+	if len(r.FailingTests)+len(r.FlakyTests)+len(r.Warnings) > 0 {
+		t.Errorf("failing tests %q, flaky tests %q, warnings %q", r.FailingTests, r.FlakyTests, r.Warnings)
+	}
+	return r
+}
+
+func oneWorker(req *engine.Request) { req.Config.Run.Workers = 1 }
+
+func TestEveryFormHasItsExactSpan(t *testing.T) {
+	r := run(t, "forms")
+	skipped := map[string]string{}
+	for _, s := range r.Skipped {
+		skipped[s.File] = s.Reason
+	}
+	if skipped["lib/generated.ex"] != "generated" || skipped["scripts/stray.ex"] != "not built here" {
+		t.Errorf("skipped: %v", skipped)
+	}
+}
+
+func TestCompileTimeCodeReachesItsUsers(t *testing.T) { run(t, "compile_time") }
+
+func TestUmbrellaWithADatabaseForEachWorker(t *testing.T) { run(t, "umbrella") }
+
+func TestSlowTestInAnotherFileKills(t *testing.T) { run(t, "slow_test", oneWorker) }
+
+func TestAwaitAndSupervise(t *testing.T) { run(t, "concurrency") }
+
+func TestOneVMOutlivesHangsAndKeepsNoState(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "starts")
+	t.Setenv("VM_LOG", log)
+	run(t, "state", oneWorker)
+	content, err := os.ReadFile(log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	starts := strings.Fields(string(content))
+	if len(starts) < 2 || len(slices.Compact(slices.Clone(starts))) != 1 {
+		t.Errorf("want several starts of the project in one VM, got these process ids: %v", starts)
+	}
+}
+
+func TestBadInputNamesTheCauseAndTheFix(t *testing.T) {
+	const missingDependency = `defmodule P do
+  use Mix.Project
+  def project, do: [app: :shop, version: "0.1.0", deps: [{:gone, git: "./no-such-repository"}]]
+end`
+	for name, c := range map[string]struct{ file, content, want string }{
+		"mix.exs":    {"mix.exs", "defmodule (", "mix.exs cannot be loaded"},
+		"dependency": {"mix.exs", missingDependency, "`mix deps.get` could not fetch gone"},
+		"source":     {"lib/bad.ex", "defmodule Bad do\n  def f, do: g()\nend", "does not compile; fix it, so that `mix test` runs\nlib/bad.ex:2"},
+		"test":       {"test/bad_test.exs", "raise ~s(no)", "the tests cannot be loaded"},
+		"helper":     {"test/test_helper.exs", "raise ~s(no database)", "no database"},
+		"setting":    {".kalku.toml", "[elixir]\ntest_args = ['--stale']", `elixir.test_args has "--stale"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := kalkutest.Project(t, "elixir/slow_test")
+			if err := os.WriteFile(filepath.Join(root, c.file), []byte(c.content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			r := kalkutest.Run(t, root, oneWorker)
+			if got := strings.Join(r.Errors, "\n"); r.Exit != 2 || !strings.Contains(got, c.want) {
+				t.Errorf("exit %d with %q, want 2 with %q", r.Exit, got, c.want)
+			}
+		})
+	}
+}
+
+func TestDoctorNamesWhatIsMissing(t *testing.T) {
+	launch := language.Launch{Origin: t.TempDir(), Project: "."}
+	if err := os.WriteFile(filepath.Join(launch.Origin, "mix.lock"), []byte(`%{"a": {:hex, :a}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	checks := elixir.Language.Doctor(t.Context(), launch)
+	if len(checks) != 2 || !strings.HasPrefix(checks[0].Found, "Elixir 1.") || !strings.Contains(checks[1].Fix, "mix deps.get") {
+		t.Errorf("with Elixir and no deps folder: %+v", checks)
+	}
+	t.Setenv("PATH", t.TempDir())
+	if checks = elixir.Language.Doctor(t.Context(), launch); !strings.Contains(checks[0].Fix, "install Elixir 1.14 or newer") {
+		t.Errorf("with no Elixir: %+v", checks)
+	}
+}

@@ -1,0 +1,163 @@
+defmodule Kalku.Build do
+  @moduledoc """
+  Answers `build`: weaves the sites in, starts the project and loads its tests.
+
+  On the way, the switches show which sites run in the compiler and which as the project starts.
+  Those that run in the compiler cannot be switched afterwards, and join the ones never woven.
+  """
+
+  alias Kalku.{Compiler, Failure, Project, Session, Switch}
+  alias Kalku.Build.Sources
+  alias Kalku.Project.{Dependents, Graph, TestCommand}
+  alias Kalku.Run.{Boot, Effects, Values, World}
+
+  @spec run(Session.t(), [map]) :: Session.t()
+  def run(session, sites) do
+    Compiler.configure()
+    Switch.install(length(sites))
+    TestCommand.run_steps(session.project.command)
+    {:ok, _} = Application.ensure_all_started(:ex_unit)
+    session = %{session | bare: World.take(), graph: Dependents.new(Graph.edges())}
+    if session.hello["lead"], do: lead(session, sites), else: follow(session, sites)
+  end
+
+  defp lead(session, sites) do
+    session = Effects.traced(fn -> attempt(session, sites, Enum.filter(sites, & &1["data"])) end)
+    Session.share(session, :build, {session.plan, Graph.export()})
+    session
+  end
+
+  # What a template expands to cannot be known from its text, so its switches may not fit.
+  defp attempt(session, sites, weavable) do
+    assemble(session, sites, weavable)
+  rescue
+    failure in Failure ->
+      {templates, others} = Enum.split_with(weavable, & &1["data"]["template"])
+      if templates == [], do: reraise(failure, __STACKTRACE__)
+      Code.unrequire_files(Code.required_files())
+      session |> Session.stop(:at_once) |> attempt(sites, others)
+  end
+
+  defp assemble(%{project: project} = session, sites, weavable) do
+    Switch.drain()
+
+    {modules, woven} =
+      Sources.compile(session, by_file(project, sites, weavable), :with_dependents)
+
+    in_compiler = Switch.drain()
+    Effects.drain(project.tree)
+    session = Graph.traced(fn -> started(session) end)
+    {at_start, start_effects} = {Switch.drain(), Effects.drain(project.tree)}
+    before = lasting_state()
+    test_modules = Graph.traced(fn -> require_tests(project) end)
+    loading_writes? = :writes in Effects.drain(project.tree)
+    modules = Map.merge(modules, test_modules)
+
+    plan = %{
+      sites: length(sites),
+      modules:
+        Map.new(modules, fn {file, list} -> {Path.relative_to(file, project.tree), list} end),
+      anchored:
+        for(
+          {file, list} <- modules,
+          Enum.any?(list, &Graph.anchored?(elem(&1, 1), file)),
+          do: Path.relative_to(file, project.tree)
+        ),
+      switched: MapSet.new(woven -- (Map.keys(in_compiler) ++ Map.keys(Switch.drain()))),
+      at_start: MapSet.new(Map.keys(at_start)),
+      start_effects: start_effects,
+      start_writes?: :writes in start_effects or loading_writes?,
+      loading_acts?: loading_writes? or lasting_state() != before
+    }
+
+    finish(%{session | plan: plan}, modules)
+  end
+
+  # A module that has the lead's paths in it is compiled again, so that trees are never shared.
+  defp follow(%{project: project} = session, sites) do
+    {plan, facts} = Session.shared(session, :build)
+    Graph.merge(facts)
+    modules = Map.new(plan.modules, fn {file, list} -> {Path.join(project.tree, file), list} end)
+    modules |> Map.values() |> Enum.each(&Compiler.load/1)
+
+    anchored =
+      Enum.uniq(Enum.map(plan.anchored, &Path.join(project.tree, &1)) ++ Graph.anchored())
+
+    {scripts, sources} = Enum.split_with(anchored, &(Path.extname(&1) == ".exs"))
+    own = by_file(project, [], Enum.filter(sites, & &1["data"]))
+
+    {recompiled, _} =
+      Sources.compile(session, Map.new(sources, &{&1, Map.get(own, &1, [])}), :alone)
+
+    session = started(%{session | plan: plan})
+    tests = Enum.filter(Project.tests(project), &(&1 in scripts))
+    {reloaded, _} = Sources.compile(session, Map.new(tests, &{&1, []}), :alone)
+    finish(session, modules |> Map.merge(recompiled) |> Map.merge(reloaded))
+  end
+
+  defp finish(%{project: project} = session, modules) do
+    Boot.clear_queue()
+
+    tests =
+      for app <- project.apps,
+          file <- app.tests,
+          {module, _} <- Map.get(modules, file, []),
+          function_exported?(module, :__ex_unit__, 0),
+          test <- module.__ex_unit__().tests,
+          into: %{} do
+        {"#{inspect(module)}: #{test.name}",
+         %{app: app.name, file: file, module: module, name: test.name, line: test.tags.line}}
+      end
+
+    resident = modules |> Map.values() |> Enum.concat() |> Map.new()
+
+    %{
+      session
+      | tests: tests,
+        resident: resident,
+        graph: Dependents.new(Graph.edges()),
+        world: World.take(session.bare)
+    }
+  end
+
+  defp by_file(project, sites, weavable) do
+    path = &Path.join(project.tree, &1["file"])
+    templates = for site <- sites, site["data"]["template"], into: %{}, do: {path.(site), []}
+    Map.merge(templates, Enum.group_by(weavable, path))
+  end
+
+  defp started(session) do
+    case Session.start(session) do
+      {:ok, session} ->
+        session
+
+      {{:raised, message}, _} ->
+        raise Failure, "the tests cannot start; make `mix test` pass first\n#{message}"
+    end
+  end
+
+  defp lasting_state do
+    {Map.take(Values.read(), [:env, :os]), Enum.sort(Enum.filter(:ets.all(), &is_atom/1)),
+     Enum.sort(Process.registered())}
+  end
+
+  defp require_tests(project) do
+    found = :ets.new(:modules, [:public, :duplicate_bag])
+    options = [each_module: &:ets.insert(found, {&1, {&2, &3}}), return_diagnostics: true]
+
+    for app <- project.apps do
+      require = fn ->
+        Compiler.quickly(fn -> Kernel.ParallelCompiler.require(app.tests, options) end)
+      end
+
+      with {:error, errors, _} <- Project.within(project, app, require) do
+        raise Failure,
+              "the tests cannot be loaded; make `mix test` pass first\n#{Failure.diagnostics(errors)}"
+      end
+    end
+
+    modules = Enum.group_by(:ets.tab2list(found), &elem(&1, 0), &elem(&1, 1))
+    :ets.delete(found)
+    modules
+  end
+end

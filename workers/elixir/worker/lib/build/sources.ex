@@ -1,0 +1,81 @@
+defmodule Kalku.Build.Sources do
+  @moduledoc "Compiles files with their sites woven in, each after those it needs."
+
+  alias Kalku.{Compiler, Failure, Project, Session, Weave}
+  alias Kalku.Project.{Dependents, Graph}
+
+  @repairs 3
+
+  @doc "Returns each file's modules, and the keys of the sites that were woven."
+  @spec compile(Session.t(), %{String.t() => [map]}, :alone | :with_dependents) ::
+          {%{String.t() => Compiler.modules()}, [pos_integer]}
+  def compile(%{project: project} = session, sites_by_file, extent) do
+    files = Map.keys(sites_by_file)
+
+    dependents =
+      if extent == :alone,
+        do: [],
+        else:
+          Enum.filter(Dependents.compile_time(session.graph, files), &(Path.extname(&1) == ".ex"))
+
+    macros = Graph.macro_names()
+
+    results =
+      for wave <- Dependents.waves(session.graph, files ++ dependents),
+          {app, files} <- Enum.group_by(wave, &Project.app_of(project, &1)),
+          result <-
+            Project.within(project, app, fn -> compile_wave(files, sites_by_file, macros) end) do
+        with {:error, message} <- result,
+             do: raise(Failure, "a file that Mix compiles does not compile by itself\n#{message}")
+      end
+
+    {Map.new(results, fn {file, modules, _} -> {file, modules} end),
+     Enum.flat_map(results, &elem(&1, 2))}
+  end
+
+  defp compile_wave(files, sites_by_file, macros) do
+    Compiler.quickly(fn ->
+      files
+      |> Task.async_stream(&compile_file(&1, Map.get(sites_by_file, &1, []), macros, @repairs),
+        timeout: :infinity
+      )
+      |> Enum.map(fn {:ok, result} -> result end)
+    end)
+  end
+
+  defp compile_file(file, [], _macros, _repairs) do
+    case Compiler.compile(file, File.read!(file)) do
+      {:ok, modules} -> {file, modules, []}
+      {:error, message, _} -> {:error, message}
+    end
+  end
+
+  # The sites of a function that the compiler refuses are left to a compile of their own.
+  defp compile_file(file, sites, macros, repairs) do
+    foreign? =
+      Enum.any?(Graph.of(file, :macro), fn {module, _} -> not Compiler.bundled?(module) end)
+
+    {ast, keys} = Weave.file(file, sites, macros, foreign?)
+
+    case Compiler.compile(file, {:quoted, ast}) do
+      {:ok, modules} ->
+        {file, modules, keys}
+
+      {:error, message, lines} ->
+        IO.puts(:stderr, "weaving #{file}: #{message}")
+        starts = Enum.map(sites, & &1["data"]["line"])
+
+        blamed =
+          for line <- lines, do: starts |> Enum.filter(&(&1 <= line)) |> Enum.max(fn -> nil end)
+
+        rest = Enum.reject(sites, &(&1["data"]["line"] in blamed))
+
+        compile_file(
+          file,
+          if(repairs > 0 and rest != sites, do: rest, else: []),
+          macros,
+          repairs - 1
+        )
+    end
+  end
+end

@@ -1,0 +1,147 @@
+defmodule Kalku.Cast.Rebuild do
+  @moduledoc """
+  The slow path: compiles the patched file, then the files that used it as they compiled.
+
+  What is compiled is kept on disk, since a wekufe is often cast again. Test files wait until
+  one of their tests is about to run.
+  """
+
+  alias Kalku.{Compiler, Project, Session, Watch}
+  alias Kalku.Cast.Beam
+  alias Kalku.Project.{Dependents, Graph}
+  alias Kalku.Run.Boot
+
+  defstruct [:name, stale_tests: [], loaded: %{}]
+
+  @type t :: %__MODULE__{name: term, stale_tests: [String.t()], loaded: %{String.t() => [module]}}
+  @type ending :: :ok | :equivalent | {:error, String.t()} | Watch.stop()
+
+  # The change may make the compiler itself loop, or allocate without end.
+  @compiler_limits [deadline: 120_000, heap_mb: 2_048]
+
+  @doc "Loads a file with this text, or as it is for `nil`, and what must be compiled with it."
+  @spec load(Session.t(), String.t(), binary | nil) :: {ending, t}
+  def load(session, file, patched) do
+    rebuild = %__MODULE__{name: {file, patched}}
+
+    with {{:ok, plain}, _} <- step(session, %__MODULE__{name: {file, nil}}, file, nil),
+         {{:ok, modules}, rebuild} <- step(session, rebuild, file, patched) do
+      if patched != nil and Beam.code(modules) == Beam.code(plain),
+        do: {:equivalent, rebuild},
+        else:
+          dependents(
+            session,
+            rebuild,
+            file,
+            modules,
+            Beam.exports(modules) != Beam.exports(plain)
+          )
+    end
+  end
+
+  defp dependents(%{graph: graph} = session, rebuild, file, modules, exports_changed?) do
+    direct = if exports_changed?, do: Dependents.of_exports(graph, file), else: []
+    stale = Enum.uniq(direct ++ Dependents.compile_time(graph, [file | direct])) -- [file]
+    {tests, others} = Enum.split_with(stale, &(&1 in Project.tests(session.project)))
+    if exports_changed?, do: publish(session, modules)
+    others = Enum.reject(others, &(Path.basename(&1) == "test_helper.exs"))
+    steps(session, %{rebuild | stale_tests: tests}, others)
+  end
+
+  @doc "The test files that must be compiled before a test of this one runs."
+  @spec pending(t | nil, Session.t(), String.t()) :: [String.t()]
+  def pending(rebuild, _session, _file) when rebuild == nil or rebuild.stale_tests == [], do: []
+
+  def pending(rebuild, session, file) do
+    reachable = Dependents.reachable(session.graph, file)
+    Enum.filter(rebuild.stale_tests, &(&1 in reachable and not is_map_key(rebuild.loaded, &1)))
+  end
+
+  @spec steps(Session.t(), t, [String.t()]) :: {ending, t}
+  def steps(session, rebuild, files) do
+    result =
+      session.graph
+      |> Dependents.waves(files)
+      |> Enum.concat()
+      |> Enum.reduce_while({:ok, rebuild}, fn file, {:ok, rebuild} ->
+        case step(session, rebuild, file, nil) do
+          {{:ok, _}, rebuild} -> {:cont, {:ok, rebuild}}
+          failure -> {:halt, failure}
+        end
+      end)
+
+    Boot.clear_queue()
+    result
+  end
+
+  defp step(session, rebuild, file, text) do
+    kept = Path.join(session.hello["scratch"], digest({rebuild.name, file}))
+
+    result =
+      case File.read(kept) do
+        {:ok, saved} -> {:ok, tap(:erlang.binary_to_term(saved), &Compiler.load/1)}
+        {:error, _} -> compile(session, file, text || File.read!(file), kept)
+      end
+
+    # A compile that fails may have loaded some of the file's modules first.
+    made = with {:ok, modules} <- result, do: Keyword.keys(modules), else: (_ -> [])
+
+    resident =
+      Keyword.keys(session.plan.modules[Path.relative_to(file, session.project.tree)] || [])
+
+    {result,
+     put_in(rebuild.loaded[file], Enum.uniq(made ++ resident ++ Graph.of(file, :defines)))}
+  end
+
+  defp compile(%{project: project}, file, text, kept) do
+    watched = fn -> Watch.run(fn -> Compiler.compile(file, text) end, @compiler_limits) end
+
+    case Project.within(project, Project.app_of(project, file), fn ->
+           Compiler.quickly(watched)
+         end) do
+      {{:ok, {:ok, modules}}, _} ->
+        File.write!(kept, :erlang.term_to_binary(modules))
+        {:ok, modules}
+
+      {{:ok, {:error, message, _lines}}, _} ->
+        {:error, message}
+
+      {{:raised, message}, _} ->
+        {:error, message}
+
+      {stop, _} ->
+        stop
+    end
+  end
+
+  @doc "Puts back the modules that `build` left."
+  @spec restore(t, Session.t()) :: term
+  def restore(rebuild, session) do
+    File.rm_rf!(overlay(session))
+    Code.delete_path(overlay(session))
+
+    for {file, modules} <- rebuild.loaded do
+      {resident, others} = Enum.split_with(modules, &is_map_key(session.resident, &1))
+      Compiler.load(Map.to_list(Map.take(session.resident, resident)))
+      lost = Enum.reject(others, &Compiler.reload/1)
+      Enum.each(lost, &:code.delete/1)
+      if lost != [] and Path.extname(file) == ".exs", do: Compiler.compile(file, File.read!(file))
+    end
+
+    Boot.clear_queue()
+  end
+
+  # Doctests are read from a module's file, not from memory.
+  defp publish(session, modules) do
+    File.mkdir_p!(overlay(session))
+
+    for {module, binary} <- modules,
+        do: File.write!(Path.join(overlay(session), "#{module}.beam"), binary)
+
+    Code.prepend_path(overlay(session))
+  end
+
+  defp overlay(session), do: Path.join(session.hello["scratch"], "ebin")
+
+  defp digest(term), do: term |> :erlang.term_to_binary() |> :erlang.md5() |> Base.encode16()
+end

@@ -1,0 +1,73 @@
+defmodule Kalku.Run.Tests do
+  @moduledoc "Runs some tests of one module through ExUnit, observing the VM between them."
+
+  alias Kalku.{Project, Watch}
+  alias Kalku.Run.{Formatter, Proxy}
+
+  @type outcome :: :passed | :skipped | {:failed | :timed_out, String.t()}
+
+  @typedoc """
+  `observations` has one from the start, one from before each test, and one from the end.
+  `results` are in the order of the tests, which a parameterised module runs more than once.
+  """
+  @type t :: %{
+          ending: {:ok, term} | Watch.stop(),
+          results: [{atom, outcome}],
+          observations: [{atom, term}],
+          shares_state?: boolean
+        }
+
+  # Callbacks after the suite may take down what the next cast needs.
+  @fixed [
+    formatters: [Formatter],
+    seed: 0,
+    max_cases: 1,
+    trace: false,
+    slowest: 0,
+    after_suite: [],
+    only_test_ids: nil
+  ]
+
+  @spec run(Project.t(), [map, ...], keyword, [Watch.option()]) :: t
+  def run(project, [%{app: app, module: module} | _] = tests, settings, options) do
+    names = Enum.map(tests, & &1.name)
+
+    ExUnit.configure(
+      settings
+      |> Keyword.merge(@fixed)
+      |> Keyword.drop([:failures_manifest_file, :failures_manifest_path])
+    )
+
+    Proxy.stand_for(module, names)
+    first = options[:observe].()
+    app = Enum.find(project.apps, &(&1.name == app))
+
+    {ending, events} =
+      Project.within(project, app, fn -> Watch.run(fn -> ExUnit.run([Proxy]) end, options) end)
+
+    results = for {:result, name, outcome} <- events, do: {name, outcome}
+    between = for {{:before, name}, observation} <- events, do: {name, observation}
+
+    %{
+      ending: ending,
+      results: results ++ module_failure(events, results, names),
+      observations: [{nil, first} | between] ++ [{nil, options[:observe].()}],
+      shares_state?: :shares_state in events
+    }
+  end
+
+  # A module can fail with no test failing, in setup_all or in what it left for on_exit.
+  defp module_failure(events, results, names) do
+    for {:module_result, outcome} <- events,
+        not Enum.any?(results, &match?({_, {_, _}}, &1)),
+        do: {List.last(names), outcome}
+  end
+
+  @doc "Each stretch of a run: the test it was spent in, or `nil`, and what was seen at its ends."
+  @spec stretches(t) :: [{atom, term, term}]
+  def stretches(%{observations: observations}) do
+    Enum.zip_with(observations, tl(observations), fn {name, before}, {_, later} ->
+      {name, before, later}
+    end)
+  end
+end

@@ -1,0 +1,83 @@
+defmodule Kalku.Server do
+  @moduledoc "The worker's entry point: one request at a time, each with its reply."
+
+  alias Kalku.{Baseline, Build, Cast, Failure, Project, Session, Sites, Watch, Wire}
+
+  @spec main() :: no_return
+  def main do
+    # Mix may take this folder off the code path.
+    folder = Path.dirname(:code.which(__MODULE__))
+    modules = for file <- File.ls!(folder), do: file |> Path.rootname() |> String.to_atom()
+    :ok = :code.ensure_modules_loaded(modules)
+    Watch.start()
+    Kalku.Run.Proxy.start()
+    Wire.open()
+    serve(%Session{})
+  end
+
+  defp serve(session) do
+    receive do
+      {:request, %{"type" => "abort"}} -> serve(session)
+      {:request, request} -> request |> answer(session) |> serve()
+      _left_by_a_test -> serve(session)
+    end
+  end
+
+  defp answer(request, session) do
+    {type, fields, session} = handle(request["type"], request, session)
+    Wire.tell(type, fields)
+    session
+  catch
+    :error, %Failure{message: message} ->
+      refuse(message, session)
+
+    kind, reason ->
+      refuse(
+        "the Elixir worker failed\n" <> Exception.format(kind, reason, __STACKTRACE__),
+        session
+      )
+  end
+
+  defp refuse(message, session) do
+    Wire.tell(:error, message: message)
+    # After a failure in mid-cast, what is loaded is unknown; kalku starts another worker.
+    if session.plan, do: System.halt(1), else: session
+  end
+
+  defp handle("hello", hello, session) do
+    {:ready, [version: 1, language: "elixir", capabilities: ["reset", "reload"]],
+     %{session | hello: hello}}
+  end
+
+  defp handle("prepare", _request, session) do
+    toolchain = "Elixir #{System.version()} (OTP #{System.otp_release()})"
+    project = Project.load(session.hello)
+    fingerprint = "#{toolchain} #{Project.locked_versions()}"
+    {:prepared, [toolchain: toolchain, fingerprint: fingerprint], %{session | project: project}}
+  end
+
+  defp handle("sites", request, session) do
+    {:sites, Sites.find(session.project, request["files"] || [], request["spells"] || []),
+     session}
+  end
+
+  defp handle("build", request, session),
+    do: {:built, [], Build.run(session, request["sites"] || [])}
+
+  defp handle("baseline", _request, session), do: {:baseline, [], Baseline.run(session)}
+
+  defp handle("cast", request, session) do
+    {reply, session} = Cast.run(session, request)
+    {:cast, reply, session}
+  end
+
+  defp handle(type, _request, session) when type in ["reset", "reload"] do
+    case session |> Session.stop(:at_once) |> Session.start() do
+      {:ok, session} -> {type, [], session}
+      {{:raised, message}, _} -> raise Failure, "the project does not start again\n#{message}"
+    end
+  end
+
+  defp handle(type, _request, _session),
+    do: raise(Failure, "the Elixir worker has no request #{inspect(type)}")
+end

@@ -1,0 +1,122 @@
+defmodule Kalku.Watch do
+  @moduledoc """
+  Runs the project's code in a process of its own, while the server stays free to end it: on
+  `abort`, at a deadline, when the loop guard trips, or when a heap passes its limit.
+  """
+
+  alias Kalku.Failure
+
+  @type stop :: :aborted | :looped | :out_of_memory | {:raised, String.t()}
+  @type option :: {:deadline, timeout} | {:heap_mb, non_neg_integer} | {:observe, (() -> term)}
+
+  @doc "Makes the caller the one that watches, and the first to hear the emulator's complaints."
+  @spec start() :: term
+  def start do
+    Process.register(self(), __MODULE__)
+    Process.flag(:priority, :high)
+    :erlang.system_flag(:system_logger, self())
+  end
+
+  @doc "Returns how `fun` ended, with what it noted and had observed, in order."
+  @spec run((() -> term), [option]) :: {{:ok, term} | stop, [term]}
+  def run(fun, options \\ []) do
+    flush()
+    limit_heaps(Keyword.get(options, :heap_mb, 0))
+    {pid, monitor} = spawn_monitor(fn -> exit({:shutdown, {__MODULE__, guarded(fun)}}) end)
+    deadline = Keyword.get(options, :deadline, :infinity)
+
+    timer =
+      if deadline != :infinity, do: Process.send_after(self(), {:overdue, monitor}, deadline)
+
+    {ending, events} = await(monitor, options[:observe], [])
+    if timer, do: Process.cancel_timer(timer)
+    Process.exit(pid, :kill)
+    limit_heaps(0)
+    {ending, Enum.reverse(events)}
+  end
+
+  @spec note(term) :: term
+  def note(event), do: send(__MODULE__, {:note, event})
+
+  @doc "Waits while the watcher observes, and records `{label, observation}`."
+  @spec checkpoint(term) :: :ok
+  def checkpoint(label) do
+    reference = make_ref()
+    send(__MODULE__, {:checkpoint, label, self(), reference})
+    receive do: (^reference -> :ok)
+  end
+
+  @spec looped() :: no_return
+  def looped do
+    send(__MODULE__, :looped)
+    Process.sleep(:infinity)
+  end
+
+  @doc "The emulator reports a full heap just after it has killed the process, so wait a moment."
+  @spec out_of_memory?() :: boolean
+  def out_of_memory? do
+    receive do
+      {:log, _, _, _, _} = entry -> full_heap?(entry) or out_of_memory?()
+    after
+      20 -> false
+    end
+  end
+
+  defp guarded(fun) do
+    {:ok, fun.()}
+  catch
+    kind, reason -> {:raised, Failure.describe(kind, reason, __STACKTRACE__)}
+  end
+
+  defp await(monitor, observe, events) do
+    receive do
+      {:DOWN, ^monitor, _, _, {:shutdown, {__MODULE__, ending}}} ->
+        {ending, events}
+
+      {:DOWN, ^monitor, _, _, reason} ->
+        {if(out_of_memory?(), do: :out_of_memory, else: {:raised, Failure.describe(:exit, reason)}),
+         events}
+
+      {:note, event} ->
+        await(monitor, observe, [event | events])
+
+      {:checkpoint, label, from, reference} ->
+        event = {label, observe.()}
+        send(from, reference)
+        await(monitor, observe, [event | events])
+
+      {:log, _, _, _, _} = entry ->
+        if full_heap?(entry), do: {:out_of_memory, events}, else: await(monitor, observe, events)
+
+      {:request, %{"type" => "abort"}} ->
+        {:aborted, events}
+
+      {:overdue, ^monitor} ->
+        {:aborted, events}
+
+      :looped ->
+        {:looped, events}
+    end
+  end
+
+  # Every other entry goes where it would have gone, since a test may capture it.
+  defp full_heap?({:log, _, format, args, _} = entry) do
+    send(:logger_proxy, entry)
+    format |> :io_lib.format(args) |> to_string() |> String.contains?("maximum heap size reached")
+  end
+
+  # What an earlier run's processes said as they were killed.
+  defp flush do
+    receive do
+      message when not is_tuple(message) or elem(message, 0) not in [:request, :trace_ts] ->
+        flush()
+    after
+      0 -> :ok
+    end
+  end
+
+  defp limit_heaps(megabytes) do
+    words = div(megabytes * 1024 * 1024, :erlang.system_info(:wordsize))
+    :erlang.system_flag(:max_heap_size, %{size: words, kill: true, error_logger: true})
+  end
+end
