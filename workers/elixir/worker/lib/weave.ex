@@ -38,12 +38,16 @@ defmodule Kalku.Weave do
         end
       end)
 
-    {woven, for({_, key, _} <- variants, key not in missed, uniq: true, do: key)}
+    keys = for {_, key, _} <- variants, key not in missed, uniq: true, do: key
+    {Macro.prewalk(woven, &without_column/1), keys}
   end
 
+  # Elixir 1.14 compiles without columns, and `quote` would hand these on to the project.
+  defp without_column(node), do: Macro.update_meta(node, &Keyword.delete(&1, :column))
+
   # The compiler interprets the helpers of a local macro, out of the parse transform's sight.
-  defp function({form, meta, args}, variants, helper?, macros, missed) do
-    node = {form, Keyword.delete(meta, :column), args}
+  defp function(node, variants, helper?, macros, missed) do
+    node = without_column(node)
     {woven, placed} = if helper?, do: {node, []}, else: Clause.function(node, variants, macros)
     {woven, (Map.keys(variants) -- placed) ++ missed}
   end
