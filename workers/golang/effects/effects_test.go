@@ -1,0 +1,27 @@
+package effects_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/workers/golang/effects"
+	"github.com/kalku/action/workers/golang/project/projecttest"
+	"github.com/kalku/action/workers/golang/suite"
+)
+
+func TestEffectsFollowReferences(t *testing.T) {
+	wanted := map[string]effects.Effects{
+		"TestNothing": 0, "TestMemory": effects.Memory, "TestSystem": effects.System,
+		"TestNetwork": effects.Memory | effects.Network, "TestAll": effects.All,
+	}
+	p := projecttest.Load(t, "../../../testdata/go/effects.txtar")
+	tests := suite.Describe(p, p.Suites[0], effects.Analyse(p)).Tests
+	if len(tests) != 12 {
+		t.Errorf("found %d tests", len(tests))
+	}
+	for _, test := range tests {
+		if kind, _, _ := strings.Cut(test.Name, "_"); test.Effects != wanted[kind] {
+			t.Errorf("%s has effects %04b, want %04b", test.Name, test.Effects, wanted[kind])
+		}
+	}
+}

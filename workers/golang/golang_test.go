@@ -1,0 +1,133 @@
+package golang_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/report"
+)
+
+func TestMain(m *testing.M) { kalkutest.Main(m) }
+
+// run measures a fixture and checks its marks, and that just so many wekufe needed a build of their own.
+func run(t *testing.T, fixture string, slow int) (string, *report.Report) {
+	t.Helper()
+	root := kalkutest.Project(t, "go/"+fixture)
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if r.SlowPath != slow {
+		t.Errorf("%d wekufe took the slow path, want %d", r.SlowPath, slow)
+	}
+	return root, r
+}
+
+func in(t *testing.T, r *report.Report, enclosing string) report.Wekufe {
+	t.Helper()
+	i := slices.IndexFunc(r.Wekufe, func(w report.Wekufe) bool { return w.Enclosing == enclosing })
+	if i < 0 {
+		t.Fatalf("no wekufe in %s", enclosing)
+	}
+	return r.Wekufe[i]
+}
+
+func TestEachFormActsAsItsPatch(t *testing.T) {
+	root, r := run(t, "forms", 2)
+	r.Wekufe = slices.DeleteFunc(r.Wekufe, func(w report.Wekufe) bool { return w.Spell != "arm" && w.Spell != "connect" })
+	kalkutest.Cold(t, root, r, "go test -vet=off -ldflags='-s -w' .")
+}
+
+func TestShapesOfRealRepositories(t *testing.T) {
+	_, r := run(t, "shapes", 2)
+	for enclosing, killer := range map[string]string{"Over": "TestOver", "Shown": "Example", "Seeded": "FuzzSeeded"} {
+		if w := in(t, r, enclosing); w.KilledBy == nil || *w.KilledBy != killer {
+			t.Errorf("%s is not killed by %s", enclosing, killer)
+		}
+	}
+	var skipped []string
+	for _, file := range r.Skipped {
+		skipped = append(skipped, file.File+": "+file.Reason)
+	}
+	wanted := []string{"calc/calc_windows.go: not built here", "calc/off.go: not built here", "calc/table.go: generated"}
+	if slices.Sort(skipped); !slices.Equal(skipped, wanted) {
+		t.Errorf("skipped %q", skipped)
+	}
+}
+
+func TestReachIsCreditedToTheRightTests(t *testing.T) {
+	_, r := run(t, "reach", 0)
+	right := in(t, r, "Right")
+	if !slices.Equal(right.CoveringTests, []string{"TestRight"}) || right.Why != "1 test reaches this comparison, never with equal sides." {
+		t.Errorf("among parallel tests: reached by %q; %s", right.CoveringTests, right.Why)
+	}
+	if len(r.FlakyTests)+len(r.FailingTests) > 0 {
+		t.Errorf("flaky %q, failing %q", r.FlakyTests, r.FailingTests)
+	}
+}
+
+func TestOnlyATestThatFailsUnchangedIsBlamed(t *testing.T) {
+	_, r := run(t, "fragile", 1)
+	if !slices.Equal(r.FailingTests, []string{"TestPanics"}) || len(r.FlakyTests) > 0 || r.Exit != report.ExitUnmeasured {
+		t.Errorf("failing %q, flaky %q, exit %d", r.FailingTests, r.FlakyTests, r.Exit)
+	}
+}
+
+func TestWorkspacesReplacementsAndVendoring(t *testing.T) { run(t, "modules", 0) }
+
+func TestAwaitAndSupervise(t *testing.T) { run(t, "concurrency", 1) }
+
+// write makes a project of the files, on top of a module with a test that asserts nothing.
+func write(t *testing.T, files map[string]string) string {
+	t.Helper()
+	root := kalkutest.Project(t, "go/bare")
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+func TestAFileAsWindowsSavesIt(t *testing.T) {
+	source := "\uFEFFpackage bare\r\n\r\nvar text = `a\r\nb` // want: literal=survived\r\n\r\n" +
+		"func Less(a, b int) bool {\r\n\treturn a < b // want: compare=survived\r\n}\r\n"
+	root := write(t, map[string]string{"bare.go": source})
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if original := in(t, r, "text").Original; original != "`a\r\nb`" || r.SlowPath > 0 {
+		t.Errorf("the literal is %q, and %d took the slow path", original, r.SlowPath)
+	}
+}
+
+func TestSitesThatBreakTheSchemaAreBuiltOnTheirOwn(t *testing.T) {
+	source := "package bare\n\nfunc Less(a, _k int) bool {\n\treturn a < _k // want: compare=survived\n}\n\n" +
+		"var same = Less(0x1, 0x2) == Less(0x1, 0x2) // want: compare=survived\n"
+	root := write(t, map[string]string{"bare.go": source})
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if r.SlowPath != 1 {
+		t.Errorf("%d wekufe took the slow path", r.SlowPath)
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	for wanted, files := range map[string]map[string]string{
+		"bare.go:3:":        {"bare.go": "package bare\n\nfunc Less(a, b int) bool { return a < c }\n"},
+		"syntax error":      {"bare.go": "package bare\n\nfunc Less(a, b int) bool { return a <\n"},
+		"undefined: absent": {"other_test.go": "package bare\n\nvar _ = absent\n"},
+		"go.mod:1":          {"go.mod": "modul example.com/bare\n"},
+		"outside any test":  {"other_test.go": "package bare\n\nfunc init() { panic(0) }\n"},
+		"go.build_flags":    {".kalku.toml": "[go]\ntest_args = [\"-race\"]\n"},
+	} {
+		t.Run(wanted, func(t *testing.T) {
+			r := kalkutest.Run(t, write(t, files), func(req *engine.Request) { req.Config.Run.Workers = 1 })
+			if said := strings.Join(r.Errors, "\n"); r.Exit != report.ExitUnmeasured || !strings.Contains(said, wanted) {
+				t.Errorf("exit %d: %s", r.Exit, said)
+			}
+		})
+	}
+}
