@@ -39,7 +39,7 @@ func (p *pass) failures() []string {
 
 func (w *worker) baseline(ctx context.Context) error {
 	previous := w.facts
-	w.facts = &facts{Tests: map[string]*fact{}, Runs: make([]uint64, w.plan.Keys+1)}
+	w.facts = &facts{Tests: map[string]*fact{}, Runs: make([]uint64, w.plan.keys()+1)}
 	for number, b := range w.plan.Suites {
 		binary, err := w.binary(ctx, b)
 		if err != nil {
@@ -69,7 +69,7 @@ func (w *worker) runAll(ctx context.Context, b *built, binary suite.Binary) (*pa
 		for _, test := range tests {
 			names = append(names, test.Name)
 		}
-		report, err := w.runner.Run(ctx, b.Suite, binary, suite.Request{Tests: names, Keys: w.plan.Keys})
+		report, err := w.runner.Run(ctx, b.Suite, binary, suite.Request{Tests: names, Keys: w.plan.keys(), Baseline: true})
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func readPass(report *suite.Report, tests []suite.Test) *pass {
 	for _, i := range report.Begun() {
 		entry := report.Entries[i]
 		test := &outcome{status: statuses[entry.State], fact: fact{
-			Name: tests[i].Name, MS: milliseconds(time.Duration(entry.Nanos)), Effects: tests[i].Effects, Access: report.Accesses[i],
+			Name: tests[i].Name, Entry: entry, Effects: tests[i].Effects, Access: report.Accesses[i],
 			Reached: keysWith(report.Row(i), ledger.Reached), Infected: keysWith(report.Row(i), ledger.Infected),
 		}}
 		if entry.Lingered {
@@ -103,7 +103,7 @@ func readPass(report *suite.Report, tests []suite.Test) *pass {
 		if test.status == protocol.Failed {
 			test.message = report.Message(i)
 		}
-		p.overhead = max(0, p.overhead-time.Duration(entry.Nanos))
+		p.overhead = max(0, p.overhead-test.took())
 		p.tests = append(p.tests, test)
 	}
 	return p
@@ -167,9 +167,9 @@ func (w *worker) publish(number int, p *pass, binary suite.Binary) error {
 	}
 	shared := slices.Concat(p.shared, b.Untraced)
 	slices.Sort(shared)
-	shared = slices.Compact(shared)
+	shared, entered := w.plan.split(slices.Compact(shared))
 	w.facts.Shared = append(w.facts.Shared, shared)
-	if err := w.conn.Send(protocol.TypeSuite, protocol.Suite{ID: b.ID, OverheadMS: milliseconds(p.overhead), Reached: shared}); err != nil {
+	if err := w.conn.Send(protocol.TypeSuite, protocol.Suite{ID: b.ID, OverheadMS: milliseconds(p.overhead), Reached: shared, Entered: entered}); err != nil {
 		return err
 	}
 	for _, test := range p.tests {
@@ -177,9 +177,10 @@ func (w *worker) publish(number int, p *pass, binary suite.Binary) error {
 			test.Effects &^= effects.Network
 		}
 		id := b.ID + "." + test.Name
+		test.Reached, entered = w.plan.split(test.Reached)
 		w.facts.Tests[id] = &test.fact
 		if err := w.conn.Send(protocol.TypeTest, protocol.Test{
-			ID: id, Name: test.Name, Suite: b.ID, Status: test.status, Message: test.message, MS: test.MS, Reached: test.Reached,
+			ID: id, Name: test.Name, Suite: b.ID, Status: test.status, Message: test.message, MS: milliseconds(test.took()), Reached: test.Reached, Entered: entered,
 			// What TestMain does before the tests is not logged.
 			Hermetic:  test.Effects&(effects.Network|effects.Native) == 0 && test.Access&suite.Outside == 0 && !b.HasMain,
 			Stateless: test.Effects == 0 && test.Access == 0,

@@ -42,10 +42,11 @@ func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err
 	if w.runner.Args, err = w.settings.testArgs(goflags); err != nil || !w.hello.Lead {
 		return struct{}{}, err
 	}
+	w.plan.Sites, w.plan.Units = len(req.Sites), len(req.Units)
 	if err := w.buildSchema(ctx, req.Sites); err != nil {
 		return struct{}{}, err
 	}
-	w.project, w.found = nil, nil
+	w.project, w.found, w.units = nil, nil, nil
 	go debug.FreeOSMemory()
 	return struct{}{}, w.share(planFile, w.plan)
 }
@@ -82,7 +83,7 @@ func (w *worker) buildSchema(ctx context.Context, wanted []protocol.Site) error 
 		}
 	}
 
-	w.plan.Keys, w.plan.Rebuilds = len(all), map[int]bool{}
+	w.plan.Rebuilds = map[int]bool{}
 	for _, site := range all {
 		if !site.Rebuild {
 			continue
@@ -106,6 +107,9 @@ func (w *worker) buildUnit(ctx context.Context, builds []*built, all []keyed) (r
 			rewritten.Add(form, site.key)
 		}
 	}
+	for i, form := range w.units[:w.plan.Units] {
+		rewritten.Add(form, w.plan.Sites+1+i)
+	}
 	var suites []*suite.Suite
 	for _, b := range builds {
 		suites = append(suites, b.Suite)
@@ -116,6 +120,10 @@ func (w *worker) buildUnit(ctx context.Context, builds []*built, all []keyed) (r
 			return false, errors.Join(project.ErrBroken, err)
 		}
 		fmt.Fprintln(os.Stderr, refusal)
+		if w.plan.Units > 0 {
+			w.plan.Units = 0 // They only serve the cache, so they go first.
+			return true, nil
+		}
 		return true, withdraw(all, refusal)
 	}
 	if err != nil {

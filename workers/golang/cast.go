@@ -32,9 +32,10 @@ type casting struct {
 	protocol.Cast
 	result  protocol.Result
 	running bool
-	// leftState says that a test that may have met the wekufe could have left something in memory,
-	// and changedWorld that one could have left something outside it.
-	leftState, changedWorld bool
+	// leftState says that a test that met the wekufe could have left something for others to see.
+	// The meddlers could have left it outside the process's memory.
+	leftState bool
+	meddlers  []*fact
 }
 
 func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, error) {
@@ -58,7 +59,7 @@ func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, 
 	// Slow tests that could only see the wekufe through a file or the like wait until there may be one.
 	var err error
 	if fewer := slices.DeleteFunc(slices.Clone(tests), c.isSlowBystander); len(fewer) < len(tests) && len(fewer) > 0 {
-		if err = c.run(ctx, fewer); err == nil && c.result.Status == protocol.Passed && !c.changedWorld {
+		if err = c.run(ctx, fewer); err == nil && c.result.Status == protocol.Passed && !slices.ContainsFunc(tests, c.couldNotice) {
 			return c.conclude(fewer), nil
 		}
 		if c.result.Status == protocol.Failed {
@@ -86,7 +87,7 @@ func (c *casting) run(ctx context.Context, tests []*fact) error {
 		if err != nil {
 			return err
 		}
-		request := suite.Request{}
+		request := suite.Request{Keys: c.plan.keys()}
 		for _, test := range b.tests {
 			request.Tests = append(request.Tests, test.Name)
 		}
@@ -157,9 +158,14 @@ func (c *casting) read(b batch, report *suite.Report, aborted bool) {
 	id := func(test int) string { return b.suite.ID + "." + b.tests[test].Name }
 	for _, test := range report.Begun() {
 		c.result.Ran = append(c.result.Ran, id(test))
-		c.observe(b.tests[test], report.Accesses[test])
+		c.observe(b.tests[test], report.Entries[test], report.Accesses[test])
 	}
 	c.result.Loaded = c.result.Loaded && report.Attached
+	_, entered := c.plan.split(keysWith(report.Shared(), ledger.Reached))
+	// A build of the wekufe's own has no probes, so then nothing is known.
+	if c.result.Entered = append(c.result.Entered, entered...); c.result.SlowPath {
+		c.result.Entered = nil
+	}
 	fail := func(test int) {
 		c.result.Status, c.result.Test, c.result.Message = protocol.Failed, id(test), report.Message(test)
 	}

@@ -32,7 +32,7 @@ func (w *worker) prepare(ctx context.Context, req protocol.Prepare) (_ protocol.
 	if w.project, err = project.Load(ctx, w.runner.Tool, w.hello.Manifests, req.Files); err != nil {
 		return protocol.Prepared{}, err
 	}
-	return protocol.Prepared{Toolchain: describe(w.project.Toolchain)}, nil
+	return protocol.Prepared{Toolchain: describe(w.project.Toolchain), Fingerprint: w.project.Fingerprint()}, nil
 }
 
 func (w *worker) findSites(_ context.Context, req protocol.FindSites) (reply protocol.Sites, _ error) {
@@ -42,7 +42,12 @@ func (w *worker) findSites(_ context.Context, req protocol.FindSites) (reply pro
 		reply.Skipped = append(reply.Skipped, protocol.Skipped{File: file, Reason: reason})
 	}
 	for _, path := range req.Files {
-		switch file := w.project.File(path); {
+		file := w.project.File(path)
+		if file != nil {
+			units, forms := sites.Units(file)
+			reply.Units, w.units = append(reply.Units, units...), append(w.units, forms...)
+		}
+		switch {
 		case strings.HasSuffix(path, "_test.go"):
 		case file == nil && slices.Contains(strings.Split(path, "/"), "vendor"):
 			skip(path, "vendored")

@@ -93,7 +93,7 @@ func write(t *testing.T, files map[string]string) string {
 }
 
 func TestAFileAsWindowsSavesIt(t *testing.T) {
-	source := "\uFEFFpackage bare\r\n\r\nvar text = `a\r\nb` // want: literal=survived\r\n\r\n" +
+	source := "\uFEFFpackage bare\r\n\r\nvar text = /* want: literal=survived */ `a\r\nb`\r\n\r\n" +
 		"func Less(a, b int) bool {\r\n\treturn a < b // want: compare=survived\r\n}\r\n"
 	root := write(t, map[string]string{"bare.go": source})
 	r := kalkutest.Run(t, root)
@@ -111,6 +111,24 @@ func TestSitesThatBreakTheSchemaAreBuiltOnTheirOwn(t *testing.T) {
 	kalkutest.Want(t, root, r)
 	if r.SlowPath != 1 {
 		t.Errorf("%d wekufe took the slow path", r.SlowPath)
+	}
+}
+
+func TestAnEditCastsAgainOnlyWhatEnteredIt(t *testing.T) {
+	const less = "package bare\n\nfunc Less(a, b int) bool { return a < b }\n\n"
+	root := write(t, map[string]string{
+		"bare.go":      less + "func Same(a, b int) bool { return a == b }\n",
+		"same_test.go": "package bare\n\nimport \"testing\"\n\nfunc TestSame(t *testing.T) {\n\tif !Same(1, 1) {\n\t\tt.Fail()\n\t}\n}\n",
+	})
+	dir := t.TempDir()
+	cached := func(req *engine.Request) { req.NoCache, req.CacheDir = false, dir }
+	kalkutest.Run(t, root, cached)
+	if err := os.WriteFile(filepath.Join(root, "bare.go"), []byte(less+"func Same(a, b int) bool { return b == a }\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	r := kalkutest.Run(t, root, cached)
+	if less, same := in(t, r, "Less"), in(t, r, "Same"); !less.Cached || less.Outcome != report.Survived || same.Cached || same.Outcome != report.Killed {
+		t.Errorf("Less: %+v\nSame: %+v", less, same)
 	}
 }
 

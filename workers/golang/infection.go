@@ -3,14 +3,16 @@ package golang
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/effects"
+	"github.com/kalku/action/workers/golang/inject/ledger"
 	"github.com/kalku/action/workers/golang/suite"
 )
 
-// slowMS is the time from which a test is worth a second process to avoid.
-const slowMS = 100
+// slow is the time from which a test is worth a second process to avoid.
+const slow = 100 * time.Millisecond
 
 // meets reports whether the wekufe might have acted otherwise than the original during a test of the baseline.
 func (c *casting) meets(test *fact) bool {
@@ -30,16 +32,26 @@ func (c *casting) infectedFirst(tests []*fact) {
 
 // isSlowBystander reports whether a slow test neither reaches the site nor shares memory with any other test.
 func (c *casting) isSlowBystander(test *fact) bool {
-	return !c.Control && test.MS >= slowMS && test.Effects&effects.Memory == 0 && !test.reaches(c.Site.Key) && !c.meets(test)
+	return !c.Control && test.took() >= slow && test.Effects&effects.Memory == 0 && !test.reaches(c.Site.Key) && !c.meets(test)
 }
 
 // observe notes what a test that ran could have left for others.
-func (c *casting) observe(test *fact, access suite.Access) {
-	if c.meets(test) {
-		access |= test.Access
-		c.leftState = c.leftState || test.Effects != 0 || access != 0
-		c.changedWorld = c.changedWorld || test.Effects&^effects.Memory != 0 || access&suite.Changes != 0
+func (c *casting) observe(test *fact, entry ledger.Entry, access suite.Access) {
+	if !c.meets(test) {
+		return
 	}
+	access |= test.Access
+	c.leftState = c.leftState || test.Effects != 0 || access != 0
+	if test.Effects&^effects.Memory != 0 || access&suite.Files != 0 || entry.Env != test.Entry.Env {
+		c.meddlers = append(c.meddlers, test)
+	}
+}
+
+// couldNotice reports whether a bystander that was left out would have run after or beside a meddler.
+func (c *casting) couldNotice(test *fact) bool {
+	return c.isSlowBystander(test) && slices.ContainsFunc(c.meddlers, func(meddler *fact) bool {
+		return meddler.Suite == test.Suite && meddler.Entry.Order <= test.Entry.Until
+	})
 }
 
 // conclude adds to a pass what the baseline's probes know of it.

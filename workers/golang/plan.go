@@ -6,8 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/kalku/action/workers/golang/effects"
+	"github.com/kalku/action/workers/golang/inject/ledger"
 	"github.com/kalku/action/workers/golang/project"
 	"github.com/kalku/action/workers/golang/suite"
 )
@@ -22,9 +24,21 @@ const (
 type plan struct {
 	Toolchain project.Toolchain
 	Suites    []*built
-	Keys      int
+	// Sites have the keys from 1, and the traced Units those after them.
+	Sites, Units int
 	// Rebuilds holds the keys of the sites that are not in the schema.
 	Rebuilds map[int]bool
+}
+
+func (p *plan) keys() int { return p.Sites + p.Units }
+
+// split parts sorted keys into those of sites and the numbers of units.
+func (p *plan) split(keys []int) (sites, units []int) {
+	i, _ := slices.BinarySearch(keys, p.Sites+1)
+	for _, key := range keys[i:] {
+		units = append(units, key-p.Sites-1)
+	}
+	return keys[:i], units
 }
 
 // built is a suite compiled with the schema.
@@ -51,14 +65,17 @@ type fact struct {
 	// Suite is a place in the plan.
 	Suite   int
 	Name    string
-	MS      float64
 	Effects effects.Effects
 	Access  suite.Access
+	// Entry is its record in the baseline.
+	Entry ledger.Entry
 	// Reached and Infected are sorted keys, and leave out what the suite's start-up reaches.
 	Reached, Infected []int
 	// Fragile says that it passes only without the schema, as one that counts allocations may.
 	Fragile bool
 }
+
+func (f *fact) took() time.Duration { return time.Duration(f.Entry.Nanos) }
 
 func (f *fact) reaches(key int) bool { return has(f.Reached, key) }
 

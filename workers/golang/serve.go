@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/project"
+	"github.com/kalku/action/workers/golang/schema"
 	"github.com/kalku/action/workers/golang/sites"
 	"github.com/kalku/action/workers/golang/suite"
 )
@@ -23,6 +24,7 @@ type worker struct {
 	// Only the lead has these, and only until it has built.
 	project *project.Project
 	found   map[siteID]*sites.Site
+	units   []schema.Form
 
 	plan     *plan
 	facts    *facts

@@ -21,10 +21,10 @@ var (
 	networked = []string{"net", "crypto/tls", "database/sql", "log/syslog"}
 	native    = []string{"syscall", "plugin", "golang.org/x/sys"}
 
-	// unlogged are the functions of os that the testing package's access log misses.
+	// unlogged are the functions of os that are not seen at run time.
 	unlogged = []string{
-		"Chmod", "Chown", "Chtimes", "Clearenv", "Environ", "Lchown", "Link", "Mkdir", "MkdirAll",
-		"Readlink", "Remove", "RemoveAll", "Rename", "Setenv", "Symlink", "Truncate", "Unsetenv",
+		"Chmod", "Chown", "Chtimes", "Environ", "Lchown", "Link", "Mkdir", "MkdirAll",
+		"Readlink", "Remove", "RemoveAll", "Rename", "Symlink", "Truncate",
 	}
 )
 

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -90,6 +92,17 @@ func (p *Project) listForeign(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Fingerprint is a digest of the toolchain and of the packages from outside
+// the repository. The build cache names a compiled package by its content.
+func (p *Project) Fingerprint() string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, p.Toolchain)
+	for _, name := range slices.Sorted(maps.Keys(p.Foreign)) {
+		fmt.Fprintln(sum, name, path.Base(p.Foreign[name].Export))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 func (p *Project) parsePackage(pkg *Package) error {

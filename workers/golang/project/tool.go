@@ -56,12 +56,13 @@ type Toolchain struct {
 	Root    string `json:"GOROOT"`
 	Arch    string `json:"GOARCH"`
 	Flags   string `json:"GOFLAGS"`
+	Cgo     string `json:"CGO_ENABLED"`
 }
 
 // Toolchain asks which toolchain builds a unit, and refuses one that is too old.
 func (t Tool) Toolchain(ctx context.Context, unit *Unit) (Toolchain, error) {
 	var found Toolchain
-	output, err := t.run(ctx, unit, "env", "-json", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS")
+	output, err := t.run(ctx, unit, "env", "-json", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS", "CGO_ENABLED")
 	if err != nil {
 		return found, err
 	}

@@ -83,4 +83,9 @@ func Entry(f *project.File, body *ast.BlockStmt) Form {
 	}}
 }
 
+// Unit changes nothing either. It records every run that enters a function, for the cache of verdicts.
+func Unit(f *project.File, body *ast.BlockStmt) Form {
+	return Form{f, body, func(d *draft, key int) { d.insert(body.Lbrace+1, fmt.Sprintf(" _k.Enter(%d);", key)) }}
+}
+
 func (d *draft) reach(at token.Pos, key int) { d.insert(at, fmt.Sprintf(" _k.On(%d);", key)) }

@@ -20,7 +20,8 @@ func (v *evaluation) admit(u use, value constant.Value) error {
 	case *ast.AssignStmt:
 		refused = badOperand(parent.Tok, v.info.TypeOf(parent.Lhs[0]), value)
 	case *ast.IndexExpr:
-		refused = !isMap(v.info.TypeOf(parent.X)) && !v.inBounds(parent.X, 1, parent.Index)
+		isPosition := !isMap(v.info.TypeOf(parent.X)) && is(v.info.TypeOf(parent.Index), types.IsInteger)
+		refused = isPosition && !v.inBounds(parent.X, 1, parent.Index)
 	case *ast.SliceExpr:
 		refused = !v.inBounds(parent.X, 0, parent.Low, parent.High, parent.Max)
 	case *ast.CallExpr:

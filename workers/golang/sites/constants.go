@@ -55,6 +55,10 @@ func (s *search) proposeConstant(site *Site, c change) {
 	}
 	switch {
 	case err == nil:
+		// A constant that nothing uses is another matter: a test could check it.
+		if len(site.Forms) == 0 && (len(uses) > 0 || len(v.values) == 0) {
+			site.Noise = cmp.Or(site.Noise, noEffect)
+		}
 		s.add(site)
 	case !errors.Is(err, errRefused) && s.project.Accepts(s.file, Patch(s.file.Source, site.Site)):
 		s.propose(site)

@@ -16,13 +16,14 @@ type Access uint8
 
 // The kinds of access.
 const (
-	ReadsEnv Access = 1 << iota
-	// Changes covers any use of a file, a change of the environment, and a child process.
-	Changes
+	// Env is reading a variable of the environment, or leaving one changed.
+	Env Access = 1 << iota
+	// Files is any use of a file, or a child process.
+	Files
 	// Outside is a file beyond the tree and TMPDIR, or a child process, which might use one.
 	Outside
 
-	unknown = ReadsEnv | Changes | Outside
+	unknown = Env | Files | Outside
 )
 
 // readAccesses reads the log that the testing package keeps for the go command's cache of results.
@@ -48,7 +49,7 @@ func (r *Report) readAccesses(log, dir, tree string) error {
 			delete(running, test)
 			continue
 		}
-		access := ReadsEnv
+		access := Env
 		if verb != "getenv" {
 			if !filepath.IsAbs(name) {
 				name = filepath.Join(dir, name)
@@ -75,8 +76,8 @@ func ofEntry(entry ledger.Entry) Access {
 	switch {
 	case entry.Spawned:
 		return unknown
-	case entry.SetEnv:
-		return Changes
+	case entry.Env != 0:
+		return Env
 	}
 	return 0
 }
@@ -87,8 +88,8 @@ func ofFile(name, tree string) Access {
 	}
 	for _, own := range []string{tree, os.TempDir()} {
 		if below, err := filepath.Rel(own, name); err == nil && filepath.IsLocal(below) {
-			return Changes
+			return Files
 		}
 	}
-	return Changes | Outside
+	return Files | Outside
 }

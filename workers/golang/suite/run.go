@@ -32,17 +32,18 @@ type Request struct {
 	Tests []string
 	// Active is the key of the wekufe to switch on, or 0.
 	Active int
-	// Keys makes the run a baseline, which traces the keys up to this one and does not stop at a failure.
+	// Keys is the highest key in the binary.
 	Keys int
+	// Baseline traces what each test reaches, and does not stop at a failure.
+	Baseline bool
 }
 
 // Run starts a binary as go test would, and reports what happened. When ctx ends, so do the binary and its children.
 func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (*Report, error) {
 	header := ledger.Header{Parent: int64(os.Getpid()), Active: uint32(req.Active), Tests: uint32(len(req.Tests))}
+	header.Keys, header.Tracing = uint32(req.Keys+1), req.Baseline
 	args := []string{"-test.paniconexit0", "-test.timeout=10m0s"}
-	if req.Keys > 0 {
-		header.Keys = uint32(req.Keys + 1)
-	} else {
+	if !req.Baseline {
 		header.Abrupt, header.MemoryLimit = !s.HasMain, r.MemoryLimit
 		args = append(args, "-test.failfast")
 	}

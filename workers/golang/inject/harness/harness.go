@@ -6,6 +6,7 @@ package harness
 
 import (
 	"context"
+	"hash/crc32"
 	"os"
 	"reflect"
 	"runtime/pprof"
@@ -134,12 +135,12 @@ func begin(number int) (end func(ledger.State, time.Duration)) {
 	failedBefore := entry.State == ledger.Failed
 	entry.State = ledger.Running
 	label := strconv.Itoa(number)
-	if book.Keys > 0 {
+	if book.Tracing {
 		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("kalku", label)))
 		probe.Own(number)
 	}
 	os.Getenv(ledger.BeginMark + label)
-	children, environment := childUsage(), strings.Join(os.Environ(), "\x00")
+	children, environment := childUsage(), environmentDigest()
 
 	return func(state ledger.State, took time.Duration) {
 		mutex.Lock()
@@ -148,7 +149,7 @@ func begin(number int) (end func(ledger.State, time.Duration)) {
 		settleLoose()
 		delete(running, number)
 		entry.Spawned = childUsage() != children
-		entry.SetEnv = strings.Join(os.Environ(), "\x00") != environment
+		entry.Env, entry.Until = environmentDigest()^environment, book.Begun
 		entry.Nanos += int64(took)
 		if failedBefore {
 			state = ledger.Failed
@@ -159,6 +160,9 @@ func begin(number int) (end func(ledger.State, time.Duration)) {
 
 // settleLoose credits loose marks to every running test, or with none running to the whole suite.
 func settleLoose() {
+	if !book.Tracing {
+		return
+	}
 	loose := book.Loose()
 	for key, marks := range loose {
 		if marks == 0 {
@@ -172,6 +176,14 @@ func settleLoose() {
 			book.Shared()[key] |= marks
 		}
 	}
+}
+
+// environmentDigest is such that variables which two digests share cancel out.
+func environmentDigest() (digest uint32) {
+	for _, variable := range os.Environ() {
+		digest ^= crc32.ChecksumIEEE([]byte(variable))
+	}
+	return digest
 }
 
 func childUsage() (usage syscall.Rusage) {

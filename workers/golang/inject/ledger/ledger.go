@@ -26,13 +26,15 @@ type Header struct {
 	Hits uint64
 	// Active is the key of the wekufe, or 0.
 	Active uint32
-	// Keys is one more than the highest key when reach is traced, and otherwise 0.
+	// Keys is one more than the highest key, of sites and then of functions.
 	Keys      uint32
 	Tests     uint32
 	NameBytes uint32
 	Begun     uint32
 	// Abrupt ends the process at the first failure, without waiting for parallel tests.
 	Abrupt bool
+	// Tracing records reach for each test. Without it there is only the shared row, of the functions entered.
+	Tracing bool
 	// Attached says that the process has read this header.
 	Attached bool
 }
@@ -52,11 +54,13 @@ const (
 // Entry is the record of one test.
 type Entry struct {
 	Nanos int64
-	// Order counts from 1 in the order the tests began.
-	Order uint32
-	State State
-	// Spawned: a child process ended while it ran. SetEnv: it left the environment changed.
-	Spawned, SetEnv bool
+	// Env is a digest of the changes that it left in the environment, and 0 for none.
+	Env uint32
+	// Order counts from 1 in the order the tests began. Until is how many had begun when it ended.
+	Order, Until uint32
+	State        State
+	// Spawned says that a child process ended while it ran.
+	Spawned bool
 	// Lingered says that one of its goroutines reached a site after it ended.
 	Lingered bool
 }
@@ -81,14 +85,23 @@ type Ledger struct {
 
 // Size is the length of the file that has this header.
 func (h *Header) Size() int {
-	return h.namesAt() + int(h.NameBytes) + (int(h.Tests)+2)*int(h.Keys)
+	rows := 1
+	if h.Tracing {
+		rows += 1 + int(h.Tests)
+	}
+	return h.namesAt() + int(h.NameBytes) + rows*int(h.Keys)
 }
 
 func (h *Header) countsAt() int {
 	return int(unsafe.Sizeof(*h)) + int(h.Tests)*int(unsafe.Sizeof(Entry{}))
 }
 
-func (h *Header) namesAt() int { return h.countsAt() + 8*int(h.Keys) }
+func (h *Header) namesAt() int {
+	if h.Tracing {
+		return h.countsAt() + 8*int(h.Keys)
+	}
+	return h.countsAt()
+}
 
 // New returns the bytes of a ledger in which nothing has run.
 func New(header Header, names string) []byte {
@@ -108,17 +121,19 @@ func View(file []byte) Ledger {
 	if h.Tests > 0 {
 		view.Entries = unsafe.Slice((*Entry)(unsafe.Add(start, unsafe.Sizeof(*h))), h.Tests)
 	}
-	if h.Keys > 0 {
+	if h.Tracing {
 		view.Counts = unsafe.Slice((*uint64)(unsafe.Add(start, h.countsAt())), h.Keys)
 	}
 	return view
 }
 
+func (l *Ledger) row(i int) []byte { return l.rows[i*int(l.Keys):][:l.Keys] }
+
 // Row holds the marks of one test.
-func (l *Ledger) Row(test int) []byte { return l.rows[test*int(l.Keys):][:l.Keys] }
+func (l *Ledger) Row(test int) []byte { return l.row(2 + test) }
 
 // Shared holds the marks made while no test ran.
-func (l *Ledger) Shared() []byte { return l.Row(int(l.Tests)) }
+func (l *Ledger) Shared() []byte { return l.row(0) }
 
 // Loose holds marks whose test is not known yet: those of child processes and of goroutines no running test began.
-func (l *Ledger) Loose() []byte { return l.Row(int(l.Tests) + 1) }
+func (l *Ledger) Loose() []byte { return l.row(1) }

@@ -15,6 +15,7 @@ var Book ledger.Ledger
 var (
 	active  uint32
 	tracing bool
+	entered []byte
 )
 
 func init() {
@@ -22,7 +23,7 @@ func init() {
 	if !attach(beside(own)) && !attach(os.Getenv(ledger.Env)) && !attachToAncestor() {
 		return
 	}
-	active, tracing = Book.Active, Book.Keys > 0
+	active, tracing, entered = Book.Active, Book.Tracing, Book.Shared()
 	if Leads() {
 		Book.Attached = true
 		if limit := Book.MemoryLimit; limit > 0 {

@@ -49,6 +49,18 @@ func slotOf(own unsafe.Pointer) *owner {
 	return &owners[i]
 }
 
+// Enter records that a function ran.
+//
+//go:noinline
+//go:norace
+func Enter(key uint32) {
+	if tracing {
+		trace(key, false)
+	} else if entered != nil {
+		mark(&entered[key], ledger.Reached)
+	}
+}
+
 //go:norace
 func trace(key uint32, infected bool) {
 	marks := ledger.Reached
