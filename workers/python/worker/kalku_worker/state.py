@@ -4,6 +4,7 @@ It watches every object that the project's modules lead to, and the globals of t
 that they import. Whatever it cannot look into counts as changed.
 """
 
+import abc
 import functools
 import gc
 import logging
@@ -44,6 +45,8 @@ _UNWATCHED = {
     *("inspect", "linecache", "warnings", "logging", "threading", "tempfile", "gettext", "platform", "pathlib"),
     *("time", "datetime"),
 }
+# Libraries that keep their state in native code.
+_OPAQUE = {"codecs", "contextvars", "decimal", "gc", "locale", "resource", "signal"}
 _ATOMS = {type(None), bool, int, float, str, bytes}
 _MEMO: type = type(functools.cache(id))
 
@@ -103,6 +106,7 @@ class State:
         used = set(self._used)
         self._walk(self._tests, self._watch)
         self._used = used
+        self._blind = self._blind or not used.isdisjoint(_OPAQUE)
         for name in used - self._own - {"builtins"}:
             if not self._is_unwatched(name):
                 self._add_module(name, self._libraries)
@@ -120,7 +124,13 @@ class State:
     def _settings(self) -> list[object]:
         random = sys.modules.get("random") if "random" in self._used else None
         loggers = [(log.level, log.disabled, log.propagate, len(log.handlers)) for log in self._loggers]
-        process = os.stat(os.curdir).st_ino, threading.active_count(), sys.getrecursionlimit(), len(sys.meta_path)
+        process = (
+            os.stat(os.curdir).st_ino,
+            threading.active_count(),
+            sys.getrecursionlimit(),
+            len(sys.meta_path),
+            abc.get_cache_token(),
+        )
         return [process, list(sys.path), loggers, random and random.getstate(), self._own <= sys.modules.keys()]
 
     def _new_own_modules(self) -> list[str]:

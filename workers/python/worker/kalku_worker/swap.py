@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from . import loader
 
+_UNNAMED = ("<lambda>", "__annotate__")
+
 
 class _Held(NamedTuple):
     code: CodeType
@@ -51,8 +53,10 @@ class LiveCode:
         if not lines:
             return False
         held = [entry for entry in self._by_file.get(path, []) if lines[0] <= entry.code.co_firstlineno <= lines[1]]
-        # A lambda in a decorator or a default may start on the same line.
-        named = [entry for entry in held if entry.code.co_firstlineno == lines[0] and entry.code.co_name.isidentifier()]
+        # A lambda in a decorator, or the function that evaluates annotations, may start on the same line.
+        named = [
+            entry for entry in held if entry.code.co_firstlineno == lines[0] and entry.code.co_name not in _UNNAMED
+        ]
         outermost = [function for entry in named for function in entry.functions]
         if not outermost or any(entry.elsewhere for entry in held):
             return False
