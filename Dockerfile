@@ -65,7 +65,7 @@ COPY --from=rust-toolchain /usr/local/cargo/bin /usr/local/bin
 ENV RUSTUP_HOME=/usr/local/rustup
 RUN ln -s /usr/local/rustup /home/kalku/.rustup
 COPY --from=build /out/kalku-action /usr/local/bin/
-RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" rust && rm -rf /tmp/*
+RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" rust && rm -rf /tmp/* "${KALKU_WORKERS_DIR}/rust/worker-target"
 
 FROM common AS elixir
 ARG ELIXIR_PACKAGES
@@ -93,7 +93,7 @@ COPY --from=rust-toolchain /usr/local/cargo/bin /usr/local/bin
 ENV RUSTUP_HOME=/usr/local/rustup
 RUN ln -s /usr/local/rustup /home/kalku/.rustup
 COPY --from=build /out/kalku-action /usr/local/bin/
-RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" && rm -rf /tmp/*
+RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" && rm -rf /tmp/* "${KALKU_WORKERS_DIR}/rust/worker-target"
 
 FROM everything AS bot
 RUN apt-get update \
