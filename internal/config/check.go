@@ -44,10 +44,8 @@ func (r Run) check() error {
 	if r.Workers < 0 || r.Workers > mostWorkers {
 		return faultIn("run.workers", " must be from 1 to %d, or 0 for one per core, not %d", mostWorkers, r.Workers)
 	}
-	if r.MemoryLimitMB != nil && *r.MemoryLimitMB < 0 {
-		return atLeast("run.memory_limit_mb", *r.MemoryLimitMB, 0)
-	}
 	return cmp.Or(
+		atLeast("run.memory_limit_mb", *cmp.Or(r.MemoryLimitMB, new(0)), 0),
 		atLeast("run.timeout_floor_ms", r.TimeoutFloorMS, 1),
 		globs("run.exclude", r.Exclude),
 		globs("run.exclude_calls", r.ExcludeCalls),

@@ -77,32 +77,38 @@ depth = 3
 
 func TestAFaultIsNamedWithItsLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"[run]\n\nspels = []":                         `:3: unknown key "run.spels"; the nearest known key is "run.spells"`,
-		"[run]\nthreshold = 0.5":                      `:2: unknown key "run.threshold"; the nearest known key is "score.threshold"`,
-		"\nfail-on = []":                              `:2: unknown key "fail-on"; the nearest known key is "score.fail_on"`,
-		"[run]\n[scores]\nratchet = true":             `:2: unknown key "scores"; the nearest known key is "score"`,
-		"\ngo = {tag = []}":                           `:2: unknown key "go.tag"; the nearest known key is "go.tags"`,
-		"[workers.a]\ncomand = []":                    `:2: unknown key "workers.a.comand"; the nearest known key is "workers.a.command"`,
-		"[go]\ntags = 'a'":                            ":2: go.tags must be a list of strings",
-		"[go]\ntags = [1]":                            ":2: go.tags must be a list of strings",
-		"[run]\nworkers = 1.5":                        ":2: run.workers must be a whole number",
-		"[run]\nworkers = -1":                         ":2: run.workers must be from 1",
-		"workers = 4":                                 ":1: workers holds tables",
-		"[[run]]":                                     ":1: run must be a table",
-		"[run]\nspells = []":                          ":2: run.spells is empty",
-		"[run]\nspells = ['swap']":                    `:2: run.spells: unknown spell "swap"`,
-		"[run]\nexclude = ['a/[']":                    `:2: run.exclude: "a/[" is not a valid glob`,
-		"[run]\ntimeout_floor_ms = 0":                 ":2: run.timeout_floor_ms must be at least 1",
-		"[run]\nmemory_limit_mb = -1":                 ":2: run.memory_limit_mb must be at least 0",
-		"[score]\nthreshold = 80":                     ":2: score.threshold must be from 0 to 1",
-		"[score]\nthreshold = nan":                    ":2: score.threshold must be from 0 to 1",
-		"[score]\nfail_on = ['killed']":               `:2: score.fail_on: "killed" cannot gate`,
-		"\n[workers.a]\ncommand = ['a']":              ":2: workers.a.extensions must list",
-		"[workers.'../a']\ncommand = ['a']":           ":1: workers.../a needs another name",
-		"[foreign]\ncommand = 'a'":                    ":2: foreign.command belongs in a table with a name",
-		"[foreign.a]\ncommand = 'a'\nreport = '../a'": ":3: foreign.a.report must be the relative path",
-		"[run]\nsetup = make":                         ":2: not valid TOML",
-		"[run]\nworkers = 1\nworkers = 2\n\n":         ":3: not valid TOML",
+		"[run]\n\nspels = []":                               `:3: unknown key "run.spels"; the nearest known key is "run.spells"`,
+		"[run]\nthreshold = 0.5":                            `:2: unknown key "run.threshold"; the nearest known key is "score.threshold"`,
+		"\nfail-on = []":                                    `:2: unknown key "fail-on"; the nearest known key is "score.fail_on"`,
+		"[run]\n[scores]\nratchet = true":                   `:2: unknown key "scores"; the nearest known key is "score"`,
+		"\ngo = {tag = []}":                                 `:2: unknown key "go.tag"; the nearest known key is "go.tags"`,
+		"[workers.a]\ncomand = []":                          `:2: unknown key "workers.a.comand"; the nearest known key is "workers.a.command"`,
+		"[go]\ntags = 'a'":                                  ":2: go.tags must be a list of strings",
+		"[go]\ntags = [1]":                                  ":2: go.tags must be a list of strings",
+		"[run]\nworkers = 1.5":                              ":2: run.workers must be a whole number",
+		"[run]\nworkers = -1":                               ":2: run.workers must be from 1",
+		"workers = 4":                                       ":1: workers holds tables such as [workers.lua]; the number of workers",
+		"[[run]]":                                           ":1: run must be a table",
+		"[run]\nspells = []":                                ":2: run.spells is empty",
+		"[run]\nspells = ['swap']":                          `:2: run.spells: unknown spell "swap"`,
+		"[run]\nexclude = ['a/[']":                          `:2: run.exclude: "a/[" is not a valid glob`,
+		"[run]\ntimeout_floor_ms = 0":                       ":2: run.timeout_floor_ms must be at least 1",
+		"[run]\nmemory_limit_mb = -1":                       ":2: run.memory_limit_mb must be at least 0",
+		"[score]\nthreshold = 80":                           ":2: score.threshold must be from 0 to 1",
+		"[score]\nthreshold = nan":                          ":2: score.threshold must be from 0 to 1",
+		"[score]\nfail_on = ['killed']":                     `:2: score.fail_on: "killed" cannot gate`,
+		"\n[workers.a]\ncommand = ['a']":                    ":2: workers.a.extensions must list",
+		"[workers.'../a']\ncommand = ['a']":                 ":1: workers.../a needs another name",
+		"[foreign]\ncommand = 'a'":                          ":2: foreign.command belongs in a table with a name",
+		"[foreign.a]\ncommand = 'a'\nreport = '../a'":       ":3: foreign.a.report must be the relative path",
+		"[score]\nthreshold = 1.5":                          ":2: score.threshold must be from 0 to 1",
+		"[review]\nmax_comments = -1":                       ":2: review.max_comments must be at least 0",
+		"[run]\nexclude_calls = ['']":                       `:2: run.exclude_calls: "" is not a valid glob`,
+		"[run]\nexclude_calls = []\nexclude = 1":            ":3: run.exclude must be a list",
+		"[workers.a]\ncommand = []":                         ":2: workers.a.command must name",
+		"workers.a = {command = ['a'], extensions = ['a']}": ":1: workers.a.extensions must list",
+		"[run]\nsetup = make":                               ":2: not valid TOML",
+		"[run]\nworkers = 1\nworkers = 2\n\n":               ":3: not valid TOML",
 	} {
 		if _, err := load(content); err == nil || !strings.HasPrefix(err.Error(), config.FileName+want) {
 			t.Errorf("%q:\ngot  %v\nwant %s", content, err, want)
@@ -110,9 +116,17 @@ func TestAFaultIsNamedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestValuesAtTheirLimitsAreTaken(t *testing.T) {
+	mustLoad(t, `run = {workers = 1024, timeout_floor_ms = 1}
+score.fail_on = ['survived', 'no_coverage', 'timeout', 'crashed', 'nondeterministic']
+review.max_comments = 0`)
+}
+
 func TestEveryFieldIsAKnownKey(t *testing.T) {
 	c := config.Default()
 	c.Run.MemoryLimitMB, c.Score.Threshold = new(1), new(0.5)
+	c.Workers = map[string]config.Worker{"a": {Command: []string{"a"}, Extensions: []string{".a"}}}
+	c.Foreign = map[string]config.Driver{"b": {Command: "b", Report: "b.json", Files: []string{"*.b"}}}
 	var content string
 	for key, value := range c.Values() {
 		content += key + " = " + value + "\n"

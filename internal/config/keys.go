@@ -30,11 +30,11 @@ const (
 
 var ownTables = []Table{
 	{"run", []language.Setting{
-		{Key: "spells", Kind: language.TextList, Help: "the kinds of defect to try; see kalku info spells", ChoosesSites: true},
+		{Key: "spells", Kind: language.TextList, Help: "the kinds of defect to try; see kalku info spells"},
 		{Key: "workers", Kind: wholeNumber, Help: "how many run at once; 0 is one per available core"},
-		{Key: "exclude", Kind: language.TextList, Help: "globs of paths to leave alone, from the repository's root: gen/**", ChoosesSites: true},
-		{Key: "exclude_calls", Kind: language.TextList, Help: "globs of calls to leave alone: metrics.*", ChoosesSites: true},
-		{Key: "skip_noise", Kind: language.Boolean, Help: "leave out logging, messages and the like", ChoosesSites: true},
+		{Key: "exclude", Kind: language.TextList, Help: "globs of paths to leave alone, from the repository's root: gen/**"},
+		{Key: "exclude_calls", Kind: language.TextList, Help: "globs of calls to leave alone: metrics.*"},
+		{Key: "skip_noise", Kind: language.Boolean, Help: "leave out logging, messages and the like"},
 		{Key: "timeout_floor_ms", Kind: wholeNumber, Help: "the shortest deadline that tests get"},
 		{Key: "memory_limit_mb", Kind: wholeNumber, Help: "for each worker; 0 is no limit; unset, they share a quarter of the machine"},
 		{Key: "setup", Kind: language.Text, Help: "a shell command run in kalku's copy of the project before any test"},

@@ -19,7 +19,7 @@ const (
 // Diff shows the change as a few lines that start with "- " or "+ ". They hold source text as it is.
 func (w *Wekufe) Diff() []string {
 	before := w.Before
-	if runes := []rune(before); len(runes) > widestBefore {
+	if runes := []rune(before); len(runes) > widestBefore && len(before+w.Original+w.After) > widestLine {
 		before = "…" + string(runes[len(runes)-widestBefore:])
 	}
 	removed, added := splitLines(before+w.Original+w.After), splitLines(before+w.Replacement+w.After)

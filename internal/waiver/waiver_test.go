@@ -65,6 +65,11 @@ func TestTheScoreIsOneNumberFromZeroToOne(t *testing.T) {
 	if got, err := waiver.ParseScore([]byte("\ufeff# kept by CI\r\n0.75\r\n")); got != 0.75 || err != nil {
 		t.Errorf("got %v, %v", got, err)
 	}
+	for _, limit := range []string{"0", "1"} {
+		if _, err := waiver.ParseScore([]byte(limit)); err != nil {
+			t.Errorf("%s: %v", limit, err)
+		}
+	}
 	for _, bad := range []string{"", "75", "0,75", "NaN", "-0.1", "0.5\n0.6"} {
 		if _, err := waiver.ParseScore([]byte(bad)); err == nil {
 			t.Errorf("%q was taken", bad)
