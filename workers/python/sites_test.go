@@ -62,10 +62,10 @@ func TestFilesAsPeopleSaveThemGiveTheSameVerdicts(t *testing.T) {
 		"\tlen(\n\t\tword\n\t)\n" +
 		"\treturn n > 1 if word == 'é' else None\n"
 	saved := map[string]string{
-		"plain.py":    source,
-		"marked.py":   "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n"),
-		"returns.py":  strings.ReplaceAll(source, "\n", "\r"),
-		"latin_1.py":  "# coding: latin-1\n" + strings.ReplaceAll(source, "é", "\xe9"),
+		"plain.py":   source,
+		"marked.py":  "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n"),
+		"returns.py": strings.ReplaceAll(source, "\n", "\r"),
+		"latin_1.py": "# coding: latin-1\n" + strings.ReplaceAll(source, "é", "\xe9"),
 		"unended.py": strings.TrimSuffix(source, "\n"),
 	}
 	files := gittest.Files{"requirements.txt": "", "test_gate.py": `

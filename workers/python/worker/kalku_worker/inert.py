@@ -38,7 +38,7 @@ def reason_to_skip(file: PurePosixPath, content: bytes) -> str:
 def parts(node: ast.AST, names: Names) -> Sequence[ast.AST | None]:
     """The parts of a node, or the node itself, that are types or documentation."""
     match node:
-        case ast.Expr(ast.Constant()):
+        case ast.Expr(ast.Constant()) | ast.Assign([ast.Attribute(_, "__doc__")], ast.Constant()):
             return [node]
         case ast.arg(_, annotation):
             return [annotation]
