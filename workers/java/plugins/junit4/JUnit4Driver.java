@@ -33,7 +33,8 @@ public final class JUnit4Driver implements Driver {
         }
     }
 
-    private static void runClass(Class<?> type, Job.Selection selection, Map<String, String> settings, Recorder recorder)
+    private static void runClass(
+            Class<?> type, Job.Selection selection, Map<String, String> settings, Recorder recorder)
             throws ClassNotFoundException {
         Runner runner = Request.aClass(type).getRunner();
         RunNotifier notifier = new RunNotifier();

@@ -25,8 +25,11 @@ record Configuration(MavenSession session, MavenProject project, Xpp3Dom root) {
         List<Configuration> found = new ArrayList<>();
         for (PluginExecution execution : plugin == null ? List.<PluginExecution>of() : plugin.getExecutions()) {
             if (execution.getGoals().contains(goal) && !"none".equals(execution.getPhase())) {
-                Xpp3Dom merged = Xpp3Dom.mergeXpp3Dom(copy(execution.getConfiguration()), copy(plugin.getConfiguration()));
-                found.add(execution.getId().equals("default-" + goal) ? 0 : found.size(), new Configuration(session, project, merged));
+                Xpp3Dom merged =
+                        Xpp3Dom.mergeXpp3Dom(copy(execution.getConfiguration()), copy(plugin.getConfiguration()));
+                found.add(
+                        execution.getId().equals("default-" + goal) ? 0 : found.size(),
+                        new Configuration(session, project, merged));
             }
         }
         return found;
@@ -41,7 +44,12 @@ record Configuration(MavenSession session, MavenProject project, Xpp3Dom root) {
         Xpp3Dom child = root.getChild(parameter);
         return child != null && child.getValue() != null
                 ? fill(child.getValue())
-                : Arrays.stream(properties).map(this::property).filter(Objects::nonNull).findFirst().map(this::fill).orElse("");
+                : Arrays.stream(properties)
+                        .map(this::property)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .map(this::fill)
+                        .orElse("");
     }
 
     boolean isTrue(String parameter, String... properties) {
@@ -51,14 +59,20 @@ record Configuration(MavenSession session, MavenProject project, Xpp3Dom root) {
     /** A list given as elements, or as one value. */
     List<String> list(String parameter, String... properties) {
         List<Configuration> items = children(parameter);
-        return (items.isEmpty() ? Stream.of(text(parameter, properties)) : items.stream().map(Configuration::value))
+        return (items.isEmpty()
+                        ? Stream.of(text(parameter, properties))
+                        : items.stream().map(Configuration::value))
                 .filter(item -> !item.isBlank())
                 .toList();
     }
 
     List<Configuration> children(String parameter) {
         Xpp3Dom child = root.getChild(parameter);
-        return child == null ? List.of() : Arrays.stream(child.getChildren()).map(each -> new Configuration(session, project, each)).toList();
+        return child == null
+                ? List.of()
+                : Arrays.stream(child.getChildren())
+                        .map(each -> new Configuration(session, project, each))
+                        .toList();
     }
 
     /** The key of an entry in a map or in properties, which may be written with name and value elements. */
@@ -84,6 +98,7 @@ record Configuration(MavenSession session, MavenProject project, Xpp3Dom root) {
             return session.getLocalRepository().getBasedir();
         }
         String fallback = project.getProperties().getProperty(name);
-        return session.getUserProperties().getProperty(name, session.getSystemProperties().getProperty(name, fallback));
+        return session.getUserProperties()
+                .getProperty(name, session.getSystemProperties().getProperty(name, fallback));
     }
 }

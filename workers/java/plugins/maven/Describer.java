@@ -44,7 +44,11 @@ final class Describer {
         out.put("directory", project.getBasedir().getPath());
         out.put("run.directory", project.getBasedir().getPath());
         String classes = project.getBuild().getOutputDirectory();
-        put("outputs", project.getArtifact().getFile() == null ? List.of(classes) : List.of(classes, project.getArtifact().getFile().getPath()));
+        put(
+                "outputs",
+                project.getArtifact().getFile() == null
+                        ? List.of(classes)
+                        : List.of(classes, project.getArtifact().getFile().getPath()));
         put("main.roots", project.getCompileSourceRoots());
         put("test.roots", project.getTestCompileSourceRoots());
         out.put("main.classes", classes);
@@ -89,7 +93,8 @@ final class Describer {
         List<String> processors = new ArrayList<>();
         for (Configuration path : plugin.children("annotationProcessorPaths")) {
             String name = path.text("groupId") + ":" + path.text("artifactId");
-            processors.addAll(resolve(name + ":" + (path.text("version").isEmpty() ? managedVersion(name) : path.text("version"))));
+            processors.addAll(resolve(
+                    name + ":" + (path.text("version").isEmpty() ? managedVersion(name) : path.text("version"))));
         }
         if (!plugin.text("proc", "maven.compiler.proc").equals("none")) {
             put(prefix + "processors", processors.isEmpty() ? classPath : processors);
@@ -113,7 +118,9 @@ final class Describer {
         put("run.includes", named.isEmpty() ? patterns(surefire, "includes") : named);
         put("run.excludes", named.isEmpty() ? patterns(surefire, "excludes") : List.of());
         out.put("run.order", surefire.text("runOrder", "surefire.runOrder"));
-        out.put("run.isolated", String.valueOf(surefire.text("reuseForks", "reuseForks").equals("false")));
+        out.put(
+                "run.isolated",
+                String.valueOf(surefire.text("reuseForks", "reuseForks").equals("false")));
         for (Configuration property : surefire.children("properties")) {
             if (property.name().equals("configurationParameters")) {
                 load("setting.", new StringReader(property.value()));
@@ -121,13 +128,21 @@ final class Describer {
         }
         out.put("setting.kalku.groups", surefire.text("groups", "groups"));
         out.put("setting.kalku.excludedGroups", surefire.text("excludedGroups", "excludedGroups"));
-        out.put("setting.kalku.suiteFiles", String.join(",", surefire.list("suiteXmlFiles", "surefire.suiteXmlFiles").stream().map(this::inProject).toList()));
+        out.put(
+                "setting.kalku.suiteFiles",
+                String.join(
+                        ",",
+                        surefire.list("suiteXmlFiles", "surefire.suiteXmlFiles").stream()
+                                .map(this::inProject)
+                                .toList()));
     }
 
     private List<String> patterns(Configuration surefire, String parameter) throws IOException {
         List<String> patterns = new ArrayList<>(surefire.list(parameter, "surefire." + parameter));
         for (String file : surefire.list(parameter + "File", "surefire." + parameter + "File")) {
-            Files.readAllLines(Path.of(inProject(file))).stream().filter(line -> !line.strip().startsWith("#")).forEach(patterns::add);
+            Files.readAllLines(Path.of(inProject(file))).stream()
+                    .filter(line -> !line.strip().startsWith("#"))
+                    .forEach(patterns::add);
         }
         return patterns;
     }
@@ -138,7 +153,8 @@ final class Describer {
             arguments.add("-ea");
         }
         try {
-            arguments.addAll(List.of(CommandLineUtils.translateCommandline(surefire.text("argLine", "argLine").replaceAll("\\s", " "))));
+            arguments.addAll(List.of(CommandLineUtils.translateCommandline(
+                    surefire.text("argLine", "argLine").replaceAll("\\s", " "))));
         } catch (Exception e) {
             throw new IOException("Surefire's argLine: " + e.getMessage(), e);
         }
@@ -160,19 +176,28 @@ final class Describer {
     private void framework(Configuration surefire) throws RepositoryException, DependencyResolutionRequiredException {
         List<String> classPath = new ArrayList<>(project.getTestClasspathElements());
         for (Artifact artifact : project.getArtifacts()) {
-            if (surefire.list("classpathDependencyExcludes").contains(artifact.getGroupId() + ":" + artifact.getArtifactId())) {
+            if (surefire.list("classpathDependencyExcludes")
+                    .contains(artifact.getGroupId() + ":" + artifact.getArtifactId())) {
                 classPath.remove(artifact.getFile().getPath());
             }
         }
-        surefire.list("additionalClasspathElements", "maven.test.additionalClasspath").forEach(each -> classPath.add(inProject(each)));
+        surefire.list("additionalClasspathElements", "maven.test.additionalClasspath")
+                .forEach(each -> classPath.add(inProject(each)));
         Optional<String> platform = version("org.junit.platform:junit-platform-commons");
         if (platform.isPresent()) {
             out.put("run.framework", "platform");
             addUnlessPresent("org.junit.platform:junit-platform-launcher", platform, classPath);
-            addUnlessPresent("org.junit.jupiter:junit-jupiter-engine", version("org.junit.jupiter:junit-jupiter-api"), classPath);
-            for (Dependency engine : project.getPlugin("org.apache.maven.plugins:" + SUREFIRE).getDependencies()) {
+            addUnlessPresent(
+                    "org.junit.jupiter:junit-jupiter-engine",
+                    version("org.junit.jupiter:junit-jupiter-api"),
+                    classPath);
+            for (Dependency engine :
+                    project.getPlugin("org.apache.maven.plugins:" + SUREFIRE).getDependencies()) {
                 if (engine.getArtifactId().endsWith("-engine")) {
-                    addUnlessPresent(engine.getGroupId() + ":" + engine.getArtifactId(), Optional.of(engine.getVersion()), classPath);
+                    addUnlessPresent(
+                            engine.getGroupId() + ":" + engine.getArtifactId(),
+                            Optional.of(engine.getVersion()),
+                            classPath);
                 }
             }
         } else if (version("org.testng:testng").isPresent()) {
@@ -183,7 +208,8 @@ final class Describer {
         put("run.classPath", classPath);
     }
 
-    private void addUnlessPresent(String name, Optional<String> wanted, List<String> classPath) throws RepositoryException {
+    private void addUnlessPresent(String name, Optional<String> wanted, List<String> classPath)
+            throws RepositoryException {
         if (wanted.isPresent() && version(name).isEmpty()) {
             classPath.addAll(resolve(name + ":" + wanted.get()));
         }

@@ -18,14 +18,32 @@ import org.apache.maven.project.MavenProject;
 import org.eclipse.aether.RepositoryException;
 import org.eclipse.aether.RepositorySystem;
 
-/** Runs inside Maven. It narrows the build to what the change can affect, and describes those modules once they are compiled. */
+/**
+ * Runs inside Maven. It narrows the build to what the change can affect, and describes those modules
+ * once they are compiled.
+ */
 public final class Extension extends AbstractMavenLifecycleParticipant {
-    /** Plugins that judge or reformat code. No test depends on them, and a coverage minimum must not decide a verdict. */
+    /**
+     * Plugins that judge or reformat code. No test depends on them, and a coverage minimum must not decide
+     * a verdict.
+     */
     private static final Set<String> CHECKERS = Set.of(
-            "jacoco-maven-plugin", "maven-enforcer-plugin", "apache-rat-plugin", "maven-checkstyle-plugin",
-            "maven-pmd-plugin", "spotbugs-maven-plugin", "animal-sniffer-maven-plugin", "forbiddenapis",
-            "modernizer-maven-plugin", "maven-artifact-plugin", "spotless-maven-plugin", "fmt-maven-plugin",
-            "formatter-maven-plugin", "impsort-maven-plugin", "spring-javaformat-maven-plugin", "sortpom-maven-plugin");
+            "jacoco-maven-plugin",
+            "maven-enforcer-plugin",
+            "apache-rat-plugin",
+            "maven-checkstyle-plugin",
+            "maven-pmd-plugin",
+            "spotbugs-maven-plugin",
+            "animal-sniffer-maven-plugin",
+            "forbiddenapis",
+            "modernizer-maven-plugin",
+            "maven-artifact-plugin",
+            "spotless-maven-plugin",
+            "fmt-maven-plugin",
+            "formatter-maven-plugin",
+            "impsort-maven-plugin",
+            "spring-javaformat-maven-plugin",
+            "sortpom-maven-plugin");
 
     /** Set by Maven, as components.xml asks. */
     private RepositorySystem repositories;
@@ -47,7 +65,8 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
         Set<MavenProject> needed = new HashSet<>(affected);
         affected.forEach(project -> needed.addAll(graph.getUpstreamProjects(project, true)));
         needed.add(session.getTopLevelProject());
-        session.setProjects(new ArrayList<>(session.getProjects().stream().filter(needed::contains).toList()));
+        session.setProjects(new ArrayList<>(
+                session.getProjects().stream().filter(needed::contains).toList()));
         for (MavenProject project : session.getProjects()) {
             project.getBuild().getPlugins().removeIf(plugin -> CHECKERS.contains(plugin.getArtifactId()));
             project.getBuild().flushPluginMap();
@@ -57,13 +76,18 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
     /** Those that list the file's folder as a source root, or else the nearest: a plugin may add the root later. */
     private static List<MavenProject> owners(List<MavenProject> projects, Path file) {
         List<MavenProject> listed = projects.stream()
-                .filter(project -> project.getCompileSourceRoots().stream().anyMatch(root -> file.startsWith(Path.of(root).normalize())))
+                .filter(project -> project.getCompileSourceRoots().stream()
+                        .anyMatch(root -> file.startsWith(Path.of(root).normalize())))
                 .toList();
-        return !listed.isEmpty() ? listed : projects.stream()
-                .filter(project -> file.startsWith(project.getBasedir().toPath().normalize()))
-                .max(Comparator.comparingInt(project -> project.getBasedir().getPath().length()))
-                .stream()
-                .toList();
+        return !listed.isEmpty()
+                ? listed
+                : projects.stream()
+                        .filter(project ->
+                                file.startsWith(project.getBasedir().toPath().normalize()))
+                        .max(Comparator.comparingInt(
+                                project -> project.getBasedir().getPath().length()))
+                        .stream()
+                        .toList();
     }
 
     @Override

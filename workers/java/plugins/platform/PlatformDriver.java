@@ -48,7 +48,9 @@ public final class PlatformDriver implements Driver {
             request.filters(TagFilter.excludeTags(Driver.list(settings, EXCLUDED_GROUPS)));
         }
         LauncherDiscoveryRequest built = request.build();
-        if (built.getConfigurationParameters().get("junit.jupiter.testinstance.lifecycle.default").isPresent()
+        if (built.getConfigurationParameters()
+                        .get("junit.jupiter.testinstance.lifecycle.default")
+                        .isPresent()
                 || selection.only().stream().anyMatch(id -> !id.startsWith("[engine:junit-"))) {
             recorder.sharesObjects();
         }
@@ -79,7 +81,9 @@ public final class PlatformDriver implements Driver {
                 status = Status.SKIPPED;
                 failure = null;
                 recorder.testStarted(node.getUniqueId());
-            } else if (openTest == null && openClass == null && node.getParentId().isPresent()) {
+            } else if (openTest == null
+                    && openClass == null
+                    && node.getParentId().isPresent()) {
                 openClass = node;
                 recorder.classStarted();
             }
@@ -97,7 +101,8 @@ public final class PlatformDriver implements Driver {
             boolean failed = result.getStatus() == TestExecutionResult.Status.FAILED;
             if (openTest == null) {
                 if (failed) {
-                    recorder.failedOutsideTests(testClass(node), result.getThrowable().orElse(null));
+                    recorder.failedOutsideTests(
+                            testClass(node), result.getThrowable().orElse(null));
                 }
                 if (node.equals(openClass)) {
                     openClass = null;
@@ -132,7 +137,8 @@ public final class PlatformDriver implements Driver {
 
         /** The class that was selected to find this node, which for a nested class or a suite is not its own. */
         private String testClass(TestIdentifier node) {
-            TestSource source = (openClass == null ? node : openClass).getSource().orElse(null);
+            TestSource source =
+                    (openClass == null ? node : openClass).getSource().orElse(null);
             return source instanceof ClassSource type ? type.getClassName() : "";
         }
     }

@@ -81,7 +81,8 @@ public final class TestNgDriver implements Driver {
 
         @Override
         public List<IMethodInstance> intercept(List<IMethodInstance> methods, ITestContext context) {
-            List<ITestNGMethod> all = methods.stream().map(IMethodInstance::getMethod).toList();
+            List<ITestNGMethod> all =
+                    methods.stream().map(IMethodInstance::getMethod).toList();
             Deque<ITestNGMethod> pending = new ArrayDeque<>(all);
             pending.removeIf(method -> !selection.has(id(method))
                     || Driver.isFilteredOut(settings, method.getTestClass().getName(), method.getMethodName()));
@@ -92,7 +93,9 @@ public final class TestNgDriver implements Driver {
                     all.stream().filter(other -> dependsOn(method, other)).forEach(pending::add);
                 }
             }
-            return new ArrayList<>(methods.stream().filter(each -> wanted.contains(id(each.getMethod()))).toList());
+            return new ArrayList<>(methods.stream()
+                    .filter(each -> wanted.contains(id(each.getMethod())))
+                    .toList());
         }
 
         private static boolean dependsOn(ITestNGMethod method, ITestNGMethod other) {

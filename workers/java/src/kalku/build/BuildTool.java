@@ -21,7 +21,8 @@ public final class BuildTool {
     private static final int LINES_SHOWN = 25;
     private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
     private static final Pattern MAVEN_HOME = Pattern.compile("Maven home: (.*)");
-    private static final Pattern MAVEN_ADVICE = Pattern.compile("\\[ERROR] *(-> \\[Help|To see the full|Re-run Maven|For more info|\\[Help|After correcting|mvn <|$).*");
+    private static final Pattern MAVEN_ADVICE = Pattern.compile(
+            "\\[ERROR] *(-> \\[Help|To see the full|Re-run Maven|For more info|\\[Help|After correcting|mvn <|$).*");
 
     private final Workspace workspace;
     private final boolean maven;
@@ -41,15 +42,21 @@ public final class BuildTool {
     public void build(List<String> files, PluginCompiler plugins) throws IOException, InterruptedException {
         Path model = Files.createDirectories(workspace.shared().resolve("model"));
         Files.writeString(model.resolve("tree"), workspace.tree().toString());
-        Files.write(model.resolve("scope"), files.stream().map(file -> workspace.tree().resolve(file).toString()).toList());
+        Files.write(
+                model.resolve("scope"),
+                files.stream()
+                        .map(file -> workspace.tree().resolve(file).toString())
+                        .toList());
         List<String> arguments = new ArrayList<>(List.of("-Dkalku.model=" + model));
         arguments.addAll(workspace.setting("build_args"));
         if (maven) {
-            arguments.addAll(List.of("-B", "-q", "-Dmaven.ext.class.path=" + mavenExtension(plugins), "process-test-classes"));
+            arguments.addAll(
+                    List.of("-B", "-q", "-Dmaven.ext.class.path=" + mavenExtension(plugins), "process-test-classes"));
         } else {
             Path script = workspace.home().resolve("plugins/gradle/describe.gradle");
             arguments.addAll(List.of("--no-daemon", "--console=plain", "-q", "-Dorg.gradle.configuration-cache=false"));
-            arguments.addAll(List.of("-Dorg.gradle.configureondemand=false", "--init-script", script.toString(), ":kalkuDescribe"));
+            arguments.addAll(List.of(
+                    "-Dorg.gradle.configureondemand=false", "--init-script", script.toString(), ":kalkuDescribe"));
         }
         run(arguments);
     }
@@ -60,11 +67,13 @@ public final class BuildTool {
         if (!Files.exists(known) || !Files.isDirectory(Path.of(Files.readString(known), "lib"))) {
             Matcher home = MAVEN_HOME.matcher(run(List.of("-B", "--version")));
             if (!home.find()) {
-                throw new UserError("`" + String.join(" ", command) + " --version` names no Maven home; set java.command to Maven 3.6 or newer");
+                throw new UserError("`" + String.join(" ", command)
+                        + " --version` names no Maven home; set java.command to Maven 3.6 or newer");
             }
             Files.writeString(known, home.group(1).strip());
         }
-        return plugins.compile("maven", Folders.files(Path.of(Files.readString(known), "lib").toRealPath(), ".jar"));
+        return plugins.compile(
+                "maven", Folders.files(Path.of(Files.readString(known), "lib").toRealPath(), ".jar"));
     }
 
     private String run(List<String> arguments) throws IOException, InterruptedException {
@@ -72,14 +81,15 @@ public final class BuildTool {
         line.addAll(arguments);
         ProcessBuilder builder = workspace.process(line, workspace.project()).redirectErrorStream(true);
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
-        // The run is too short for the optimising compiler to pay.
-        builder.environment().merge(maven ? "MAVEN_OPTS" : "GRADLE_OPTS", QUICK_START, (users, ours) -> ours + " " + users);
+        // The run is too short for the optimising compiler to pay. This variable reaches Gradle's daemon too.
+        builder.environment().merge("JAVA_TOOL_OPTIONS", QUICK_START, (users, ours) -> ours + " " + users);
         Process process = builder.start();
         process.getOutputStream().close();
         String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
         if (process.waitFor() != 0) {
-            throw new UserError(name() + " could not compile the project and its tests; fix that first, or give it the options"
-                    + " it needs in java.build_args:\n" + complaint(output));
+            throw new UserError(
+                    name() + " could not compile the project and its tests; fix that first, or give it the options"
+                            + " it needs in java.build_args:\n" + complaint(output));
         }
         return output;
     }
@@ -88,7 +98,9 @@ public final class BuildTool {
         return output.replaceAll("\u001b\\[[0-9;]*m", "")
                 .replace(workspace.tree() + "/", "")
                 .lines()
-                .filter(line -> !line.isBlank() && !line.startsWith("WARNING: ") && !MAVEN_ADVICE.matcher(line).matches())
+                .filter(line -> !line.isBlank()
+                        && !line.matches("(WARNING:|Picked up) .*")
+                        && !MAVEN_ADVICE.matcher(line).matches())
                 .limit(LINES_SHOWN)
                 .collect(Collectors.joining("\n"));
     }
@@ -102,7 +114,8 @@ public final class BuildTool {
             found.add(new Description(file, leadTree, workspace).module());
         }
         // A module sees all that its dependencies see, and itself.
-        Comparator<Module> byDepth = Comparator.comparingLong(module -> found.stream().filter(module::sees).count());
+        Comparator<Module> byDepth = Comparator.comparingLong(
+                module -> found.stream().filter(module::sees).count());
         return found.stream().sorted(byDepth.thenComparing(Module::id)).toList();
     }
 }

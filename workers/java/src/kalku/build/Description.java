@@ -15,10 +15,14 @@ import java.util.Properties;
 import java.util.Set;
 import kalku.runner.Driver;
 
-/** Reads the properties file that the Maven extension or the Gradle script wrote for a module. A list has one item a line. */
+/**
+ * Reads the properties file that the Maven extension or the Gradle script wrote for a module. A list
+ * has one item a line.
+ */
 final class Description {
     private static final Set<String> FLAGS = Set.of("-parameters", "--enable-preview", "-XDignore.symbol.file");
-    private static final Set<String> WITH_VALUE = Set.of("--release", "-source", "--source", "-target", "--target", "--add-modules", "--add-exports");
+    private static final Set<String> WITH_VALUE =
+            Set.of("--release", "-source", "--source", "-target", "--target", "--add-modules", "--add-exports");
 
     private final Map<String, String> values = new HashMap<>();
     private final Workspace workspace;
@@ -31,9 +35,12 @@ final class Description {
             properties.load(in);
         }
         for (String key : properties.stringPropertyNames()) {
-            values.put(key, properties.getProperty(key)
-                    .replace(leadTree, workspace.tree().toString())
-                    .replaceAll("\\$\\{surefire\\.(fork|thread)Number}", Integer.toString(workspace.worker())));
+            values.put(
+                    key,
+                    properties
+                            .getProperty(key)
+                            .replace(leadTree, workspace.tree().toString())
+                            .replaceAll("\\$\\{surefire\\.(fork|thread)Number}", Integer.toString(workspace.worker())));
         }
     }
 
@@ -56,7 +63,9 @@ final class Description {
 
     /** Leaves out lint, -Werror and plugins such as Error Prone: a warning never decides a verdict. */
     private static List<String> compilerOptions(List<String> given) {
-        List<String> words = given.stream().flatMap(each -> List.of(each.startsWith("--") ? each.split("=", 2) : new String[] {each}).stream()).toList();
+        List<String> words = given.stream()
+                .flatMap(each -> List.of(each.startsWith("--") ? each.split("=", 2) : new String[] {each}).stream())
+                .toList();
         List<String> kept = new ArrayList<>();
         for (int i = 0; i < words.size(); i++) {
             if (WITH_VALUE.contains(words.get(i)) && i + 1 < words.size()) {
@@ -77,13 +86,17 @@ final class Description {
         }
         Map<String, String> settings = section("setting.");
         if (text("tool").equals("maven")) {
-            classes.removeIf(Patterns.surefire(list("run.includes"), list("run.excludes")).negate());
+            classes.removeIf(Patterns.surefire(list("run.includes"), list("run.excludes"))
+                    .negate());
             Patterns.surefireMethods(list("run.includes")).ifPresent(names -> settings.put(Driver.NAMES, names));
-            Patterns.surefireExcludedMethods(list("run.excludes")).ifPresent(names -> settings.put(Driver.EXCLUDED_NAMES, names));
+            Patterns.surefireExcludedMethods(list("run.excludes"))
+                    .ifPresent(names -> settings.put(Driver.EXCLUDED_NAMES, names));
         } else {
-            classes.removeIf(Patterns.ant(list("run.includes"), list("run.excludes")).negate());
+            classes.removeIf(
+                    Patterns.ant(list("run.includes"), list("run.excludes")).negate());
             Patterns.gradleFilter(list("run.names")).ifPresent(names -> settings.put(Driver.NAMES, names));
-            Patterns.gradleFilter(list("run.excludedNames")).ifPresent(names -> settings.put(Driver.EXCLUDED_NAMES, names));
+            Patterns.gradleFilter(list("run.excludedNames"))
+                    .ifPresent(names -> settings.put(Driver.EXCLUDED_NAMES, names));
         }
         if (text("run.order").contains("alphabetical")) {
             classes.sort(text("run.order").startsWith("reverse") ? Comparator.reverseOrder() : null);
@@ -109,7 +122,10 @@ final class Description {
     }
 
     private List<Path> paths(String key) {
-        return list(key).stream().map(item -> Path.of(item).normalize()).distinct().toList();
+        return list(key).stream()
+                .map(item -> Path.of(item).normalize())
+                .distinct()
+                .toList();
     }
 
     private Map<String, String> section(String prefix) {

@@ -18,14 +18,18 @@ public final class Folders {
             return List.of();
         }
         try (Stream<Path> all = Files.walk(folder)) {
-            return all.filter(path -> path.toString().endsWith(ending) && Files.isRegularFile(path)).toList();
+            return all.filter(path -> path.toString().endsWith(ending) && Files.isRegularFile(path))
+                    .toList();
         }
     }
 
     /** The binary names of the classes below a folder. */
     public static List<String> classNames(Path folder) throws IOException {
         return files(folder, ".class").stream()
-                .map(file -> folder.relativize(file).toString().replaceFirst("\\.class$", "").replace(File.separatorChar, '.'))
+                .map(file -> folder.relativize(file)
+                        .toString()
+                        .replaceFirst("\\.class$", "")
+                        .replace(File.separatorChar, '.'))
                 .toList();
     }
 

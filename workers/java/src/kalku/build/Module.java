@@ -18,7 +18,12 @@ public record Module(String id, SourceSet main, SourceSet test, List<Path> outpu
 
     /** @param options for javac: only those that change what compiles or what it compiles to */
     public record SourceSet(
-            List<Path> roots, Path classes, List<Path> classPath, List<Path> processors, List<String> options, Charset charset) {
+            List<Path> roots,
+            Path classes,
+            List<Path> classPath,
+            List<Path> processors,
+            List<String> options,
+            Charset charset) {
 
         public boolean holds(Path file) {
             return roots.stream().anyMatch(file::startsWith);
@@ -29,7 +34,8 @@ public record Module(String id, SourceSet main, SourceSet test, List<Path> outpu
             List<Path> files = new ArrayList<>();
             for (Path root : roots) {
                 for (Path file : Folders.files(root, ".java")) {
-                    if (Files.exists(classes.resolve(root.relativize(file).toString().replaceFirst("\\.java$", ".class")))) {
+                    if (Files.exists(
+                            classes.resolve(root.relativize(file).toString().replaceFirst("\\.java$", ".class")))) {
                         files.add(file);
                     }
                 }

@@ -11,7 +11,15 @@ import java.util.Map;
  * @param project the project's folder in the tree
  */
 public record Workspace(
-        int worker, Path home, Path tree, Path project, Path scratch, Path shared, Path cache, Map<?, ?> settings, int memoryLimitMb) {
+        int worker,
+        Path home,
+        Path tree,
+        Path project,
+        Path scratch,
+        Path shared,
+        Path cache,
+        Map<?, ?> settings,
+        int memoryLimitMb) {
 
     public Path classes() {
         return home.resolve("classes");
@@ -19,7 +27,9 @@ public record Workspace(
 
     /** A list of strings from the [java] table. */
     public List<String> setting(String key) {
-        return settings.get(key) instanceof List<?> list ? list.stream().map(String::valueOf).toList() : List.of();
+        return settings.get(key) instanceof List<?> list
+                ? list.stream().map(String::valueOf).toList()
+                : List.of();
     }
 
     /** Starts a program for the project, in the user's own locale where that can name the tree. */

@@ -44,18 +44,22 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
         boolean spent = false;
         jvms.get(module);
         long started = System.nanoTime();
-        for (List<String> together : module.tests().isolated() ? classes.stream().map(List::of).toList() : List.of(classes)) {
+        for (List<String> together :
+                module.tests().isolated() ? classes.stream().map(List::of).toList() : List.of(classes)) {
             Outcome outcome = run(module, together);
             outcome.tests().forEach(test -> tests.putIfAbsent(test.id(), test));
             outside.or(outcome.outside());
             outsideTicks = Math.max(outsideTicks, outcome.outsideTicks());
             spent |= outcome.spent();
         }
-        long outsideNanos = System.nanoTime() - started - tests.values().stream().mapToLong(Outcome.Test::nanos).sum();
+        long outsideNanos = System.nanoTime()
+                - started
+                - tests.values().stream().mapToLong(Outcome.Test::nanos).sum();
         check(module, tests);
         addUntraced(module, tests.values().stream().toList(), outside);
         // Whichever test runs first pays for starting the frameworks, as the slowest may have here.
-        long overhead = outsideNanos + tests.values().stream().mapToLong(Outcome.Test::nanos).max().orElse(0);
+        long overhead = outsideNanos
+                + tests.values().stream().mapToLong(Outcome.Test::nanos).max().orElse(0);
         return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideTicks, overhead, spent);
     }
 
@@ -64,29 +68,36 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
         jvm.send(new Job(0, Set.of(), new Job.Selection(classes, List.of(), Set.of()), null, true));
         Outcome outcome = jvm.receive().outcome();
         if (outcome == null) {
-            throw new UserError("the tests of " + describe(module) + " end their JVM with no change made; fix that first: " + jvm.epitaph());
+            throw new UserError("the tests of " + describe(module)
+                    + " end their JVM with no change made; fix that first: " + jvm.epitaph());
         }
         if (outcome.spent()) {
             jvm.kill();
         }
         if (outcome.end() == Outcome.End.OUT_OF_MEMORY) {
-            throw new UserError("the tests of " + describe(module) + " run out of memory with no change made; raise run.memory_limit_mb");
+            throw new UserError("the tests of " + describe(module)
+                    + " run out of memory with no change made; raise run.memory_limit_mb");
         }
         return outcome;
     }
 
     private static void check(Module module, Map<String, Outcome.Test> tests) throws IOException {
         if (tests.containsKey("")) {
-            throw new UserError("the tests of " + describe(module) + " cannot be loaded; fix that first: " + tests.get("").message());
+            throw new UserError("the tests of " + describe(module) + " cannot be loaded; fix that first: "
+                    + tests.get("").message());
         }
         Map<String, String> settings = module.tests().settings();
         boolean narrowed = List.of(Driver.GROUPS, Driver.EXCLUDED_GROUPS, Driver.NAMES, Driver.EXCLUDED_NAMES).stream()
                 .anyMatch(key -> !settings.getOrDefault(key, "").isEmpty());
         for (String name : tests.isEmpty() && !narrowed ? module.tests().classes() : List.<String>of()) {
             Path file = module.test().classes().resolve(name.replace('.', '/') + ".class");
-            if (Files.exists(file) && TEST_ANNOTATION.matcher(Files.readString(file, StandardCharsets.ISO_8859_1)).find()) {
-                throw new UserError("no test was found in " + describe(module) + ", though " + name + " has some; check that the"
-                        + " build runs them, with their framework's engine among its test dependencies");
+            if (Files.exists(file)
+                    && TEST_ANNOTATION
+                            .matcher(Files.readString(file, StandardCharsets.ISO_8859_1))
+                            .find()) {
+                throw new UserError(
+                        "no test was found in " + describe(module) + ", though " + name + " has some; check that the"
+                                + " build runs them, with their framework's engine among its test dependencies");
             }
         }
     }
@@ -94,10 +105,14 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
     /** Any test may see a site that has no probe, or a constant that another file has a copy of. */
     private void addUntraced(Module module, List<Outcome.Test> tests, BitSet reachedByAll) {
         BitSet traced = new BitSet();
-        tests.stream().filter(test -> test.status() == Outcome.Status.PASSED).forEach(test -> traced.or(test.reached()));
-        List<String> seen = modules.stream().filter(module::sees).map(Module::id).toList();
+        tests.stream()
+                .filter(test -> test.status() == Outcome.Status.PASSED)
+                .forEach(test -> traced.or(test.reached()));
+        List<String> seen =
+                modules.stream().filter(module::sees).map(Module::id).toList();
         plan.targets().forEach((key, target) -> {
-            if (seen.contains(target.module()) && (target.form() == Form.UNTRACED || target.site().constant() != null && !traced.get(key))) {
+            if (seen.contains(target.module())
+                    && (target.form() == Form.UNTRACED || target.site().constant() != null && !traced.get(key))) {
                 reachedByAll.set(key);
             }
         });

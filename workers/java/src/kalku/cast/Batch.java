@@ -59,7 +59,9 @@ record Batch(Module module, Suite suite, List<Test> tests, boolean byClass) {
         return tests.stream()
                 .filter(test -> test.id().equals(failed.id()))
                 .findFirst()
-                .or(() -> tests.stream().filter(test -> test.testClass().equals(failed.testClass())).findFirst())
+                .or(() -> tests.stream()
+                        .filter(test -> test.testClass().equals(failed.testClass()))
+                        .findFirst())
                 .orElse(tests.get(0));
     }
 }

@@ -40,7 +40,8 @@ public final class Caster {
         this.jvms = jvms;
         patcher = new Patcher(javac, workspace.tree(), workspace.classes());
         suites = Baseline.load(workspace);
-        suites.forEach(suite -> suite.tests().forEach(test -> known.put(suite.fullId(test.id()), new Known(suite, test))));
+        suites.forEach(suite ->
+                suite.tests().forEach(test -> known.put(suite.fullId(test.id()), new Known(suite, test))));
         Folders.empty(jvms.overlay());
     }
 
@@ -51,17 +52,27 @@ public final class Caster {
         if (overlaid != wanted) {
             Folders.empty(jvms.overlay());
             overlaid = wanted;
-            List<Javac.Problem> problems = wanted == 0 ? List.of() : patcher.compile(target.site(), seeing(target), jvms.overlay());
+            List<Javac.Problem> problems =
+                    wanted == 0 ? List.of() : patcher.compile(target.site(), seeing(target), jvms.overlay());
             if (!problems.isEmpty()) {
                 overlaid = -1;
-                return Map.of("status", "compile_error", "message", Javac.describe(problems, workspace.tree()), "slow_path", true);
+                return Map.of(
+                        "status",
+                        "compile_error",
+                        "message",
+                        Javac.describe(problems, workspace.tree()),
+                        "slow_path",
+                        true);
             }
         }
         Set<String> patched = wanted == 0 ? Set.of() : Set.copyOf(Folders.classNames(jvms.overlay()));
         boolean inert = !slow && suites.stream().noneMatch(suite -> suite.changes(request.key()));
         Trial trial = new Trial(jvms, progress, request.control() || slow ? 0 : request.key(), patched);
         // A constant's probes miss the copies of its value, and a control has nothing to settle.
-        boolean canSettle = !request.control() && !request.inOrder() && !slow && suites.stream().noneMatch(suite -> suite.reachedByAll().get(request.key()));
+        boolean canSettle = !request.control()
+                && !request.inOrder()
+                && target.site().constant() == null
+                && suites.stream().noneMatch(suite -> suite.reachedByAll().get(request.key()));
         Map<String, Object> reply = trial.run(batches(request, canSettle), canSettle && !inert);
         reply.put("slow_path", slow);
         if (reply.get("status").equals("passed") && inert && !request.control()) {
@@ -80,21 +91,28 @@ public final class Caster {
     }
 
     private Module module(String id) {
-        return modules.stream().filter(module -> module.id().equals(id)).findFirst().orElseThrow();
+        return modules.stream()
+                .filter(module -> module.id().equals(id))
+                .findFirst()
+                .orElseThrow();
     }
 
     /** With {@code narrow}, it leaves out tests in which the wekufe never gives another value, while any remain. */
     private List<Batch> batches(Request request, boolean narrow) {
         List<Known> asked = request.tests().stream().map(known::get).toList();
         if (narrow) {
-            List<Known> telling = asked.stream().filter(each -> each.test().changed().get(request.key())).toList();
+            List<Known> telling = asked.stream()
+                    .filter(each -> each.test().changed().get(request.key()))
+                    .toList();
             asked = telling.isEmpty() ? asked.subList(0, 1) : telling;
         }
         Map<Suite, List<Test>> bySuite = new LinkedHashMap<>();
-        asked.forEach(each -> bySuite.computeIfAbsent(each.suite(), suite -> new ArrayList<>()).add(each.test()));
+        asked.forEach(each -> bySuite.computeIfAbsent(each.suite(), suite -> new ArrayList<>())
+                .add(each.test()));
         List<Batch> batches = new ArrayList<>();
         boolean staged = !request.inOrder() && !request.control();
-        bySuite.forEach((suite, tests) -> batches.addAll(Batch.of(module(suite.id()), suite, tests, request.inOrder(), staged)));
+        bySuite.forEach((suite, tests) ->
+                batches.addAll(Batch.of(module(suite.id()), suite, tests, request.inOrder(), staged)));
         return batches;
     }
 }

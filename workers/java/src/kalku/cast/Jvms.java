@@ -45,7 +45,9 @@ public final class Jvms {
 
     /** The modules whose tests can see a site, in build order. */
     List<Module> suites() {
-        return modules.stream().filter(module -> plan.drivers().containsKey(module.id())).toList();
+        return modules.stream()
+                .filter(module -> plan.drivers().containsKey(module.id()))
+                .toList();
     }
 
     /** Where a slow cast's classes go. It leads the class path, for the JVMs that tests start. */
@@ -99,13 +101,15 @@ public final class Jvms {
             }
         }
         classPath.addAll(tests.classPath());
-        classPath.addAll(List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
+        classPath.addAll(
+                List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
 
         // One argument may hold only so much, and a class path can be longer.
         String joined = classPath.stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator));
         Path argumentFile = workspace.scratch().resolve("class-path");
         Files.writeString(argumentFile, "-cp \"" + joined.replace("\\", "\\\\").replace("\"", "\\\"") + "\"");
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        List<String> command = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         command.addAll(arguments(tests));
         command.addAll(List.of("@" + argumentFile, "kalku.runner.Main"));
 
@@ -113,7 +117,13 @@ public final class Jvms {
         builder.environment().putAll(tests.environment());
         String driver = "kalku.runner." + DRIVERS.get(tests.framework());
         Setup setup = new Setup(
-                plan.targets().size(), driver, tests.settings(), tests.properties(), overlay().toString(), origins, (long) memoryMb * CLASSES_PER_MB);
+                plan.targets().size(),
+                driver,
+                tests.settings(),
+                tests.properties(),
+                overlay().toString(),
+                origins,
+                (long) memoryMb * CLASSES_PER_MB);
         return new TestJvm(builder, setup, workspace.scratch().resolve("tests-" + modules.indexOf(module) + ".log"));
     }
 
@@ -122,10 +132,12 @@ public final class Jvms {
         List<String> theirs = new ArrayList<>(tests.jvmArguments());
         theirs.addAll(workspace.setting("jvm_args"));
         // Classes live for one cast: too short to repay optimising them, or verifying them again.
-        List<String> arguments = new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));
+        List<String> arguments =
+                new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));
         arguments.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
         arguments.add("--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED");
-        arguments.add("-Djava.io.tmpdir=" + System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir")));
+        arguments.add(
+                "-Djava.io.tmpdir=" + System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir")));
         // Lets Mockito attach its agent without starting another JVM.
         arguments.add("-Djdk.attach.allowAttachSelf=true");
         if (theirs.stream().noneMatch(argument -> argument.matches("-XX:\\+Use\\w+GC"))) {

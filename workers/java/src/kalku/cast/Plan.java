@@ -25,7 +25,10 @@ public record Plan(Map<Integer, Target> targets, Map<String, String> drivers) im
 
     /** The folder of a module's rewritten classes. */
     public static Path schema(Workspace workspace, Module module) {
-        return workspace.shared().resolve("schema").resolve(module.id().replace("%", "%25").replace("/", "%2F") + ".classes");
+        return workspace
+                .shared()
+                .resolve("schema")
+                .resolve(module.id().replace("%", "%25").replace("/", "%2F") + ".classes");
     }
 
     public void save(Workspace workspace) throws IOException {

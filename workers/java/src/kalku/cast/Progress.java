@@ -46,7 +46,8 @@ public final class Progress {
         aborted = true;
         if (busy != null) {
             busy.abort();
-            CompletableFuture.delayedExecutor(GRACE_MILLIS, TimeUnit.MILLISECONDS).execute(this::killIfBusy);
+            CompletableFuture.delayedExecutor(GRACE_MILLIS, TimeUnit.MILLISECONDS)
+                    .execute(this::killIfBusy);
         }
     }
 

@@ -24,24 +24,32 @@ public final class Suite implements Serializable {
     private final String id;
     private final ArrayList<Outcome.Test> tests;
     private final BitSet reachedByAll;
-    private final long outsideTicks;
+    private final long mostTicks;
     private final long overheadNanos;
     private final boolean spendsJvm;
     private final HashMap<String, Integer> order = new HashMap<>();
     /** By class, its static state from each test on that changed it. */
     private final HashMap<String, NavigableMap<Integer, Long>> history = new HashMap<>();
 
-    Suite(String id, List<Outcome.Test> tests, BitSet reachedByAll, long outsideTicks, long overheadNanos, boolean spendsJvm) {
+    Suite(
+            String id,
+            List<Outcome.Test> tests,
+            BitSet reachedByAll,
+            long outsideTicks,
+            long overheadNanos,
+            boolean spendsJvm) {
         this.id = id;
         this.tests = new ArrayList<>(tests);
         this.reachedByAll = reachedByAll;
-        this.outsideTicks = outsideTicks;
+        mostTicks = tests.stream().mapToLong(Outcome.Test::ticks).reduce(outsideTicks, Math::max);
         this.overheadNanos = overheadNanos;
         this.spendsJvm = spendsJvm;
         for (Outcome.Test test : tests) {
             int index = order.size();
             order.put(test.id(), index);
-            test.state().forEach((type, state) -> history.computeIfAbsent(type, key -> new TreeMap<>()).put(index, state));
+            test.state()
+                    .forEach((type, state) -> history.computeIfAbsent(type, key -> new TreeMap<>())
+                            .put(index, state));
         }
     }
 
@@ -80,15 +88,20 @@ public final class Suite implements Serializable {
 
     /** A test run alone may have to do the work that another left it in a cache. */
     private Job.Budget budget(long ticks, long nanos) {
-        return new Job.Budget(MIN_TICKS + TICK_FACTOR * ticks + TIME_FACTOR * outsideTicks, MIN_NANOS + TIME_FACTOR * nanos);
+        return new Job.Budget(
+                MIN_TICKS + TICK_FACTOR * ticks + TIME_FACTOR * mostTicks, MIN_NANOS + TIME_FACTOR * nanos);
     }
 
     /** Whether any test could see the site's wekufe give another value. */
     boolean changes(int key) {
-        return reachedByAll.get(key) || tests.stream().anyMatch(test -> test.changed().get(key));
+        return reachedByAll.get(key)
+                || tests.stream().anyMatch(test -> test.changed().get(key));
     }
 
-    /** Whether tests that ran in one class loader left each class that they wrote to, here or in the baseline, as they did then. */
+    /**
+     * Whether tests that ran in one class loader left each class that they wrote to, here or in the
+     * baseline, as they did then.
+     */
     boolean leftSameState(List<Outcome.Test> ran) {
         Map<String, Long> now = new HashMap<>();
         for (Outcome.Test test : ran) {
@@ -97,7 +110,8 @@ public final class Suite implements Serializable {
                 return false;
             }
             now.putAll(test.state());
-            for (Set<String> written : List.of(test.state().keySet(), tests.get(index).state().keySet())) {
+            for (Set<String> written :
+                    List.of(test.state().keySet(), tests.get(index).state().keySet())) {
                 if (!written.stream().allMatch(type -> wasSame(type, index, now.get(type)))) {
                     return false;
                 }

@@ -41,7 +41,9 @@ final class TestJvm {
         byte[] secret = UUID.randomUUID().toString().getBytes(StandardCharsets.US_ASCII);
         try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
             builder.command().add(Integer.toString(server.getLocalPort()));
-            process = builder.redirectErrorStream(true).redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile())).start();
+            process = builder.redirectErrorStream(true)
+                    .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
+                    .start();
             process.onExit().thenRun(() -> close(server));
             try {
                 try (OutputStream in = process.getOutputStream()) {
@@ -74,7 +76,8 @@ final class TestJvm {
     }
 
     private UserError notStarted() throws IOException {
-        return new UserError("the JVM for the tests did not start; check the build's JVM arguments and java.jvm_args: " + epitaph());
+        return new UserError(
+                "the JVM for the tests did not start; check the build's JVM arguments and java.jvm_args: " + epitaph());
     }
 
     /** Waits until it has loaded its framework. */
@@ -85,7 +88,8 @@ final class TestJvm {
                 throw notStarted();
             }
             if (answer.failure() != null) {
-                throw new UserError("the test framework does not start; check the project's test dependencies: " + answer.failure().test().message());
+                throw new UserError("the test framework does not start; check the project's test dependencies: "
+                        + answer.failure().test().message());
             }
             warm = true;
         }

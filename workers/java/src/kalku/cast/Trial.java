@@ -60,13 +60,17 @@ final class Trial {
         } else if (outcome.spent()) {
             jvm.kill();
         }
-        hermetic &= outcome != null && !outcome.traits().contains(Trait.OUTSIDE);
+        hermetic &= outcome != null
+                && !outcome.traits().contains(Trait.READS)
+                && !outcome.traits().contains(Trait.WRITES);
 
         if (answer.failure() != null) {
             return failed(batch, answer.failure());
         }
         if (outcome == null) {
-            return progress.isAborted() ? ended("aborted", "") : ended("crashed", "The test JVM ended with " + jvm.exit() + ", as after System.exit.");
+            return progress.isAborted()
+                    ? ended("aborted", "")
+                    : ended("crashed", "The test JVM ended with " + jvm.exit() + ", as after System.exit.");
         }
         return switch (outcome.end()) {
             case ABORTED -> ended("aborted", "");
@@ -81,14 +85,21 @@ final class Trial {
 
     private boolean passed(Batch batch, Outcome outcome) throws IOException {
         List<String> ids = outcome.tests().stream().map(Outcome.Test::id).toList();
-        if (!batch.byClass() && !Set.copyOf(ids).containsAll(batch.tests().stream().map(Outcome.Test::id).toList())) {
+        if (!batch.byClass()
+                && !Set.copyOf(ids)
+                        .containsAll(
+                                batch.tests().stream().map(Outcome.Test::id).toList())) {
             // A test's id may hold its parameters, which can differ from run to run.
             settled = false;
             return passes(new Batch(batch.module(), batch.suite(), batch.tests(), true));
         }
         ids.forEach(id -> ran.add(batch.suite().fullId(id)));
-        loaded |= outcome.outside().get(key) || outcome.tests().stream().anyMatch(test -> test.reached().get(key));
-        settled &= outcome.traits().isEmpty() && !outcome.trailing() && !outcome.spent() && batch.suite().leftSameState(outcome.tests());
+        loaded |= outcome.outside().get(key)
+                || outcome.tests().stream().anyMatch(test -> test.reached().get(key));
+        settled &= Set.of(Trait.READS).containsAll(outcome.traits())
+                && !outcome.trailing()
+                && !outcome.spent()
+                && batch.suite().leftSameState(outcome.tests());
         return true;
     }
 

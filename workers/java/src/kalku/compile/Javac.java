@@ -10,9 +10,11 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.ForkJoinPool;
 import java.util.stream.Collectors;
 import javax.tools.Diagnostic;
 import javax.tools.DiagnosticCollector;
@@ -22,6 +24,7 @@ import javax.tools.SimpleJavaFileObject;
 import javax.tools.StandardJavaFileManager;
 import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
+import kalku.build.Folders;
 import kalku.build.UserError;
 import kalku.sites.Span;
 import kalku.sites.Unit;
@@ -57,7 +60,8 @@ public final class Javac {
     }
 
     private final JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();
-    private final StandardJavaFileManager files = compiler.getStandardFileManager(null, Locale.ROOT, StandardCharsets.UTF_8);
+    private final StandardJavaFileManager files =
+            compiler.getStandardFileManager(null, Locale.ROOT, StandardCharsets.UTF_8);
 
     /** One run of the compiler, which stops at the last stage asked for. */
     public final class Task {
@@ -65,7 +69,9 @@ public final class Javac {
         private final JavacTask task;
 
         private Task(Map<Path, String> sources, List<String> options) {
-            List<Text> texts = sources.entrySet().stream().map(each -> new Text(each.getKey(), each.getValue())).toList();
+            List<Text> texts = sources.entrySet().stream()
+                    .map(each -> new Text(each.getKey(), each.getValue()))
+                    .toList();
             task = (JavacTask) compiler.getTask(Writer.nullWriter(), files, diagnostics, options, null, texts);
         }
 
@@ -98,7 +104,10 @@ public final class Javac {
     public Task parser(Map<Path, String> sources, boolean preview) {
         List<String> options = new ArrayList<>(List.of("-proc:none", "-XDallowStringFolding=false"));
         if (preview) {
-            options.addAll(List.of("--enable-preview", "-source", Integer.toString(Runtime.version().feature())));
+            options.addAll(List.of(
+                    "--enable-preview",
+                    "-source",
+                    Integer.toString(Runtime.version().feature())));
         }
         return new Task(sources, options);
     }
@@ -134,7 +143,20 @@ public final class Javac {
         return task.problems();
     }
 
+    /** Loads the compiler's classes on another core, by compiling some sources to no purpose. */
+    public static void warmUp(Path folder, Path output) throws IOException {
+        Map<Path, String> sources = new HashMap<>();
+        for (Path file : Folders.files(folder, ".java")) {
+            sources.put(file, Files.readString(file));
+        }
+        ForkJoinPool.commonPool()
+                .submit(() -> new Javac().compile(sources, new Setup(List.of(), List.of(), List.of()), output));
+    }
+
     public static String describe(List<Problem> problems, Path tree) {
-        return problems.stream().limit(PROBLEMS_SHOWN).map(each -> each.describe(tree)).collect(Collectors.joining("\n"));
+        return problems.stream()
+                .limit(PROBLEMS_SHOWN)
+                .map(each -> each.describe(tree))
+                .collect(Collectors.joining("\n"));
     }
 }

@@ -77,10 +77,12 @@ public final class Patcher {
         int known = 0;
         while (names.size() > known) {
             known = names.size();
-            Pattern mention = Pattern.compile(names.stream().map(Pattern::quote).collect(Collectors.joining("|", "\\b(?:", ")\\b")));
+            Pattern mention = Pattern.compile(
+                    names.stream().map(Pattern::quote).collect(Collectors.joining("|", "\\b(?:", ")\\b")));
             for (Path file : compilation.sources().compiledFiles()) {
                 String text = read(compilation, file);
-                if (names.stream().anyMatch(text::contains) && mention.matcher(text).find()) {
+                if (names.stream().anyMatch(text::contains)
+                        && mention.matcher(text).find()) {
                     Unit unit = compilation.parse(file, text);
                     users.put(file, guarded(unit));
                     addVisibleConstants(unit, Set.copyOf(names), names);

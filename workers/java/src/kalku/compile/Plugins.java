@@ -13,7 +13,10 @@ import kalku.build.Folders;
 import kalku.build.UserError;
 import kalku.build.Workspace;
 
-/** Compiles the parts of the worker that call a build tool or a test framework, against the versions that the project has. */
+/**
+ * Compiles the parts of the worker that call a build tool or a test framework, against the versions
+ * that the project has.
+ */
 public final class Plugins {
     private final Javac javac;
     private final Workspace workspace;
@@ -25,8 +28,11 @@ public final class Plugins {
 
     /** The folder of a plug-in's classes and resources, which is kept in the cache. */
     public Path compile(String name, List<Path> jars) throws IOException {
-        String versions = workspace.home().getFileName() + jars.stream().map(Path::getFileName).sorted().toList().toString();
-        Path target = workspace.cache().resolve(name + "-" + UUID.nameUUIDFromBytes(versions.getBytes(StandardCharsets.UTF_8)));
+        String versions = workspace.home().getFileName()
+                + jars.stream().map(Path::getFileName).sorted().toList().toString();
+        Path target = workspace
+                .cache()
+                .resolve(name + "-" + UUID.nameUUIDFromBytes(versions.getBytes(StandardCharsets.UTF_8)));
         if (Files.isDirectory(target)) {
             return target;
         }
@@ -45,10 +51,12 @@ public final class Plugins {
         List<Path> classPath = new ArrayList<>(jars);
         classPath.add(workspace.classes());
         try {
-            List<Javac.Problem> problems = javac.compile(texts, new Javac.Setup(List.of("-source", "17", "-target", "17"), classPath, List.of()), draft);
+            List<Javac.Problem> problems = javac.compile(
+                    texts, new Javac.Setup(List.of("-source", "17", "-target", "17"), classPath, List.of()), draft);
             if (!problems.isEmpty()) {
-                throw new UserError("this version of " + name + " is not supported; kalku needs Maven 3.6, JUnit 4.12, JUnit 5.3"
-                        + " or TestNG 7, or newer:\n" + Javac.describe(problems, source));
+                throw new UserError(
+                        "this version of " + name + " is not supported; kalku needs Maven 3.6, JUnit 4.12, JUnit 5.3"
+                                + " or TestNG 7, or newer:\n" + Javac.describe(problems, source));
             }
             // Losing the race to another run leaves the same files in place.
             if (!draft.toFile().renameTo(target.toFile()) && !Files.isDirectory(target)) {

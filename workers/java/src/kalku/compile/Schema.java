@@ -62,10 +62,13 @@ public final class Schema {
                 return forms;
             }
             if (rejected.isEmpty()) {
-                throw new UserError("kalku cannot compile these sources as the build does; if they need a compiler plugin or"
-                        + " another JDK, set JAVA_HOME or list them in run.exclude:\n" + Javac.describe(task.problems(), tree));
+                throw new UserError(
+                        "kalku cannot compile these sources as the build does; if they need a compiler plugin or"
+                                + " another JDK, set JAVA_HOME or list them in run.exclude:\n"
+                                + Javac.describe(task.problems(), tree));
             }
-            rejected.forEach(key -> forms.put(key, forms.get(key) == Form.SWITCHED ? withoutSwitch(sites.get(key)) : Form.UNTRACED));
+            rejected.forEach(key ->
+                    forms.put(key, forms.get(key) == Form.SWITCHED ? withoutSwitch(sites.get(key)) : Form.UNTRACED));
         }
     }
 
@@ -80,11 +83,12 @@ public final class Schema {
             weaves.put(file, weave);
         });
         sites.forEach((key, site) -> {
-            List<Wrap> wraps = switch (forms.get(key)) {
-                case SWITCHED -> List.of(site.change().toggle());
-                case PROBED -> site.probes();
-                case UNTRACED -> List.of();
-            };
+            List<Wrap> wraps =
+                    switch (forms.get(key)) {
+                        case SWITCHED -> List.of(site.change().toggle());
+                        case PROBED -> site.probes();
+                        case UNTRACED -> List.of();
+                    };
             wraps.forEach(wrap -> weaves.get(tree.resolve(site.file())).wrap(wrap, key));
         });
         Map<Path, String> texts = new HashMap<>();
@@ -116,7 +120,8 @@ public final class Schema {
             return inside;
         }
         List<Integer> near = inMember.isEmpty() ? inFile : inMember;
-        List<Integer> switched = near.stream().filter(key -> forms.get(key) == Form.SWITCHED).toList();
+        List<Integer> switched =
+                near.stream().filter(key -> forms.get(key) == Form.SWITCHED).toList();
         return switched.isEmpty() ? near : switched;
     }
 }

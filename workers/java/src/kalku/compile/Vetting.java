@@ -11,7 +11,10 @@ import java.util.Set;
 import kalku.sites.Site;
 import kalku.sites.Span;
 
-/** Asks the compiler about doubtful sites. Methods compile independently, so each round tries one site in every method. */
+/**
+ * Asks the compiler about doubtful sites. Methods compile independently, so each round tries one site
+ * in every method.
+ */
 public final class Vetting {
     private final Compilation compilation;
     private final Path tree;
@@ -25,16 +28,21 @@ public final class Vetting {
 
     /** The sites that do not compile. */
     public Set<Site> rejected(List<Site> sites) throws IOException {
-        List<Site> pending = new ArrayList<>(sites.stream().filter(site -> site.change().doubtful()).toList());
+        List<Site> pending = new ArrayList<>(
+                sites.stream().filter(site -> site.change().doubtful()).toList());
         Set<Site> rejected = new HashSet<>();
         while (!pending.isEmpty()) {
             Set<List<Object>> members = new HashSet<>();
-            List<Site> round = pending.stream().filter(site -> members.add(List.of(site.file(), site.member()))).toList();
+            List<Site> round = pending.stream()
+                    .filter(site -> members.add(List.of(site.file(), site.member())))
+                    .toList();
             Set<Site> blamed = new HashSet<>();
             Set<String> unfinished = new HashSet<>();
             tryTogether(round, blamed, unfinished);
             rejected.addAll(blamed);
-            pending.removeAll(round.stream().filter(site -> blamed.contains(site) || !unfinished.contains(site.file())).toList());
+            pending.removeAll(round.stream()
+                    .filter(site -> blamed.contains(site) || !unfinished.contains(site.file()))
+                    .toList());
         }
         return rejected;
     }

@@ -31,8 +31,10 @@ final class Weave {
         Span span = wrap.span();
         int depth = edits.size() - (wrap.outermost() ? Integer.MAX_VALUE / 2 : 0);
         String number = Integer.toString(key);
-        edits.add(new Edit(span.start(), true, -span.end(), depth, 0, wrap.before().replace(Wrap.KEY, number), key));
-        edits.add(new Edit(span.end(), false, -span.start(), -depth, 0, wrap.after().replace(Wrap.KEY, number), key));
+        edits.add(new Edit(
+                span.start(), true, -span.end(), depth, 0, wrap.before().replace(Wrap.KEY, number), key));
+        edits.add(new Edit(
+                span.end(), false, -span.start(), -depth, 0, wrap.after().replace(Wrap.KEY, number), key));
         if (wrap.operator() != null) {
             replace(wrap.operator(), wrap.between());
         }

@@ -29,7 +29,8 @@ public final class Relay {
 
     public static synchronized Relay find() {
         if (found == null) {
-            found = new Relay(new File(URI.create(Relay.class.getResource("/" + RESOURCE).toString())));
+            found = new Relay(
+                    new File(URI.create(Relay.class.getResource("/" + RESOURCE).toString())));
         }
         return found;
     }
@@ -44,7 +45,8 @@ public final class Relay {
 
     void write(int sites, int key) {
         try (RandomAccessFile out = new RandomAccessFile(file, "rw")) {
-            out.write(ByteBuffer.allocate(HEADER_BYTES).putInt(sites).putInt(key).array());
+            out.write(
+                    ByteBuffer.allocate(HEADER_BYTES).putInt(sites).putInt(key).array());
             out.setLength(HEADER_BYTES);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

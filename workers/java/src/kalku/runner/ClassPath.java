@@ -14,7 +14,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.jar.Manifest;
@@ -23,7 +22,7 @@ import java.util.regex.Pattern;
 /** The JVM's class path, read once and kept for all its class loaders. */
 final class ClassPath {
     /** A class that each job defines anew. The manifest is null outside a jar. */
-    record Entry(byte[] bytes, CodeSource source, Manifest manifest, Set<Trait> traits) {}
+    record Entry(byte[] bytes, CodeSource source, Manifest manifest, List<Trait.Use> uses) {}
 
     /** Test frameworks and what they need stay loaded: that is what keeps the JVM warm. */
     private static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit|junit-(jupiter|platform|vintage)[a-z-]*"

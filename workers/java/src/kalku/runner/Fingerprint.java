@@ -21,13 +21,27 @@ import java.util.regex.Pattern;
 final class Fingerprint {
     private static final int MAX_VALUES = 20_000;
     private static final Set<Class<?>> PLAIN_VALUES = Set.of(
-            String.class, Boolean.class, Character.class, Byte.class, Short.class, Integer.class, Long.class,
-            Float.class, Double.class, BigInteger.class, BigDecimal.class, Locale.class);
+            String.class,
+            Boolean.class,
+            Character.class,
+            Byte.class,
+            Short.class,
+            Integer.class,
+            Long.class,
+            Float.class,
+            Double.class,
+            BigInteger.class,
+            BigDecimal.class,
+            Locale.class);
     /** Their layout follows hash codes, which may differ from run to run. */
-    private static final Set<Class<?>> HASH_TABLES =
-            Set.of(HashMap.class, ConcurrentHashMap.class, IdentityHashMap.class, Map.of().getClass());
+    private static final Set<Class<?>> HASH_TABLES = Set.of(
+            HashMap.class,
+            ConcurrentHashMap.class,
+            IdentityHashMap.class,
+            Map.of().getClass());
 
-    private static final Set<Class<?>> HASH_SETS = Set.of(HashSet.class, Set.of().getClass());
+    private static final Set<Class<?>> HASH_SETS =
+            Set.of(HashSet.class, Set.of().getClass());
 
     private final Set<Object> visited = Collections.newSetFromMap(new IdentityHashMap<>());
     private int values;
@@ -59,7 +73,9 @@ final class Fingerprint {
         if (text != null) {
             return text.chars().asLongStream().reduce(2, Fingerprint::mix);
         }
-        long identity = value instanceof Enum<?> constant ? constant.ordinal() : nameOf(value.getClass()).hashCode();
+        long identity = value instanceof Enum<?> constant
+                ? constant.ordinal()
+                : nameOf(value.getClass()).hashCode();
         return visited.add(value) ? mix(identity, contents(value)) : identity;
     }
 
@@ -91,7 +107,9 @@ final class Fingerprint {
     /** The text that stands for a value of the JDK's, or null for an object that must be walked. */
     private static String asText(Object value) {
         Class<?> type = value.getClass();
-        if (PLAIN_VALUES.contains(type) || value instanceof Charset || value instanceof Member && type.getClassLoader() == null) {
+        if (PLAIN_VALUES.contains(type)
+                || value instanceof Charset
+                || value instanceof Member && type.getClassLoader() == null) {
             return value.toString();
         }
         if (value instanceof Class<?> named) {

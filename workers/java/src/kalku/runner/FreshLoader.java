@@ -20,7 +20,8 @@ final class FreshLoader extends URLClassLoader {
     private final ClassPath classPath;
     private final Set<String> patched;
     private final Collection<Class<?>> classes = new ConcurrentLinkedQueue<>();
-    private final Set<Trait> traits = ConcurrentHashMap.newKeySet();
+    private final Collection<Trait.Use> uses = new ConcurrentLinkedQueue<>();
+    private final Set<String> resolved = ConcurrentHashMap.newKeySet();
 
     FreshLoader(ClassPath classPath, Set<String> patched) {
         super(new URL[0], getSystemClassLoader());
@@ -30,13 +31,15 @@ final class FreshLoader extends URLClassLoader {
 
     @Override
     protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+        resolved.add(name);
         synchronized (getClassLoadingLock(name)) {
             Class<?> loaded = findLoadedClass(name);
             if (loaded != null) {
                 return loaded;
             }
             try {
-                ClassPath.Entry entry = classPath.find(name, patched.contains(name)).orElse(null);
+                ClassPath.Entry entry =
+                        classPath.find(name, patched.contains(name)).orElse(null);
                 return entry == null ? getParent().loadClass(name) : define(name, entry);
             } catch (IOException e) {
                 throw new ClassNotFoundException(name, e);
@@ -51,7 +54,7 @@ final class FreshLoader extends URLClassLoader {
         }
         Class<?> defined = defineClass(name, entry.bytes(), 0, entry.bytes().length, entry.source());
         classes.add(defined);
-        traits.addAll(entry.traits());
+        uses.addAll(entry.uses());
         classPath.countDefinition();
         return defined;
     }
@@ -74,10 +77,12 @@ final class FreshLoader extends URLClassLoader {
         return classes;
     }
 
-    /** Of all classes defined so far. */
+    /** Of the code that ran so far: before it first calls into a class, the JVM asks this loader for that class. */
     Set<Trait> traits() {
-        Set<Trait> copy = EnumSet.noneOf(Trait.class);
-        copy.addAll(traits);
-        return copy;
+        Set<Trait> traits = EnumSet.noneOf(Trait.class);
+        uses.stream()
+                .filter(use -> use.owner().isEmpty() || resolved.contains(use.owner()))
+                .forEach(use -> traits.add(use.trait()));
+        return traits;
     }
 }

@@ -15,7 +15,13 @@ import java.util.Set;
  * @param spent whether the JVM holds something of this job and must not take another
  */
 public record Outcome(
-        End end, List<Test> tests, BitSet outside, long outsideTicks, boolean trailing, Set<Trait> traits, boolean spent)
+        End end,
+        List<Test> tests,
+        BitSet outside,
+        long outsideTicks,
+        boolean trailing,
+        Set<Trait> traits,
+        boolean spent)
         implements Serializable {
 
     public enum End {

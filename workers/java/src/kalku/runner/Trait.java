@@ -3,21 +3,25 @@ package kalku.runner;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.util.EnumSet;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.regex.Pattern;
 
 /** What a class may do beyond its own fields, judged by the members that its constant pool names. */
 public enum Trait {
-    /** Uses files, the network or other processes. */
-    OUTSIDE("java/io/(File(InputStream|OutputStream|Reader|Writer)|RandomAccessFile)\\..*"
-            + "|java/io/File\\.(exists|is(File|Directory)|length|list.*|can(Read|Write|Execute)|create.*|mkdirs?"
-            + "|delete.*|renameTo|set.*|lastModified)\\(.*"
+    /** Reads files, which another process may be writing. */
+    READS("java/io/File(InputStream|Reader)\\..*|java/util/(zip/Zip|jar/Jar)File\\..*"
+            + "|java/io/File\\.(exists|is(File|Directory)|length|list.*|can(Read|Write|Execute)|lastModified)\\(.*"
+            + "|java/util/Scanner\\.<init>\\(Ljava/n?io/.*(File|Path);.*|java/nio/file/Files\\..*"),
+
+    /** Writes files, or uses the network or other processes. */
+    WRITES("java/io/(File(OutputStream|Writer)|RandomAccessFile)\\..*"
+            + "|java/io/File\\.(create.*|mkdirs?|delete.*|renameTo|set.*)\\(.*"
             + "|java/(io/Print(Stream|Writer)|util/Formatter)\\.<init>\\(Ljava/(lang/String|io/File);.*"
-            + "|java/util/Scanner\\.<init>\\(Ljava/n?io/.*(File|Path);.*"
-            + "|java/nio/file/(Files|FileSystems|spi/.*)\\..*|java/nio/channels/.*(File|Socket|Datagram)Channel\\..*"
+            + "|java/nio/file/Files\\.(write|create|delete|move|copy|set|new(Output|BufferedWriter|ByteChannel)).*"
+            + "|java/nio/file/spi/.*|java/nio/channels/.*(File|Socket|Datagram)Channel\\..*"
             + "|java/net/(\\w*Socket|\\w*URLConnection|http/.*)\\..*|java/net/URL\\.(open.*|getContent.*)"
-            + "|java/(sql/(DriverManager|Driver|Connection)|rmi/.*|util/prefs/.*|util/(zip/Zip|jar/Jar)File)\\..*"
+            + "|java/(sql/(DriverManager|Driver|Connection)|rmi/.*|util/prefs/.*)\\..*"
             + "|java/util/logging/(File|Socket)Handler\\..*|javax/(net|sql|naming)/.*|com/sun/net/httpserver/.*"
             + "|java/lang/(ProcessBuilder\\..*|Runtime\\.exec.*|(System|Runtime)\\.load.*|foreign/Linker\\..*)"),
 
@@ -44,8 +48,11 @@ public enum Trait {
         this.names = Pattern.compile(names);
     }
 
+    /** A trait that holds once the code has resolved a class of the JDK, or with an empty owner at once. */
+    record Use(String owner, Trait trait) {}
+
     /** Reads the constant pool, whose layout is in section 4.4 of the JVM specification. */
-    static Set<Trait> of(byte[] classFile) throws IOException {
+    static List<Use> of(byte[] classFile) throws IOException {
         DataInputStream in = new DataInputStream(new ByteArrayInputStream(classFile));
         in.skipNBytes(8);
         int count = in.readUnsignedShort();
@@ -69,25 +76,26 @@ public enum Trait {
                 }
             }
         }
-        Set<Trait> traits = EnumSet.noneOf(Trait.class);
+        List<Use> uses = new ArrayList<>();
         for (int i = 1; i < count; i++) {
             if (tags[i] == UTF8 && (texts[i].contains("junit/") || texts[i].startsWith("PER_"))) {
-                SHARES_OBJECTS.addIfNamed(texts[i], traits);
+                SHARES_OBJECTS.addIfNamed(texts[i], "", uses);
             } else if (tags[i] == METHOD || tags[i] == INTERFACE_METHOD) {
                 String owner = texts[first[first[i]]];
                 if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
                     String member = owner + "." + texts[first[second[i]]] + texts[second[second[i]]];
-                    OUTSIDE.addIfNamed(member, traits);
-                    JVM_WIDE.addIfNamed(member, traits);
+                    for (Trait trait : List.of(READS, WRITES, JVM_WIDE)) {
+                        trait.addIfNamed(member, owner.replace('/', '.'), uses);
+                    }
                 }
             }
         }
-        return traits;
+        return uses;
     }
 
-    private void addIfNamed(String name, Set<Trait> traits) {
+    private void addIfNamed(String name, String owner, List<Use> uses) {
         if (names.matcher(name).matches()) {
-            traits.add(this);
+            uses.add(new Use(owner, this));
         }
     }
 }

@@ -23,7 +23,12 @@ public final class Constants {
     public record Declaration(String name, boolean isPrivate, List<String> uses) {}
 
     private static final Set<Kind> RUN_TIME = Set.of(
-            Kind.METHOD_INVOCATION, Kind.NEW_CLASS, Kind.NEW_ARRAY, Kind.ARRAY_ACCESS, Kind.SWITCH_EXPRESSION, Kind.NULL_LITERAL);
+            Kind.METHOD_INVOCATION,
+            Kind.NEW_CLASS,
+            Kind.NEW_ARRAY,
+            Kind.ARRAY_ACCESS,
+            Kind.SWITCH_EXPRESSION,
+            Kind.NULL_LITERAL);
 
     private final Map<String, Object> values = new HashMap<>();
     private final List<Tree> switches;
@@ -34,7 +39,8 @@ public final class Constants {
                 values.put(field.getName().toString(), valueOf(literal));
             }
         }
-        switches = Unit.find(unit.tree(), node -> node.getKind() == Kind.SWITCH || node.getKind() == Kind.SWITCH_EXPRESSION);
+        switches = Unit.find(
+                unit.tree(), node -> node.getKind() == Kind.SWITCH || node.getKind() == Kind.SWITCH_EXPRESSION);
     }
 
     /** Errs toward yes: a name in the value may prove not to be a constant. */
@@ -45,7 +51,8 @@ public final class Constants {
                 && (field.getModifiers().getFlags().contains(Modifier.FINAL)
                         || owner.getKind() == Kind.INTERFACE
                         || owner.getKind() == Kind.ANNOTATION_TYPE)
-                && (field.getType() instanceof PrimitiveTypeTree || Noise.lastName(field.getType()).equals("String"))
+                && (field.getType() instanceof PrimitiveTypeTree
+                        || Noise.lastName(field.getType()).equals("String"))
                 && !Unit.has(field.getInitializer(), node -> RUN_TIME.contains(node.getKind()));
     }
 
@@ -54,7 +61,9 @@ public final class Constants {
                 .map(field -> new Declaration(
                         field.getName().toString(),
                         field.getModifiers().getFlags().contains(Modifier.PRIVATE),
-                        Unit.find(field.getInitializer(), node -> true).stream().map(Noise::lastName).toList()))
+                        Unit.find(field.getInitializer(), node -> true).stream()
+                                .map(Noise::lastName)
+                                .toList()))
                 .toList();
     }
 
@@ -82,7 +91,9 @@ public final class Constants {
             for (CaseTree arm : Statements.arms(owner)) {
                 labels.addAll(arm.getExpressions());
             }
-            if (labels.stream().anyMatch(label -> label == literal.getLeaf() || Noise.lastName(label).equals(field))
+            if (labels.stream()
+                            .anyMatch(label -> label == literal.getLeaf()
+                                    || Noise.lastName(label).equals(field))
                     && labels.stream().anyMatch(label -> newValue.equals(valueOf(label)))) {
                 return true;
             }

@@ -44,7 +44,8 @@ final class Expressions {
             case GREATER_THAN_EQUAL -> Optional.of(ordering(node, ">", "ge"));
             case EQUAL_TO -> Optional.of(equality(node, "!="));
             case NOT_EQUAL_TO -> Optional.of(equality(node, "=="));
-            case CONDITIONAL_AND, CONDITIONAL_OR -> Optional.of(connection(node, path.getParentPath().getLeaf()));
+            case CONDITIONAL_AND, CONDITIONAL_OR ->
+                Optional.of(connection(node, path.getParentPath().getLeaf()));
             default -> Optional.empty();
         };
     }
@@ -67,7 +68,12 @@ final class Expressions {
         String not = and ? "" : "!";
         // No operand is written twice, and the right one still runs only when it decides.
         Wrap toggle = new Wrap(
-                whole, "(" + not + Wrap.SWITCH + "flip(#,", operator, ")?(", "):" + not + Wrap.SWITCH + "on(#))", false);
+                whole,
+                "(" + not + Wrap.SWITCH + "flip(#,",
+                operator,
+                ")?(",
+                "):" + not + Wrap.SWITCH + "on(#))",
+                false);
         boolean doubtful = steersFlow(node);
         String left = unit.text(new Span(whole.start(), operator.start()));
         String right = unit.text(new Span(operator.end(), whole.end()));
@@ -76,7 +82,8 @@ final class Expressions {
             bracketed = "(" + left + swapped + right + ")";
         } else if (!and && node.getLeftOperand().getKind() == Kind.CONDITIONAL_OR) {
             Span operand = unit.span(node.getLeftOperand());
-            bracketed = "(" + unit.text(operand) + ")" + unit.text(new Span(operand.end(), operator.start())) + swapped + right;
+            bracketed = "(" + unit.text(operand) + ")" + unit.text(new Span(operand.end(), operator.start())) + swapped
+                    + right;
         } else {
             return Change.of("connect", operator, swapped, doubtful ? null : toggle, doubtful);
         }
@@ -96,7 +103,8 @@ final class Expressions {
         if (node.getKind() != Kind.LOGICAL_COMPLEMENT) {
             return Optional.empty();
         }
-        boolean touchesWord = Character.isJavaIdentifierPart(unit.text().charAt(unit.span(node).start() - 1));
+        boolean touchesWord = Character.isJavaIdentifierPart(
+                unit.text().charAt(unit.span(node).start() - 1));
         return Optional.of(inversion(node, (touchesWord ? " " : "") + unit.text(node.getExpression())));
     }
 
@@ -112,9 +120,10 @@ final class Expressions {
             case PARENTHESIZED -> steersFlow(Unit.bare(condition));
             case LOGICAL_COMPLEMENT -> steersFlow(((UnaryTree) condition).getExpression());
             case INSTANCE_OF -> Unit.has(condition, node -> node.getKind() == Kind.BINDING_PATTERN);
-            case CONDITIONAL_AND, CONDITIONAL_OR -> steersFlow(((BinaryTree) condition).getLeftOperand())
-                    || steersFlow(((BinaryTree) condition).getRightOperand())
-                    || Unit.has(((BinaryTree) condition).getRightOperand(), AssignmentTree.class::isInstance);
+            case CONDITIONAL_AND, CONDITIONAL_OR ->
+                steersFlow(((BinaryTree) condition).getLeftOperand())
+                        || steersFlow(((BinaryTree) condition).getRightOperand())
+                        || Unit.has(((BinaryTree) condition).getRightOperand(), AssignmentTree.class::isInstance);
             default -> false;
         };
     }
@@ -123,13 +132,19 @@ final class Expressions {
         LiteralTree node = (LiteralTree) path.getLeaf();
         Span span = unit.span(node);
         return switch (node.getKind()) {
-            case BOOLEAN_LITERAL -> isLoopCondition(path)
-                    ? Optional.empty()
-                    : Optional.of(Change.of(
-                            "literal", span, String.valueOf(!(Boolean) node.getValue()), Wrap.through("flip", span), false));
-            case STRING_LITERAL -> node.getValue().equals("") || constants.clashesAsLabel(path, "")
-                    ? Optional.empty()
-                    : Optional.of(Change.of("literal", span, "\"\"", Wrap.through("empty", span), false));
+            case BOOLEAN_LITERAL ->
+                isLoopCondition(path)
+                        ? Optional.empty()
+                        : Optional.of(Change.of(
+                                "literal",
+                                span,
+                                String.valueOf(!(Boolean) node.getValue()),
+                                Wrap.through("flip", span),
+                                false));
+            case STRING_LITERAL ->
+                node.getValue().equals("") || constants.clashesAsLabel(path, "")
+                        ? Optional.empty()
+                        : Optional.of(Change.of("literal", span, "\"\"", Wrap.through("empty", span), false));
             case INT_LITERAL, LONG_LITERAL -> number(path, ((Number) node.getValue()).longValue());
             default -> Optional.empty();
         };
@@ -148,7 +163,8 @@ final class Expressions {
         }
         Span span = new Span(whole.start() + decimal.start(1), whole.end());
         String replacement = next + decimal.group().substring(decimal.end(1));
-        return Optional.of(Change.of("literal", span, replacement, Wrap.through("next", span), NARROW_LIMITS.contains(value)));
+        return Optional.of(
+                Change.of("literal", span, replacement, Wrap.through("next", span), NARROW_LIMITS.contains(value)));
     }
 
     /** The compiler reasons from a constant condition, and rejects the code around the other one. */

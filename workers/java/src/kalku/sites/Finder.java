@@ -62,7 +62,8 @@ public final class Finder extends TreePathScanner<Void, Void> {
 
     @Override
     public Void visitExpressionStatement(ExpressionStatementTree node, Void unused) {
-        statements.call(getCurrentPath())
+        statements
+                .call(getCurrentPath())
                 .ifPresent(change -> add(change, new TreePath(getCurrentPath(), node.getExpression())));
         return super.visitExpressionStatement(node, null);
     }
@@ -70,7 +71,9 @@ public final class Finder extends TreePathScanner<Void, Void> {
     @Override
     public Void visitIf(IfTree node, Void unused) {
         TreePath brackets = new TreePath(getCurrentPath(), node.getCondition());
-        expressions.negation(node).ifPresent(change -> add(change, new TreePath(brackets, Unit.bare(node.getCondition()))));
+        expressions
+                .negation(node)
+                .ifPresent(change -> add(change, new TreePath(brackets, Unit.bare(node.getCondition()))));
         return super.visitIf(node, null);
     }
 
@@ -98,7 +101,9 @@ public final class Finder extends TreePathScanner<Void, Void> {
 
     private void add(Change change, TreePath path) {
         TreePath member = member(path);
-        String constant = Constants.isConstantField(member) ? ((VariableTree) member.getLeaf()).getName().toString() : null;
+        String constant = Constants.isConstantField(member)
+                ? ((VariableTree) member.getLeaf()).getName().toString()
+                : null;
         sites.add(new Site(
                 file,
                 constant == null ? change : change.withoutToggle(),
@@ -146,7 +151,9 @@ public final class Finder extends TreePathScanner<Void, Void> {
         for (Tree node : path) {
             if (node instanceof StatementTree || node instanceof CaseTree) {
                 Span whole = unit.span(node);
-                int end = Unit.find(node, inner -> inner != node && (inner instanceof StatementTree || inner instanceof CaseTree))
+                int end = Unit.find(
+                                node,
+                                inner -> inner != node && (inner instanceof StatementTree || inner instanceof CaseTree))
                         .stream()
                         .mapToInt(inner -> unit.span(inner).start())
                         .filter(start -> start >= change.span().end())

@@ -24,16 +24,21 @@ import kalku.sites.Site.Change;
 
 /** The rules for sites that nobody would write a test for. They go by the names that Java code conventionally uses. */
 final class Noise {
-    private static final Pattern LOGGER = Pattern.compile("(?i:_?log|\\w*logger|LoggerFactory|LogManager|LogFactory)|\\w+_LOG|[a-z]\\w*Log");
-    private static final Pattern LOGGING = Pattern.compile("trace|debug|info|warn|warning|error|fatal|severe|config|fine[rs]?t?"
-            + "|log[a-z]*|entering|exiting|throwing|(trace|debug|info|warn|error)[fv]|at[A-Z]\\w+|is\\w+Enabled|isLoggable"
-            + "|getLog(ger)?|[vdiwe]");
+    private static final Pattern LOGGER =
+            Pattern.compile("(?i:_?log|\\w*logger|LoggerFactory|LogManager|LogFactory)|\\w+_LOG|[a-z]\\w*Log");
+    private static final Pattern LOGGING =
+            Pattern.compile("trace|debug|info|warn|warning|error|fatal|severe|config|fine[rs]?t?"
+                    + "|log[a-z]*|entering|exiting|throwing|(trace|debug|info|warn|error)[fv]"
+                    + "|at[A-Z]\\w+|is\\w+Enabled|isLoggable"
+                    + "|getLog(ger)?|[vdiwe]");
     private static final Pattern THROWABLE = Pattern.compile("\\w*(Exception|Error|Throwable)");
     private static final Pattern CHECK = Pattern.compile("requireNonNull|check(Argument|State|NotNull)|verifyNotNull");
     private static final Set<String> CHECKERS = Set.of("Preconditions", "Validate", "Assert", "Verify");
-    private static final Pattern SIZED = Pattern.compile("Array(List|Deque)|Vector|Hashtable|String(Builder|Buffer|Writer)"
-            + "|(Linked|Concurrent|Identity|Weak)?Hash(Map|Set)|ByteArrayOutputStream|CharArrayWriter|PriorityQueue"
-            + "|BitSet|ensureCapacity|new(Linked)?Hash(Map|Set)");
+    private static final Pattern SIZED =
+            Pattern.compile("Array(List|Deque)|Vector|Hashtable|String(Builder|Buffer|Writer)"
+                    + "|(Linked|Concurrent|Identity|Weak)?Hash(Map|Set)"
+                    + "|ByteArrayOutputStream|CharArrayWriter|PriorityQueue"
+                    + "|BitSet|ensureCapacity|new(Linked)?Hash(Map|Set)");
     private static final Set<String> RELEASES = Set.of("close", "closeQuietly");
     private static final Set<String> LOCKS = Set.of("lock", "unlock", "lockInterruptibly", "unlockRead", "unlockWrite");
 
@@ -64,7 +69,8 @@ final class Noise {
 
     private static String numberRule(TreePath path) {
         TreePath value = path;
-        while (value.getParentPath().getLeaf() instanceof BinaryTree || value.getParentPath().getLeaf() instanceof ParenthesizedTree) {
+        while (value.getParentPath().getLeaf() instanceof BinaryTree
+                || value.getParentPath().getLeaf() instanceof ParenthesizedTree) {
             value = value.getParentPath();
         }
         Tree user = value.getParentPath().getLeaf();
@@ -103,7 +109,11 @@ final class Noise {
         String method = select.getIdentifier().toString();
         return method.equals("printStackTrace") && call.getArguments().isEmpty()
                 || LOGGING.matcher(method).matches()
-                        && LOGGER.matcher(receiver instanceof MethodInvocationTree ? callee(receiver) : lastName(receiver)).matches()
+                        && LOGGER.matcher(
+                                        receiver instanceof MethodInvocationTree
+                                                ? callee(receiver)
+                                                : lastName(receiver))
+                                .matches()
                 || receiver instanceof MethodInvocationTree inner && logs(inner);
     }
 
@@ -111,7 +121,9 @@ final class Noise {
         Span literal = unit.span(path.getLeaf());
         for (TreePath at = path; ; at = at.getParentPath()) {
             Tree node = at.getLeaf();
-            if (node instanceof ThrowTree || node instanceof NewClassTree && THROWABLE.matcher(callee(node)).matches()) {
+            if (node instanceof ThrowTree
+                    || node instanceof NewClassTree
+                            && THROWABLE.matcher(callee(node)).matches()) {
                 return true;
             }
             if (node instanceof AssertTree check) {
@@ -131,13 +143,15 @@ final class Noise {
 
     private static boolean isCheck(MethodInvocationTree call) {
         return CHECK.matcher(callee(call)).matches()
-                || call.getMethodSelect() instanceof MemberSelectTree select && CHECKERS.contains(lastName(select.getExpression()));
+                || call.getMethodSelect() instanceof MemberSelectTree select
+                        && CHECKERS.contains(lastName(select.getExpression()));
     }
 
     private static boolean isInThrowable(TreePath path) {
         for (Tree node : path) {
             if (node instanceof ClassTree type) {
-                return type.getExtendsClause() != null && THROWABLE.matcher(lastName(type.getExtendsClause())).matches();
+                return type.getExtendsClause() != null
+                        && THROWABLE.matcher(lastName(type.getExtendsClause())).matches();
             }
         }
         return false;
@@ -151,7 +165,10 @@ final class Noise {
     }
 
     private static String callee(Tree node) {
-        return lastName(node instanceof NewClassTree creation ? creation.getIdentifier() : ((MethodInvocationTree) node).getMethodSelect());
+        return lastName(
+                node instanceof NewClassTree creation
+                        ? creation.getIdentifier()
+                        : ((MethodInvocationTree) node).getMethodSelect());
     }
 
     /** The {@code c} of {@code a.b.c} or {@code a.c<T>}; empty for what is not a name. */

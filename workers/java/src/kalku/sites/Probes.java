@@ -42,7 +42,9 @@ public final class Probes {
         if (path.getLeaf() instanceof CaseTree arm) {
             return List.of(inArm(unit, arm));
         }
-        for (TreePath at = path; at.getParentPath() != null && !(at.getLeaf() instanceof ClassTree); at = at.getParentPath()) {
+        for (TreePath at = path;
+                at.getParentPath() != null && !(at.getLeaf() instanceof ClassTree);
+                at = at.getParentPath()) {
             Tree node = at.getLeaf();
             Tree parent = at.getParentPath().getLeaf();
             if (Statements.callsConstructor(node)) {
@@ -62,7 +64,9 @@ public final class Probes {
     private static Wrap inArm(Unit unit, CaseTree arm) {
         Span whole = unit.span(arm);
         if (!Statements.isRule(arm)) {
-            int start = arm.getStatements().isEmpty() ? whole.end() : unit.span(arm.getStatements().get(0)).start();
+            int start = arm.getStatements().isEmpty()
+                    ? whole.end()
+                    : unit.span(arm.getStatements().get(0)).start();
             return Wrap.outside(new Span(start, whole.end()), Wrap.REACH, "");
         }
         String keyword = arm.getBody() instanceof StatementTree ? "" : "yield ";

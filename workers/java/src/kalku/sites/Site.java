@@ -32,7 +32,13 @@ public record Site(
      * @param doubtful whether only the compiler can tell that it compiles
      */
     public record Change(
-            String spell, Span span, String replacement, List<String> operator, int anchor, Wrap toggle, boolean doubtful)
+            String spell,
+            Span span,
+            String replacement,
+            List<String> operator,
+            int anchor,
+            Wrap toggle,
+            boolean doubtful)
             implements Serializable {
 
         static Change of(String spell, Span span, String replacement, Wrap toggle, boolean doubtful) {

@@ -25,7 +25,8 @@ final class Statements {
     private static final Pattern DEFAULT = Pattern.compile("default\\b|case\\s+null\\s*,\\s*default\\b");
 
     private static final Set<Kind> JUMPS = Set.of(Kind.BREAK, Kind.CONTINUE, Kind.RETURN, Kind.THROW, Kind.YIELD);
-    private static final Pattern UNCHECKED = Pattern.compile("(Runtime|Illegal(Argument|State)|NumberFormat)?Exception|Throwable");
+    private static final Pattern UNCHECKED =
+            Pattern.compile("(Runtime|Illegal(Argument|State)|NumberFormat)?Exception|Throwable");
 
     private final Unit unit;
 
@@ -65,7 +66,8 @@ final class Statements {
         if (isDefault(node) || arms.stream().noneMatch(this::isDefault) || fallsIntoDefault(node, arms)) {
             return Optional.empty();
         }
-        boolean doubtful = mayFeedCatch(path) || mayUpsetFlow(node, arms, path.getParentPath().getLeaf());
+        boolean doubtful = mayFeedCatch(path)
+                || mayUpsetFlow(node, arms, path.getParentPath().getLeaf());
         return Optional.of(Change.of("arm", unit.span(node), "", null, doubtful));
     }
 
@@ -74,7 +76,9 @@ final class Statements {
     }
 
     private boolean isDefault(CaseTree arm) {
-        return DEFAULT.matcher(unit.text()).region(unit.span(arm).start(), unit.span(arm).end()).lookingAt();
+        return DEFAULT.matcher(unit.text())
+                .region(unit.span(arm).start(), unit.span(arm).end())
+                .lookingAt();
     }
 
     /** Without such a label, its value goes to the very same statements. */
@@ -93,8 +97,10 @@ final class Statements {
             return arms.stream().allMatch(other -> other == arm || !completes(other, owner));
         }
         int index = arms.indexOf(arm);
-        List<? extends StatementTree> previous = index == 0 ? List.of() : arms.get(index - 1).getStatements();
-        boolean fallenInto = !previous.isEmpty() && !JUMPS.contains(previous.get(previous.size() - 1).getKind());
+        List<? extends StatementTree> previous =
+                index == 0 ? List.of() : arms.get(index - 1).getStatements();
+        boolean fallenInto = !previous.isEmpty()
+                && !JUMPS.contains(previous.get(previous.size() - 1).getKind());
         return fallenInto
                 || owner instanceof SwitchExpressionTree
                 || arm.getStatements().stream().anyMatch(statement -> statement.getKind() == Kind.VARIABLE)
@@ -121,7 +127,9 @@ final class Statements {
             if (node instanceof TryTree attempt
                     && unit.span(attempt.getBlock()).contains(span)
                     && attempt.getCatches().stream()
-                            .anyMatch(clause -> !UNCHECKED.matcher(unit.text(clause.getParameter().getType())).matches())) {
+                            .anyMatch(clause -> !UNCHECKED
+                                    .matcher(unit.text(clause.getParameter().getType()))
+                                    .matches())) {
                 return true;
             }
         }

@@ -37,7 +37,10 @@ final class Catalogue {
 
     /** The module that compiles a file as part of its code, or null. */
     static Module owner(List<Module> modules, Path file) {
-        return modules.stream().filter(module -> module.main().holds(file)).findFirst().orElse(null);
+        return modules.stream()
+                .filter(module -> module.main().holds(file))
+                .findFirst()
+                .orElse(null);
     }
 
     Site site(int number) {
@@ -62,10 +65,16 @@ final class Catalogue {
             Compilation compilation = new Compilation(javac, module.main(), workspace.classes());
             List<Site> found = new ArrayList<>();
             for (String file : byModule.getOrDefault(module.id(), List.of())) {
-                find(file, compilation).stream().filter(site -> spells.contains(site.change().spell())).forEach(found::add);
+                find(file, compilation).stream()
+                        .filter(site -> spells.contains(site.change().spell()))
+                        .forEach(found::add);
             }
-            Set<Site> rejected = new Vetting(compilation, workspace.tree(), workspace.scratch().resolve("vetting")).rejected(found);
-            found.stream().filter(site -> !site.change().doubtful() || !rejected.contains(site)).forEach(sites::add);
+            Set<Site> rejected = new Vetting(
+                            compilation, workspace.tree(), workspace.scratch().resolve("vetting"))
+                    .rejected(found);
+            found.stream()
+                    .filter(site -> !site.change().doubtful() || !rejected.contains(site))
+                    .forEach(sites::add);
         }
         List<Map<String, ?>> described = new ArrayList<>();
         sites.forEach(site -> described.add(describe(site, described.size())));
@@ -77,13 +86,16 @@ final class Catalogue {
         Source source = new Source(path, compilation.sources().charset());
         Javac.Task parser = compilation.parser(Map.of(path, source.text()));
         Unit unit = parser.parse().get(0);
-        if (!Origin.classFiles(unit).stream().map(compilation.sources().classes()::resolve).allMatch(Files::exists)) {
+        if (!Origin.classFiles(unit).stream()
+                .map(compilation.sources().classes()::resolve)
+                .allMatch(Files::exists)) {
             skipped.add(Map.of("file", file, "reason", "not built here"));
             return List.of();
         }
         if (!parser.problems().isEmpty()) {
-            throw new UserError(file + " does not parse with JDK " + Runtime.version().feature() + "; fix it, or set JAVA_HOME to the JDK"
-                    + " that builds it:\n" + Javac.describe(parser.problems(), workspace.tree()));
+            throw new UserError(file + " does not parse with JDK "
+                    + Runtime.version().feature() + "; fix it, or set JAVA_HOME to the JDK" + " that builds it:\n"
+                    + Javac.describe(parser.problems(), workspace.tree()));
         }
         if (Origin.isGenerated(unit)) {
             skipped.add(Map.of("file", file, "reason", "generated"));
@@ -103,7 +115,10 @@ final class Catalogue {
                 "replacement", change.replacement(),
                 "spell", change.spell(),
                 "enclosing", site.enclosing(),
-                "statement", List.of(source.byteOffset(site.statement().start()), source.byteOffset(site.statement().end())),
+                "statement",
+                        List.of(
+                                source.byteOffset(site.statement().start()),
+                                source.byteOffset(site.statement().end())),
                 "calls", site.calls(),
                 "data", number));
         fields.put("noise", site.noise());

@@ -78,7 +78,14 @@ public final class Main {
             send("error", Map.of("message", e.getMessage()));
         } catch (IOException | InterruptedException | RuntimeException | Error e) {
             e.printStackTrace();
-            send("error", Map.of("message", "the Java worker failed: " + e + " at " + List.of(e.getStackTrace()).stream().limit(3).toList()));
+            send(
+                    "error",
+                    Map.of(
+                            "message",
+                            "the Java worker failed: " + e + " at "
+                                    + List.of(e.getStackTrace()).stream()
+                                            .limit(3)
+                                            .toList()));
         }
     }
 

@@ -21,7 +21,8 @@ import kalku.sites.Site;
 
 /** The lead's build: the rewritten classes of each module with sites, and a driver for each module that tests them. */
 final class Planner {
-    private static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit(-platform-[a-z]+)?|testng|opentest4j|apiguardian-api|hamcrest(-core)?)-\\d.*\\.jar");
+    private static final Pattern FRAMEWORK_JAR = Pattern.compile(
+            "(junit(-platform-[a-z]+)?|testng|opentest4j|apiguardian-api|hamcrest(-core)?)-\\d.*\\.jar");
 
     private final Workspace workspace;
     private final List<Module> modules;
@@ -45,7 +46,10 @@ final class Planner {
         for (Module module : modules) {
             Map<Integer, Site> sites = new LinkedHashMap<>();
             inFoundOrder.values().stream()
-                    .filter(each -> Catalogue.owner(modules, workspace.tree().resolve(each.getValue().file())) == module)
+                    .filter(each -> Catalogue.owner(
+                                    modules,
+                                    workspace.tree().resolve(each.getValue().file()))
+                            == module)
                     .forEach(each -> sites.put(each.getKey(), each.getValue()));
             if (sites.isEmpty()) {
                 continue;
@@ -64,10 +68,12 @@ final class Planner {
 
     private Path driver(Module module) throws IOException {
         List<Path> jars = module.tests().classPath().stream()
-                .filter(jar -> FRAMEWORK_JAR.matcher(jar.getFileName().toString()).matches())
+                .filter(jar ->
+                        FRAMEWORK_JAR.matcher(jar.getFileName().toString()).matches())
                 .toList();
         if (module.tests().framework().isEmpty() || jars.isEmpty()) {
-            throw new UserError(Baseline.describe(module) + " has test classes, such as " + module.tests().classes().get(0)
+            throw new UserError(Baseline.describe(module) + " has test classes, such as "
+                    + module.tests().classes().get(0)
                     + ", but no test framework; add JUnit or TestNG to its test dependencies");
         }
         return new Plugins(javac, workspace).compile(module.tests().framework(), jars);

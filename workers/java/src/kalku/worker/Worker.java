@@ -64,17 +64,20 @@ final class Worker {
 
     Map<String, ?> prepare(Map<?, ?> request) throws IOException, InterruptedException {
         BuildTool buildTool = new BuildTool(workspace, tool, toolCommand);
-        if (lead) {
+        if (lead && !code(request).isEmpty()) {
             send.accept("progress", Map.of("message", "compiling with " + buildTool.name()));
-            buildTool.build(strings(request, "files"), new Plugins(javac, workspace)::compile);
+            Javac.warmUp(home.resolve("src/kalku/probe"), workspace.scratch().resolve("warm-up"));
+            buildTool.build(code(request), new Plugins(javac, workspace)::compile);
         }
-        modules = BuildTool.modules(workspace);
-        return Map.of("toolchain", "JDK " + Runtime.version() + " (" + System.getProperty("java.home") + "), " + buildTool.name());
+        modules = lead && code(request).isEmpty() ? List.of() : BuildTool.modules(workspace);
+        return Map.of(
+                "toolchain",
+                "JDK " + Runtime.version() + " (" + System.getProperty("java.home") + "), " + buildTool.name());
     }
 
     Map<String, ?> sites(Map<?, ?> request) throws IOException {
         catalogue = new Catalogue(workspace, modules, javac);
-        return catalogue.list(strings(request, "files"), strings(request, "spells"));
+        return catalogue.list(code(request), strings(request, "spells"));
     }
 
     Map<String, ?> build(Map<?, ?> request) throws IOException {
@@ -94,16 +97,26 @@ final class Worker {
 
     Map<String, ?> baseline() throws IOException {
         for (Suite suite : new Baseline(workspace, modules, plan, jvms).run()) {
-            send.accept("suite", Map.of("id", suite.id(), "overhead_ms", suite.overheadNanos() / NANOS_PER_MILLI, "reached", keys(suite.reachedByAll())));
+            send.accept(
+                    "suite",
+                    Map.of(
+                            "id",
+                            suite.id(),
+                            "overhead_ms",
+                            suite.overheadNanos() / NANOS_PER_MILLI,
+                            "reached",
+                            keys(suite.reachedByAll())));
             for (Outcome.Test test : suite.tests()) {
-                send.accept("test", Map.of(
-                        "id", suite.fullId(test.id()),
-                        "name", test.name(),
-                        "suite", suite.id(),
-                        "status", test.status().name().toLowerCase(Locale.ROOT),
-                        "message", test.message(),
-                        "ms", test.nanos() / NANOS_PER_MILLI,
-                        "reached", keys(test.reached())));
+                send.accept(
+                        "test",
+                        Map.of(
+                                "id", suite.fullId(test.id()),
+                                "name", test.name(),
+                                "suite", suite.id(),
+                                "status", test.status().name().toLowerCase(Locale.ROOT),
+                                "message", test.message(),
+                                "ms", test.nanos() / NANOS_PER_MILLI,
+                                "reached", keys(test.reached())));
             }
         }
         return Map.of();
@@ -129,6 +142,13 @@ final class Worker {
         return Map.of();
     }
 
+    /** The files less those that are plainly tests, so that a change to tests alone starts no build. */
+    private static List<String> code(Map<?, ?> request) {
+        return strings(request, "files").stream()
+                .filter(file -> !("/" + file).contains("/src/test/java/"))
+                .toList();
+    }
+
     private static List<Integer> keys(BitSet set) {
         return set.stream().boxed().toList();
     }
@@ -142,6 +162,8 @@ final class Worker {
     }
 
     private static List<String> strings(Map<?, ?> request, String field) {
-        return request.get(field) instanceof List<?> list ? list.stream().map(String.class::cast).toList() : List.of();
+        return request.get(field) instanceof List<?> list
+                ? list.stream().map(String.class::cast).toList()
+                : List.of();
     }
 }
