@@ -52,7 +52,7 @@ final class Fingerprint {
         return immutable;
     }
 
-    /** @throws IllegalStateException when the graph is too large to hash after every test */
+    /** @throws IllegalStateException when the graph cannot be hashed, or is too large to hash after every test */
     long of(Object owner, Field[] fields) {
         long hash = 1;
         for (Field field : fields) {
@@ -65,6 +65,9 @@ final class Fingerprint {
     private long of(Object value) {
         if (++values > MAX_VALUES) {
             throw new IllegalStateException("too much state");
+        }
+        if (value instanceof ThreadLocal || value instanceof ClassValue) {
+            throw new IllegalStateException("its values are kept elsewhere");
         }
         if (value == null) {
             return 0;
