@@ -30,6 +30,8 @@ type Graph struct {
 	project   *project.Project
 	effects   map[types.Object]Effects
 	referrers map[types.Object][]types.Object
+	// thirdParty holds what each such package may do by itself, once that is known.
+	thirdParty map[string]Effects
 	// startUp holds the functions and variables of each package that run before any test.
 	startUp map[*project.Package][]types.Object
 }
@@ -37,7 +39,7 @@ type Graph struct {
 // Analyse builds the graph of a project's checked packages.
 func Analyse(p *project.Project) *Graph {
 	g := &Graph{
-		project: p, effects: map[types.Object]Effects{},
+		project: p, effects: map[types.Object]Effects{}, thirdParty: map[string]Effects{},
 		referrers: map[types.Object][]types.Object{}, startUp: map[*project.Package][]types.Object{},
 	}
 	for _, pkg := range p.Checked {

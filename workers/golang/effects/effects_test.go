@@ -16,7 +16,7 @@ func TestEffectsFollowReferences(t *testing.T) {
 	}
 	p := projecttest.Load(t, "../../../testdata/go/effects.txtar")
 	tests := suite.Describe(p, p.Suites[0], effects.Analyse(p)).Tests
-	if len(tests) != 12 {
+	if len(tests) != 13 {
 		t.Errorf("found %d tests", len(tests))
 	}
 	for _, test := range tests {

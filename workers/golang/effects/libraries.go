@@ -1,9 +1,15 @@
 package effects
 
 import (
+	"bytes"
 	"go/types"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kalku/action/workers/golang/project"
 )
 
 // Package paths here stand for all below them too.
@@ -37,11 +43,11 @@ func (g *Graph) ofForeign(object types.Object) Effects {
 	path := object.Pkg().Path()
 	_, isVariable := object.(*types.Var)
 	switch foreign := g.project.Foreign[path]; {
-	case isVariable && object.Type().String() != "error" && path != "unicode":
+	case isVariable && object.Type().String() != "error" && path != "unicode" && among(path, stateless):
 		return Memory
 	case path == "os" && slices.Contains(unlogged, object.Name()):
 		return System
-	case among(path, stateless) && !among(path, stateful):
+	case among(path, stateless) && !among(path, stateful), path == "net" && !isVariable && !socketName.MatchString(object.Name()):
 		return 0
 	case among(path, native), foreign == nil:
 		return All
@@ -51,15 +57,44 @@ func (g *Graph) ofForeign(object types.Object) Effects {
 		return Memory
 	default:
 		// What a third party does to files shows in the access log, bar the odd rename or removal.
-		effects := Memory
-		for _, dependency := range append([]string{path}, foreign.Deps...) {
-			if dependency == "net" {
-				effects |= Network
-			}
-			if d := g.project.Foreign[dependency]; d != nil && !d.Standard && len(d.CgoFiles) > 0 {
-				effects |= Native
+		effects := Memory | g.ofThirdParty(foreign)
+		for _, dependency := range foreign.Deps {
+			if d := g.project.Foreign[dependency]; d != nil && !d.Standard {
+				effects |= g.ofThirdParty(d)
 			}
 		}
 		return effects
 	}
+}
+
+// opensSocket matches the names in package net that lead to a socket. The rest only handle addresses.
+const opensSocket = `(Dial|Listen|Lookup|Resolve|DefaultResolver|File)`
+
+var (
+	socketName = regexp.MustCompile(`^` + opensSocket)
+	// socketUse also matches an import of net under another name, whose uses it could not see.
+	socketUse = regexp.MustCompile(`\bnet\.` + opensSocket + `|(?m)^(import)?[ \t]+[\w.]+[ \t]+"net"`)
+)
+
+func (g *Graph) ofThirdParty(pkg *project.Foreign) (effects Effects) {
+	if known, ok := g.thirdParty[pkg.ImportPath]; ok {
+		return known
+	}
+	if len(pkg.CgoFiles) > 0 {
+		effects |= Native
+	}
+	for _, path := range pkg.Imports {
+		if among(path, networked) && !among(path, stateless) && (path != "net" || mentionsSockets(pkg)) {
+			effects |= Network
+		}
+	}
+	g.thirdParty[pkg.ImportPath] = effects
+	return effects
+}
+
+func mentionsSockets(pkg *project.Foreign) bool {
+	return slices.ContainsFunc(pkg.GoFiles, func(name string) bool {
+		source, err := os.ReadFile(filepath.Join(pkg.Dir, name))
+		return err != nil || bytes.Contains(source, []byte(`"net"`)) && socketUse.Match(source)
+	})
 }

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -11,6 +10,8 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/types"
+	"go/version"
+	"io"
 	"maps"
 	"os"
 	"path"
@@ -23,9 +24,9 @@ import (
 
 // Foreign is a package of the standard library or of a third party. Its types come from the compiler's output.
 type Foreign struct {
-	ImportPath, Export string
-	Standard           bool
-	CgoFiles, Deps     []string
+	ImportPath, Dir, Export          string
+	Standard                         bool
+	GoFiles, CgoFiles, Imports, Deps []string
 }
 
 func newInfo() *types.Info {
@@ -82,7 +83,7 @@ func (p *Project) listForeign(ctx context.Context) error {
 		if len(wanted) == 0 {
 			continue
 		}
-		args := []string{"-export", "-deps", "-json=ImportPath,Export,Standard,CgoFiles,Deps", "--"}
+		args := []string{"-export", "-deps", "-json=ImportPath,Dir,Export,Standard,GoFiles,CgoFiles,Imports,Deps", "--"}
 		listed, err := list[Foreign](ctx, p.Tool, unit, slices.AppendSeq(args, maps.Keys(wanted))...)
 		if err != nil {
 			return err
@@ -186,14 +187,17 @@ func (p *Project) importForeign(path string) (*types.Package, error) {
 	if foreign == nil || foreign.Export == "" {
 		return nil, fmt.Errorf("%s was not compiled", path)
 	}
-	archive, err := os.Open(foreign.Export)
+	file, err := os.Open(foreign.Export)
 	if err != nil {
 		return nil, err
 	}
-	defer archive.Close()
-	data, err := gcexportdata.NewReader(bufio.NewReader(archive))
-	if err != nil {
-		return nil, err
+	defer file.Close()
+	var data io.Reader = file
+	if version.Compare(p.Toolchain.release(), "go1.28") < 0 {
+		//nolint:staticcheck // Toolchains before 1.28 wrap the export data in an archive.
+		if data, err = gcexportdata.NewReader(file); err != nil {
+			return nil, err
+		}
 	}
 	return gcexportdata.Read(data, p.Fset, p.imported, path)
 }

@@ -59,6 +59,12 @@ type Toolchain struct {
 	Cgo     string `json:"CGO_ENABLED"`
 }
 
+// release is the version without the experiments that may follow it.
+func (t Toolchain) release() string {
+	release, _, _ := strings.Cut(t.Version, " ")
+	return release
+}
+
 // Toolchain asks which toolchain builds a unit, and refuses one that is too old.
 func (t Tool) Toolchain(ctx context.Context, unit *Unit) (Toolchain, error) {
 	var found Toolchain
@@ -69,8 +75,7 @@ func (t Tool) Toolchain(ctx context.Context, unit *Unit) (Toolchain, error) {
 	if err := json.Unmarshal(output, &found); err != nil {
 		return found, err
 	}
-	release, _, _ := strings.Cut(found.Version, " ")
-	if version.IsValid(release) && version.Compare(release, oldest) < 0 {
+	if release := found.release(); version.IsValid(release) && version.Compare(release, oldest) < 0 {
 		return found, fmt.Errorf("kalku needs %s or later, and found %s; install a newer Go", oldest, release)
 	}
 	return found, nil

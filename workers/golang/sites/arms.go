@@ -29,7 +29,7 @@ func (s *search) dropCase(clause *ast.CaseClause) {
 		if len(clause.Body) == 0 && s.isConstant(clause.List[0]) && !slices.ContainsFunc(body.List, isDefault) {
 			site.Noise = cmp.Or(site.Noise, noEffect)
 		}
-		exact = exact && !(statement.Tag != nil && s.info.Types[statement.Tag].IsNil())
+		exact = exact && !s.info.Types[statement.Tag].IsNil()
 		if slices.ContainsFunc(clause.List, s.hasEffects) {
 			forms = append(forms, schema.Tried(s.file, clause.List[0]))
 		}

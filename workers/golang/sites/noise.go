@@ -21,6 +21,7 @@ const (
 	zeroBesideError = "zero-beside-error"
 	concurrency     = "concurrency"
 	noEffect        = "no-effect"
+	unreachable     = "unreachable"
 )
 
 var (
@@ -28,6 +29,7 @@ var (
 	logReceiver = regexp.MustCompile(`(?i:logger|^log)$|Log$`)
 	logVerb     = regexp.MustCompile(`^(?i:print|trace|debug|info|notice|warn|warning|error|fatal|panic|log|msg|send)(f|ln|w|S|Context|Attrs)?$`)
 	logFunction = regexp.MustCompile(`^(?i:log|debug|trace|warn)(f|ln)$|^log(Debug|Info|Warn|Error)f?$`)
+	disbelief   = regexp.MustCompile(`(?i)unreachable|not reached|impossible|illegal state|internal error|(never|not|n't) happen`)
 	errorMaker  = regexp.MustCompile(`^(New|Newf|Error|Errorf|Wrap|Wrapf|WithMessage|WithMessagef)$`)
 )
 
@@ -75,8 +77,26 @@ func (f *Finder) noiseOfCall(call *ast.CallExpr, part, node ast.Node) string {
 		return concurrency
 	case callee.is("strconv", "ParseFloat") && position == 1 && f.isValue(node, 64):
 		return noEffect // Every size but 32 is read as 64.
+	case f.isValue(part, -1) && takesAnyNegative(callee):
+		return noEffect
+	case f.isText(node) && f.wordsError(call, position):
+		return message
 	}
 	return ""
+}
+
+// takesAnyNegative lists the functions for which -1 means no limit, as does every other negative number.
+func takesAnyNegative(c callee) bool {
+	counted := []string{"Replace", "SplitN", "SplitAfterN"}
+	return c.is("strings", counted...) || c.is("bytes", counted...) || c.pkg == "regexp" ||
+		c.is("strconv", "FormatFloat", "AppendFloat") || c.is("math/big", "Text", "Append")
+}
+
+// wordsError spots the format of a project's own maker of errors: func(format string, args ...any) error.
+func (f *Finder) wordsError(call *ast.CallExpr, position int) bool {
+	signature, ok := f.info.TypeOf(call.Fun).(*types.Signature)
+	return ok && signature.Variadic() && position == signature.Params().Len()-2 &&
+		signature.Params().At(position).Name() == "format" && signature.Results().Len() == 1 && isError(signature.Results().At(0).Type())
 }
 
 func (f *Finder) logs(call *ast.CallExpr) bool {
@@ -116,6 +136,8 @@ func (s *search) noiseOfStatement(statement ast.Stmt, call *ast.CallExpr) string
 		return release
 	case method("Grow"):
 		return capacity
+	case callee.is("", "panic") && disbelief.MatchString(s.file.Text(call)):
+		return unreachable
 	case callee.is("testing", "Helper"):
 		return message
 	case deferred && literal != nil && s.callsRecover(literal):
