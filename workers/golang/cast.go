@@ -56,23 +56,20 @@ func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, 
 	if !req.InOrder {
 		c.infectedFirst(tests)
 	}
-	// Slow tests that could only see the wekufe through a file or the like wait until there may be one.
-	var err error
-	if fewer := slices.DeleteFunc(slices.Clone(tests), c.isSlowBystander); len(fewer) < len(tests) && len(fewer) > 0 {
-		if err = c.run(ctx, fewer); err == nil && c.result.Status == protocol.Passed && !slices.ContainsFunc(tests, c.couldNotice) {
-			return c.conclude(fewer), nil
-		}
-		if c.result.Status == protocol.Failed {
-			return c.result, err
-		}
+	// Slow tests that could see the wekufe only through a file or the like wait until there may be one.
+	chosen := slices.DeleteFunc(slices.Clone(tests), c.isSlowBystander)
+	if len(chosen) == 0 {
+		chosen = tests
 	}
-	if err == nil && ctx.Err() == nil {
-		err = c.run(ctx, tests)
+	err := c.run(ctx, chosen)
+	if err == nil && c.result.Status == protocol.Passed && slices.ContainsFunc(tests, c.couldNotice) {
+		chosen = tests
+		err = c.run(ctx, chosen)
 	}
 	if ctx.Err() != nil && c.result.Status != protocol.Looped {
 		return protocol.Result{Status: protocol.Aborted, SlowPath: c.result.SlowPath}, nil
 	}
-	return c.conclude(tests), err
+	return c.conclude(chosen), err
 }
 
 func (c *casting) run(ctx context.Context, tests []*fact) error {

@@ -78,6 +78,14 @@ func TestOnlyATestThatFailsUnchangedIsBlamed(t *testing.T) {
 
 func TestWorkspacesReplacementsAndVendoring(t *testing.T) { run(t, "modules", 0) }
 
+func TestOnlyTestsThatDependOnTheChangeCount(t *testing.T) {
+	t.Setenv("APART_FAILS", "1")
+	r := kalkutest.Run(t, kalkutest.Project(t, "go/modules"), func(req *engine.Request) { req.Dir = "svc/b" })
+	if len(r.Wekufe) != 1 || in(t, r, "Less").Outcome != report.Survived || r.Exit != report.ExitGated {
+		t.Errorf("exit %d, failing %q, errors %q, %+v", r.Exit, r.FailingTests, r.Errors, r.Wekufe)
+	}
+}
+
 func TestAwaitAndSupervise(t *testing.T) { run(t, "concurrency", 1) }
 
 // write makes a project of the files, on top of a module with a test that asserts nothing.

@@ -67,6 +67,21 @@ func (p *Project) embeds(file string) bool {
 	return false
 }
 
+// AsksPosition reports whether a file asks the runtime for the file and line of a caller.
+func (p *Project) AsksPosition(f *File) bool {
+	if !slices.ContainsFunc(f.Syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"runtime"` }) {
+		return false
+	}
+	for node := range ast.Preorder(f.Syntax) {
+		if name, ok := node.(*ast.Ident); ok && strings.HasPrefix(name.Name, "Caller") {
+			if used := p.Info.Uses[name]; used != nil && used.Pkg() != nil && used.Pkg().Path() == "runtime" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Offset converts a position to a count of bytes.
 func (f *File) Offset(pos token.Pos) int { return f.token.Offset(pos) }
 

@@ -3,11 +3,13 @@
 package sites
 
 import (
+	"bytes"
 	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/project"
@@ -45,11 +47,13 @@ type search struct {
 	spells []string
 	found  []*Site
 	names  *usage
+	// countsLines says that the package, or its tests, may look at line numbers.
+	countsLines bool
 }
 
 // Find returns the sites of some spells in a file.
 func (f *Finder) Find(file *project.File, spells []string) []*Site {
-	s := &search{Finder: f, file: file, spells: spells}
+	s := &search{Finder: f, file: file, spells: spells, countsLines: slices.ContainsFunc(file.Package.Files, f.project.AsksPosition)}
 	ast.Inspect(file.Syntax, s.visit)
 	return s.found
 }
@@ -123,8 +127,28 @@ func (s *search) add(site *Site) {
 	if slices.ContainsFunc(site.Forms, func(form schema.Form) bool { return form.File.Embedded }) || s.file.Embedded {
 		site.Forms, site.Rebuild, site.Entry = nil, true, nil
 	}
+	if s.countsLines {
+		s.keepLines(site)
+	}
 	if slices.Contains(s.spells, site.Spell) {
 		s.found = append(s.found, site)
+	}
+}
+
+// keepLines pads a replacement to as many lines as it replaces, so that a test
+// of line numbers does not kill it for having moved the code below.
+func (s *search) keepLines(site *Site) {
+	lost := bytes.Count(s.file.Source[site.Start:site.End], []byte("\n")) - strings.Count(site.Replacement, "\n")
+	if lost <= 0 {
+		return
+	}
+	if padding := strings.Repeat("\n", lost); site.Replacement == "" {
+		site.Replacement = padding
+	} else {
+		site.Replacement = "(" + padding + site.Replacement + ")"
+	}
+	if last := len(site.Edits) - 1; last >= 0 {
+		site.Edits[last].Text = site.Replacement
 	}
 }
 

@@ -43,25 +43,11 @@ func Describe(p *project.Project, pkg *project.Package, graph *effects.Graph) *S
 	}
 	for used := range pkg.Uses {
 		s.KnowsPath = s.KnowsPath || slices.ContainsFunc(used.Files, func(f *project.File) bool {
-			return (used == pkg || !f.Test) && callsCaller(p, f)
+			return (used == pkg || !f.Test) && p.AsksPosition(f)
 		})
 	}
 	s.listTests(pkg, graph)
 	return s
-}
-
-func callsCaller(p *project.Project, f *project.File) bool {
-	if !slices.ContainsFunc(f.Syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"runtime"` }) {
-		return false
-	}
-	for node := range ast.Preorder(f.Syntax) {
-		if name, ok := node.(*ast.Ident); ok && strings.HasPrefix(name.Name, "Caller") {
-			if used := p.Info.Uses[name]; used != nil && used.Pkg() != nil && used.Pkg().Path() == "runtime" {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (s *Suite) listTests(pkg *project.Package, graph *effects.Graph) {
