@@ -114,8 +114,8 @@ fn compile(orders: &Orders, mut rustc: Invocation) -> Result<()> {
         rustc.args.extend(switch_flags(&orders.runtime));
     }
     if let (true, Ok(package)) = (is_crate, package) {
-        rustc.args.retain(|arg| !arg.starts_with("--cap-lints="));
-        if rustc.values("--cap-lints").next().is_none() {
+        // A warning decides no verdict, and those that are errors by default still show.
+        if !rustc.args.iter().any(|arg| arg.starts_with("--cap-lints")) {
             rustc.args.push("--cap-lints=warn".to_owned());
         }
         rustc.args.push("-Aunused".to_owned());

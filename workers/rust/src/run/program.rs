@@ -136,8 +136,9 @@ impl<'a> Runner<'a> {
             Style::Exit { .. } => (Vec::new(), true),
             _ => {
                 let verdicts = libtest::verdicts(&ended.stdout);
-                let explained = verdicts.iter().any(|verdict| verdict.status == Status::Failed);
-                (verdicts, !ended.status.success() && !(explained && libtest::finished(&ended.stdout)))
+                let has_failure = verdicts.iter().any(|verdict| verdict.status == Status::Failed);
+                let explained = has_failure && libtest::finished(&ended.stdout);
+                (verdicts, !ended.status.success() && !explained)
             }
         };
         let said = |words| !ended.status.success() && (ended.stderr.contains(words) || ended.stdout.contains(words));

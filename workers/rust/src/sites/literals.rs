@@ -74,7 +74,8 @@ pub fn is_judged_whole(expression: &Expr) -> bool {
         {
             integer(&it.right).is_some()
         }
-        Expr::Reference(_) | Expr::Cast(_) | Expr::Unary(_) | Expr::Binary(_) => is_constant(expression),
+        Expr::Reference(it) => it.mutability.is_none() && is_constant(&it.expr),
+        Expr::Cast(_) | Expr::Unary(_) | Expr::Binary(_) => is_constant(expression),
         _ => false,
     }
 }
