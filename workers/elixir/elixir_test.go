@@ -10,6 +10,8 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/workers/elixir"
 )
@@ -42,24 +44,69 @@ func TestEveryFormHasItsExactSpan(t *testing.T) {
 
 func TestCompileTimeCodeReachesItsUsers(t *testing.T) { run(t, "compile_time") }
 
-func TestUmbrellaWithADatabaseForEachWorker(t *testing.T) { run(t, "umbrella") }
+func TestUmbrellaWithADatabaseForEachWorker(t *testing.T) {
+	root := kalkutest.Project(t, "elixir/umbrella")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	if len(r.Warnings) > 0 {
+		t.Errorf("warnings: %q", r.Warnings)
+	}
+	kalkutest.Cold(t, root, r, "cd shop && rm -rf _build && KALKU_WORKER=1 MIX_TEST_PARTITION=1 mix test")
+}
 
 func TestSlowTestInAnotherFileKills(t *testing.T) { run(t, "slow_test", oneWorker) }
 
 func TestAwaitAndSupervise(t *testing.T) { run(t, "concurrency") }
 
-func TestOneVMOutlivesHangsAndKeepsNoState(t *testing.T) {
+func TestMissingDependenciesAreFetched(t *testing.T) {
+	t.Setenv("SHOP_REPOSITORY", kalkutest.Project(t, "elixir/slow_test"))
+	run(t, "git_dependency")
+}
+
+// wantRestartsInOneVM checks, when the test ends, the process ids that the state fixture notes at each start.
+func wantRestartsInOneVM(t *testing.T) {
+	t.Helper()
 	log := filepath.Join(t.TempDir(), "starts")
 	t.Setenv("VM_LOG", log)
+	t.Cleanup(func() {
+		content, err := os.ReadFile(log)
+		starts := strings.Fields(string(content))
+		if len(starts) < 2 || len(slices.Compact(slices.Clone(starts))) != 1 {
+			t.Errorf("want several starts of the project in one VM, got the process ids %v (error %v)", starts, err)
+		}
+	})
+}
+
+func TestOneVMOutlivesHangsAndKeepsNoState(t *testing.T) {
+	wantRestartsInOneVM(t)
 	run(t, "state", oneWorker)
-	content, err := os.ReadFile(log)
+}
+
+func TestResetRestartsTheApplication(t *testing.T) {
+	wantRestartsInOneVM(t)
+	root, cache := kalkutest.Project(t, "elixir/state"), filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "elixir")
+	command, err := elixir.Language.Command(t.Context(), language.Launch{Cache: cache})
 	if err != nil {
 		t.Fatal(err)
 	}
-	starts := strings.Fields(string(content))
-	if len(starts) < 2 || len(slices.Compact(slices.Clone(starts))) != 1 {
-		t.Errorf("want several starts of the project in one VM, got these process ids: %v", starts)
+	worker, err := pool.Start(pool.Spec{Command: command, Dir: root, Env: os.Environ()})
+	if err != nil {
+		t.Fatal(err)
 	}
+	defer worker.Shutdown()
+	call := func(request string, body any, reply string) {
+		if err := worker.Call(t.Context(), request, body, reply, nil, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	call(protocol.TypeHello, protocol.Hello{
+		Version: protocol.Version, Worker: 1, Lead: true,
+		Tree: root, Origin: root, Project: ".", Scratch: t.TempDir(), Shared: t.TempDir(), Cache: cache,
+	}, protocol.TypeReady)
+	call(protocol.TypePrepare, nil, protocol.TypePrepared)
+	call(protocol.TypeBuild, nil, protocol.TypeBuilt)
+	// The application makes a named table, so it can start again only once it has been stopped.
+	call(protocol.TypeReset, nil, protocol.TypeReset)
 }
 
 func TestBadInputNamesTheCauseAndTheFix(t *testing.T) {

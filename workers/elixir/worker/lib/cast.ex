@@ -20,10 +20,8 @@ defmodule Kalku.Cast do
     patched = fn -> unless control?, do: patch(File.read!(file), site) end
 
     # A test that starts Mix sees the tree, which kalku puts back.
-    on_disk = fn ->
-      if not control? and Enum.any?(ids, &(&1 in session.facts.run_elixir)),
-        do: File.write!(file, patched.())
-    end
+    on_disk? = not control? and Enum.any?(ids, &(&1 in session.facts.run_elixir))
+    on_disk = fn -> on_disk? and File.write!(file, patched.()) == :ok end
 
     cond do
       site["key"] not in session.plan.switched ->
@@ -47,11 +45,11 @@ defmodule Kalku.Cast do
     if at_start?, do: turn_on.()
     {started, session} = start(session)
     unless at_start?, do: turn_on.()
-    on_disk.()
+    written? = on_disk.()
     {reply, nil} = after_start(started, session, ids, nil)
     # Reach can depend on timing or on an earlier test, so a switch may go unasked.
     settled? = reply[:settled] == true and Switch.seen?() and not at_start?
-    reply = Map.merge(reply, %{loaded: true, settled: settled?})
+    reply = Map.merge(reply, %{loaded: Switch.seen?() or written?, settled: settled?})
     Switch.set(0)
     {reply, if(at_start? or hung?(reply), do: stop(session, reply), else: Session.tidy(session))}
   end

@@ -8,7 +8,7 @@ defmodule Kalku.Cast.Beam do
   def code(modules) do
     for {module, binary} <- Enum.sort(modules) do
       {:ok, {_, [attributes: attributes]}} = :beam_lib.chunks(binary, [:attributes])
-      {module, :beam_lib.md5(binary), Keyword.delete(attributes, :vsn), examples(binary)}
+      {module, :beam_lib.md5(binary), Keyword.delete(attributes, :vsn), docs(binary)}
     end
   end
 
@@ -38,13 +38,14 @@ defmodule Kalku.Cast.Beam do
     end
   end
 
-  defp examples(binary) do
+  defp examples(binary), do: Enum.filter(docs(binary), &(&1 =~ "iex"))
+
+  defp docs(binary) do
     case :beam_lib.chunks(binary, [~c"Docs"]) do
       {:ok, {_, [{_, chunk}]}} ->
         {:docs_v1, _, _, _, moduledoc, _, entries} = :erlang.binary_to_term(chunk)
 
         for %{"en" => text} <- [moduledoc | Enum.map(entries, &elem(&1, 3))],
-            text =~ "iex",
             do: text
 
       _none ->

@@ -33,17 +33,15 @@ defmodule Kalku.Cast.Rebuild do
             session,
             rebuild,
             file,
-            modules,
             Beam.exports(modules) != Beam.exports(plain)
           )
     end
   end
 
-  defp dependents(%{graph: graph} = session, rebuild, file, modules, exports_changed?) do
+  defp dependents(%{graph: graph} = session, rebuild, file, exports_changed?) do
     direct = if exports_changed?, do: Dependents.of_exports(graph, file), else: []
     stale = Enum.uniq(direct ++ Dependents.compile_time(graph, [file | direct])) -- [file]
     {tests, others} = Enum.split_with(stale, &(&1 in Project.tests(session.project)))
-    if exports_changed?, do: publish(session, modules)
     others = Enum.reject(others, &(Path.basename(&1) == "test_helper.exs"))
     steps(session, %{rebuild | stale_tests: tests}, others)
   end
@@ -82,6 +80,8 @@ defmodule Kalku.Cast.Rebuild do
         {:ok, saved} -> {:ok, tap(:erlang.binary_to_term(saved), &Compiler.load/1)}
         {:error, _} -> compile(session, file, text || File.read!(file), kept)
       end
+
+    with {:ok, modules} <- result, ".ex" <- Path.extname(file), do: publish(session, modules)
 
     # A compile that fails may have loaded some of the file's modules first.
     made = with {:ok, modules} <- result, do: Keyword.keys(modules), else: (_ -> [])
@@ -131,7 +131,7 @@ defmodule Kalku.Cast.Rebuild do
     Boot.clear_queue()
   end
 
-  # Doctests are read from a module's file, not from memory.
+  # Documentation and its doctests are read from a module's file, not from memory.
   defp publish(session, modules) do
     File.mkdir_p!(overlay(session))
 
