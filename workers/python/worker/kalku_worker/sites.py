@@ -99,9 +99,9 @@ class FileSites:
                     if isinstance(field, ast.FormattedValue) and self.source.holds(field.value):
                         self._visit(field.value, replace(place, in_fstring=True))
             case ast.expr() if type(node).__name__ == "TemplateStr":
-                for field in ast.iter_child_nodes(node):
-                    if not isinstance(field, ast.Constant):
-                        self._visit(vars(field)["value"], replace(place, in_fstring=True))
+                for piece in ast.iter_child_nodes(node):
+                    if not isinstance(piece, ast.Constant):
+                        self._visit(vars(piece)["value"], replace(place, in_fstring=True))
             case ast.Match(subject, cases):
                 self._visit(subject, place)
                 for case in cases:
