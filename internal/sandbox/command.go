@@ -47,8 +47,8 @@ var system = []string{
 	"/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/java*", "/etc/maven", "/etc/python3*",
 }
 
-// toolchainDirs are variables that name a toolchain's folder. Both are passed on.
-var toolchainDirs = []string{"GOROOT", "JAVA_HOME", "RUSTUP_HOME", "KALKU_WORKERS_DIR"}
+// toolchainPaths are variables that name a part of a toolchain. The sandbox gets both the variable and the part.
+var toolchainPaths = []string{"GOROOT", "JAVA_HOME", "RUSTUP_HOME", "MIX_REBAR3", "KALKU_WORKERS_DIR"}
 
 func (s *Sandbox) readable() []string {
 	var paths []string
@@ -56,9 +56,9 @@ func (s *Sandbox) readable() []string {
 		found, _ := filepath.Glob(pattern)
 		paths = append(paths, found...)
 	}
-	for _, name := range toolchainDirs {
-		if dir := os.Getenv(name); dir != "" {
-			paths = append(paths, dir)
+	for _, name := range toolchainPaths {
+		if path := os.Getenv(name); path != "" {
+			paths = append(paths, path)
 		}
 	}
 	return append(paths, s.policy.Read...)
@@ -70,7 +70,7 @@ var offlineEnv = []string{"GOPROXY=off", "PIP_NO_INDEX=1", "UV_OFFLINE=1", "CARG
 func (p *Space) environment(mode Mode) []string {
 	policy := p.sandbox.policy
 	env := []string{"CI=true", "LANG=C.UTF-8", "USER=kalku"}
-	for _, name := range append([]string{"PATH", "GOTOOLCHAIN"}, toolchainDirs...) {
+	for _, name := range append([]string{"PATH", "GOTOOLCHAIN"}, toolchainPaths...) {
 		if value := os.Getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
@@ -114,7 +114,7 @@ func (p *Space) Run(ctx context.Context, mode Mode, argv []string, use func(cont
 	s := p.sandbox
 	if s.policy.Off {
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Dir, cmd.Env = p.Root, p.environment(mode)
+		cmd.Dir, cmd.Env, cmd.SysProcAttr = p.Root, p.environment(mode), &syscall.SysProcAttr{Setpgid: true}
 		use(ctx, cmd)
 		return nil
 	}
@@ -135,6 +135,7 @@ func (p *Space) Run(ctx context.Context, mode Mode, argv []string, use func(cont
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)
+	context.AfterFunc(ctx, func() { _ = ours.Close() })
 	verdict := make(chan error)
 	go func() {
 		err := p.supervise(ctx, ours)
@@ -143,7 +144,7 @@ func (p *Space) Run(ctx context.Context, mode Mode, argv []string, use func(cont
 	}()
 	use(ctx, cmd)
 	stop(nil)
-	_, _ = theirs.Close(), ours.Close()
+	_ = theirs.Close()
 	if err = <-verdict; errors.Is(err, errDisk) {
 		// Left there, it would end every later run too.
 		err = errors.Join(err, remove(p.home))
@@ -158,7 +159,8 @@ func (p *Space) Execute(ctx context.Context, mode Mode, argv ...string) error {
 	err := p.Run(ctx, mode, argv, func(ctx context.Context, cmd *exec.Cmd) {
 		cmd.Stdout, cmd.Stderr = &output, &output
 		if failure = cmd.Start(); failure == nil {
-			defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+			// The whole group: until bubblewrap has set its child up, that child would wait for it for ever.
+			defer context.AfterFunc(ctx, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })()
 			failure = cmd.Wait()
 		}
 	})

@@ -48,6 +48,11 @@ func Dispatch() {
 // enter hands the outside the sandbox's /proc, to watch, and a socket that listens on the sandbox's
 // own loopback, to serve the proxy on. So no path and no route leads out. It returns only on failure.
 func enter(encoded string, argv []string) error {
+	// The wish to die with bubblewrap belongs to a thread, and only this one outlives the exec.
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return err
+	}
 	var todo orders
 	if err := json.Unmarshal([]byte(encoded), &todo); err != nil {
 		return err
@@ -72,7 +77,7 @@ func enter(encoded string, argv []string) error {
 		}
 		handed = append(handed, socket)
 	}
-	if err := errors.Join(unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(handed...), nil, 0), unix.Close(controlFD)); err != nil {
+	if err := handOverAndWait(handed); err != nil {
 		return err
 	}
 	for resource, most := range todo.Limits {
@@ -83,12 +88,19 @@ func enter(encoded string, argv []string) error {
 			return err
 		}
 	}
-	// The wish to die with bubblewrap belongs to a thread, and only this one outlives the exec.
-	runtime.LockOSThread()
-	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+	return unix.Exec(program, argv, os.Environ())
+}
+
+// handOverAndWait waits for leave to go on. Had bubblewrap been killed while this process was starting,
+// nothing would end it; leave is given only while nobody has asked for that.
+func handOverAndWait(descriptors []int) error {
+	control := os.NewFile(controlFD, "control")
+	defer control.Close()
+	if err := unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(descriptors...), nil, 0); err != nil {
 		return err
 	}
-	return unix.Exec(program, argv, os.Environ())
+	_, err := control.Read(make([]byte, 1))
+	return err
 }
 
 func controlPair() (ours *net.UnixConn, theirs *os.File, err error) {

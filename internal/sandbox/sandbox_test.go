@@ -123,11 +123,17 @@ func TestLimitsEndACommand(t *testing.T) {
 		}
 	}
 	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test ! -e ~/b`))
+}
 
-	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-	defer cancel()
-	if open(t, box, "a").Execute(ctx, sandbox.Offline, "sh", "-c", "sleep 3000 & sleep 3000") == nil {
-		t.Error("a command outlived its time")
+// Execute returns only when nothing in the sandbox holds its output any more.
+func TestACommandEndsAtWhateverMomentItIsCancelled(t *testing.T) {
+	space := open(t, newSandbox(t, func(*sandbox.Policy) {}), "a")
+	for after := 200 * time.Microsecond; after < time.Second; after += after / 3 {
+		ctx, cancel := context.WithTimeout(t.Context(), after)
+		if space.Execute(ctx, sandbox.Offline, "sh", "-c", "sleep 3000 & sleep 3000") == nil {
+			t.Errorf("a command cancelled after %s succeeded", after)
+		}
+		cancel()
 	}
 }
 

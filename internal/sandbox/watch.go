@@ -28,10 +28,13 @@ func (p *Space) supervise(ctx context.Context, control *net.UnixConn) error {
 	for _, file := range files {
 		defer file.Close()
 	}
+	if err == nil && ctx.Err() == nil {
+		_, err = control.Write([]byte{0})
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
 	if err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
