@@ -26,7 +26,7 @@ const (
 	// cleanUpTime is what a cancelled child gets to remove its reni; the runner allows 7.5 s in all.
 	cleanUpTime = 5 * time.Second
 	// mostOutput bounds what is read from a child, which shares a user with the code it tests.
-	mostOutput = 1 << 30
+	mostOutput = 256 << 20
 )
 
 // update is one line of the child's output. The last holds the report.
