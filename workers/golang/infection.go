@@ -42,7 +42,7 @@ func (c *casting) observe(test *fact, entry ledger.Entry, access suite.Access) {
 	}
 	access |= test.Access
 	c.leftState = c.leftState || test.Effects != 0 || access != 0
-	if test.Effects&^effects.Memory != 0 || access&suite.Files != 0 || entry.Env != test.Entry.Env {
+	if test.Effects&^effects.Memory != 0 || access&suite.Writes != 0 || entry.Env != test.Entry.Env {
 		c.meddlers = append(c.meddlers, test)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kalku/action/workers/golang/inject/ledger"
 )
@@ -22,13 +23,15 @@ const (
 	Files
 	// Outside is a file beyond the tree and TMPDIR, or a child process, which might use one.
 	Outside
+	// Writes is a file that it opened and that has changed or gone since, a change of folder, or a child's write to disk.
+	Writes
 
-	unknown = Env | Files | Outside
+	unknown = Env | Files | Outside | Writes
 )
 
 // readAccesses reads the log that the testing package keeps for the go command's cache of results.
 // It is written when the tests are over, so of a process that died nothing is known.
-func (r *Report) readAccesses(log, dir, tree string) error {
+func (r *Report) readAccesses(log, dir, tree string, began time.Time) error {
 	content, err := os.ReadFile(log)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -54,10 +57,13 @@ func (r *Report) readAccesses(log, dir, tree string) error {
 			if !filepath.IsAbs(name) {
 				name = filepath.Join(dir, name)
 			}
+			access = ofFile(name, tree)
+			if verb == "chdir" || verb == "open" && access != 0 && changedSince(name, began) {
+				access |= Writes
+			}
 			if verb == "chdir" {
 				dir = name
 			}
-			access = ofFile(name, tree)
 		}
 		for test := range running {
 			running[test] |= access
@@ -74,12 +80,20 @@ func (r *Report) marked(name, mark string) (int, bool) {
 
 func ofEntry(entry ledger.Entry) Access {
 	switch {
-	case entry.Spawned:
+	case entry.ChildWrote:
 		return unknown
+	case entry.Spawned:
+		return Env | Files | Outside
 	case entry.Env != 0:
 		return Env
 	}
 	return 0
+}
+
+func changedSince(name string, began time.Time) bool {
+	info, err := os.Stat(name)
+	// Some file systems count in whole seconds.
+	return err != nil || !info.Mode().IsRegular() || info.ModTime().After(began.Add(-2*time.Second))
 }
 
 func ofFile(name, tree string) Access {

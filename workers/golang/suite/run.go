@@ -79,7 +79,7 @@ func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (
 	}
 	report := &Report{Ledger: ledger.View(content), Took: time.Since(began), names: req.Tests, process: command.ProcessState, output: output.String()}
 	report.readVerdicts()
-	return report, report.readAccesses(log, command.Dir, r.Tool.Tree)
+	return report, report.readAccesses(log, command.Dir, r.Tool.Tree, began)
 }
 
 // transcript keeps the beginning and the end of what a process prints.

@@ -148,7 +148,8 @@ func begin(number int) (end func(ledger.State, time.Duration)) {
 		os.Getenv(ledger.EndMark + label)
 		settleLoose()
 		delete(running, number)
-		entry.Spawned = childUsage() != children
+		usage := childUsage()
+		entry.Spawned, entry.ChildWrote = usage != children, usage.Oublock != children.Oublock
 		entry.Env, entry.Until = environmentDigest()^environment, book.Begun
 		entry.Nanos += int64(took)
 		if failedBefore {

@@ -59,8 +59,8 @@ type Entry struct {
 	// Order counts from 1 in the order the tests began. Until is how many had begun when it ended.
 	Order, Until uint32
 	State        State
-	// Spawned says that a child process ended while it ran.
-	Spawned bool
+	// Spawned says that a child process ended while it ran, and ChildWrote that one wrote to a disk.
+	Spawned, ChildWrote bool
 	// Lingered says that one of its goroutines reached a site after it ended.
 	Lingered bool
 }
