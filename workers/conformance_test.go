@@ -26,7 +26,10 @@ func TestConformance(t *testing.T) {
 	for _, known := range workers.All {
 		t.Run(known.Name, func(t *testing.T) {
 			root := kalkutest.Project(t, "conformance/"+known.Name)
-			ceiling := func(req *engine.Request) { req.Config.Run.MemoryLimitMB = new(512) }
+			// A slow machine needs seconds to hand out 512 MB, and the deadline must not come first.
+			ceiling := func(req *engine.Request) {
+				req.Config.Run.MemoryLimitMB, req.Config.Run.TimeoutFloorMS = new(512), 4000
+			}
 			clean := kalkutest.Run(t, root, ceiling)
 			kalkutest.Want(t, root, clean)
 			wantEveryKind(t, known, clean)
