@@ -46,14 +46,18 @@ class Zygotes:
             self._start(AT_COLLECTED)
 
     def at(self, point: str) -> Process | None:
-        """The zygote at a point, if there can be one. The tree must hold no wekufe."""
+        """The zygote at a point, if there can be one. The tree must hold no wekufe.
+
+        It waits for all that are starting, since one still collecting would import the wekufe written next.
+        """
         self._start(point)
-        if process := self._starting.pop(point, None):
-            self._parked[point] = None
+        while self._starting:
+            reached, process = self._starting.popitem()
+            self._parked[reached] = None
             with contextlib.suppress(EOFError):
                 if process.link.receive().get("parked"):
-                    self._parked[point] = process
-            if not self._parked[point]:
+                    self._parked[reached] = process
+            if not self._parked[reached]:
                 process.end()
         return self._parked.get(point)
 
