@@ -54,8 +54,11 @@ func TestASignalLeavesNoProcessAndNoReni(t *testing.T) {
 		var output bytes.Buffer
 		cmd.Stdout, cmd.Env = &output, append(cmd.Env, "PIDS="+pidFile)
 		must(t, cmd.Start())
-		ended := make(chan error, 1)
-		go func() { ended <- cmd.Wait() }()
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			_ = cmd.Wait()
+		}()
 
 		var pids []byte
 		for !bytes.HasSuffix(pids, []byte("\n")) {

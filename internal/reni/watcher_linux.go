@@ -33,4 +33,4 @@ func (w *watcher) changed() (changed bool) {
 }
 
 // The kernel takes some 10 ms to close one, which a run need not wait for.
-func (w *watcher) close() { go unix.Close(w.fd) } //nolint:errcheck // Nothing was written to it.
+func (w *watcher) close() { go unix.Close(w.fd) }

@@ -59,10 +59,10 @@ func configuresPytest(project fs.FS) bool {
 
 // hasPytestTests looks for a test that unittest would not find, or could not run.
 func hasPytestTests(project fs.FS) (found bool) {
-	_ = fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, _ error) error {
 		name := path.Base(file)
 		switch {
-		case err != nil || file == ".":
+		case file == ".":
 		case entry.IsDir():
 			if strings.HasPrefix(name, ".") || name == "site-packages" || name == "node_modules" || slices.Contains(disposable, name) {
 				return fs.SkipDir
