@@ -3,7 +3,9 @@ package bench
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +29,13 @@ func (b *bench) replay(ctx context.Context, commits []string, wanted int) error 
 		commits = strings.Fields(string(history))
 	}
 	var ratios []float64
-	for _, commit := range commits {
+	for i, commit := range commits {
+		// In a new place each time: this commit may have been built already, as the last one's parent.
+		moved := filepath.Join(b.scratch, fmt.Sprint("replay", i))
+		if err := os.Rename(filepath.Dir(dir), moved); err != nil {
+			return err
+		}
+		dir = filepath.Join(moved, filepath.Base(dir))
 		ratio, err := b.replayOne(ctx, dir, commit)
 		if err != nil {
 			return err
