@@ -58,9 +58,13 @@ func TestSlowTestInAnotherFileKills(t *testing.T) { run(t, "slow_test", oneWorke
 
 func TestAwaitAndSupervise(t *testing.T) { run(t, "concurrency") }
 
-func TestMissingDependenciesAreFetched(t *testing.T) {
-	t.Setenv("SHOP_REPOSITORY", kalkutest.Project(t, "elixir/slow_test"))
-	run(t, "git_dependency")
+func TestMissingDependenciesAreFetchedInAnyLocale(t *testing.T) {
+	t.Setenv("LC_ALL", "C")
+	// The second run finds the first one's dependency in the cache, and no lock for it.
+	for range 2 {
+		t.Setenv("SHOP_REPOSITORY", kalkutest.Project(t, "elixir/slow_test"))
+		run(t, "git_dependency")
+	}
 }
 
 // wantRestartsInOneVM checks, when the test ends, the process ids that the state fixture notes at each start.

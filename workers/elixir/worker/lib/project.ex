@@ -138,24 +138,28 @@ defmodule Kalku.Project do
   # Without Hex, Mix cannot even list a dependency that comes from it.
   defp missing_dependencies do
     for dependency <- Mix.Dep.cached(),
-        match?(
-          {kind, _} when kind in [:unavailable, :lockmismatch, :nolock],
-          Mix.Dep.check_lock(dependency).status
-        ),
+        unfetched?(Mix.Dep.check_lock(dependency).status),
         dependency.scm.fetchable?(),
         do: dependency.app
   rescue
     Mix.Error -> ["the dependencies"]
   end
 
+  defp unfetched?({status, _detail}), do: unfetched?(status)
+  defp unfetched?(status), do: status in [:unavailable, :nolock, :lockmismatch, :lockoutdated]
+
   defp install_hex do
     for tool <- ~w(local.hex local.rebar), do: mix([tool, "--force"])
   end
 
-  # Mix may ask a question, and must find nobody to answer it.
-  defp mix(args),
-    do:
-      System.cmd("sh", ["-c", ~S(exec mix "$@" </dev/null), "mix" | args], stderr_to_stdout: true)
+  # Mix may ask a question, and must find nobody to answer it. It must also read paths as
+  # this VM does, in any locale, or the lock that it writes names another repository.
+  defp mix(args) do
+    System.cmd("sh", ["-c", ~S(exec mix "$@" </dev/null), "mix" | args],
+      env: [{"ELIXIR_ERL_OPTIONS", "#{System.get_env("ELIXIR_ERL_OPTIONS")} +fnu"}],
+      stderr_to_stdout: true
+    )
+  end
 
   defp apps do
     if paths = Mix.Project.apps_paths() do
