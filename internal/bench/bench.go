@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
-// bench is what both benchmarks are told.
+// bench is what all benchmarks are told.
 type bench struct {
 	checkout, kalku, test string
 	workers               int
@@ -46,13 +47,33 @@ func Command() *cobra.Command {
 	whole.MarkFlagsRequiredTogether("peer", "peer-count")
 
 	var commits int
+	var inPlace bool
 	replay := &cobra.Command{
 		Use: "replay CHECKOUT [COMMIT...]", Short: "Time commits as pull requests, against the test command", Args: cobra.MinimumNArgs(1),
-		RunE: b.with(func(ctx context.Context, named []string) error { return b.replay(ctx, named, commits) }),
+		RunE: b.with(func(ctx context.Context, named []string) error { return b.replay(ctx, named, commits, inPlace) }),
 	}
 	replay.Flags().IntVar(&commits, "commits", 10, "how many commits with ten or more casts to time, newest first")
+	replay.Flags().BoolVar(&inPlace, "in-place", false, "keep one path, and let kalku build each parent too; for tools that build dependencies in the checkout")
 
-	root.AddCommand(whole, replay)
+	var edit edit
+	again := &cobra.Command{
+		Use: "again CHECKOUT", Short: "What the cache and a warm session save after an edit to one function", Args: cobra.ExactArgs(1),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return b.again(ctx, edit) }),
+	}
+	again.Flags().StringVar(&edit.file, "file", "", "the file to edit")
+	again.Flags().StringVar(&edit.old, "old", "", "the text to replace")
+	again.Flags().StringVar(&edit.changed, "new", "", "text that means the same, in which NUMBER stands for a new number each time")
+	again.Flags().StringVar(&edit.tests, "own-tests", "", "the command that compiles and runs that function's tests")
+	again.Flags().BoolVar(&edit.warmOnly, "warm-only", false, "leave the whole runs out")
+	again.MarkFlagsOneRequired("file")
+	again.MarkFlagsRequiredTogether("file", "old", "new", "own-tests")
+
+	shards := &cobra.Command{
+		Use: "shards CHECKOUT", Short: "Compare four shards with each other, and merged with a whole run", Args: cobra.ExactArgs(1),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return b.shards(ctx) }),
+	}
+
+	root.AddCommand(whole, replay, again, shards)
 	return root
 }
 
@@ -92,8 +113,8 @@ type measured struct {
 	peakMB int
 }
 
-func (b *bench) runKalku(ctx context.Context, dir string, scope ...string) (measured, error) {
-	cmd := exec.CommandContext(ctx, b.kalku, append([]string{"run", "-C", dir, "--format=json", "--no-cache", "--workers", strconv.Itoa(b.workers)}, scope...)...)
+func (b *bench) runKalku(ctx context.Context, dir string, args ...string) (measured, error) {
+	cmd := exec.CommandContext(ctx, b.kalku, append([]string{"run", "-C", dir, "--format=json", "--workers", strconv.Itoa(b.workers)}, args...)...)
 	var out, log bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &log
 	began := time.Now()
@@ -110,6 +131,20 @@ func (b *bench) runKalku(ctx context.Context, dir string, scope ...string) (meas
 		return m, fmt.Errorf("%w\n%s", err, &log)
 	}
 	return m, nil
+}
+
+// complete is runKalku for a run that must measure all.
+func (b *bench) complete(ctx context.Context, dir string, args ...string) (measured, error) {
+	run, err := b.runKalku(ctx, dir, args...)
+	if err == nil && !run.Complete {
+		err = fmt.Errorf("kalku's run was incomplete: %q", run.Incomplete)
+	}
+	return run, err
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
 // peakMB follows one process to its end. The kernel's figure at exit would take in its compilers.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 // fewestCasts is what makes a commit worth timing.
 const fewestCasts = 10
 
-func (b *bench) replay(ctx context.Context, commits []string, wanted int) error {
+func (b *bench) replay(ctx context.Context, commits []string, wanted int, inPlace bool) error {
 	dir, err := b.warmCopy(ctx, "replay")
 	if err != nil {
 		return err
@@ -30,13 +29,15 @@ func (b *bench) replay(ctx context.Context, commits []string, wanted int) error 
 	}
 	var ratios []float64
 	for i, commit := range commits {
-		// In a new place each time: this commit may have been built already, as the last one's parent.
-		moved := filepath.Join(b.scratch, fmt.Sprint("replay", i))
-		if err := os.Rename(filepath.Dir(dir), moved); err != nil {
-			return err
+		if !inPlace {
+			// This commit may have been built already, as the last one's parent.
+			moved := filepath.Join(b.scratch, fmt.Sprint("replay", i))
+			if err := os.Rename(filepath.Dir(dir), moved); err != nil {
+				return err
+			}
+			dir = filepath.Join(moved, filepath.Base(dir))
 		}
-		dir = filepath.Join(moved, filepath.Base(dir))
-		ratio, err := b.replayOne(ctx, dir, commit)
+		ratio, err := b.replayOne(ctx, dir, commit, inPlace)
 		if err != nil {
 			return err
 		}
@@ -50,29 +51,35 @@ func (b *bench) replay(ctx context.Context, commits []string, wanted int) error 
 	if len(ratios) == 0 {
 		return fmt.Errorf("no commit gave %d casts", fewestCasts)
 	}
-	slices.Sort(ratios)
-	fmt.Fprintf(b.out, "median of %d: %.2f× the test command\n", len(ratios), (ratios[(len(ratios)-1)/2]+ratios[len(ratios)/2])/2)
+	fmt.Fprintf(b.out, "median of %d: %.2f× the test command\n", len(ratios), median(ratios))
 	return nil
 }
 
 // replayOne returns kalku's time over the test command's, both with the parent commit built, or 0 for a commit left out.
-func (b *bench) replayOne(ctx context.Context, dir, commit string) (float64, error) {
+func (b *bench) replayOne(ctx context.Context, dir, commit string, inPlace bool) (float64, error) {
 	checkOut := func(revision string) error {
 		if out, err := exec.CommandContext(ctx, "git", "-C", dir, "switch", "--quiet", "--discard-changes", "--detach", revision).CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot check out %s: %s", revision, out)
 		}
 		return nil
 	}
-	if err := checkOut(commit + "^"); err != nil {
+	// build is only for the caches: the parent's tests need not pass.
+	afterParent := func(build func()) error {
+		if err := checkOut(commit + "^"); err != nil {
+			return err
+		}
+		build()
+		return checkOut(commit)
+	}
+	err := afterParent(func() {
+		if inPlace {
+			_, _ = b.runKalku(ctx, dir, "--no-cache", "--all", "--limit=1")
+		}
+	})
+	if err != nil {
 		return 0, err
 	}
-	// Only for the caches: the parent's tests need not pass.
-	_ = cold.Run(ctx, dir, b.test)
-	if err := checkOut(commit); err != nil {
-		return 0, err
-	}
-
-	run, err := b.runKalku(ctx, dir, "--since", commit+"^")
+	run, err := b.runKalku(ctx, dir, "--no-cache", "--since", commit+"^")
 	if err != nil {
 		return 0, err
 	}
@@ -81,6 +88,9 @@ func (b *bench) replayOne(ctx context.Context, dir, commit string) (float64, err
 	}
 	if !run.Complete || run.Casts() < fewestCasts {
 		return 0, nil
+	}
+	if err := afterParent(func() { _ = cold.Run(ctx, dir, b.test) }); err != nil {
+		return 0, err
 	}
 	began := time.Now()
 	if err := cold.Run(ctx, dir, b.test); err != nil {

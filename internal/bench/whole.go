@@ -41,12 +41,9 @@ func (b *bench) whole(ctx context.Context, rivals rivals) error {
 	if err != nil {
 		return err
 	}
-	run, err := b.runKalku(ctx, dir, "--all")
+	run, err := b.complete(ctx, dir, "--no-cache", "--all")
 	if err != nil {
 		return err
-	}
-	if !run.Complete {
-		return fmt.Errorf("kalku's run was incomplete: %q", run.Incomplete)
 	}
 	ours := pace{run.Casts(), run.took}
 	row := func(name string, p pace) {

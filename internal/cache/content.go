@@ -30,7 +30,7 @@ func Tree(ctx context.Context, root string, skip func(dir string) bool) (map[str
 		case err != nil:
 			return err
 		case !entry.IsDir():
-			entries[name], err = describe(root, name)
+			entries[name], err = Describe(root, name)
 			return err
 		case skip(name):
 			return fs.SkipDir
@@ -40,8 +40,8 @@ func Tree(ctx context.Context, root string, skip func(dir string) bool) (map[str
 	})
 }
 
-// describe gives a link to a file that file's content too, since it may lie outside the tree.
-func describe(root, name string) (string, error) {
+// Describe is one entry of Tree. A link to a file has that file's content too, since it may lie outside the tree.
+func Describe(root, name string) (string, error) {
 	path := filepath.Join(root, name)
 	target, _ := os.Readlink(path)
 	info, err := os.Stat(path)
@@ -50,4 +50,18 @@ func describe(root, name string) (string, error) {
 	}
 	content, err := File(path)
 	return fmt.Sprintf("%t %x %s", info.Mode()&0o100 != 0, content, target), err
+}
+
+// Paths returns a key of what files hold, and of the names in folders. A path that is missing counts as that.
+func Paths(paths []string) Key {
+	var parts []any
+	for _, path := range paths {
+		content, _ := File(path)
+		entries, _ := os.ReadDir(path)
+		parts = append(parts, content)
+		for _, entry := range entries {
+			parts = append(parts, entry.Name())
+		}
+	}
+	return KeyOf(parts...)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/version"
@@ -32,6 +33,8 @@ type app struct {
 	dir    string
 	output output
 	exit   int
+	// session keeps workers warm, for the commands that make several runs.
+	session *engine.Session
 }
 
 // Main runs the command line and returns its exit code.
@@ -74,7 +77,7 @@ could not measure all that it was asked to.`,
 	root.AddCommand(
 		a.runCommand(), a.showCommand(), a.castCommand(), a.proposeCommand(),
 		a.mergeCommand(), a.reportCommand(), a.ratchetCommand(), a.importCommand(),
-		a.initCommand(), a.doctorCommand(), a.infoCommand(), a.mcpCommand(),
+		a.initCommand(), a.doctorCommand(), a.infoCommand(), a.serveCommand(), a.mcpCommand(),
 	)
 	return root
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/version"
 )
@@ -79,15 +81,16 @@ func (a *app) mcpCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			server := mcp.NewServer(&mcp.Implementation{Name: "kalku", Version: version.String()}, &mcp.ServerOptions{Instructions: agentInstructions})
 			box := &toolbox{server: server, alive: cmd.Context()}
+			a.session = engine.NewSession(a.languages)
 			a.addTools(box)
 			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.In), Writer: keptOpen{a.Out}})
 			// A tool that was cut short is still cleaning up.
 			box.busy.Lock()
 			defer box.busy.Unlock()
 			if cmd.Context().Err() != nil {
-				return nil
+				err = nil
 			}
-			return err
+			return errors.Join(err, a.session.Close())
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -80,11 +81,49 @@ func (p portion) apply(request *engine.Request) error {
 	return nil
 }
 
+// runFlags are the flags that say what a run measures.
+type runFlags struct {
+	scope    scopeFlags
+	settings settingFlags
+	part     portion
+}
+
+func (f *runFlags) add(flags *pflag.FlagSet) {
+	f.scope.add(flags)
+	flags.StringVar(&f.settings.spells, "spells", "", "the kinds of defect to try, as `a,b`; see kalku info spells")
+	f.settings.addGate(flags)
+	flags.IntVar(&f.settings.workers, "workers", 0, "run `N` workers at once (default one per core)")
+	flags.IntVar(&f.part.limit, "limit", 0, "try at most `N` changes, the most telling first")
+	flags.DurationVar(&f.part.budget, "budget", 0, "stop after this much `TIME`, such as 90s or 5m")
+	flags.StringVar(&f.part.shard, "shard", "", "run one part of several, as `I/N`; kalku merge joins their reports")
+	flags.BoolVar(&f.part.noCache, "no-cache", false, "neither reuse earlier verdicts nor save these")
+}
+
+func (a *app) requestFromFlags(ctx context.Context, given *runFlags) (engine.Request, error) {
+	request, err := a.scopedRequest(ctx, given.scope, &given.settings)
+	if err == nil {
+		err = given.part.apply(&request)
+	}
+	return request, err
+}
+
+func (a *app) runOnce(ctx context.Context, given *runFlags) (*report.Report, error) {
+	if r, err := a.runInSession(ctx, given); r != nil || err != nil {
+		return r, err
+	}
+	request, err := a.requestFromFlags(ctx, given)
+	if err != nil {
+		return nil, err
+	}
+	r := a.measure(ctx, request)
+	a.remember(request, r)
+	return r, nil
+}
+
 func (a *app) runCommand() *cobra.Command {
 	var (
-		scope    scopeFlags
-		settings settingFlags
-		part     portion
+		given runFlags
+		watch bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run [--all | --since REF | --diff FILE | PATH...]",
@@ -92,32 +131,24 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `With no scope, run takes the lines that differ from the merge base with the
 default branch, uncommitted and untracked files included.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if err := a.checkOutput(scope.diff); err != nil {
+			if err := a.checkOutput(given.scope.diff); err != nil {
 				return err
 			}
-			scope.paths = paths
-			request, err := a.scopedRequest(cmd.Context(), scope, &settings)
+			given.scope.paths = paths
+			if watch {
+				return a.watch(cmd.Context(), &given)
+			}
+			r, err := a.runOnce(cmd.Context(), &given)
 			if err != nil {
 				return err
 			}
-			if err := part.apply(&request); err != nil {
-				return err
-			}
-			r := a.measure(cmd.Context(), request)
-			a.remember(request, r)
 			return a.deliver(r)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	scope.add(flags)
+	given.add(flags)
 	a.output.add(flags)
-	flags.StringVar(&settings.spells, "spells", "", "the kinds of defect to try, as `a,b`; see kalku info spells")
-	settings.addGate(flags)
-	flags.IntVar(&settings.workers, "workers", 0, "run `N` workers at once (default one per core)")
-	flags.IntVar(&part.limit, "limit", 0, "try at most `N` changes, the most telling first")
-	flags.DurationVar(&part.budget, "budget", 0, "stop after this much `TIME`, such as 90s or 5m")
-	flags.StringVar(&part.shard, "shard", "", "run one part of several, as `I/N`; kalku merge joins their reports")
-	flags.BoolVar(&part.noCache, "no-cache", false, "neither reuse earlier verdicts nor save these")
+	flags.BoolVar(&watch, "watch", false, "run again on warm workers whenever a file is saved")
 	return cmd
 }

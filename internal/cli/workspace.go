@@ -38,5 +38,8 @@ func (a *app) scopedRequest(ctx context.Context, scope scopeFlags, settings *set
 func (a *app) measure(ctx context.Context, request engine.Request) *report.Report {
 	bar := newProgressBar(a.Err)
 	defer bar.clear()
+	if a.session != nil {
+		return a.session.Run(ctx, request, bar.show)
+	}
 	return engine.Run(ctx, request, a.languages, bar.show)
 }

@@ -57,10 +57,13 @@ func (r *run) castAll(ctx context.Context, crew *crew, jobs []*job) {
 		working.Go(func() {
 			select {
 			case <-s.seated:
-				if s.alive() {
+				if s.absent == nil {
 					c.work(ctx, s)
+				} else {
+					r.warn("%s: worker %d did not start, so the others did its share: %v", crew.project, s.number, s.absent)
 				}
 			case <-c.emptied:
+			case <-ctx.Done():
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kalku/action/internal/cache"
 	"github.com/kalku/action/internal/pool"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/reni"
@@ -19,6 +20,11 @@ type crew struct {
 	shared  string
 	build   protocol.Build
 	recall  *recall
+	// surroundings stands for the toolchain and dependencies that the lead started with.
+	surroundings cache.Key
+	// update is what a kept lead has yet to hear, and baselined the jobs of the baseline that still holds, by id.
+	update    protocol.Update
+	baselined map[string]*job
 	// memoryLimit is in bytes.
 	memoryLimit int64
 
@@ -35,26 +41,49 @@ type seat struct {
 	tree   *reni.Tree
 	worker *pool.Worker
 	can    []string
-	// seated closes when a follower has started, or failed to.
+	// leads is false for a process that took the lead's seat later.
+	leads bool
+	// seated closes when a follower has started, or failed to for the reason in absent.
 	seated chan struct{}
+	absent error
 }
 
+// seatFollowers brings at least count followers, and all from an earlier run, up to the lead's build.
 func (c *crew) seatFollowers(ctx context.Context, count int) {
-	ctx, c.stopSeating = context.WithCancel(ctx)
-	for i := range count {
-		s := &seat{crew: c, number: i + 2, seated: make(chan struct{})}
-		c.followers = append(c.followers, s)
+	// They may still be starting when the run ends, and serve the next.
+	ctx, c.stopSeating = context.WithCancel(context.WithoutCancel(ctx))
+	for len(c.followers) < count {
+		c.followers = append(c.followers, &seat{crew: c, number: len(c.followers) + 2})
+	}
+	for _, s := range c.followers {
+		s.seated = make(chan struct{})
 		go func() {
 			defer close(s.seated)
-			var err error
-			if s.tree, err = c.run.reni.Follower(ctx, s.number); err == nil {
-				err = s.revive(ctx)
-			}
-			if err != nil && ctx.Err() == nil {
-				c.run.warn("%s: worker %d did not start, so the others did its share: %v", c.project, s.number, err)
-			}
+			s.absent = s.follow(ctx)
 		}()
 	}
+}
+
+func (s *seat) follow(ctx context.Context) (err error) {
+	remade := false
+	if s.tree == nil {
+		s.tree, err = s.crew.run.reni.Follower(ctx, s.number)
+	} else {
+		remade, err = s.tree.Renew(ctx)
+	}
+	if err != nil || remade {
+		s.leave()
+	}
+	if err != nil {
+		return err
+	}
+	if s.alive() {
+		// One that fails at this is closed, and replaced.
+		if _, err := s.update(ctx, protocol.Update{Prepare: s.crew.update.Prepare}); err == nil {
+			_ = s.build(ctx)
+		}
+	}
+	return s.revive(ctx)
 }
 
 func (c *crew) dismiss() {
@@ -101,8 +130,8 @@ func (s *seat) prepare(ctx context.Context, lead bool) (prepared protocol.Prepar
 	if s.worker, err = pool.Start(pool.Spec{Command: c.command, Dir: s.tree.Path, Env: env}); err != nil {
 		return prepared, err
 	}
-	if lead {
-		s.worker.OnProgress = func(message string) { r.tell(Progress{Message: message}) }
+	if s.leads = lead; lead {
+		s.worker.OnProgress = func(message string) { c.run.tell(Progress{Message: message}) }
 	}
 
 	var ready protocol.Ready
@@ -115,6 +144,11 @@ func (s *seat) prepare(ctx context.Context, lead bool) (prepared protocol.Prepar
 	}
 	s.can = ready.Capabilities
 	err = s.worker.Call(ctx, protocol.TypePrepare, protocol.Prepare{Files: c.project.files}, protocol.TypePrepared, &prepared, nil)
+	return prepared, err
+}
+
+func (s *seat) update(ctx context.Context, update protocol.Update) (prepared protocol.Prepared, err error) {
+	err = s.worker.Call(ctx, protocol.TypeUpdate, update, protocol.TypePrepared, &prepared, nil)
 	return prepared, err
 }
 

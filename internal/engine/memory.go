@@ -25,6 +25,11 @@ var volatile = []string{
 	"GITHUB_*", "RUNNER_*", "INPUT_*", "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID",
 }
 
+// LastingEnvironment is the variables that tests get and that can change a verdict, sorted.
+func LastingEnvironment() []string {
+	return slices.Sorted(slices.Values(without(environment("", 0), volatile)))
+}
+
 // memory is the cache, and the content of all that a verdict of this run can depend on, toolchains aside.
 type memory struct {
 	store    cache.Store
@@ -50,20 +55,27 @@ func (r *run) openMemory(ctx context.Context) (*memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := slices.Sorted(slices.Values(without(environment("", 0), volatile)))
 	c := r.Config
 	return &memory{
 		store: cache.Store{Dir: filepath.Join(root, "verdicts"), MostBytes: mostCacheBytes},
 		files: files,
 		// Machines of one kind differ by a few megabytes, so a default ceiling counts by its magnitude.
-		settings: cache.KeyOf(kalku, runtime.GOOS, runtime.GOARCH, os.Geteuid() == 0, env, r.Install, fmt.Sprint(c.Languages), c.Workers,
+		settings: cache.KeyOf(kalku, runtime.GOOS, runtime.GOARCH, os.Geteuid() == 0, LastingEnvironment(), r.Install, fmt.Sprint(c.Languages), c.Workers,
 			c.Run.Setup, c.Run.SetupDir, c.Run.TimeoutFloorMS, c.Run.MemoryLimitMB, bits.Len(uint(r.memoryLimitMB()))),
 	}, nil
 }
 
-// key stands for a project's surroundings with these files. fingerprint is the worker's, of what lies outside them.
-func (m *memory) key(p *project, fingerprint string, files map[string]string) cache.Key {
-	return cache.KeyOf(m.settings, p.language.Name, p.dir, fingerprint, files)
+// reread takes in files that were edited in the tree.
+func (m *memory) reread(tree string, files []string) (err error) {
+	for i := 0; m != nil && err == nil && i < len(files); i++ {
+		m.files[files[i]], err = cache.Describe(tree, files[i])
+	}
+	return err
+}
+
+// key stands for a project with these files, and with what its worker says lies outside them.
+func (m *memory) key(p *project, outside cache.Key, files map[string]string) cache.Key {
+	return cache.KeyOf(m.settings, p.language.Name, p.dir, outside, files)
 }
 
 // withoutUnits describes the tree with the units' text cut out, and returns the key of each unit.
@@ -88,7 +100,7 @@ func (m *memory) withoutUnits(tree string, units []protocol.Unit) (rest map[stri
 			}
 			namesakes[unit.Name]++
 			keys[i] = cache.KeyOf(file, unit.Name, namesakes[unit.Name], content[unit.Start:unit.End])
-			kept = append(kept, content[from:unit.Start]...)
+			kept = append(append(kept, content[from:unit.Start]...), unit.Shape...)
 			// The blank lines after it go too, so that adding a test changes nothing else.
 			from = len(content) - len(bytes.TrimLeft(content[unit.End:], "\r\n"))
 		}

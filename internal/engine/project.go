@@ -20,7 +20,11 @@ func (r *run) measureProject(ctx context.Context, p *project) error {
 	if err != nil {
 		return err
 	}
-	defer crew.dismiss()
+	if r.warm == nil {
+		defer crew.dismiss()
+	} else {
+		r.warm.crew = crew
+	}
 
 	jobs, err := r.findJobs(ctx, crew)
 	timing.Prepare += lap()
@@ -30,7 +34,6 @@ func (r *run) measureProject(ctx context.Context, p *project) error {
 	var open []*job
 	for _, j := range jobs {
 		if j.wekufe.Outcome == report.NotRun && !crew.recall.unchanged(j) {
-			j.site.Key = len(open) + 1
 			open = append(open, j)
 		}
 	}
@@ -47,6 +50,9 @@ func (r *run) measureProject(ctx context.Context, p *project) error {
 }
 
 func (r *run) hire(ctx context.Context, p *project) (*crew, error) {
+	if r.warm != nil && r.warm.crew != nil {
+		return r.warm.crew, nil
+	}
 	if err := os.MkdirAll(p.launch.Cache, 0o755); err != nil {
 		return nil, errors.Join(err, errors.New("set KALKU_CACHE_DIR to a folder you can write to"))
 	}
@@ -59,39 +65,20 @@ func (r *run) hire(ctx context.Context, p *project) (*crew, error) {
 		return nil, err
 	}
 	c := &crew{run: r, project: p, command: command, shared: shared, memoryLimit: int64(r.memoryLimitMB()) << 20}
+	c.update.Files = p.files
 	c.lead = &seat{crew: c, number: 1, tree: r.lead}
 	return c, nil
 }
 
-func (r *run) findJobs(ctx context.Context, c *crew) ([]*job, error) {
-	p := c.project
-	prepared, err := c.lead.prepare(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	r.report.Projects = append(r.report.Projects, report.Project{Language: p.language.Name, Dir: p.dir, Toolchain: prepared.Toolchain})
-	if r.PrepareOnly {
-		return nil, nil
-	}
-	var found protocol.Sites
-	ask := protocol.FindSites{Files: p.files, Spells: r.Config.Run.Spells}
-	if err := c.lead.worker.Call(ctx, protocol.TypeSites, ask, protocol.TypeSites, &found, nil); err != nil {
-		return nil, err
-	}
-	if r.memory != nil && prepared.Fingerprint != "" {
-		c.build.Units = found.Units
-		if c.recall, err = r.memory.recall(p, prepared.Fingerprint, r.lead.Path, found.Units); err != nil {
-			return nil, err
-		}
-	}
-	return r.plan(p, found)
-}
-
-// settle gives each open job its outcome.
-func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64) error {
+// survey builds the jobs' wekufe, and learns which tests reach each.
+func (r *run) survey(ctx context.Context, c *crew, jobs []*job, lap func() int64) error {
 	timing := &r.report.Timing
-	unsound := len(r.report.FailingTests) + len(r.report.FlakyTests)
-	for _, j := range jobs {
+	c.build = protocol.Build{}
+	if c.recall != nil {
+		c.build.Units = c.recall.units
+	}
+	for i, j := range jobs {
+		j.site.Key = i + 1
 		c.build.Sites = append(c.build.Sites, j.site)
 	}
 	r.tell(Progress{Message: "building " + c.project.String()})
@@ -105,14 +92,28 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 
 	c.seatFollowers(ctx, min(r.workers(), len(jobs))-1)
 	r.tell(Progress{Message: "running the tests of " + c.project.String()})
-	err := r.baseline(ctx, c.lead, jobs)
-	timing.Baseline += lap()
-	if err != nil {
-		return err
+	defer func() { timing.Baseline += lap() }()
+	return r.baseline(ctx, c.lead, jobs)
+}
+
+// settle gives each open job its outcome.
+func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64) error {
+	unsound := func() int { return len(r.report.FailingTests) + len(r.report.FlakyTests) }
+	before := unsound()
+	if c.baselined == nil {
+		if err := r.survey(ctx, c, jobs, lap); err != nil {
+			return err
+		}
+		c.baselined = map[string]*job{}
+		for _, j := range jobs {
+			c.baselined[j.wekufe.ID] = j
+		}
 	}
 
 	var covered []*job
 	for _, j := range jobs {
+		known := c.baselined[j.wekufe.ID]
+		j.site.Key, j.tests, j.suites = known.site.Key, known.tests, known.suites
 		if j.cover() && !c.recall.unaffected(j) {
 			covered = append(covered, j)
 		}
@@ -123,13 +124,13 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 	}
 	r.cast += len(covered)
 	r.castAll(ctx, c, covered)
-	timing.Cast += lap()
+	r.report.Timing.Cast += lap()
 
-	// A later run that reused these would have no baseline to name the failing test.
-	if len(r.report.FailingTests)+len(r.report.FlakyTests) == unsound {
-		if err := c.recall.save(jobs); err != nil {
-			r.warn("the verdicts could not be cached: %v", err)
-		}
+	if unsound() > before {
+		// A later run that reused the verdicts, or this baseline, would not name the failing test.
+		c.baselined = nil
+	} else if err := c.recall.save(jobs); err != nil {
+		r.warn("the verdicts could not be cached: %v", err)
 	}
 	return nil
 }

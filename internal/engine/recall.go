@@ -43,7 +43,7 @@ type trace struct {
 }
 
 func (t *trace) note(chosen selection, result protocol.Result) {
-	t.lost = t.lost || len(result.Entered) == 0
+	t.lost = t.lost || result.Entered == nil
 	t.settled = result.Settled && !chosen.inOrder
 	t.add(result.Entered)
 	for _, one := range chosen.tests {
@@ -77,22 +77,26 @@ type recall struct {
 	present big.Int
 }
 
-func (m *memory) recall(p *project, fingerprint, tree string, units []protocol.Unit) (*recall, error) {
+func (m *memory) recall(p *project, known inventory, tree string) (*recall, error) {
+	if m == nil || known.Prepared.Fingerprint == "" {
+		return nil, nil
+	}
+	units, outside := known.Found.Units, cache.KeyOf(known.Prepared.Fingerprint, known.Outside)
 	rest, keys, err := m.withoutUnits(tree, units)
 	if err != nil {
 		return nil, err
 	}
-	r := &recall{store: m.store, key: m.key(p, fingerprint, rest), tree: m.key(p, fingerprint, m.files), units: units, byFile: map[string][]int{}}
+	r := &recall{store: m.store, key: m.key(p, outside, rest), tree: m.key(p, outside, m.files), units: units, byFile: map[string][]int{}}
 	// A ledger that is mostly of versions long gone starts afresh.
 	if r.ledger, _ = cache.Load[ledger](m.store, r.key); r.ledger.Records == nil || len(r.ledger.Units) > 4*len(units)+1000 {
 		r.ledger = ledger{Records: map[string]record{}}
 	}
-	known := map[cache.Key]int{}
+	bits := map[cache.Key]int{}
 	for bit, key := range r.ledger.Units {
-		known[key] = bit
+		bits[key] = bit
 	}
 	for i, key := range keys {
-		bit, ok := known[key]
+		bit, ok := bits[key]
 		if !ok {
 			bit, r.ledger.Units = len(r.ledger.Units), append(r.ledger.Units, key)
 		}

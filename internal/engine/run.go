@@ -13,7 +13,6 @@ import (
 
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/pool"
-	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -27,10 +26,8 @@ type run struct {
 	Request
 	report  *report.Report
 	waivers *waivers
-	reni    *reni.Reni
-	lead    *reni.Tree
-	// memory is nil when no verdict is reused or saved.
-	memory *memory
+	session *Session
+	*workspace
 	// inScope counts the sites met so far, to deal them out to shards; cast those that count against Limit.
 	inScope, cast int
 
@@ -41,23 +38,7 @@ type run struct {
 // Run measures what req asks for. Whatever goes wrong is in the report, which then exits 2.
 // When it returns, no process it started and no reni is left. progress may be nil.
 func Run(ctx context.Context, req Request, languages []language.Language, progress func(Progress)) *report.Report {
-	began := time.Now()
-	r := newRun(req, progress)
-	budgeted := ctx
-	if req.Budget > 0 {
-		var cancel context.CancelFunc
-		budgeted, cancel = context.WithTimeoutCause(ctx, req.Budget, errBudget)
-		defer cancel()
-	}
-	if err := r.measure(budgeted, languages); err != nil {
-		r.fail(budgeted, err)
-	}
-	if ctx.Err() != nil {
-		r.report.Errors = []string{errInterrupted.Error()}
-	}
-	r.report.Timing.Total = time.Since(began).Milliseconds()
-	r.report.Conclude()
-	return r.report
+	return (&Session{languages: languages, once: true}).Run(ctx, req, progress)
 }
 
 func newRun(req Request, progress func(Progress)) *run {
@@ -69,8 +50,8 @@ func newRun(req Request, progress func(Progress)) *run {
 	}}
 }
 
-func (r *run) measure(ctx context.Context, languages []language.Language) (err error) {
-	layout, err := r.layOut(ctx, languages)
+func (r *run) measure(ctx context.Context) (err error) {
+	layout, err := r.layOut(ctx, r.session.languages)
 	if err != nil {
 		return err
 	}
@@ -92,34 +73,16 @@ func (r *run) measure(ctx context.Context, languages []language.Language) (err e
 	}
 
 	began := time.Now()
-	if r.reni, err = reni.Open(r.Root); err != nil {
+	defer r.leave()
+	if err := r.moveIn(ctx, layout, projects, len(drivers)); err != nil {
 		return err
-	}
-	defer func() {
-		if err := r.reni.Close(); err != nil {
-			r.warn("the workspace could not be removed: %v", err)
-		}
-	}()
-	if r.lead, err = r.reni.Lead(ctx, layout.origin); err != nil {
-		return err
-	}
-	defer r.lead.Close()
-	if !r.NoCache && !r.PrepareOnly {
-		if r.memory, err = r.openMemory(ctx); err != nil {
-			return err
-		}
-	}
-	if command := r.Config.Run.Setup; command != "" {
-		services, err := r.setUp(ctx, command)
-		if err != nil {
-			return fmt.Errorf("the setup command failed; fix it in run.setup or the setup input: %w", err)
-		}
-		defer services.Close()
 	}
 	r.report.Timing.Prepare += time.Since(began).Milliseconds()
 
 	for _, p := range projects {
-		if err := r.measureProject(ctx, p); err != nil {
+		if err := r.measureProject(ctx, p); errors.Is(err, errCold) {
+			return err
+		} else if err != nil {
 			r.fail(ctx, fmt.Errorf("%s: %w", p, err))
 		}
 	}
@@ -130,12 +93,6 @@ func (r *run) measure(ctx context.Context, languages []language.Language) (err e
 	}
 	r.report.Warnings = append(r.report.Warnings, r.waivers.stale(layout.origin.Files)...)
 	return nil
-}
-
-func (r *run) setUp(ctx context.Context, command string) (*pool.Process, error) {
-	r.tell(Progress{Message: "running setup"})
-	dir := filepath.Join(r.lead.Path, r.Config.Run.SetupDir)
-	return pool.Run(ctx, pool.Spec{Command: []string{"/bin/sh", "-c", command}, Dir: dir, Env: environment(dir, 1)})
 }
 
 // fail records an error, or the end of the run that caused it.

@@ -23,7 +23,7 @@ type verdict struct {
 	outcome  report.Outcome
 	why      string
 	slowPath bool
-	// killer failed, in the selection evidence. flaky failed with no wekufe too.
+	// evidence is the selection in which killer failed, or a test that hung. flaky failed with no wekufe too.
 	killer, flaky *test
 	evidence      selection
 	// doubtful verdicts are tried again while no other worker runs.
@@ -76,8 +76,8 @@ func (t *trial) judgeOnce(ctx context.Context) verdict {
 
 // weigh runs ever wider selections of tests until one decides.
 func (t *trial) weigh(ctx context.Context) (verdict, error) {
-	if t.first != nil && t.first.killer != nil {
-		if v, _, err := t.attempt(ctx, t.first.evidence); err != nil || v.outcome == report.Killed {
+	if t.first != nil && len(t.first.evidence.tests) > 0 {
+		if v, _, err := t.attempt(ctx, t.first.evidence); err != nil || v.outcome == t.first.outcome {
 			return v, err
 		}
 	}
@@ -146,6 +146,10 @@ func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, pool.Re
 	case protocol.Aborted:
 		v.outcome, v.doubtful = report.Timeout, t.first == nil
 		v.why = fmt.Sprintf("The tests were still running after %v.", limit.Round(time.Millisecond))
+		// The test that hung has a shorter deadline by itself, and other workers wait while it is tried again.
+		if i := slices.IndexFunc(chosen.tests, func(one *test) bool { return !slices.Contains(result.Ran, one.ID) }); i >= 0 && len(chosen.tests) > 1 {
+			v.evidence.tests = chosen.tests[i : i+1]
+		}
 	case protocol.Crashed:
 		v.outcome, v.doubtful = report.Crashed, t.first == nil && !result.OutOfMemory
 	case protocol.CompileError:

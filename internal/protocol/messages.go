@@ -13,6 +13,7 @@ const (
 	TypeReady     = "ready"
 	TypePrepare   = "prepare"
 	TypePrepared  = "prepared"
+	TypeUpdate    = "update"
 	TypeSites     = "sites"
 	TypeBuild     = "build"
 	TypeBuilt     = "built"
@@ -60,10 +61,18 @@ type Prepare struct {
 	Files []string `json:"files"`
 }
 
-// Prepared answers Prepare.
+// Update takes the place of Prepare when a worker stays for another run. Before is a folder with the edited files as they were.
+type Update struct {
+	Prepare
+	Edited []string `json:"edited,omitempty"`
+	Before string   `json:"before,omitempty"`
+}
+
+// Prepared answers Prepare and Update. While the paths in Outside hold the same, so does Fingerprint.
 type Prepared struct {
-	Toolchain   string `json:"toolchain"`
-	Fingerprint string `json:"fingerprint,omitempty"`
+	Toolchain   string   `json:"toolchain"`
+	Fingerprint string   `json:"fingerprint,omitempty"`
+	Outside     []string `json:"outside,omitempty"`
 }
 
 // FindSites asks for the sites of some spells in some files.
@@ -85,6 +94,8 @@ type Unit struct {
 	Name  string `json:"name"`
 	Start int    `json:"start"`
 	End   int    `json:"end"`
+	// Shape is what can be seen of it without entering it.
+	Shape string `json:"shape,omitempty"`
 }
 
 // Site is one place where one spell can be cast.

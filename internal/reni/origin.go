@@ -8,11 +8,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kalku/action/internal/git"
 )
+
+// editorsOwn matches the files that editors rewrite as one types, which would void every cached verdict.
+var editorsOwn = regexp.MustCompile(`^(\..+\.sw[a-p]|\.#.+|#.+#|.+~|\.DS_Store)$`)
 
 // Origin is the user's checkout. It is only ever read.
 type Origin struct {
@@ -85,6 +89,13 @@ func (o *Origin) leftOut(dir string) bool {
 	return !o.tracked[dir] && o.disposable(filepath.Join(o.Root, dir))
 }
 
+func (o *Origin) copies(file string, entry fs.DirEntry, workspace string) bool {
+	if entry.IsDir() {
+		return !o.leftOut(file) && filepath.Join(o.Root, file) != workspace
+	}
+	return o.tracked[file] || !editorsOwn.MatchString(entry.Name())
+}
+
 // copyTo copies ignored files too, since a build may need one that was generated.
 func (o *Origin) copyTo(ctx context.Context, tree, workspace string) error {
 	var repositories []string
@@ -93,7 +104,7 @@ func (o *Origin) copyTo(ctx context.Context, tree, workspace string) error {
 			repositories = append(repositories, filepath.Dir(file))
 			return true
 		}
-		return entry.IsDir() && (o.leftOut(file) || filepath.Join(o.Root, file) == workspace)
+		return !o.copies(file, entry, workspace)
 	}}.run(ctx)
 	for _, dir := range repositories {
 		err = errors.Join(err, borrowRepository(ctx, filepath.Join(o.Root, dir), filepath.Join(tree, dir)))

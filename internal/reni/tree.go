@@ -22,6 +22,11 @@ func (t *Tree) Restore(ctx context.Context) (remade bool, err error) {
 	if t.watcher != nil && !t.watcher.changed() {
 		return false, nil
 	}
+	return t.Renew(ctx)
+}
+
+// Renew is Restore for a tree that may be behind the last seal.
+func (t *Tree) Renew(ctx context.Context) (remade bool, err error) {
 	if err := (mirror{from: t.clean, to: t.Path}).run(ctx); err != nil {
 		return false, err
 	}

@@ -18,6 +18,8 @@ type Report struct {
 	// SlowPath counts the wekufe that needed a compile or load of their own.
 	SlowPath int       `json:"slow_path"`
 	Projects []Project `json:"projects,omitempty"`
+	// Warm says that the workers of an earlier run served this one.
+	Warm bool `json:"warm,omitempty"`
 	// Loosened lists what the change under review itself declares, so that it is seen.
 	Loosened Loosened `json:"loosened,omitzero"`
 	Warnings []string `json:"warnings,omitempty"`

@@ -32,7 +32,7 @@ func (w *worker) prepare(ctx context.Context, req protocol.Prepare) (_ protocol.
 	if w.project, err = project.Load(ctx, w.runner.Tool, w.hello.Manifests, req.Files); err != nil {
 		return protocol.Prepared{}, err
 	}
-	return protocol.Prepared{Toolchain: describe(w.project.Toolchain), Fingerprint: w.project.Fingerprint()}, nil
+	return protocol.Prepared{Toolchain: describe(w.project.Toolchain), Fingerprint: w.project.Fingerprint(), Outside: w.project.Outside()}, nil
 }
 
 func (w *worker) findSites(_ context.Context, req protocol.FindSites) (reply protocol.Sites, _ error) {

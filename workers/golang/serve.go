@@ -95,6 +95,9 @@ func (w *worker) answer(ctx context.Context, message protocol.Message) (kind str
 		return serve(ctx, message, protocol.TypeReady, w.greet)
 	case protocol.TypePrepare:
 		return serve(ctx, message, protocol.TypePrepared, w.prepare)
+	case protocol.TypeUpdate:
+		*w = worker{conn: w.conn, hello: w.hello, settings: w.settings, runner: w.runner, binaries: map[*suite.Suite]suite.Binary{}}
+		return serve(ctx, message, protocol.TypePrepared, w.prepare)
 	case protocol.TypeSites:
 		return serve(ctx, message, protocol.TypeSites, w.findSites)
 	case protocol.TypeBuild:
@@ -125,5 +128,5 @@ func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready,
 	}
 	w.hello, w.settings = hello, hello.Settings
 	w.runner.Tool = project.Tool{Tree: hello.Tree, Flags: w.settings.buildFlags()}
-	return protocol.Ready{Version: protocol.Version, Language: "go", Capabilities: []string{protocol.TypeReset, protocol.TypeReload}}, nil
+	return protocol.Ready{Version: protocol.Version, Language: "go", Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate}}, nil
 }

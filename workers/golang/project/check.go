@@ -14,6 +14,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"runtime"
 	"slices"
@@ -104,6 +105,17 @@ func (p *Project) Fingerprint() string {
 		fmt.Fprintln(sum, name, path.Base(p.Foreign[name].Export))
 	}
 	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// Outside names the files that decide the Fingerprint, or none if a package comes from a folder that anyone may edit.
+func (p *Project) Outside() []string {
+	for _, foreign := range p.Foreign {
+		if !foreign.Standard && !within(foreign.Dir, p.Toolchain.Modules) && !within(foreign.Dir, p.Tool.Tree) {
+			return nil
+		}
+	}
+	command, _ := exec.LookPath("go")
+	return []string{command, path.Join(p.Toolchain.Root, "VERSION"), p.Toolchain.Config}
 }
 
 func (p *Project) parsePackage(pkg *Package) error {

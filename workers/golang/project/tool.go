@@ -57,6 +57,8 @@ type Toolchain struct {
 	Arch    string `json:"GOARCH"`
 	Flags   string `json:"GOFLAGS"`
 	Cgo     string `json:"CGO_ENABLED"`
+	Config  string `json:"GOENV"`
+	Modules string `json:"GOMODCACHE"`
 }
 
 // release is the version without the experiments that may follow it.
@@ -68,7 +70,7 @@ func (t Toolchain) release() string {
 // Toolchain asks which toolchain builds a unit, and refuses one that is too old.
 func (t Tool) Toolchain(ctx context.Context, unit *Unit) (Toolchain, error) {
 	var found Toolchain
-	output, err := t.run(ctx, unit, "env", "-json", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS", "CGO_ENABLED")
+	output, err := t.run(ctx, unit, "env", "-json", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS", "CGO_ENABLED", "GOENV", "GOMODCACHE")
 	if err != nil {
 		return found, err
 	}

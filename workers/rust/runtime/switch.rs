@@ -93,6 +93,14 @@ pub fn on(key: u32) -> bool {
     probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) == key
 }
 
+/// Notes that a function was entered. Its key follows those of the sites.
+#[inline(never)]
+pub fn enter(key: u32) {
+    if let Some(probe) = Probe::get() {
+        probe.raise(layout::REACHED + key as usize);
+    }
+}
+
 /// The condition, inverted while the wekufe is on.
 #[inline(never)]
 pub fn flip(key: u32, condition: bool) -> bool {

@@ -39,7 +39,7 @@ fn serve() -> Result<()> {
         Reply::Error { message }.send();
         return Ok(());
     }
-    Reply::Ready { version: protocol::VERSION, language: "rust", capabilities: ["reset", "reload"] }.send();
+    Reply::Ready { version: protocol::VERSION, language: "rust", capabilities: ["reset", "reload", "update"] }.send();
 
     let mut worker = Worker::new(&hello);
     for request in requests {

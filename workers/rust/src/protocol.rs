@@ -17,8 +17,9 @@ pub const NO_SITE: u32 = 0;
 pub enum Request {
     Hello(Hello),
     Prepare { files: Option<Vec<String>> },
+    Update { files: Option<Vec<String>>, edited: Option<Vec<String>>, before: Option<PathBuf> },
     Sites { files: Option<Vec<String>>, spells: Option<Vec<String>> },
-    Build { sites: Option<Vec<Site>> },
+    Build { sites: Option<Vec<Site>>, units: Option<Vec<Unit>> },
     Baseline,
     Cast(Box<Cast>),
     Abort,
@@ -91,6 +92,15 @@ impl Site {
     }
 }
 
+/// The body of a function, from its first statement on.
+#[derive(Deserialize, Serialize)]
+pub struct Unit {
+    pub file: String,
+    pub name: String,
+    pub start: usize,
+    pub end: usize,
+}
+
 #[derive(Serialize)]
 pub struct Skipped {
     pub file: String,
@@ -121,6 +131,7 @@ pub struct Test {
     pub message: String,
     pub ms: f64,
     pub reached: Vec<u32>,
+    pub entered: Vec<u32>,
 }
 
 #[derive(Default, Serialize)]
@@ -129,6 +140,7 @@ pub struct CastResult {
     pub test: String,
     pub ran: Vec<String>,
     pub message: String,
+    pub entered: Option<Vec<u32>>,
     pub loaded: bool,
     pub settled: bool,
     pub why: String,
@@ -139,11 +151,11 @@ pub struct CastResult {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
-    Ready { version: u32, language: &'static str, capabilities: [&'static str; 2] },
-    Prepared { toolchain: String, fingerprint: String },
-    Sites { sites: Vec<Site>, skipped: Vec<Skipped> },
+    Ready { version: u32, language: &'static str, capabilities: [&'static str; 3] },
+    Prepared { toolchain: String, fingerprint: String, outside: Vec<PathBuf> },
+    Sites { sites: Vec<Site>, skipped: Vec<Skipped>, units: Vec<Unit> },
     Built,
-    Suite { id: String, overhead_ms: f64, reached: Vec<u32> },
+    Suite { id: String, overhead_ms: f64, reached: Vec<u32>, entered: Vec<u32> },
     Test(Test),
     Baseline,
     Compiling,

@@ -1,14 +1,15 @@
 //! Answers kalku's requests.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{bail, Context, Result};
 
-use crate::cargo::Workshop;
-use crate::compile::patched::Patcher;
+use crate::cargo::{mirror, Workshop};
+use crate::compile::patched::{self, Patcher};
 use crate::compile::survey::{Role, Survey};
 use crate::compile::switched::{Loops, Plan};
-use crate::protocol::{Cast, Hello, Reply, Request, Site, Skipped};
+use crate::protocol::{Cast, Hello, Reply, Request, Site, Skipped, Unit};
 use crate::run::baseline::{self, Roster};
 use crate::run::cast::Caster;
 use crate::run::program::Runner;
@@ -22,6 +23,7 @@ const ROSTER: &str = "roster.json";
 pub struct Worker<'a> {
     hello: &'a Hello,
     survey: Option<Survey<'a>>,
+    outside: Vec<PathBuf>,
     loops: Loops,
     caster: Option<Caster<'a>>,
     roster: Option<Roster>,
@@ -29,14 +31,17 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(hello: &'a Hello) -> Self {
-        Worker { hello, survey: None, loops: Loops::new(), caster: None, roster: None }
+        Worker { hello, survey: None, outside: Vec::new(), loops: Loops::new(), caster: None, roster: None }
     }
 
     pub fn answer(&mut self, request: Request) -> Result<Reply> {
         match request {
             Request::Prepare { files } => self.prepare(&files.unwrap_or_default()),
+            Request::Update { files, edited, before } => {
+                self.update(&files.unwrap_or_default(), &edited.unwrap_or_default(), &before.unwrap_or_default())
+            }
             Request::Sites { files, spells } => self.sites(&files.unwrap_or_default(), &spells.unwrap_or_default()),
-            Request::Build { sites } => self.build(sites.unwrap_or_default()),
+            Request::Build { sites, units } => self.build(sites.unwrap_or_default(), units.unwrap_or_default()),
             Request::Baseline => self.baseline(),
             Request::Cast(cast) => self.cast(&cast),
             // Each cast is a new process, and nothing of the tree is held open.
@@ -47,20 +52,34 @@ impl<'a> Worker<'a> {
     }
 
     fn prepare(&mut self, files: &[String]) -> Result<Reply> {
-        let toolchain = Toolchain::find(&self.hello.tree.join(&self.hello.project), &self.hello.scratch)?;
-        let version = toolchain.version.clone();
         if self.hello.lead {
-            self.survey = Some(Survey::take(Workshop::first(self.hello)?, toolchain, files)?);
+            let (dir, scratch) = (self.hello.tree.join(&self.hello.project), &self.hello.scratch);
+            let survey = Survey::take(Workshop::first(self.hello)?, Toolchain::find(&dir, scratch)?, files)?;
+            self.outside = Toolchain::deciding_files(&dir, scratch)?;
+            self.outside.push(survey.lock_file());
+            self.survey = Some(survey);
         }
-        Ok(Reply::Prepared {
-            toolchain: version,
-            fingerprint: self.survey.as_ref().map(Survey::fingerprint).unwrap_or_default(),
-        })
+        Ok(self.prepared())
+    }
+
+    fn update(&mut self, files: &[String], edited: &[String], before: &Path) -> Result<Reply> {
+        (self.caster, self.roster) = (None, None);
+        let Some(survey) = &mut self.survey else { return Ok(self.prepared()) };
+        mirror::remove(&self.hello.shared.join(patched::KEPT))?;
+        if survey.outlasts(edited, before)? {
+            return Ok(self.prepared());
+        }
+        self.prepare(files)
+    }
+
+    fn prepared(&self) -> Reply {
+        let toolchain = self.survey.as_ref().map(|survey| survey.recipe.toolchain.version.clone()).unwrap_or_default();
+        Reply::Prepared { fingerprint: toolchain.clone(), toolchain, outside: self.outside.clone() }
     }
 
     fn sites(&mut self, files: &[String], spells: &[String]) -> Result<Reply> {
         let survey = self.survey.as_mut().context("sites must follow the lead's prepare")?;
-        let (mut sites, mut skipped) = (Vec::new(), Vec::new());
+        let (mut sites, mut skipped, mut units) = (Vec::new(), Vec::new(), Vec::new());
         for file in files {
             let whole = |reason: &str| Skipped { file: file.clone(), reason: reason.to_owned(), part: None };
             match survey.role(file)? {
@@ -72,6 +91,8 @@ impl<'a> Worker<'a> {
                     found.sites.retain(|site| spells.contains(&site.spell));
                     if runs_in_compiler {
                         found.sites.iter_mut().for_each(|site| site.forms.clear());
+                    } else {
+                        units.extend(found.units);
                     }
                     self.loops.insert(file.clone(), found.loops);
                     sites.extend(found.sites);
@@ -79,14 +100,13 @@ impl<'a> Worker<'a> {
                 }
             }
         }
-        Ok(Reply::Sites { sites, skipped })
+        Ok(Reply::Sites { sites, skipped, units })
     }
 
-    fn build(&mut self, sites: Vec<Site>) -> Result<Reply> {
-        let last_key = sites.iter().map(|site| site.key).max().unwrap_or_default();
+    fn build(&mut self, sites: Vec<Site>, units: Vec<Unit>) -> Result<Reply> {
         let shared = self.hello.shared.join(PLAN);
         let plan = if let Some(survey) = &self.survey {
-            let plan = Plan::build(survey, sites, &self.loops)?;
+            let plan = Plan::build(survey, sites, &self.loops, units)?;
             fs::write(shared, serde_json::to_vec(&plan)?)?;
             plan
         } else {
@@ -96,7 +116,7 @@ impl<'a> Worker<'a> {
             }
             plan
         };
-        let runner = Runner::new(self.hello, last_key)?;
+        let runner = Runner::new(self.hello, plan.last_key())?;
         self.caster = Some(Caster { plan, runner, patcher: Patcher::new(self.hello) });
         Ok(Reply::Built)
     }

@@ -30,6 +30,18 @@ impl Toolchain {
         Ok(Toolchain { version: version.to_owned(), host: host.to_owned() })
     }
 
+    /// The files that decide which toolchain cargo takes in `dir`, and how it calls that.
+    pub fn deciding_files(dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+        let sysroot = process::run(rustc().arg("--print=sysroot").current_dir(dir), scratch)?.stdout;
+        let user = PathBuf::from(std::env::var_os("HOME").unwrap_or_default());
+        let home = |variable, usual| std::env::var_os(variable).map_or(user.join(usual), PathBuf::from);
+        Ok(vec![
+            Path::new(sysroot.trim_end()).join("bin/rustc"),
+            home("RUSTUP_HOME", ".rustup").join("settings.toml"),
+            home("CARGO_HOME", ".cargo").join("config.toml"),
+        ])
+    }
+
     /// 95 for Rust 1.95.0.
     pub fn minor(&self) -> u32 {
         self.version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default()

@@ -28,7 +28,8 @@ defmodule Kalku.Baseline do
     facts = %{
       clean: MapSet.new(for test <- tests, test.clean?, do: test.id),
       run_elixir: MapSet.new(for test <- tests, :runs_elixir in test.effects, do: test.id),
-      most_passes: tests |> Enum.flat_map(&Map.values(&1.reached)) |> Enum.sum()
+      most_passes:
+        Enum.sum(for test <- tests, {key, n} <- test.reached, key <= session.plan.sites, do: n)
     }
 
     Session.share(session, :facts, facts)
@@ -95,12 +96,11 @@ defmodule Kalku.Baseline do
   defp report(_plan, []), do: :ok
 
   defp report(plan, tests) do
-    keys = Enum.to_list(1..plan.sites//1)
+    keys = Enum.to_list(1..(plan.sites + length(plan.entries))//1)
 
-    Wire.tell(:suite,
-      id: @suite,
-      reached: Enum.filter(keys, &(&1 in plan.at_start or &1 not in plan.switched))
-    )
+    by_all = Enum.filter(keys, &(&1 in plan.at_start or &1 not in plan.switched))
+    {reached, entered} = Switch.sort_out(by_all, plan.sites)
+    Wire.tell(:suite, id: @suite, reached: reached, entered: entered)
 
     native? = Effects.native?()
 
@@ -110,13 +110,17 @@ defmodule Kalku.Baseline do
 
       outside? = native? or :outside in (test.effects ++ plan.start_effects)
 
+      own = if :runs_elixir in test.effects, do: keys, else: Map.keys(test.reached)
+      {reached, entered} = Switch.sort_out(own, plan.sites)
+
       Wire.tell(:test,
         id: test.id,
         suite: @suite,
         status: status,
         message: message,
         ms: test.ms,
-        reached: if(:runs_elixir in test.effects, do: keys, else: Map.keys(test.reached)),
+        reached: reached,
+        entered: entered,
         hermetic: not outside? and test.ms < @quick_ms
       )
     end

@@ -11,18 +11,31 @@ defmodule Kalku.Build do
   alias Kalku.Project.{Dependents, Graph, TestCommand}
   alias Kalku.Run.{Boot, Effects, Values, World}
 
-  @spec run(Session.t(), [map]) :: Session.t()
-  def run(session, sites) do
-    Compiler.configure()
-    Switch.install(length(sites))
-    TestCommand.run_steps(session.project.command)
-    {:ok, _} = Application.ensure_all_started(:ex_unit)
-    session = %{session | bare: World.take(), graph: Dependents.new(Graph.edges())}
-    if session.hello["lead"], do: lead(session, sites), else: follow(session, sites)
+  @spec run(Session.t(), [map], [map]) :: Session.t()
+  def run(session, sites, units) do
+    session = if session.bare, do: session, else: begin(session)
+    session = %{session | graph: Dependents.new(Graph.edges())}
+    if session.hello["lead"], do: lead(session, sites, units), else: follow(session, sites)
   end
 
-  defp lead(session, sites) do
-    session = Effects.traced(fn -> attempt(session, sites, Enum.filter(sites, & &1["data"])) end)
+  defp begin(session) do
+    Compiler.configure()
+    Switch.install(0)
+    TestCommand.run_steps(session.project.command)
+    {:ok, _} = Application.ensure_all_started(:ex_unit)
+    %{session | bare: World.take()}
+  end
+
+  # The start of a unit is woven like a site that is never switched on.
+  defp lead(session, sites, units) do
+    entries =
+      for {unit, key} <- Enum.with_index(units, length(sites) + 1),
+          do: %{"key" => key, "file" => unit.file, "data" => unit.data}
+
+    Switch.install(length(sites) + length(entries))
+    weavable = Enum.filter(sites ++ entries, & &1["data"])
+    session = Effects.traced(fn -> attempt(session, sites, weavable) end)
+    session = put_in(session.plan[:entries], entries)
     Session.share(session, :build, {session.plan, Graph.export()})
     session
   end
@@ -41,20 +54,28 @@ defmodule Kalku.Build do
   defp assemble(%{project: project} = session, sites, weavable) do
     Switch.drain()
 
-    {modules, woven} =
-      Sources.compile(session, by_file(project, sites, weavable), :with_dependents)
+    files = Map.new(session.edited, fn {file, _} -> {file, []} end)
+    files = Map.merge(files, by_file(project, sites, weavable))
+
+    {sources_us, {modules, woven}} =
+      :timer.tc(Sources, :compile, [session, files, :with_dependents])
 
     in_compiler = Switch.drain()
     Effects.drain(project.tree)
     session = Graph.traced(fn -> started(session) end)
     {at_start, start_effects} = {Switch.drain(), Effects.drain(project.tree)}
     before = lasting_state()
-    test_modules = Graph.traced(fn -> require_tests(project) end)
+    kept = kept_tests(session, Map.keys(files))
+    {tests_us, test_modules} = :timer.tc(Graph, :traced, [fn -> require_tests(project, kept) end])
     loading_writes? = :writes in Effects.drain(project.tree)
-    modules = Map.merge(modules, test_modules)
+    modules = modules |> Map.merge(kept) |> Map.merge(test_modules)
 
     plan = %{
       sites: length(sites),
+      compile_us: %{
+        ".ex" => sources_us,
+        ".exs" => max(tests_us, session.plan[:compile_us][".exs"] || 0)
+      },
       modules:
         Map.new(modules, fn {file, list} -> {Path.relative_to(file, project.tree), list} end),
       anchored:
@@ -76,6 +97,7 @@ defmodule Kalku.Build do
   # A module that has the lead's paths in it is compiled again, so that trees are never shared.
   defp follow(%{project: project} = session, sites) do
     {plan, facts} = Session.shared(session, :build)
+    Switch.install(plan.sites + length(plan.entries))
     Graph.merge(facts)
     modules = Map.new(plan.modules, fn {file, list} -> {Path.join(project.tree, file), list} end)
     modules |> Map.values() |> Enum.each(&Compiler.load/1)
@@ -84,7 +106,7 @@ defmodule Kalku.Build do
       Enum.uniq(Enum.map(plan.anchored, &Path.join(project.tree, &1)) ++ Graph.anchored())
 
     {scripts, sources} = Enum.split_with(anchored, &(Path.extname(&1) == ".exs"))
-    own = by_file(project, [], Enum.filter(sites, & &1["data"]))
+    own = by_file(project, [], Enum.filter(sites ++ plan.entries, & &1["data"]))
 
     {recompiled, _} =
       Sources.compile(session, Map.new(sources, &{&1, Map.get(own, &1, [])}), :alone)
@@ -141,13 +163,28 @@ defmodule Kalku.Build do
      Enum.sort(Process.registered())}
   end
 
-  defp require_tests(project) do
+  # The test files of an earlier build whose compiling can run none of these files.
+  defp kept_tests(%{plan: nil}, _files), do: %{}
+
+  defp kept_tests(%{project: project} = session, files) do
+    stale = Dependents.compile_time(session.graph, files)
+
+    for file <- Project.tests(project) -- stale,
+        modules = session.plan.modules[Path.relative_to(file, project.tree)],
+        into: %{},
+        do: {file, modules}
+  end
+
+  defp require_tests(project, kept) do
     found = :ets.new(:modules, [:public, :duplicate_bag])
     options = [each_module: &:ets.insert(found, {&1, {&2, &3}}), return_diagnostics: true]
 
     for app <- project.apps do
+      files = app.tests -- Map.keys(kept)
+      Code.unrequire_files(files)
+
       require = fn ->
-        Compiler.quickly(fn -> Kernel.ParallelCompiler.require(app.tests, options) end)
+        Compiler.quickly(fn -> Kernel.ParallelCompiler.require(files, options) end)
       end
 
       with {:error, errors, _} <- Project.within(project, app, require) do

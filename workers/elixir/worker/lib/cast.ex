@@ -42,6 +42,7 @@ defmodule Kalku.Cast do
   defp switched(session, ids, key, at_start?, on_disk) do
     turn_on = fn -> Switch.set(key, 1_000_000 + 10 * session.facts.most_passes) end
     session = if at_start?, do: Session.stop(session, :gently), else: session
+    Switch.drain()
     if at_start?, do: turn_on.()
     {started, session} = start(session)
     unless at_start?, do: turn_on.()
@@ -49,7 +50,9 @@ defmodule Kalku.Cast do
     {reply, nil} = after_start(started, session, ids, nil)
     # Reach can depend on timing or on an earlier test, so a switch may go unasked.
     settled? = reply[:settled] == true and Switch.seen?() and not at_start?
+    {_, entered} = Switch.sort_out(Map.keys(Switch.drain()), session.plan.sites)
     reply = Map.merge(reply, %{loaded: Switch.seen?() or written?, settled: settled?})
+    reply = if written?, do: reply, else: Map.put(reply, :entered, entered)
     Switch.set(0)
     {reply, if(at_start? or hung?(reply), do: stop(session, reply), else: Session.tidy(session))}
   end

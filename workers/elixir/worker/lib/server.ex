@@ -1,7 +1,7 @@
 defmodule Kalku.Server do
   @moduledoc "The worker's entry point: one request at a time, each with its reply."
 
-  alias Kalku.{Baseline, Build, Cast, Failure, Project, Session, Sites, Watch, Wire}
+  alias Kalku.{Baseline, Build, Cast, Failure, Project, Session, Sites, Update, Watch, Wire}
 
   @spec main() :: no_return
   def main do
@@ -45,24 +45,27 @@ defmodule Kalku.Server do
   end
 
   defp handle("hello", hello, session) do
-    {:ready, [version: 1, language: "elixir", capabilities: ["reset", "reload"]],
+    {:ready, [version: 1, language: "elixir", capabilities: ["reset", "reload", "update"]],
      %{session | hello: hello}}
   end
 
   defp handle("prepare", _request, session) do
-    toolchain = "Elixir #{System.version()} (OTP #{System.otp_release()})"
     project = Project.load(session.hello)
-    fingerprint = "#{toolchain} #{Project.locked_versions()}"
-    {:prepared, [toolchain: toolchain, fingerprint: fingerprint], %{session | project: project}}
+    {:prepared, prepared(), %{session | project: project}}
   end
+
+  defp handle("update", request, session),
+    do: {:prepared, prepared(), Update.run(session, request["edited"] || [], request["before"])}
 
   defp handle("sites", request, session) do
-    {:sites, Sites.find(session.project, request["files"] || [], request["spells"] || []),
-     session}
+    found = Sites.find(session.project, request["files"] || [], request["spells"] || [])
+    {:sites, found, %{session | units: found.units}}
   end
 
-  defp handle("build", request, session),
-    do: {:built, [], Build.run(session, request["sites"] || [])}
+  defp handle("build", request, session) do
+    units = if request["units"], do: session.units, else: []
+    {:built, [], Build.run(session, request["sites"] || [], units)}
+  end
 
   defp handle("baseline", _request, session), do: {:baseline, [], Baseline.run(session)}
 
@@ -80,4 +83,15 @@ defmodule Kalku.Server do
 
   defp handle(type, _request, _session),
     do: raise(Failure, "the Elixir worker has no request #{inspect(type)}")
+
+  defp prepared do
+    toolchain = "Elixir #{System.version()} (OTP #{System.otp_release()})"
+    apps = for app <- [:elixir, :kernel], do: Application.app_dir(app, "ebin/#{app}.app")
+
+    [
+      toolchain: toolchain,
+      fingerprint: "#{toolchain} #{Project.locked_versions()}",
+      outside: apps
+    ]
+  end
 end

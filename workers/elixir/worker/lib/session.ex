@@ -4,6 +4,7 @@ defmodule Kalku.Session do
 
   `world` is the VM as it was when the project had just started, or `nil` while it is stopped;
   `bare` is the VM before that. `resident` are the modules that are loaded from memory.
+  `edited` has the modules of the files that have changed since Mix compiled them.
   """
 
   alias Kalku.{Compiler, Watch}
@@ -18,6 +19,8 @@ defmodule Kalku.Session do
     :world,
     :settings,
     :facts,
+    units: [],
+    edited: %{},
     tests: %{},
     resident: %{}
   ]

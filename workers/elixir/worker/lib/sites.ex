@@ -2,7 +2,7 @@ defmodule Kalku.Sites do
   @moduledoc "Answers `sites`: every place in some files where the spells asked for can be cast."
 
   alias Kalku.Project
-  alias Kalku.Sites.{Scope, Source, Walk}
+  alias Kalku.Sites.{Scope, Source, Units, Walk}
 
   @spec find(Project.t(), [String.t()], [String.t()]) :: map
   def find(project, files, spells) do
@@ -10,7 +10,8 @@ defmodule Kalku.Sites do
     results = for {:ok, result} <- results, do: result
 
     %{
-      sites: for({:sites, sites} <- results, site <- sites, do: site),
+      sites: for({:sites, sites, _} <- results, site <- sites, do: site),
+      units: for({:sites, _, units} <- results, unit <- units, do: unit),
       skipped: for({:skipped, file, reason} <- results, do: %{file: file, reason: reason})
     }
   end
@@ -21,7 +22,7 @@ defmodule Kalku.Sites do
 
     case Project.role(project, path) do
       :test ->
-        {:sites, []}
+        {:sites, [], []}
 
       :unbuilt ->
         {:skipped, file, "not built here"}
@@ -29,7 +30,7 @@ defmodule Kalku.Sites do
       :source ->
         if generated?(text),
           do: {:skipped, file, "generated"},
-          else: {:sites, in_text(text, file, spells)}
+          else: in_source(Source.parse(text, file), file, spells)
     end
   end
 
@@ -38,9 +39,11 @@ defmodule Kalku.Sites do
     comments =~ ~r/@generated|generated.*do not (edit|modify)/is
   end
 
-  @spec in_text(binary, String.t(), [String.t()]) :: [map]
-  def in_text(text, file, spells) do
-    for {{spell, {start, stop}, replacement}, scope} <- Walk.file(Source.parse(text, file)),
+  defp in_source(source, file, spells),
+    do: {:sites, sites(source, file, spells), Units.of(source, file)}
+
+  defp sites(source, file, spells) do
+    for {{spell, {start, stop}, replacement}, scope} <- Walk.file(source),
         Atom.to_string(spell) in spells,
         replacement = grammatical(scope, {start, stop}, replacement) do
       %{

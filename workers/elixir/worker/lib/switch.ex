@@ -38,6 +38,13 @@ defmodule Kalku.Switch do
         do: {key, count}
   end
 
+  @doc "Divides keys into those of the sites, and the places of units in kalku's list."
+  @spec sort_out([pos_integer], non_neg_integer) :: {[pos_integer], [non_neg_integer]}
+  def sort_out(keys, sites) do
+    {reached, entries} = Enum.split_with(keys, &(&1 <= sites))
+    {reached, Enum.map(entries, &(&1 - sites - 1))}
+  end
+
   @spec reach([pos_integer]) :: :ok
   def reach(keys), do: count(array(), keys)
 

@@ -22,6 +22,10 @@ defmodule Kalku.Weave do
     helpers = helpers(own_macros, functions, MapSet.new())
     by_place = Map.new(functions, &{place(&1), &1})
 
+    {entries, sites} = Enum.split_with(sites, &(&1["data"]["kind"] == "entry"))
+    entries = Map.new(entries, &{{&1["data"]["line"], &1["data"]["column"]}, &1["key"]})
+    entries = Map.take(entries, Map.keys(by_place))
+
     variants =
       for %{"key" => key, "data" => %{"kind" => kind} = region} = site <- sites,
           kind == "function" or not foreign_macros?,
@@ -32,14 +36,17 @@ defmodule Kalku.Weave do
 
     {woven, missed} =
       Macro.prewalk(ast, [], fn node, missed ->
-        case by_function[place(node)] do
-          nil -> {node, missed}
-          found -> function(node, Map.new(found), name(node) in helpers, macros, missed)
-        end
+        {woven, missed} =
+          case by_function[place(node)] do
+            nil -> {node, missed}
+            found -> function(node, Map.new(found), name(node) in helpers, macros, missed)
+          end
+
+        {Clause.entered(woven, entries[place(node)]), missed}
       end)
 
     keys = for {_, key, _} <- variants, key not in missed, uniq: true, do: key
-    {Macro.prewalk(woven, &without_column/1), keys}
+    {Macro.prewalk(woven, &without_column/1), keys ++ Map.values(entries)}
   end
 
   # Elixir 1.14 compiles without columns, and `quote` would hand these on to the project.

@@ -5,7 +5,7 @@ import re
 import sys
 from dataclasses import asdict, dataclass
 
-from . import reach
+from . import entries, reach, units
 from .instrument import instrument
 from .sites import FileSites
 from .wire import Message, UserError, Wire
@@ -30,17 +30,24 @@ class Findings:
 
 
 class Baseline:
-    def __init__(self, workspace: Workspace, sites: list[Message], found: dict[str, FileSites]) -> None:
+    def __init__(self, workspace: Workspace, build: Message, found: dict[str, FileSites]) -> None:
         self._workspace = workspace
-        self._size = len(sites) + 1
+        # The keys of units follow those of sites.
+        self._first_unit = len(build["sites"]) + 1
+        self._size = self._first_unit + len(build["units"])
         self._probed: dict[str, reach.Probed] = {}
         self._orderings: list[int] = []
         self._failing: set[str] = set()
+        keys = units.keys_by_file(build["units"], self._first_unit)
+        for_casts = {}
         for file, file_sites in found.items():
-            own = [site for site in sites if site["file"] == file]
+            own = [site for site in build["sites"] if site["file"] == file]
             path = str(workspace.tree / file)
-            self._probed[path], orderings = instrument(file_sites, own, path)
+            if file in keys:
+                for_casts[file] = units.compiled(file_sites.source.content, path, keys[file])
+            self._probed[path], orderings = instrument(file_sites, own, keys.get(file, {}), path)
             self._orderings += orderings
+        entries.leave(workspace.hello["shared"], for_casts, self._first_unit, len(build["units"]))
 
     def run(self, zygotes: Zygotes, wire: Wire) -> None:
         result = self._measure(zygotes)
@@ -61,10 +68,16 @@ class Baseline:
         if tests:
             suite = self._workspace.launch["runner"]
             overhead = result["start_ms"] + result["shared_ms"]
-            wire.send("suite", id=suite, overhead_ms=overhead, reached=result["at_start"])
+            wire.send("suite", id=suite, overhead_ms=overhead, **self._sorted_out(result["at_start"]))
             for test in tests:
-                wire.send("test", suite=suite, **test)
+                wire.send("test", suite=suite, **{**test, **self._sorted_out(test["reached"])})
         wire.send("baseline")
+
+    def _sorted_out(self, keys: list[int]) -> Message:
+        return {
+            "reached": [key for key in keys if key < self._first_unit],
+            "entered": [key - self._first_unit for key in keys if key >= self._first_unit],
+        }
 
     def _measure(self, zygotes: Zygotes) -> Message:
         workspace = self._workspace

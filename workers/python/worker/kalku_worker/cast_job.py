@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from . import loader
+from .entries import Entries
 from .job import Job
 from .suite import Failure, Run, Test
 from .swap import LiveCode
@@ -20,11 +21,14 @@ CANNOT_SWAP = "cannot swap"
 class CastJob(Job):
     """Its order is written in caster.py."""
 
-    def __init__(self, link: Link, order: Message, live: LiveCode, traces: Callable[[], bool] | None) -> None:
+    def __init__(
+        self, link: Link, order: Message, live: LiveCode, entries: Entries, traces: Callable[[], bool] | None
+    ) -> None:
         """traces tells whether the tests so far have left something behind."""
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
         self._order = order
+        self._entries = entries
         self._asked: list[str] = order["tests"]
         self._ran: list[str] = []
         self._testing = False
@@ -36,7 +40,7 @@ class CastJob(Job):
         if path in loader.loaded and not live.swap(
             path, order.get("lines"), order.get("unit_code"), order.get("default")
         ):
-            link.finish({"status": CANNOT_SWAP})
+            self._finish(status=CANNOT_SWAP)
         if limit := order["memory_bytes"]:
             with contextlib.suppress(ValueError):  # a lower limit is in force
                 resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
@@ -55,7 +59,7 @@ class CastJob(Job):
             if self._traces and (outcome.shared_setup or self._traces()):
                 self._traces = None
         ran = list(dict.fromkeys(self._ran))
-        self.link.finish({"status": "passed", "ran": ran, "loaded": True, "traceless": self._traces is not None})
+        self._finish(status="passed", ran=ran, loaded=True, traceless=self._traces is not None)
 
     def cannot_load(self, failure: Failure) -> NoReturn:
         self._ran = self._asked[:1]
@@ -91,10 +95,13 @@ class CastJob(Job):
         if failure.out_of_memory or self._was_near_ceiling():
             self._crash(Failure("MemoryError: it passed the memory ceiling", out_of_memory=True))
         ran = list(dict.fromkeys(self._ran))
-        self.link.finish({"status": "failed", "test": self._ran[-1], "ran": ran, "message": failure.message})
+        self._finish(status="failed", test=self._ran[-1], ran=ran, message=failure.message)
 
     def _crash(self, failure: Failure) -> NoReturn:
-        self.link.finish({"status": "crashed", "message": failure.message, "out_of_memory": failure.out_of_memory})
+        self._finish(status="crashed", message=failure.message, out_of_memory=failure.out_of_memory)
+
+    def _finish(self, **result: object) -> NoReturn:
+        self.link.finish({**result, "entered": self._entries.entered()})
 
     def _was_near_ceiling(self) -> bool:
         """The code may have swallowed the MemoryError, and failed for that reason."""

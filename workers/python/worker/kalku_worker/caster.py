@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from . import units
 from .baseline import Findings
 from .cast_job import CANNOT_SWAP
 from .job import AT_COLLECTED, AT_IMPORT
@@ -18,7 +19,8 @@ _LONG_RUN_MS = 100
 
 
 class Caster:
-    def __init__(self, workspace: Workspace, zygotes: Zygotes, wire: Wire) -> None:
+    def __init__(self, workspace: Workspace, zygotes: Zygotes, wire: Wire, build: Message) -> None:
+        self._entries = units.keys_by_file(build["units"], len(build["sites"]) + 1)
         self._workspace = workspace
         self._zygotes = zygotes
         self._wire = wire
@@ -31,11 +33,14 @@ class Caster:
         self._originals: dict[Path, bytes] = {}
         self._last: tuple[int, Patch] | None = None
         self._weighed: set[Process] = set()
+        # What the processes of the present cast entered; None once one has not told.
+        self._entered: set[int] | None = None
 
     def cast(self, request: Message) -> Message:
         key = request["site"]["key"]
         patch = self._patch(request["site"])
         self._zygotes.warm_up()
+        self._entered = set()
         if key in self._never_equal and not request.get("in_order") and not request.get("control"):
             # The baseline has shown that every test runs just as it would with the wekufe.
             request = {**request, "tests": request["tests"][:1]}
@@ -45,14 +50,14 @@ class Caster:
             result = {**self._imported(request, patch), "slow_path": True}
         if result["status"] == "passed" and key in self._never_equal:
             result.update(settled=True, why="No test gives this comparison equal sides.")
-        return result
+        return {**result, "entered": None if self._entered is None else sorted(self._entered)}
 
     def _patch(self, site: Message) -> Patch:
         if not self._last or self._last[0] != site["key"]:
             path = self._workspace.tree / site["file"]
             if path not in self._originals:
                 self._originals[path] = path.read_bytes()
-            self._last = site["key"], Patch(path, self._originals[path], site)
+            self._last = site["key"], Patch(path, self._originals[path], site, self._entries.get(site["file"], {}))
         return self._last[1]
 
     def _swapped(self, request: Message, patch: Patch) -> Message | None:
@@ -144,6 +149,7 @@ class Caster:
         self._wire.send("running", grown=zygote not in self._weighed)
         self._weighed.add(zygote)
         process = zygote.spawn(order)
+        earlier, self._entered = self._entered, None
         if self._wire.wait(process.link.descriptor):
             # Nothing but abort, or the end of the input, can come during a cast.
             self._wire.receive()
@@ -154,4 +160,6 @@ class Caster:
         except EOFError:
             return {"status": "crashed", "message": process.end()}
         process.end()
+        if earlier is not None and result.get("entered") is not None:
+            self._entered = earlier.union(result["entered"])
         return result

@@ -1,17 +1,17 @@
 """Settles which interpreter runs the tests, and describes it."""
 
-import hashlib
 import importlib.util
 import json
 import os
 import platform
+import site
 import sys
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from .install import install
-from .wire import UserError, Wire
+from .wire import Message, UserError, Wire
 from .workspace import Workspace
 
 
@@ -46,24 +46,26 @@ def describe(interpreter: Interpreter, runner: str) -> str:
     return f"Python {platform.python_version()} with {runner} ({interpreter.path}, {interpreter.source})"
 
 
-def fingerprint(workspace: Workspace) -> str:
-    """A digest of the interpreter and the installed packages; empty if code is imported from some other checkout."""
+def surroundings(workspace: Workspace) -> Message:
+    """What the cache must know of the interpreter and its packages; nothing if code comes from some other checkout."""
     copies = [Path(copy) for copy in [workspace.tree, *workspace.other_copies]]
 
     def is_project(place: str) -> bool:
         return any(map(Path(place).resolve().is_relative_to, copies))
 
     if not all(map(is_project, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))):
-        return ""
-    digest = hashlib.sha256(sys.version.encode())
+        return {}
+    # A folder of packages has their versions in its names.
+    outside = [os.path.realpath(sys.executable), *site.getsitepackages(), site.getusersitepackages()]
+    versions = [sys.version]
     for folder in sys.path:
         for package in sorted(Path(folder).glob("*.*-info")):
-            digest.update(os.fsencode(package.name))
+            versions.append(package.name)
             # It marks what came from no registry, whose version says too little.
             if (source := package / "direct_url.json").exists():
                 details = json.loads(source.read_bytes())
-                if not details.get("dir_info", {}).get("editable"):
-                    digest.update((package / "RECORD").read_bytes())
-                elif not is_project(unquote(urlsplit(details["url"]).path)):
-                    return ""
-    return digest.hexdigest()
+                editable = details.get("dir_info", {}).get("editable")
+                if editable and not is_project(unquote(urlsplit(details["url"]).path)):
+                    return {}
+                outside.append(str(package / "RECORD"))
+    return {"fingerprint": " ".join(versions), "outside": outside}

@@ -3,14 +3,16 @@
 import ast
 import marshal
 
-from . import reach
+from . import reach, units
 from .sites import FileSites, Function, Trigger, first_line, identity
 from .wire import Message
 
 _ORDERINGS: dict[type[ast.cmpop], str] = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 
 
-def instrument(found: FileSites, sites: list[Message], path: str) -> tuple[reach.Probed, list[int]]:
+def instrument(
+    found: FileSites, sites: list[Message], entries: units.Keys, path: str
+) -> tuple[reach.Probed, list[int]]:
     """Also returns the keys whose probes tell whether the wekufe would have differed. Uses up the syntax tree."""
     probes = _Probes()
     for site in sites:
@@ -20,9 +22,11 @@ def instrument(found: FileSites, sites: list[Message], path: str) -> tuple[reach
                     probes.orderings[trigger] = site["key"]
             probes.keys.setdefault(trigger, []).append(site["key"])
     probes.visit(found.source.tree)
+    units.add_probes(found.source.tree, entries)
     code = compile(found.source.tree, path, "exec", dont_inherit=True)
     defaults = {first_line(node): keys for node, keys in probes.keys.items() if isinstance(node, Function)}
-    probed = reach.Probed(marshal.dumps(code), [site["key"] for site in sites], defaults)
+    keys = [site["key"] for site in sites] + [key for namesakes in entries.values() for key in namesakes]
+    probed = reach.Probed(marshal.dumps(code), keys, defaults)
     return probed, list(probes.orderings.values())
 
 

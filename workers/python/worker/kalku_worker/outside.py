@@ -76,8 +76,7 @@ class Outside:
         if event in _NETWORK:
             self._shared = True
         elif event in _UNWATCHED:
-            # Importing ctypes looks up some of the interpreter's own functions.
-            self._unwatched = self._unwatched or not str(arguments[1:2]).startswith("('Py")
+            self._unwatched = self._unwatched or leaves_sight(event, arguments)
         elif event != "open" or arguments[2] & _WRITING:
             for position in _CHANGES[event]:
                 if _names_a_file(event, arguments, position):
@@ -92,6 +91,11 @@ class Outside:
             self._recent.add(path)
         if not (path + os.sep).startswith(self._own):
             self._shared = True
+
+
+def leaves_sight(event: str, arguments: tuple[Any, ...]) -> bool:
+    """Whether an event starts a process or native code. Importing ctypes looks up the interpreter's own functions."""
+    return event in _UNWATCHED and not str(arguments[1:2]).startswith("('Py")
 
 
 def _names_a_file(event: str, arguments: tuple[Any, ...], position: int) -> bool:

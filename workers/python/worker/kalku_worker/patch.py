@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from . import units
 from .source import Edit, apply_edits
 from .wire import Message
 
@@ -29,8 +30,9 @@ class Unit:
 
 
 class Patch:
-    def __init__(self, path: Path, original: bytes, site: Message) -> None:
+    def __init__(self, path: Path, original: bytes, site: Message, entries: units.Keys) -> None:
         self.path = path
+        self._entries = entries
         self.unit = Unit(**site["data"]) if site.get("data") else None
         self._original = original
         edits = site.get("edits") or [{**site, "text": site.get("replacement", "")}]
@@ -49,7 +51,7 @@ class Patch:
     @cached_property
     def module_code(self) -> bytes:
         """Raises SyntaxError."""
-        return marshal.dumps(compile(self.content, self.path, "exec", dont_inherit=True))
+        return units.compiled(self.content, str(self.path), self._entries)
 
     @cached_property
     def unit_code(self) -> bytes | None:

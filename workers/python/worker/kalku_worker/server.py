@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from . import environment, inert
+from . import environment, inert, units
 from .baseline import Baseline
 from .caster import Caster
 from .sites import FileSites
@@ -32,7 +32,7 @@ def main(launch_json: str) -> None:
         hello = wire.receive()
         if hello["type"] != "hello":
             return
-        wire.send("ready", version=_VERSION, language="python", capabilities=["reset", "reload"])
+        wire.send("ready", version=_VERSION, language="python", capabilities=["reset", "reload", "update"])
     Server(Workspace(hello, launch), wire).serve(request)
     os._exit(0)
 
@@ -43,7 +43,8 @@ class Server:
         self._wire = wire
         self._zygotes = Zygotes(workspace, wire)
         self._found: dict[str, FileSites] = {}
-        self._sites: list[Message] = []
+        self._build: Message = {}
+        self._toolchain = ""
         self._baseline: Baseline | None = None
         self._caster: Caster | None = None
 
@@ -61,25 +62,28 @@ class Server:
         self._zygotes.drop()
 
     def _next_request(self) -> Message:
-        while self._sites and self._zygotes.fork_points is None and not self._wire.wait(seconds=_POLL_SECONDS):
+        while self._build and self._zygotes.fork_points is None and not self._wire.wait(seconds=_POLL_SECONDS):
             self._zygotes.warm_up()
         return self._wire.receive()
 
     def _answer(self, request: Message) -> None:
         match request["type"]:
             case "prepare":
-                toolchain = self._prepare(request)
-                self._wire.send("prepared", toolchain=toolchain, fingerprint=environment.fingerprint(self._workspace))
+                self._toolchain = self._prepare(request)
+                self._wire.send("prepared", toolchain=self._toolchain, **environment.surroundings(self._workspace))
+            case "update":
+                self._start_over()
+                self._wire.send("prepared", toolchain=self._toolchain, **environment.surroundings(self._workspace))
             case "sites":
                 with _compiling():
                     self._wire.send("sites", **self._find_sites(request.get("files") or [], request["spells"]))
             case "build":
-                self._sites = request.get("sites") or []
+                self._build = {"sites": request.get("sites") or [], "units": request.get("units") or []}
                 self._wire.send("built")
             case "baseline":
                 self._run_baseline()
             case "cast":
-                self._caster = self._caster or Caster(self._workspace, self._zygotes, self._wire)
+                self._caster = self._caster or Caster(self._workspace, self._zygotes, self._wire, self._build)
                 self._wire.send("cast", **self._caster.cast(request))
             case "reset":
                 self._zygotes.drop()
@@ -109,9 +113,18 @@ class Server:
         self._zygotes.root()
         return toolchain
 
+    def _start_over(self) -> None:
+        """Only the zygote that has imported none of the project outlasts an edit."""
+        self._zygotes.drop(keep_root=True)
+        self._zygotes.fork_points = None
+        self._found, self._build, self._baseline, self._caster = {}, {}, None, None
+        if self._workspace.hello["lead"]:
+            self._workspace.withdraw("fork_points")
+
     def _find_sites(self, files: list[str], spells: list[str]) -> Message:
         sites: list[Message] = []
         skipped: list[Message] = []
+        bodies: list[Message] = []
         for file in files:
             path = self._workspace.tree / file
             if inert.is_test(self._in_project(file)) or path.resolve() != path:
@@ -122,7 +135,8 @@ class Server:
             found = self._sites_of(file)
             sites += [site for site in found.sites.values() if site["spell"] in spells]
             skipped += found.skipped
-        return {"sites": sites, "skipped": skipped}
+            bodies += units.describe(file, found.source)
+        return {"sites": sites, "skipped": skipped, "units": bodies}
 
     def _sites_of(self, file: str) -> FileSites:
         if file not in self._found:
@@ -140,8 +154,9 @@ class Server:
     def _run_baseline(self) -> None:
         if not self._baseline:
             with _compiling():
-                found = {site["file"]: self._sites_of(site["file"]) for site in self._sites}
-                self._baseline = Baseline(self._workspace, self._sites, found)
+                files = {part["file"] for part in self._build["sites"] + self._build["units"]}
+                found = {file: self._sites_of(file) for file in files}
+                self._baseline = Baseline(self._workspace, self._build, found)
             self._found.clear()
         self._baseline.run(self._zygotes, self._wire)
 

@@ -15,6 +15,7 @@ from typing import NoReturn
 from . import children, failures, loader, zygote
 from .baseline_job import BaselineJob
 from .cast_job import CastJob
+from .entries import Entries
 from .inherited import Inherited
 from .job import AT_COLLECTED, AT_IMPORT, Job
 from .outside import Outside
@@ -38,6 +39,7 @@ class Session:
         self._live = LiveCode()
         self._job: Job
         self._state: State
+        self._entries: Entries | None = None
         self._imported = False
 
     def run(self, control: zygote.Link) -> NoReturn:
@@ -92,8 +94,11 @@ class Session:
         self._inherited.rewind()
         if order["kind"] == "baseline":
             self._job = BaselineJob(link, self._workspace, self._inherited)
-        elif order["kind"] == "cast":
-            self._job = CastJob(link, order, self._live, self._watch_traces() if order.get("watch") else None)
+            return
+        self._entries = self._entries or Entries(self._workspace.hello["shared"], str(self._workspace.tree))
+        if order["kind"] == "cast":
+            traces = self._watch_traces() if order.get("watch") else None
+            self._job = CastJob(link, order, self._live, self._entries, traces)
         else:
             self._job = Job(link, parks_at=order["at"])
 

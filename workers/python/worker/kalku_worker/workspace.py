@@ -39,6 +39,9 @@ class Workspace:
         draft.write_text(json.dumps(value))
         draft.replace(draft.with_suffix(".json"))
 
+    def withdraw(self, name: str) -> None:
+        Path(self.hello["shared"], f"{name}.json").unlink(missing_ok=True)
+
     def shared(self, name: str) -> Any:
         """A value that the lead left, or None."""
         try:

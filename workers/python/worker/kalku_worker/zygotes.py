@@ -61,12 +61,12 @@ class Zygotes:
                 process.end()
         return self._parked.get(point)
 
-    def drop(self) -> None:
-        for process in [*self._starting.values(), *self._parked.values(), self._root]:
+    def drop(self, *, keep_root: bool = False) -> None:
+        for process in [*self._starting.values(), *self._parked.values(), None if keep_root else self._root]:
             if process:
                 with contextlib.suppress(EOFError, OSError):
                     process.end()
-        self._root, self._starting, self._parked = None, {}, {}
+        self._root, self._starting, self._parked = self._root if keep_root else None, {}, {}
 
     def _start(self, point: str) -> None:
         if point in (self.fork_points or []) and point not in self._starting and point not in self._parked:

@@ -14,6 +14,8 @@ use crate::run::program::{Program, Style};
 
 /// How many executables are kept for controls and repeated casts.
 const MOST_KEPT: usize = 200;
+/// Their folder, in the one that workers share.
+pub const KEPT: &str = "kept";
 
 /// The error of a wekufe that the compiler refuses.
 #[derive(Debug)]
@@ -116,7 +118,7 @@ impl<'a> Patcher<'a> {
     }
 
     fn kept(&self, site: Option<&Site>, program: &Program) -> PathBuf {
-        self.hello.shared.join("kept").join(digest((site.map(|site| site.key), &program.id)))
+        self.hello.shared.join(KEPT).join(digest((site.map(|site| site.key), &program.id)))
     }
 
     pub fn has_kept(&self, site: Option<&Site>, program: &Program) -> bool {
@@ -125,7 +127,7 @@ impl<'a> Patcher<'a> {
 
     /// Saves a program's executable for all workers, since kalku repeats a kill and its control.
     pub fn keep(&self, plan: &Plan, site: Option<&Site>, program: &Program) -> Result<()> {
-        let folder = self.hello.shared.join("kept");
+        let folder = self.hello.shared.join(KEPT);
         fs::create_dir_all(&folder)?;
         let worth_keeping = plan.self_contained && program.executable.exists() && !self.has_kept(site, program);
         if worth_keeping && fs::read_dir(&folder)?.count() < MOST_KEPT {

@@ -34,8 +34,10 @@ struct Wrap {
 
 /// Drops each site's leading forms that cannot be written, and writes the first that can.
 /// The bodies that start at `loops` count hits too, so that the guard ends a loop with no site in it.
-pub fn rewrite(source: &str, sites: Vec<&mut Site>, loops: &[usize]) -> Rewritten {
-    let mut wraps: Vec<(u32, Wrap)> = Vec::new();
+/// Those that start at `entries` note their key.
+pub fn rewrite(source: &str, sites: Vec<&mut Site>, loops: &[usize], entries: &[(usize, u32)]) -> Rewritten {
+    let enter = |&(at, key): &(usize, u32)| (NO_SITE, Wrap::insertion(at, format!("__kalku::enter({key}); ")));
+    let mut wraps: Vec<(u32, Wrap)> = entries.iter().map(enter).collect();
     let mut guarded_arms = Vec::new();
     for site in sites {
         while let Some(form) = site.forms.first() {

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure, Context, Result};
 
-use crate::cargo::{digest, mirror, Recipe, Workshop};
+use crate::cargo::{mirror, Recipe, Workshop};
 use crate::process;
 use crate::protocol::Reply;
 use crate::shim::Invocation;
-use crate::sites::Cfg;
+use crate::sites::{outline, Cfg};
 use crate::workspace::{Toolchain, Workspace};
 
 pub struct Survey<'a> {
@@ -65,11 +65,22 @@ impl<'a> Survey<'a> {
         Ok(Survey { workshop, recipe, units, workspace, sources: HashMap::new(), cfgs: HashMap::new() })
     }
 
-    /// A digest of the toolchain, the versions of dependencies and the compiler's flags.
-    pub fn fingerprint(&self) -> String {
-        let lock = std::fs::read(self.workshop.mirror.join(&self.recipe.workspace).join("Cargo.lock")).ok();
-        let flags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTDOCFLAGS"].map(std::env::var_os);
-        digest((&self.recipe.toolchain.version, &self.recipe.toolchain.host, lock, flags))
+    /// The lock file that cargo went by, which it made if the project has none.
+    pub fn lock_file(&self) -> PathBuf {
+        self.workshop.mirror.join(&self.recipe.workspace).join("Cargo.lock")
+    }
+
+    /// Takes in edits inside functions, which change nothing that it found. Tells whether they were all such.
+    pub fn outlasts(&mut self, edited: &[String], before: &Path) -> Result<bool> {
+        let tree = &self.workshop.hello.tree;
+        for file in edited {
+            let Role::Code { cfg, .. } = self.role(file)? else { return Ok(false) };
+            if outline(before, file, &cfg)? != outline(tree, file, &cfg)? {
+                return Ok(false);
+            }
+        }
+        mirror::sync(tree, &self.workshop.mirror)?;
+        Ok(true)
     }
 
     pub fn role(&mut self, file: &str) -> Result<Role> {

@@ -11,7 +11,7 @@ use super::rewrite::rewrite;
 use super::survey::Survey;
 use super::{doctests, programs};
 use crate::cargo::{mirror, Build, Recipe, Workshop};
-use crate::protocol::{Hello, Reply, Site};
+use crate::protocol::{Hello, Reply, Site, Unit};
 use crate::run::program::{Program, Style};
 use crate::shim::Invocation;
 use crate::sites::Form;
@@ -40,6 +40,8 @@ pub struct Plan {
     pub recipe: Recipe,
     pub programs: Vec<Program>,
     pub routes: BTreeMap<u32, Route>,
+    /// How many functions note that they are entered. Their keys follow those of the sites.
+    pub traced: usize,
     /// The text of each rewritten file.
     rewritten: BTreeMap<String, String>,
     /// The programs have the lead's folders compiled in, so each worker needs its own.
@@ -49,10 +51,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn build(survey: &Survey, mut sites: Vec<Site>, loops: &Loops) -> Result<Plan> {
+    pub fn build(survey: &Survey, mut sites: Vec<Site>, loops: &Loops, mut bodies: Vec<Unit>) -> Result<Plan> {
         let Survey { workshop, recipe, units, .. } = survey;
         Reply::Progress { message: "compiling the wekufe" }.send();
-        let (build, layout, rewritten) = compile(workshop, recipe, &mut sites, loops)?;
+        let (build, layout, rewritten) = compile(workshop, recipe, &mut sites, loops, &mut bodies)?;
 
         let mut routes: BTreeMap<u32, Route> = sites.iter().map(|site| (site.key, route(site))).collect();
         for lint in build.diagnostics().filter(|diagnostic| diagnostic.is_denied_by_default()) {
@@ -74,7 +76,26 @@ impl Plan {
         let is_loaded_later =
             |unit: &Invocation| unit.values("--crate-type").any(|it| it == "bin" || it.ends_with("dylib"));
         let self_contained = !bound_to_tree && !units.iter().any(|it| is_loaded_later(it) && !it.is_build_script());
-        Ok(Plan { recipe: recipe.clone(), programs, routes, rewritten, bound_to_tree, self_contained })
+        Ok(Plan {
+            recipe: recipe.clone(),
+            programs,
+            routes,
+            traced: bodies.len(),
+            rewritten,
+            bound_to_tree,
+            self_contained,
+        })
+    }
+
+    pub fn last_key(&self) -> u32 {
+        (self.routes.len() + self.traced) as u32
+    }
+
+    /// Divides keys into those of sites, and the places of functions in kalku's list of units.
+    pub fn sort_out(&self, keys: &[u32]) -> (Vec<u32>, Vec<u32>) {
+        let first = self.routes.len() as u32 + 1;
+        let sites = keys.iter().copied().filter(|&key| key < first).collect();
+        (sites, keys.iter().filter_map(|key| key.checked_sub(first)).collect())
     }
 
     /// Makes the same build for another worker's tree. Doc tests stay the lead's.
@@ -109,11 +130,12 @@ fn compile(
     recipe: &Recipe,
     sites: &mut [Site],
     loops: &Loops,
+    bodies: &mut Vec<Unit>,
 ) -> Result<(Build, Layout, BTreeMap<String, String>)> {
     let mut sources = BTreeMap::new();
-    for site in sites.iter() {
-        if !sources.contains_key(&site.file) {
-            sources.insert(site.file.clone(), fs::read_to_string(workshop.hello.tree.join(&site.file))?);
+    for file in sites.iter().map(|site| &site.file).chain(bodies.iter().map(|body| &body.file)) {
+        if !sources.contains_key(file) {
+            sources.insert(file.clone(), fs::read_to_string(workshop.hello.tree.join(file))?);
         }
     }
     let (mut refusals, mut project_builds) = (0, false);
@@ -121,9 +143,11 @@ fn compile(
         let mut layout = Layout { workspace: workshop.mirror.join(&recipe.workspace), files: HashMap::new() };
         let mut texts = BTreeMap::new();
         for (file, source) in &sources {
+            let keyed = bodies.iter().zip(sites.len() as u32 + 1..);
+            let entries: Vec<_> = keyed.filter(|(it, _)| it.file == *file).map(|(it, key)| (it.start, key)).collect();
             let own: Vec<&mut Site> = sites.iter_mut().filter(|it| it.file == *file && !it.forms.is_empty()).collect();
             let loops = loops.get(file).filter(|_| !own.is_empty());
-            let rewritten = rewrite(source, own, loops.map_or(&[], Vec::as_slice));
+            let rewritten = rewrite(source, own, loops.map_or(&[], Vec::as_slice), &entries);
             mirror::write(&workshop.mirror.join(file), &rewritten.text)?;
             layout.files.insert(workshop.mirror.join(file), rewritten.places);
             texts.insert(file.clone(), rewritten.text);
@@ -141,6 +165,11 @@ fn compile(
             }
             workshop.build(recipe, &[])?.require_success()?;
             project_builds = true;
+        }
+        if blamed.is_empty() && !bodies.is_empty() {
+            // They only serve the cache, so they go first.
+            bodies.clear();
+            continue;
         }
         let mut moved = false;
         for site in sites.iter_mut().filter(|site| !site.forms.is_empty()) {

@@ -48,8 +48,10 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
             roster.entangled.insert(place);
         }
         suite.reached.extend(&untraced);
-        Reply::Suite { id: program.id.clone(), overhead_ms: suite.overhead_ms, reached: suite.reached }.send();
-        for (test, hits) in suite.tests {
+        let (reached, entered) = plan.sort_out(&suite.reached);
+        Reply::Suite { id: program.id.clone(), overhead_ms: suite.overhead_ms, reached, entered }.send();
+        for (mut test, hits) in suite.tests {
+            (test.reached, test.entered) = plan.sort_out(&test.reached);
             roster.tests.insert(test.id.clone(), Member { program: place, name: test.name.clone(), hits });
             Reply::Test(test).send();
         }

@@ -1,5 +1,7 @@
 //! Runs the chosen tests against one wekufe, and stops at the first failure.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
 use super::baseline::{Member, Roster};
@@ -28,6 +30,7 @@ pub struct Caster<'a> {
 struct Tally {
     result: CastResult,
     reached: bool,
+    keys: BTreeSet<u32>,
     maybe_equal: bool,
 }
 
@@ -46,7 +49,8 @@ impl Caster<'_> {
                 tally.result.message = error.downcast::<Refused>()?.0;
                 tally.result.status = Status::CompileError;
             }
-            Ok(()) => {}
+            Ok(()) if tally.result.slow_path || self.plan.traced == 0 => {}
+            Ok(()) => tally.result.entered = Some(self.plan.sort_out(&Vec::from_iter(tally.keys)).1),
         }
         if tally.reached && !tally.maybe_equal && notes_sides {
             tally.result.why = "The tests reach this comparison, never with equal sides.".to_owned();
@@ -126,6 +130,7 @@ impl Caster<'_> {
 impl Tally {
     fn add(&mut self, program: &Program, names: &[&str], key: u32, run: Run) {
         self.reached |= run.trace.reached.contains(&key);
+        self.keys.extend(&run.trace.reached);
         self.maybe_equal |= run.trace.maybe_equal;
         let result = &mut self.result;
         result.ran.extend(names.iter().map(|name| program.test_id(name)));

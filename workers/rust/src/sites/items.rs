@@ -4,6 +4,7 @@ use syn::visit::Visit;
 use syn::{Block, Expr, Ident, ImplItem, Item, ItemEnum, ItemImpl, Signature, TraitItem, Type};
 
 use super::{literals, noise, Finder};
+use crate::protocol::Unit;
 
 impl Finder<'_> {
     pub(super) fn item(&mut self, item: &Item) {
@@ -66,6 +67,11 @@ impl Finder<'_> {
         self.context.is_constant = signature.constness.is_some();
         let first = body.stmts.first().filter(|_| !self.context.is_constant);
         self.context.entry = first.map(|statement| self.range(statement).start);
+        if let Some(start) = self.context.entry.filter(|_| !self.context.in_body && !reaches_outside(body)) {
+            let (file, name) = (self.file.to_owned(), self.context.names.join("::"));
+            self.found.units.push(Unit { file, name, start, end: self.range(body).end });
+        }
+        self.context.in_body = true;
         self.visit_block(body);
     }
 
@@ -102,4 +108,22 @@ impl Finder<'_> {
             }
         }
     }
+}
+
+/// Whether a body declares what can act without a call of its function, such as an `impl` or an exported item.
+fn reaches_outside(body: &Block) -> bool {
+    struct Search(bool);
+    impl Visit<'_> for Search {
+        fn visit_item(&mut self, item: &Item) {
+            match item {
+                Item::Use(_) => {}
+                Item::Fn(it) if it.attrs.is_empty() => self.visit_block(&it.block),
+                Item::Const(it) if it.attrs.is_empty() => self.visit_expr(&it.expr),
+                _ => self.0 = true,
+            }
+        }
+    }
+    let mut search = Search(false);
+    search.visit_block(body);
+    search.0
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 
-use crate::protocol::{Site, Skipped};
+use crate::protocol::{Site, Skipped, Unit};
 pub use cfg::Cfg;
 
 pub const NOT_BUILT: &str = "not built here";
@@ -81,6 +81,7 @@ impl Guard {
 pub struct Found {
     pub sites: Vec<Site>,
     pub skipped: Vec<Skipped>,
+    pub units: Vec<Unit>,
     /// Where the body of each `loop` and `while` starts.
     pub loops: Vec<usize>,
 }
@@ -98,6 +99,8 @@ struct Context {
     is_constant: bool,
     /// Where the enclosing function's body starts, unless the compiler may be its caller.
     entry: Option<usize>,
+    /// The code is part of a function's body.
+    in_body: bool,
     /// The innermost expression whose value is all that its surroundings use.
     host: Option<Range<usize>>,
     /// The expression that a literal must be switched with, for the compiler to promote, infer and lint it as usual.
@@ -143,6 +146,13 @@ pub fn find(tree: &Path, file: &str, cfg: &Cfg) -> Result<Found> {
         syntax.items.iter().for_each(|item| finder.visit_item(item));
     }
     Ok(finder.found)
+}
+
+/// The text of a file less its units: all that decides what cargo builds, and how.
+pub fn outline(tree: &Path, file: &str, cfg: &Cfg) -> Result<String> {
+    let mut text = std::fs::read_to_string(tree.join(file))?;
+    find(tree, file, cfg)?.units.iter().rev().for_each(|unit| text.replace_range(unit.start..unit.end, ""));
+    Ok(text)
 }
 
 impl Finder<'_> {

@@ -17,7 +17,10 @@ defmodule Kalku.Cast.Rebuild do
   @type ending :: :ok | :equivalent | {:error, String.t()} | Watch.stop()
 
   # The change may make the compiler itself loop, or allocate without end.
-  @compiler_limits [deadline: 120_000, heap_mb: 2_048]
+  # It gets some times what the build took for all files of the kind.
+  @compiler_heap_mb 2_048
+  @compiler_slack 5
+  @compiler_floor_ms 2_000
 
   @doc "Loads a file with this text, or as it is for `nil`, and what must be compiled with it."
   @spec load(Session.t(), String.t(), binary | nil) :: {ending, t}
@@ -73,7 +76,7 @@ defmodule Kalku.Cast.Rebuild do
   end
 
   defp step(session, rebuild, file, text) do
-    kept = Path.join(session.hello["scratch"], digest({rebuild.name, file}))
+    kept = Path.join(store(session), digest({rebuild.name, file}))
 
     result =
       case File.read(kept) do
@@ -93,13 +96,21 @@ defmodule Kalku.Cast.Rebuild do
      put_in(rebuild.loaded[file], Enum.uniq(made ++ resident ++ Graph.of(file, :defines)))}
   end
 
-  defp compile(%{project: project}, file, text, kept) do
-    watched = fn -> Watch.run(fn -> Compiler.compile(file, text) end, @compiler_limits) end
+  defp compile(%{project: project} = session, file, text, kept) do
+    usual_ms = div(session.plan.compile_us[Path.extname(file)], 1000)
+
+    limits = [
+      deadline: @compiler_floor_ms + @compiler_slack * usual_ms,
+      heap_mb: @compiler_heap_mb
+    ]
+
+    watched = fn -> Watch.run(fn -> Compiler.compile(file, text) end, limits) end
 
     case Project.within(project, Project.app_of(project, file), fn ->
            Compiler.quickly(watched)
          end) do
       {{:ok, {:ok, modules}}, _} ->
+        File.mkdir_p!(store(session))
         File.write!(kept, :erlang.term_to_binary(modules))
         {:ok, modules}
 
@@ -141,6 +152,11 @@ defmodule Kalku.Cast.Rebuild do
     Code.prepend_path(overlay(session))
   end
 
+  @doc "Drops what was compiled from the files as they were."
+  @spec forget(Session.t()) :: term
+  def forget(session), do: File.rm_rf!(store(session))
+
+  defp store(session), do: Path.join(session.hello["scratch"], "compiled")
   defp overlay(session), do: Path.join(session.hello["scratch"], "ebin")
 
   defp digest(term), do: term |> :erlang.term_to_binary() |> :erlang.md5() |> Base.encode16()

@@ -17,7 +17,7 @@ defmodule Kalku.Run.Values do
     %{
       env: Map.new(env),
       os: Map.new(:os.env()),
-      terms: Map.new(:persistent_term.get()),
+      terms: Map.delete(Map.new(:persistent_term.get()), Kalku.Switch),
       level: :logger.get_primary_config().level
     }
   end

@@ -45,6 +45,18 @@ defmodule Kalku.Weave.Clause do
     end
   end
 
+  @doc "Makes a woven clause, and each copy of it, count a key when it is entered."
+  @spec entered(Macro.t(), pos_integer | nil) :: Macro.t()
+  def entered(node, nil), do: node
+
+  def entered({:__block__, meta, nodes}, key),
+    do: {:__block__, meta, Enum.map(nodes, &entered(&1, key))}
+
+  def entered({form, meta, [head, blocks]}, key) when form in [:def, :defp],
+    do: {form, meta, [head, Keyword.update!(blocks, :do, &probed(&1, [key]))]}
+
+  def entered(node, _key), do: node
+
   defp function_parts(:deleted), do: :deleted
 
   defp function_parts({_, _, [head | rest]}) do

@@ -42,7 +42,6 @@ public final class Caster {
         suites = Baseline.load(workspace);
         suites.forEach(suite ->
                 suite.tests().forEach(test -> known.put(suite.fullId(test.id()), new Known(suite, test))));
-        Folders.empty(jvms.overlay());
     }
 
     public Map<String, Object> cast(Request request, Progress progress) throws IOException {
@@ -75,6 +74,9 @@ public final class Caster {
                 && suites.stream().noneMatch(suite -> suite.reachedByAll().get(request.key()));
         Map<String, Object> reply = trial.run(batches(request, canSettle), canSettle && !inert);
         reply.put("slow_path", slow);
+        if (!slow && plan.bodies() > 0) {
+            trial.keysThatRan().ifPresent(keys -> reply.put("entered", plan.entered(keys)));
+        }
         if (reply.get("status").equals("passed") && inert && !request.control()) {
             reply.put("settled", true);
             reply.put("why", "The tests reach this comparison, but never with equal sides.");

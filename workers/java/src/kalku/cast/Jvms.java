@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import kalku.build.Folders;
 import kalku.build.Module;
 import kalku.build.Workspace;
 import kalku.probe.Relay;
@@ -29,15 +30,15 @@ public final class Jvms {
 
     private final Workspace workspace;
     private final List<Module> modules;
-    private final Plan plan;
     private final int memoryMb;
     /** The least recently used comes first. */
     private final Map<String, TestJvm> running = new LinkedHashMap<>(MAX_JVMS, 1, true);
 
-    public Jvms(Workspace workspace, List<Module> modules, Plan plan) throws IOException {
+    private Plan plan;
+
+    public Jvms(Workspace workspace, List<Module> modules) throws IOException {
         this.workspace = workspace;
         this.modules = modules;
-        this.plan = plan;
         memoryMb = workspace.memoryLimitMb() == 0 ? UNLIMITED_MB : workspace.memoryLimitMb();
         Files.createDirectories(overlay());
         Files.write(Files.createDirectories(relay()).resolve(Relay.RESOURCE), new byte[Relay.HEADER_BYTES]);
@@ -59,8 +60,15 @@ public final class Jvms {
         return workspace.scratch().resolve("relay");
     }
 
-    /** Starts the first JVM, so that it is warm when needed. */
-    public void warmUp() throws IOException {
+    /** Tells the JVMs that run of a new build, and starts the first, so that it is warm when needed. */
+    public void take(Plan built) throws IOException {
+        plan = built;
+        Folders.empty(overlay());
+        for (Module module : modules) {
+            if (isWarm(module)) {
+                running.get(module.id()).renew(setup(module));
+            }
+        }
         if (!suites().isEmpty()) {
             get(suites().get(0));
         }
@@ -92,14 +100,7 @@ public final class Jvms {
     private TestJvm start(Module module) throws IOException {
         Module.Tests tests = module.tests();
         List<Path> classPath = new ArrayList<>(List.of(overlay()));
-        Map<String, String> origins = new HashMap<>();
-        for (Module seen : modules) {
-            Path schema = Plan.schema(workspace, seen);
-            if (module.sees(seen) && Files.isDirectory(schema)) {
-                classPath.add(schema);
-                origins.put(schema.toString(), seen.main().classes().toString());
-            }
-        }
+        modules.stream().filter(module::sees).forEach(seen -> classPath.add(Plan.schema(workspace, seen)));
         classPath.addAll(tests.classPath());
         classPath.addAll(
                 List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
@@ -115,16 +116,22 @@ public final class Jvms {
 
         ProcessBuilder builder = workspace.process(command, Files.createDirectories(tests.directory()));
         builder.environment().putAll(tests.environment());
-        String driver = "kalku.runner." + DRIVERS.get(tests.framework());
-        Setup setup = new Setup(
-                plan.targets().size(),
-                driver,
-                tests.settings(),
-                tests.properties(),
+        Path log = workspace.scratch().resolve("tests-" + modules.indexOf(module) + ".log");
+        return new TestJvm(builder, setup(module), log);
+    }
+
+    private Setup setup(Module module) {
+        Map<String, String> origins = new HashMap<>();
+        modules.forEach(each -> origins.put(
+                Plan.schema(workspace, each).toString(), each.main().classes().toString()));
+        return new Setup(
+                plan.targets().size() + plan.bodies(),
+                "kalku.runner." + DRIVERS.get(module.tests().framework()),
+                module.tests().settings(),
+                module.tests().properties(),
                 overlay().toString(),
                 origins,
                 (long) memoryMb * CLASSES_PER_MB);
-        return new TestJvm(builder, setup, workspace.scratch().resolve("tests-" + modules.indexOf(module) + ".log"));
     }
 
     /** Ours come first, so that the project's win. */

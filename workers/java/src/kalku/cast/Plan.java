@@ -8,6 +8,8 @@ import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.BitSet;
+import java.util.List;
 import java.util.Map;
 import kalku.build.Module;
 import kalku.build.Workspace;
@@ -18,10 +20,23 @@ import kalku.sites.Site;
  * What the lead built, for all workers.
  *
  * @param targets by key
+ * @param bodies how many methods have a probe at their start
  * @param drivers by module whose tests can see a site, the folder of its framework's driver
  */
-public record Plan(Map<Integer, Target> targets, Map<String, String> drivers) implements Serializable {
+public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String> drivers) implements Serializable {
     public record Target(Site site, String module, Form form) implements Serializable {}
+
+    /** The sites among some keys. */
+    public List<Integer> reached(BitSet keys) {
+        return keys.get(0, targets.size() + 1).stream().boxed().toList();
+    }
+
+    /** The bodies among some keys, by their place in kalku's list of units. */
+    public List<Integer> entered(BitSet keys) {
+        return keys.get(targets.size() + 1, targets.size() + 1 + bodies).stream()
+                .boxed()
+                .toList();
+    }
 
     /** The folder of a module's rewritten classes. */
     public static Path schema(Workspace workspace, Module module) {

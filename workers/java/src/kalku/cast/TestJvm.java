@@ -102,6 +102,12 @@ final class TestJvm {
         signal(job);
     }
 
+    /** Makes it forget the classes that it has read. */
+    void renew(Setup setup) throws IOException {
+        awaitWarm();
+        signal(setup);
+    }
+
     void abort() {
         signal(Job.Signal.ABORT);
     }

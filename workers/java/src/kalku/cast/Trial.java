@@ -2,9 +2,11 @@ package kalku.cast;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import kalku.runner.Outcome;
 import kalku.runner.Trait;
@@ -17,6 +19,8 @@ final class Trial {
     private final Set<String> patched;
     private final List<String> ran = new ArrayList<>();
     private final Map<String, Object> reply = new HashMap<>(Map.of("status", "passed", "ran", ran));
+    private final BitSet keysThatRan = new BitSet();
+    private boolean lostJvm;
     private boolean hermetic = true;
     private boolean loaded;
     private boolean settled;
@@ -44,6 +48,11 @@ final class Trial {
         return reply;
     }
 
+    /** Empty if a JVM ended before it could tell. */
+    Optional<BitSet> keysThatRan() {
+        return lostJvm ? Optional.empty() : Optional.of(keysThatRan);
+    }
+
     private boolean passes(Batch batch) throws IOException {
         if (!jvms.isWarm(batch.module())) {
             progress.pause();
@@ -56,9 +65,14 @@ final class Trial {
         progress.setBusy(null);
         Outcome outcome = answer.outcome();
         if (outcome == null) {
+            lostJvm = true;
             jvm.epitaph();
-        } else if (outcome.spent()) {
-            jvm.kill();
+        } else {
+            keysThatRan.or(outcome.outside());
+            outcome.tests().forEach(test -> keysThatRan.or(test.reached()));
+            if (outcome.spent()) {
+                jvm.kill();
+            }
         }
         hermetic &= outcome != null
                 && !outcome.traits().contains(Trait.READS)

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import kalku.build.UserError;
+import kalku.sites.Body;
 import kalku.sites.Probes;
 import kalku.sites.Site;
 import kalku.sites.Span;
@@ -28,25 +29,27 @@ public final class Schema {
     private final Compilation compilation;
     private final Path tree;
     private final Map<Integer, Site> sites;
+    private final Map<Integer, Body> bodies;
     private final Map<Integer, Form> forms = new TreeMap<>();
     private final Map<Path, Unit> units = new HashMap<>();
     private final Map<Path, Weave> weaves = new HashMap<>();
 
     /** The sites are by key, and in the order that they were found, which has outer ones first. */
-    public Schema(Compilation compilation, Path tree, Map<Integer, Site> sites) {
+    public Schema(Compilation compilation, Path tree, Map<Integer, Site> sites, Map<Integer, Body> bodies) {
         this.compilation = compilation;
         this.tree = tree;
         this.sites = sites;
+        this.bodies = bodies;
     }
 
     public Map<Integer, Form> compile(Path output) throws IOException {
         for (Map.Entry<Integer, Site> each : sites.entrySet()) {
             Site site = each.getValue();
             forms.put(each.getKey(), site.change().toggle() == null ? withoutSwitch(site) : Form.SWITCHED);
-            Path file = tree.resolve(site.file());
-            if (!units.containsKey(file)) {
-                units.put(file, compilation.parse(file, compilation.read(file)));
-            }
+            parse(site.file());
+        }
+        for (Body body : bodies.values()) {
+            parse(body.file());
         }
         while (true) {
             Javac.Task task = compilation.javac().task(weave(), compilation.setup(), output);
@@ -72,6 +75,13 @@ public final class Schema {
         }
     }
 
+    private void parse(String name) throws IOException {
+        Path file = tree.resolve(name);
+        if (!units.containsKey(file)) {
+            units.put(file, compilation.parse(file, compilation.read(file)));
+        }
+    }
+
     private static Form withoutSwitch(Site site) {
         return site.probes().isEmpty() ? Form.UNTRACED : Form.PROBED;
     }
@@ -82,6 +92,7 @@ public final class Schema {
             Probes.loops(unit).forEach(tick -> weave.wrap(tick, 0));
             weaves.put(file, weave);
         });
+        bodies.forEach((key, body) -> weaves.get(tree.resolve(body.file())).wrap(body.probe(), key));
         sites.forEach((key, site) -> {
             List<Wrap> wraps =
                     switch (forms.get(key)) {

@@ -108,14 +108,19 @@ public final class Switch {
         return on(key, true);
     }
 
-    private static boolean on(int key, boolean differs) {
-        tick();
+    /** Notes that a site or a method's body ran. The keys of bodies follow those of sites. */
+    public static void enter(int key) {
         if (!reached[key]) {
             reached[key] = true;
             if (relay != null) {
                 relay.report(key);
             }
         }
+    }
+
+    private static boolean on(int key, boolean differs) {
+        tick();
+        enter(key);
         if (differs) {
             changed[key] = true;
         }

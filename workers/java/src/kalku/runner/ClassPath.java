@@ -56,6 +56,11 @@ final class ClassPath {
         return entry;
     }
 
+    /** The project was compiled again. */
+    void forget() {
+        entries.clear();
+    }
+
     private static boolean isOurs(String name) {
         return name.startsWith("java.") || name.startsWith("kalku.probe.") || name.startsWith("kalku.runner.");
     }

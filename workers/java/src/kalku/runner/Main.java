@@ -34,9 +34,13 @@ public final class Main {
         Run current = new Run(new Job(0, Set.of(), nothing, Map.of(), false), setup, driver, classPath, channel);
         current.start();
         while (true) {
-            if (channel.receive() instanceof Job job) {
+            Object message = channel.receive();
+            if (message instanceof Job job) {
                 current = new Run(job, setup, driver, classPath, channel);
                 current.start();
+            } else if (message instanceof Setup renewed) {
+                setup = renewed;
+                classPath.forget();
             } else {
                 current.abort();
             }

@@ -176,6 +176,8 @@ public final class Recorder {
 
     synchronized Outcome outcome(Outcome.End end, Set<Trait> traits, boolean spent) {
         trailing |= Switch.reached()[job.key()];
+        // A run that was ended leaves its class unfinished.
+        classFinished();
         collect(outside);
         if (sharesObjects) {
             traits.add(Trait.SHARES_OBJECTS);

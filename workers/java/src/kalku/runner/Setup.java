@@ -4,7 +4,7 @@ import java.io.Serializable;
 import java.util.Map;
 
 /**
- * The first message to a test JVM.
+ * The first message to a test JVM, and the first after each new build.
  *
  * @param properties system properties that the build sets once the JVM is up
  * @param origins by folder of rewritten classes, the folder that they should seem to come from

@@ -14,6 +14,7 @@ import kalku.build.Workspace;
 import kalku.compile.Compilation;
 import kalku.compile.Javac;
 import kalku.compile.Vetting;
+import kalku.sites.Body;
 import kalku.sites.Finder;
 import kalku.sites.Origin;
 import kalku.sites.Site;
@@ -26,6 +27,7 @@ final class Catalogue {
     private final List<Module> modules;
     private final Javac javac;
     private final List<Site> sites = new ArrayList<>();
+    private final List<Body> bodies = new ArrayList<>();
     private final Map<String, Source> sources = new HashMap<>();
     private final List<Map<String, String>> skipped = new ArrayList<>();
 
@@ -45,6 +47,10 @@ final class Catalogue {
 
     Site site(int number) {
         return sites.get(number);
+    }
+
+    List<Body> bodies() {
+        return bodies;
     }
 
     Map<String, ?> list(List<String> files, List<String> spells) throws IOException {
@@ -78,7 +84,7 @@ final class Catalogue {
         }
         List<Map<String, ?>> described = new ArrayList<>();
         sites.forEach(site -> described.add(describe(site, described.size())));
-        return Map.of("sites", described, "skipped", skipped);
+        return Map.of("sites", described, "skipped", skipped, "units", bodies.stream().map(this::describe).toList());
     }
 
     private List<Site> find(String file, Compilation compilation) throws IOException {
@@ -102,7 +108,17 @@ final class Catalogue {
             return List.of();
         }
         sources.put(file, source);
+        bodies.addAll(Body.allIn(file, unit));
         return Finder.find(file, unit);
+    }
+
+    private Map<String, ?> describe(Body body) {
+        Source source = sources.get(body.file());
+        return Map.of(
+                "file", body.file(),
+                "name", body.name(),
+                "start", source.byteOffset(body.span().start()),
+                "end", source.byteOffset(body.span().end()));
     }
 
     private Map<String, ?> describe(Site site, int number) {

@@ -67,6 +67,7 @@ public final class Main {
             switch ((String) request.get("type")) {
                 case "hello" -> send("ready", worker.hello(request));
                 case "prepare" -> send("prepared", worker.prepare(request));
+                case "update" -> send("prepared", worker.update(request));
                 case "sites" -> send("sites", worker.sites(request));
                 case "build" -> send("built", worker.build(request));
                 case "baseline" -> send("baseline", worker.baseline());

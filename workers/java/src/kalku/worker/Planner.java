@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import kalku.build.Folders;
 import kalku.build.Module;
 import kalku.build.UserError;
 import kalku.build.Workspace;
@@ -17,6 +18,7 @@ import kalku.compile.Compilation;
 import kalku.compile.Javac;
 import kalku.compile.Plugins;
 import kalku.compile.Schema;
+import kalku.sites.Body;
 import kalku.sites.Site;
 
 /** The lead's build: the rewritten classes of each module with sites, and a driver for each module that tests them. */
@@ -40,30 +42,39 @@ final class Planner {
         inFoundOrder.put(number, Map.entry(key, site));
     }
 
-    Plan build() throws IOException {
+    Plan build(List<Body> traced) throws IOException {
         Map<Integer, Plan.Target> targets = new HashMap<>();
         Map<String, String> drivers = new HashMap<>();
         for (Module module : modules) {
             Map<Integer, Site> sites = new LinkedHashMap<>();
             inFoundOrder.values().stream()
-                    .filter(each -> Catalogue.owner(
-                                    modules,
-                                    workspace.tree().resolve(each.getValue().file()))
-                            == module)
+                    .filter(each -> owner(each.getValue().file()) == module)
                     .forEach(each -> sites.put(each.getKey(), each.getValue()));
-            if (sites.isEmpty()) {
+            Map<Integer, Body> bodies = new HashMap<>();
+            for (int i = 0; i < traced.size(); i++) {
+                if (owner(traced.get(i).file()) == module) {
+                    bodies.put(inFoundOrder.size() + 1 + i, traced.get(i));
+                }
+            }
+            // It may hold the build of an earlier run.
+            Folders.empty(Plan.schema(workspace, module));
+            if (sites.isEmpty() && bodies.isEmpty()) {
                 continue;
             }
-            new Schema(new Compilation(javac, module.main(), workspace.classes()), workspace.tree(), sites)
+            new Schema(new Compilation(javac, module.main(), workspace.classes()), workspace.tree(), sites, bodies)
                     .compile(Plan.schema(workspace, module))
                     .forEach((key, form) -> targets.put(key, new Plan.Target(sites.get(key), module.id(), form)));
             for (Module tester : modules) {
-                if (tester.sees(module) && !tester.tests().classes().isEmpty()) {
+                if (!sites.isEmpty() && tester.sees(module) && !tester.tests().classes().isEmpty()) {
                     drivers.put(tester.id(), driver(tester).toString());
                 }
             }
         }
-        return new Plan(targets, drivers);
+        return new Plan(targets, traced.size(), drivers);
+    }
+
+    private Module owner(String file) {
+        return Catalogue.owner(modules, workspace.tree().resolve(file));
     }
 
     private Path driver(Module module) throws IOException {

@@ -3,11 +3,11 @@ package kalku.worker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import kalku.build.BuildTool;
 import kalku.build.Module;
 import kalku.build.Workspace;
@@ -17,6 +17,7 @@ import kalku.cast.Jvms;
 import kalku.cast.Plan;
 import kalku.cast.Progress;
 import kalku.cast.Suite;
+import kalku.compile.Edits;
 import kalku.compile.Javac;
 import kalku.compile.Plugins;
 import kalku.runner.Outcome;
@@ -59,7 +60,7 @@ final class Worker {
                 folder(request, "cache"),
                 request.get("settings") instanceof Map<?, ?> settings ? settings : Map.of(),
                 number(request, "memory_limit_mb"));
-        return Map.of("version", 1, "language", "java", "capabilities", List.of("reset", "reload"));
+        return Map.of("version", 1, "language", "java", "capabilities", List.of("reset", "reload", "update"));
     }
 
     Map<String, ?> prepare(Map<?, ?> request) throws IOException, InterruptedException {
@@ -70,9 +71,42 @@ final class Worker {
             buildTool.build(code(request), new Plugins(javac, workspace)::compile);
         }
         modules = lead && code(request).isEmpty() ? List.of() : BuildTool.modules(workspace);
-        return Map.of(
-                "toolchain",
-                "JDK " + Runtime.version() + " (" + System.getProperty("java.home") + "), " + buildTool.name());
+        return prepared();
+    }
+
+    Map<String, ?> update(Map<?, ?> request) throws IOException {
+        caster = null;
+        for (String file : lead ? strings(request, "edited") : List.<String>of()) {
+            new Edits(workspace, modules, javac).compile(file, Path.of((String) request.get("before")));
+        }
+        return prepared();
+    }
+
+    private Map<String, ?> prepared() {
+        String jdk = "JDK " + Runtime.version();
+        String toolchain = jdk + " (" + System.getProperty("java.home") + "), "
+                + new BuildTool(workspace, tool, toolCommand).name();
+        List<Path> libraries = modules.stream()
+                .flatMap(module -> Stream.of(
+                        module.main().classPath(),
+                        module.main().processors(),
+                        module.tests().classPath()))
+                .flatMap(List::stream)
+                .filter(entry -> !entry.startsWith(workspace.tree()))
+                .distinct()
+                .toList();
+        // Only the build tool can tell whether a snapshot has a newer version.
+        if (libraries.stream().anyMatch(entry -> Files.isDirectory(entry) || entry.toString().contains("-SNAPSHOT"))) {
+            return Map.of("toolchain", toolchain);
+        }
+        Path user = Path.of(System.getProperty("user.home"));
+        Stream<Path> tools = Stream.of(
+                Path.of(System.getProperty("java.home"), "release"),
+                user.resolve(".m2/settings.xml"),
+                user.resolve(".gradle/gradle.properties"));
+        List<String> outside =
+                Stream.concat(tools, libraries.stream()).map(Path::toString).toList();
+        return Map.of("toolchain", toolchain, "fingerprint", jdk, "outside", outside);
     }
 
     Map<String, ?> sites(Map<?, ?> request) throws IOException {
@@ -87,11 +121,14 @@ final class Worker {
                 Map<?, ?> site = (Map<?, ?>) each;
                 planner.add(number(site, "key"), number(site, "data"), catalogue.site(number(site, "data")));
             }
-            planner.build().save(workspace);
+            planner.build(request.get("units") == null ? List.of() : catalogue.bodies())
+                    .save(workspace);
         }
         plan = Plan.load(workspace);
-        jvms = new Jvms(workspace, modules, plan);
-        jvms.warmUp();
+        if (jvms == null) {
+            jvms = new Jvms(workspace, modules);
+        }
+        jvms.take(plan);
         return Map.of();
     }
 
@@ -105,7 +142,9 @@ final class Worker {
                             "overhead_ms",
                             suite.overheadNanos() / NANOS_PER_MILLI,
                             "reached",
-                            keys(suite.reachedByAll())));
+                            plan.reached(suite.reachedByAll()),
+                            "entered",
+                            plan.entered(suite.reachedByAll())));
             for (Outcome.Test test : suite.tests()) {
                 send.accept(
                         "test",
@@ -116,7 +155,8 @@ final class Worker {
                                 "status", test.status().name().toLowerCase(Locale.ROOT),
                                 "message", test.message(),
                                 "ms", test.nanos() / NANOS_PER_MILLI,
-                                "reached", keys(test.reached())));
+                                "reached", plan.reached(test.reached()),
+                                "entered", plan.entered(test.reached())));
             }
         }
         return Map.of();
@@ -147,10 +187,6 @@ final class Worker {
         return strings(request, "files").stream()
                 .filter(file -> !("/" + file).contains("/src/test/java/"))
                 .toList();
-    }
-
-    private static List<Integer> keys(BitSet set) {
-        return set.stream().boxed().toList();
     }
 
     private static Path folder(Map<?, ?> request, String field) throws IOException {

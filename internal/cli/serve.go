@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kalku/action/internal/cache"
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/socket"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var (
+		idle time.Duration
+		stop bool
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Keep this checkout's workers warm; kalku run then uses them",
+		Args:  takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			root, _, err := diffscope.Root(ctx, a.dir)
+			switch {
+			case err != nil:
+				return err
+			case stop:
+				return socket.Stop(ctx, socket.Address(root))
+			case idle <= 0:
+				return errors.New("--idle must be above 0, such as 30m")
+			}
+			listener, err := socket.Listen(ctx, socket.Address(root))
+			if err != nil {
+				return err
+			}
+			a.session = engine.NewSession(a.languages)
+			server := socket.Server{Surroundings: surroundings(), Idle: idle, Run: a.runForClient}
+			// Tools read the address from this line.
+			if err := a.say("%s", socket.Address(root)); err != nil {
+				return errors.Join(err, listener.Close())
+			}
+			return errors.Join(server.Serve(ctx, listener), a.session.Close())
+		},
+	}
+	cmd.Flags().DurationVar(&idle, "idle", 30*time.Minute, "leave after this much `TIME` without a run")
+	cmd.Flags().BoolVar(&stop, "stop", false, "end the session that is running")
+	return cmd
+}
+
+// surroundings stands for what a run takes from its process: the environment, and kalku itself.
+func surroundings() string {
+	self, _ := os.Executable()
+	var built time.Time
+	if info, err := os.Stat(self); err == nil {
+		built = info.ModTime()
+	}
+	return fmt.Sprintf("%x", cache.KeyOf(engine.LastingEnvironment(), self, built))
+}
+
+func (a *app) runForClient(ctx context.Context, ask socket.Ask, progress func(engine.Progress)) (*report.Report, error) {
+	var given runFlags
+	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	given.add(flags)
+	if err := flags.Parse(ask.Args); err != nil {
+		return nil, err
+	}
+	if given.scope.diff != "" || !filepath.IsAbs(ask.Dir) {
+		return nil, errors.New("a session needs an absolute dir, and takes no --diff")
+	}
+	given.scope.paths = flags.Args()
+	client := &app{Streams: a.Streams, languages: a.languages, dir: ask.Dir}
+	request, err := client.requestFromFlags(ctx, &given)
+	if err != nil {
+		return nil, err
+	}
+	r := a.session.Run(ctx, request, progress)
+	a.remember(request, r)
+	return r, nil
+}
+
+// runInSession returns no report and no error when there is no session that can take the run.
+func (a *app) runInSession(ctx context.Context, given *runFlags) (*report.Report, error) {
+	root, dir, err := diffscope.Root(ctx, a.dir)
+	if err != nil || given.scope.diff != "" {
+		return nil, err
+	}
+	ask := socket.Ask{Dir: filepath.Join(root, dir), Surroundings: surroundings()}
+	given.settings.flags.Visit(func(flag *pflag.Flag) {
+		if flag.Name == "since" {
+			ask.Args = append(ask.Args, "--since="+given.scope.since)
+		} else if !slices.Contains([]string{"directory", "format", "output", "watch"}, flag.Name) {
+			ask.Args = append(ask.Args, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	ask.Args = slices.Concat(ask.Args, []string{"--"}, given.scope.paths)
+
+	bar := newProgressBar(a.Err)
+	defer bar.clear()
+	r, err := socket.Run(ctx, socket.Address(root), ask, bar.show)
+	switch {
+	case errors.Is(err, socket.ErrDeclined):
+		a.complain(err.Error() + ", so this run does without it")
+	case !errors.Is(err, socket.ErrAbsent):
+		return r, err
+	}
+	return nil, nil
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/report"
+)
+
+// watch runs again after each save, until it is interrupted. The exit code is that of the last run that ended.
+func (a *app) watch(ctx context.Context, given *runFlags) (err error) {
+	if given.scope.diff != "" {
+		return errors.New("--watch cannot follow a --diff, whose line numbers a save would outdate; use --since")
+	}
+	request, err := a.requestFromFlags(ctx, given)
+	if err != nil {
+		return err
+	}
+	a.session, a.exit = engine.NewSession(a.languages), report.ExitUnmeasured
+	defer func() { err = errors.Join(err, a.session.Close()) }()
+	// A report inside the checkout must not set off the next run.
+	output, _ := filepath.Abs(a.path(a.output.file))
+	output, _ = filepath.Rel(request.Root, output)
+	for {
+		awaitSave, err := engine.Watch(ctx, request, a.languages, filepath.ToSlash(output))
+		if err == nil {
+			a.runAndTell(ctx, given)
+			err = awaitSave()
+		}
+		if ctx.Err() != nil {
+			a.output.delivered = true
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// runAndTell only complains of an error, which the next save may mend.
+func (a *app) runAndTell(ctx context.Context, given *runFlags) {
+	r, err := a.runOnce(ctx, given)
+	if ctx.Err() != nil {
+		return
+	}
+	if err == nil {
+		err = a.deliver(r)
+	}
+	if err != nil {
+		a.exit = report.ExitUnmeasured
+		a.complain(err.Error())
+	}
+	a.complain("watching for saves; Ctrl-C ends it")
+}

@@ -1,0 +1,56 @@
+// Package socket carries runs between kalku serve and its clients. docs/session.md has the protocol.
+package socket
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Version is that of the protocol.
+const Version = 1
+
+const (
+	typeRun      = "run"
+	typeStop     = "stop"
+	typeStopped  = "stopped"
+	typeReport   = "report"
+	typeDeclined = "declined"
+)
+
+// Ask is a client's request for a run.
+type Ask struct {
+	Version int `json:"version"`
+	// Args are those of kalku run, as if it were started in Dir.
+	Dir  string   `json:"dir"`
+	Args []string `json:"args"`
+	// Surroundings, if given, must equal the server's.
+	Surroundings string `json:"surroundings,omitempty"`
+}
+
+type answer struct {
+	Report json.RawMessage `json:"report"`
+}
+
+// Address is where the session of the checkout at root listens.
+func Address(root string) string {
+	sum := sha256.Sum256([]byte(root))
+	folder := filepath.Join(cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), os.TempDir()), fmt.Sprint("kalku-", os.Getuid()))
+	return filepath.Join(folder, fmt.Sprintf("%x.sock", sum[:6]))
+}
+
+// checkPrivate refuses a folder where another user could listen, or connect.
+func checkPrivate(folder string) error {
+	info, err := os.Lstat(folder)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || info.Mode().Perm()&0o077 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		return fmt.Errorf("%s is not a folder of yours alone; remove it, or set XDG_RUNTIME_DIR to one that is", folder)
+	}
+	return nil
+}
