@@ -51,7 +51,8 @@ func TestUmbrellaWithADatabaseForEachWorker(t *testing.T) {
 	if len(r.Warnings) > 0 {
 		t.Errorf("warnings: %q", r.Warnings)
 	}
-	kalkutest.Cold(t, root, r, "cd shop && rm -rf _build && KALKU_WORKER=1 MIX_TEST_PARTITION=1 mix test")
+	// Mix itself cannot find a folder with an accent in the C locale.
+	kalkutest.Cold(t, root, r, "cd shop && rm -rf _build && LC_ALL=C.UTF-8 KALKU_WORKER=1 MIX_TEST_PARTITION=1 mix test")
 }
 
 func TestSlowTestInAnotherFileKills(t *testing.T) { run(t, "slow_test", oneWorker) }
