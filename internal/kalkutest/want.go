@@ -101,3 +101,17 @@ func Cold(t *testing.T, root string, r *report.Report, command string) {
 		t.Error("the report has no wekufe to judge")
 	}
 }
+
+// WantOneProcess checks, when the test ends, that the ids which a fixture kept noting in $VM_LOG are all the same.
+func WantOneProcess(t *testing.T) {
+	t.Helper()
+	log := filepath.Join(t.TempDir(), "processes")
+	t.Setenv("VM_LOG", log)
+	t.Cleanup(func() {
+		content, err := os.ReadFile(log)
+		ids := strings.Fields(string(content))
+		if len(ids) < 2 || len(slices.Compact(slices.Clone(ids))) != 1 {
+			t.Errorf("want several notes from one process, got the ids %v (error %v)", ids, err)
+		}
+	})
+}

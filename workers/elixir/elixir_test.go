@@ -3,7 +3,6 @@ package elixir_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -68,27 +67,13 @@ func TestMissingDependenciesAreFetchedInAnyLocale(t *testing.T) {
 	}
 }
 
-// wantRestartsInOneVM checks, when the test ends, the process ids that the state fixture notes at each start.
-func wantRestartsInOneVM(t *testing.T) {
-	t.Helper()
-	log := filepath.Join(t.TempDir(), "starts")
-	t.Setenv("VM_LOG", log)
-	t.Cleanup(func() {
-		content, err := os.ReadFile(log)
-		starts := strings.Fields(string(content))
-		if len(starts) < 2 || len(slices.Compact(slices.Clone(starts))) != 1 {
-			t.Errorf("want several starts of the project in one VM, got the process ids %v (error %v)", starts, err)
-		}
-	})
-}
-
 func TestOneVMOutlivesHangsAndKeepsNoState(t *testing.T) {
-	wantRestartsInOneVM(t)
+	kalkutest.WantOneProcess(t)
 	run(t, "state", oneWorker)
 }
 
 func TestResetRestartsTheApplication(t *testing.T) {
-	wantRestartsInOneVM(t)
+	kalkutest.WantOneProcess(t)
 	root, cache := kalkutest.Project(t, "elixir/state"), filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "elixir")
 	command, err := elixir.Language.Command(t.Context(), language.Launch{Cache: cache})
 	if err != nil {

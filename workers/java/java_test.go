@@ -71,6 +71,12 @@ func TestEveryFormMeansItsPatch(t *testing.T) {
 	}
 }
 
+func TestAHangLeavesTheJVMWarm(t *testing.T) {
+	kalkutest.WantOneProcess(t)
+	root := kalkutest.Project(t, "java/hangs")
+	kalkutest.Want(t, root, kalkutest.Run(t, root, oneWorker))
+}
+
 func TestGradleProjectsWithASharedSpringContext(t *testing.T) {
 	root := kalkutest.Project(t, "java/gradle_spring")
 	edit(t, root, "lib/src/main/java/lib/Prices.java", "ñ", "\xf1")

@@ -55,6 +55,12 @@ func TestThreadsAndFilesFromImportAreNotForked(t *testing.T) {
 	}
 }
 
+func TestAHangLeavesTheCollectedTestsWarm(t *testing.T) {
+	kalkutest.WantOneProcess(t)
+	root := kalkutest.Project(t, "python/hangs")
+	kalkutest.Want(t, root, kalkutest.Run(t, root, func(req *engine.Request) { req.Config.Run.Workers = 1 }))
+}
+
 func TestXdistAndACoverageMinimumDoNoHarm(t *testing.T) {
 	tools := os.Getenv("KALKU_TOOLS")
 	if tools == "" {
