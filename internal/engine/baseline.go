@@ -202,4 +202,14 @@ func usualTime(tests []*test) time.Duration {
 	return total
 }
 
+// firstWithin returns the first test, and as many of the next as fit in the time.
+func firstWithin(tests []*test, limit time.Duration) []*test {
+	for i, t := range tests[1:] {
+		if limit -= milliseconds(t.MS); limit < 0 {
+			return tests[:i+1]
+		}
+	}
+	return tests
+}
+
 func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }

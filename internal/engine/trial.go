@@ -15,8 +15,12 @@ import (
 	"github.com/kalku/action/internal/spell"
 )
 
-// slack is how many times their usual time tests may take.
-const slack = 3
+const (
+	// slack is how many times their usual time tests may take.
+	slack = 3
+	// previewShare is the part of a wide run's time that may go to finding a killer ahead of it.
+	previewShare = 8
+)
 
 // verdict is what one try at a wekufe came to.
 type verdict struct {
@@ -88,6 +92,10 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 	wide := witnesses(reaching, func(one *test) bool { return !one.Stateless || len(narrow) < len(reaching) })
 	if len(narrow) > 0 {
 		narrow = t.killers.likeliestFirst(t.job, narrow)
+		if slices.ContainsFunc(narrow, func(one *test) bool { return one.Stateful }) {
+			// A pass cannot spare the wide run, which repeats these tests.
+			narrow = firstWithin(narrow, usualTime(wide)/previewShare)
+		}
 		v, result, err := t.attempt(ctx, selection{tests: narrow})
 		switch {
 		case err != nil || v.doubtful:

@@ -157,6 +157,7 @@ type Test struct {
 	Entered   []int   `json:"entered,omitempty"`
 	Hermetic  bool    `json:"hermetic,omitempty"`
 	Stateless bool    `json:"stateless,omitempty"`
+	Stateful  bool    `json:"stateful,omitempty"`
 }
 
 // Status is how a test or a cast ended.

@@ -25,11 +25,13 @@ defmodule Kalku.Baseline do
     tests = Effects.traced(fn -> Enum.flat_map(groups, &run_module(session, &1)) end)
     report(session.plan, tests)
 
+    passes = Enum.reduce(tests, %{}, &Map.merge(&1.reached, &2, fn _, one, all -> one + all end))
+
     facts = %{
       clean: MapSet.new(for test <- tests, test.clean?, do: test.id),
       run_elixir: MapSet.new(for test <- tests, :runs_elixir in test.effects, do: test.id),
-      most_passes:
-        Enum.sum(for test <- tests, {key, n} <- test.reached, key <= session.plan.sites, do: n)
+      passes: passes,
+      most_passes: Enum.sum(for {key, count} <- passes, key <= session.plan.sites, do: count)
     }
 
     Session.share(session, :facts, facts)
@@ -121,7 +123,8 @@ defmodule Kalku.Baseline do
         ms: test.ms,
         reached: reached,
         entered: entered,
-        hermetic: not outside? and test.ms < @quick_ms
+        hermetic: not outside? and test.ms < @quick_ms,
+        stateful: not test.clean?
       )
     end
   end

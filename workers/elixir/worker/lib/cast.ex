@@ -48,13 +48,21 @@ defmodule Kalku.Cast do
     unless at_start?, do: turn_on.()
     written? = on_disk.()
     {reply, nil} = after_start(started, session, ids, nil)
+    seen? = Switch.passes() > 0
+    reply = if runaway?(reply, session, key), do: %{reply | status: :looped}, else: reply
     # Reach can depend on timing or on an earlier test, so a switch may go unasked.
-    settled? = reply[:settled] == true and Switch.seen?() and not at_start?
+    settled? = reply[:settled] == true and seen? and not at_start?
     {_, entered} = Switch.sort_out(Map.keys(Switch.drain()), session.plan.sites)
-    reply = Map.merge(reply, %{loaded: Switch.seen?() or written?, settled: settled?})
+    reply = Map.merge(reply, %{loaded: seen? or written?, settled: settled?})
     reply = if written?, do: reply, else: Map.put(reply, :entered, entered)
     Switch.set(0)
     {reply, if(at_start? or hung?(reply), do: stop(session, reply), else: Session.tidy(session))}
+  end
+
+  # A loop over ever larger numbers meets the deadline before the guard, and needs no second try.
+  defp runaway?(reply, session, key) do
+    reply.status == :aborted and
+      Switch.passes() > 1_000 + 100 * Map.get(session.facts.passes, key, 0)
   end
 
   defp recompiled(session, ids, file, patched, on_disk) do

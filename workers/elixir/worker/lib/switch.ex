@@ -22,9 +22,9 @@ defmodule Kalku.Switch do
     :atomics.put(array, @active, key)
   end
 
-  @doc "Whether the wekufe that is on has run."
-  @spec seen?() :: boolean
-  def seen?, do: :atomics.get(array(), @seen) > 0
+  @doc "How often the wekufe that is on has run."
+  @spec passes() :: non_neg_integer
+  def passes, do: :atomics.get(array(), @seen)
 
   @doc "How often each site was reached since the last call."
   @spec drain() :: %{pos_integer => pos_integer}
