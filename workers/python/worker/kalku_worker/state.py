@@ -21,8 +21,9 @@ from typing import Any
 from . import inert
 from .outside import module_file
 
-# Beyond this many objects, looking after each test would cost more than it saves.
+# Beyond this many objects, or references that they hold, looking after each test would cost more than it saves.
 _MOST_OBJECTS = 50_000
+_MOST_REFERENCES = 250_000
 _IMMUTABLE_TYPE = 1 << 8
 _NOT_STATE = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
 # Native types whose instances never change, by name.
@@ -155,8 +156,9 @@ class State:
             if type(thing) not in _ATOMS and id(thing) not in self._seen:
                 self._seen[id(thing)] = thing
                 pending += watch(thing, region)
-                self._blind = self._blind or len(self._seen) > _MOST_OBJECTS
-        region.before = region.contents()
+                self._blind = self._blind or len(self._seen) > _MOST_OBJECTS or len(pending) > _MOST_REFERENCES
+        region.before = [] if self._blind else region.contents()
+        self._blind = self._blind or len(region.before) > _MOST_REFERENCES
 
     def _watch(self, thing: Any, region: _Region) -> list[object]:
         """Watch one object, and return those it leads to."""
