@@ -1,6 +1,7 @@
 name: CI
 on:
   pull_request:
+  workflow_call:
   push:
     branches: [main]
 permissions:
