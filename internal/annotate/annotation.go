@@ -34,10 +34,15 @@ func Annotations(r *report.Report) []Annotation {
 	for _, block := range r.Uncovered() {
 		all = append(all, ofBlock(block, r.Gate.Blocks(block.Wekufe[0])))
 	}
-	for _, w := range r.Wekufe {
-		if w.Outcome != report.Survived && w.Outcome != report.NoCoverage && r.Gate.Blocks(w) {
-			all = append(all, ofWekufe(&w, "Changing this gave the outcome "+string(w.Outcome), true))
-		}
+	for _, k := range r.Weakenings() {
+		file, line := k.Place()
+		all = append(all, Annotation{
+			File: file, Line: line, EndLine: line, Gates: r.Gate.Blocks(k.Wekufe[0]),
+			Title: "The tests catch less than before", Message: message(append([]string{k.Hint()}, k.Lines()...)),
+		})
+	}
+	for _, w := range r.OtherBlockers() {
+		all = append(all, ofWekufe(&w, "Changing this gave the outcome "+string(w.Outcome), true))
 	}
 	// What fails the gate must not lose its line, or its place under a cap, to advice.
 	advice := slices.DeleteFunc(slices.Clone(all), func(a Annotation) bool { return a.Gates })

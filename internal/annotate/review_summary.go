@@ -76,6 +76,9 @@ func restText(rest []topic, room int) string {
 func (t topic) summaryItem() string {
 	block := report.Block{File: t.file, First: t.first, Last: t.last}
 	text := "\n#### " + report.MarkdownCode(block.Location()) + "\n"
+	if t.wekufe[0].Weakened {
+		return text + "\n" + report.Weakening{Wekufe: t.wekufe}.Markdown()
+	}
 	for _, w := range t.wekufe {
 		if w.Outcome == report.Survived {
 			text += "\n" + w.Markdown()

@@ -340,3 +340,18 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 		t.Errorf("%d requests while the limit held, want 1", calls)
 	}
 }
+
+func TestAWeakenedTestGetsOneThreadOnItsEdit(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	lost := manySurvivors(5)
+	for i := range lost {
+		lost[i].File, lost[i].Weakened, lost[i].WasKilledBy = "old.go", true, &report.EditedTest{Test: "TestAllow", File: "shop.go", Line: 40}
+	}
+	lost[1].Outcome = report.Timeout
+	threads := p.post(lost...)
+	p.wantLines(40)
+	p.wantText(threads[0].Body, "caught 5 defects", "`old.go:1:6`: TestAllow used to catch this", "And 2 more.", "waiver-of-id001")
+	if threads = p.post(); !threads[0].Resolved {
+		t.Error("the thread is still open with the test restored")
+	}
+}

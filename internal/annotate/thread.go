@@ -60,10 +60,10 @@ func (c *Client) ThreadWaivers(ctx context.Context, pull Pull, threadID int64) (
 }
 
 func isOpen(w *report.Wekufe) bool {
-	return w.Accepted == "" && (w.Outcome == report.Survived || w.Outcome == report.NoCoverage)
+	return w.Accepted == "" && (w.Weakened || w.Outcome == report.Survived || w.Outcome == report.NoCoverage)
 }
 
-// topic is what one thread is about: the survivors of a line, or a block that no test runs.
+// topic is what one thread is about: the survivors of a line, a block that no test runs, or an edit that weakens a test.
 type topic struct {
 	file, enclosing string
 	first, last     int
@@ -93,6 +93,10 @@ func topicsOf(r *report.Report) []topic {
 		} else {
 			topics = append(topics, topic{file, block.Enclosing, block.First, block.Last, block.Wekufe})
 		}
+	}
+	for _, k := range r.Weakenings() {
+		file, line := k.Place()
+		topics = append(topics, topic{file, k.Test, line, line, k.Wekufe})
 	}
 	return topics
 }

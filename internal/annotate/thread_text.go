@@ -45,13 +45,15 @@ func (tw threadWriter) knows(ids []string) bool {
 // write returns the first comment of a thread about these wekufe.
 func (tw threadWriter) write(ids []string) (body string, settled bool) {
 	state := threadMark{Lane: tw.lane}
-	var survivors, uncovered []report.Wekufe
+	var survivors, uncovered, weakened []report.Wekufe
 	var dealtWith []string
 	for _, id := range ids {
 		e := entry{ID: id}
 		switch w := tw.byID[id]; {
 		case w == nil || !isOpen(w):
 			dealtWith = append(dealtWith, "- "+fate(w)+"\n")
+		case w.WasKilledBy != nil:
+			e.Waiver, weakened = w.Waiver, append(weakened, *w)
 		case w.Outcome == report.Survived:
 			e.Waiver, survivors = w.Waiver, append(survivors, *w)
 		default:
@@ -67,10 +69,13 @@ func (tw threadWriter) write(ids []string) (body string, settled bool) {
 	if len(uncovered) > 0 {
 		parts = append(parts, report.Block{Wekufe: uncovered}.Markdown())
 	}
+	for _, k := range report.WeakeningsOf(weakened) {
+		parts = append(parts, k.Markdown())
+	}
 	if len(dealtWith) > 0 {
 		parts = append(parts, "**Dealt with**\n\n"+strings.Join(dealtWith[:min(len(dealtWith), mostShown)], "")+more(len(dealtWith)))
 	}
-	if len(survivors)+len(uncovered) > 0 {
+	if !state.settled() {
 		parts = append(parts, "<sub>"+tw.howToWaive()+"</sub>")
 	}
 	return mark("thread", state) + strings.TrimSpace(strings.Join(parts, "\n")), state.settled()
@@ -98,7 +103,7 @@ func more(all int) string {
 func fate(w *report.Wekufe) string {
 	switch {
 	case w == nil:
-		return "The code in question was rewritten, or is no longer part of this pull request."
+		return "The code or test in question was rewritten, or is no longer part of this pull request."
 	case w.Accepted != "":
 		return w.Change() + ": accepted. " + report.MarkdownText(w.Accepted)
 	case w.Outcome == report.Killed && w.KilledBy != nil:

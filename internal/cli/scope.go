@@ -67,7 +67,7 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 	default:
 		change, err := diffscope.Since(ctx, request.Root, s.since)
 		request.Scope.Kind, request.Scope.Base, request.Scope.Head = report.ScopeDiff, change.Base, change.Head
-		request.Changed = change.Scope
+		request.Changed, request.Past = change.Scope, change.Past
 		return err
 	}
 	var err error

@@ -13,8 +13,8 @@ import (
 	"github.com/kalku/action/internal/spell"
 )
 
-// Gating lists the outcomes that score.fail_on may name. The others are good news, or already make a run incomplete.
-var Gating = []string{"survived", "no_coverage", "timeout", "crashed", "nondeterministic"}
+// Gating lists what score.fail_on may name. The other outcomes are good news, or already make a run incomplete.
+var Gating = []string{"survived", "no_coverage", "timeout", "crashed", "nondeterministic", "weakened"}
 
 // mostWorkers bounds a slip of the keyboard: each worker gets a copy of the project.
 const mostWorkers = 1024
@@ -25,6 +25,9 @@ var workerName = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
 // Check refuses values out of range. Load calls it; call it again once flags are applied.
 func (c Config) Check() error {
 	err := cmp.Or(c.Run.check(), c.Score.check(), atLeast("review.max_comments", c.Review.MaxComments, 0))
+	if !c.Run.Weakened && slices.Contains(c.Score.FailOn, "weakened") {
+		err = cmp.Or(err, faultIn("run.weakened", " is false, so the \"weakened\" of score.fail_on would never be measured; drop one of the two"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Workers)) {
 		err = cmp.Or(err, c.Workers[name].check(name))
 	}

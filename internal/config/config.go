@@ -25,6 +25,7 @@ type Run struct {
 	Exclude        []string `toml:"exclude" json:"exclude"`
 	ExcludeCalls   []string `toml:"exclude_calls" json:"exclude_calls"`
 	SkipNoise      bool     `toml:"skip_noise" json:"skip_noise"`
+	Weakened       bool     `toml:"weakened" json:"weakened"`
 	TimeoutFloorMS int      `toml:"timeout_floor_ms" json:"timeout_floor_ms"`
 	// MemoryLimitMB is nil for a share of the machine, and 0 for no limit.
 	MemoryLimitMB *int   `toml:"memory_limit_mb" json:"memory_limit_mb"`
@@ -66,7 +67,7 @@ type Driver struct {
 // Default is the configuration of a project without a file.
 func Default() Config {
 	return Config{
-		Run:    Run{Spells: spell.Defaults(), SkipNoise: true, TimeoutFloorMS: 500},
+		Run:    Run{Spells: spell.Defaults(), SkipNoise: true, Weakened: true, TimeoutFloorMS: 500},
 		Score:  Score{FailOn: []string{"survived", "no_coverage"}},
 		Review: Review{MaxComments: 10},
 	}

@@ -50,6 +50,7 @@ func changedLines(edits []*edit) Scope {
 	for _, comparisons := range byExtension {
 		closeMoves(comparisons)
 		for _, c := range comparisons {
+			c.edit.lineEdits = c.lineEdits()
 			if ranges := c.new.openRanges(); len(ranges) > 0 {
 				scope[c.newPath] = Lines{Ranges: ranges}
 			}
@@ -129,7 +130,7 @@ func closeMoves(comparisons []*comparison) {
 				return weight(meaning)+sharedWeight(from, origin{&c.new, i}, -1)+sharedWeight(from, origin{&c.new, i}, 1) >= movedWeight
 			})
 			if found >= 0 {
-				c.new.open[i] = false
+				c.new.open[i], candidates[found].open[candidates[found].line] = false, false
 				candidates[found] = candidates[0]
 				origins[meaning] = candidates[1:]
 			}

@@ -22,14 +22,7 @@ func (r *Repo) Counterparts(ctx context.Context, commit string, files []string) 
 		return nil, err
 	}
 	edits = slices.DeleteFunc(edits, func(e *edit) bool { return e.oldPath == "" || !slices.Contains(files, e.newPath) })
-	names := make([]string, len(edits))
-	for i, e := range edits {
-		names[i] = e.oldBlob
-		if e.oldBlob == "" {
-			names[i] = commit + ":" + e.oldPath
-		}
-	}
-	found, err := r.objects(ctx, names)
+	found, err := r.objects(ctx, oldNames(commit, edits))
 	if err != nil {
 		return nil, err
 	}

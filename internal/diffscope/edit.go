@@ -20,12 +20,14 @@ import (
 // edit is one file's part of a diff. A path is empty on the side where the file does not exist.
 type edit struct {
 	oldPath, newPath string
-	oldBlob          string
+	oldBlob, oldMode string
 	hunks            []hunk
 	// whole marks a file of which every line is new.
 	whole bool
 	// before and after are the file's lines. They are only read where lines may have moved.
 	before, after []string
+	// lineEdits is set once they have been compared.
+	lineEdits []LineEdit
 }
 
 // hunk replaces some lines with others, with no context around them.
@@ -79,6 +81,9 @@ func editOf(file *diff.FileDiff) *edit {
 	for _, header := range file.Extended {
 		if blobs, ok := strings.CutPrefix(header, "index "); ok && e.oldPath != "" {
 			e.oldBlob, _, _ = strings.Cut(blobs, "..")
+		}
+		if mode, ok := oldModeOf(header); ok {
+			e.oldMode = mode
 		}
 	}
 	for _, h := range file.Hunks {

@@ -55,3 +55,18 @@ func (r *Repo) objects(ctx context.Context, names []string) ([]object, error) {
 	}
 	return found, nil
 }
+
+// sizeOf adds up the sizes of objects without reading them.
+func (r *Repo) sizeOf(ctx context.Context, names []string) (total int, err error) {
+	if len(names) == 0 {
+		return 0, nil
+	}
+	var out bytes.Buffer
+	err = r.store.Run(ctx, strings.NewReader(strings.Join(names, "\n")+"\n"), &out, "cat-file", "--batch-check=%(objectsize)")
+	for line := range strings.Lines(out.String()) {
+		// A missing object has no size.
+		size, _ := strconv.Atoi(strings.TrimSpace(line))
+		total += size
+	}
+	return total, err
+}

@@ -13,6 +13,7 @@ import (
 type Change struct {
 	Base, Head string
 	Scope      Scope
+	Past       Past
 }
 
 // defaultBranches are tried in turn when no base is named.
@@ -55,7 +56,9 @@ func Since(ctx context.Context, root, ref string) (Change, error) {
 	for path := range strings.FieldsFuncSeq(untracked, func(r rune) bool { return r == 0 }) {
 		edits = append(edits, &edit{newPath: path, whole: true})
 	}
-	change.Scope, err = r.scope(ctx, edits)
+	if change.Scope, err = r.scope(ctx, edits); err == nil {
+		change.Past, err = r.past(ctx, change.Base, edits)
+	}
 	return change, err
 }
 
@@ -63,6 +66,7 @@ func Since(ctx context.Context, root, ref string) (Change, error) {
 type Diff struct {
 	// Scope counts lines as the files on disk have them.
 	Scope Scope
+	Past  Past
 	// Before gives the earlier path of every file that was added or changed, and "" for a new one.
 	Before map[string]string
 }
@@ -86,7 +90,10 @@ func (r *Repo) Between(ctx context.Context, base, head string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	diff.Scope, err = r.scope(ctx, slices.DeleteFunc(edits, func(e *edit) bool { return !touched[e.path()] }))
+	edits = slices.DeleteFunc(edits, func(e *edit) bool { return !touched[e.path()] })
+	if diff.Scope, err = r.scope(ctx, edits); err == nil {
+		diff.Past, err = r.past(ctx, base, edits)
+	}
 	return diff, err
 }
 

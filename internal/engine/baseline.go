@@ -50,7 +50,7 @@ func (r *run) baseline(ctx context.Context, lead *seat, jobs []*job) error {
 	}
 
 	for _, t := range tests {
-		if t.Status == protocol.Passed {
+		if t.Status == protocol.Passed && r.counts(t) {
 			t.suite.tests = append(t.suite.tests, t)
 			for _, key := range t.Reached {
 				jobs[key-1].tests = append(jobs[key-1].tests, t)

@@ -81,7 +81,7 @@ func (r *run) savedInventory(c *crew) (inventory, bool) {
 // needsNoBuild plans on the side, to see whether each job has its verdict or its baseline already.
 func (r *run) needsNoBuild(c *crew, known inventory) bool {
 	side := newRun(r.Request, nil)
-	side.workspace, side.inScope = r.workspace, r.inScope
+	side.workspace, side.inScope, side.hindsight = r.workspace, r.inScope, r.hindsight
 	recalled, err := r.memory.recall(c.project, known, r.lead.Path)
 	if err != nil || side.readDeclarations() != nil {
 		return false

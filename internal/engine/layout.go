@@ -57,6 +57,9 @@ func (req *Request) layOut(ctx context.Context, builtIn []language.Language) (*l
 	if err != nil {
 		return nil, err
 	}
+	if req.onBase {
+		req.rewind(&l.origin)
+	}
 	for i := range l.languages {
 		for _, p := range l.projectsOf(&l.languages[i]) {
 			name := p.language.Name

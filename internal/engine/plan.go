@@ -125,7 +125,7 @@ func digest(bytes int, text string) string {
 // admits decides whether a site is this run's, and counts it as noise or towards the shards.
 func (r *run) admits(j *job, text *source) bool {
 	line := text.line(cmp.Or(j.site.Anchor, j.site.Start))
-	if !r.lines(j.site.File).Overlap(line, line) || !strings.HasPrefix(j.wekufe.ID, r.Only) {
+	if !r.lines(j.site.File).Overlap(line, line) || !strings.HasPrefix(j.wekufe.ID, r.Only) || (r.kills != nil && !r.revisits(j, line)) {
 		return false
 	}
 	if rule := r.noiseRule(j.site); rule != "" {

@@ -44,6 +44,7 @@ func (r *run) measureProject(ctx context.Context, p *project) error {
 		}
 	}
 	for _, j := range jobs {
+		r.blame(&j.wekufe)
 		r.report.Wekufe = append(r.report.Wekufe, j.finished())
 	}
 	return nil

@@ -20,7 +20,9 @@ type Request struct {
 	Scope report.Scope `json:"scope"`
 	// Changed is the lines of a diff scope.
 	Changed diffscope.Scope `json:"changed,omitempty"`
-	Config  config.Config   `json:"config"`
+	// Past, where the diff has a base, is what weakened tests are found with.
+	Past   diffscope.Past `json:"past,omitzero"`
+	Config config.Config  `json:"config"`
 	// Only, when set, keeps the run to the wekufe whose ids start with it.
 	Only string `json:"only,omitempty"`
 	// Limit and Budget end the run after so many casts or so long; 0 is no end.
@@ -34,6 +36,9 @@ type Request struct {
 	Install bool `json:"install,omitempty"`
 	// PrepareOnly stops when dependencies are in place, so that the run proper needs no network.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
+
+	// onBase measures the files as Past has them.
+	onBase bool
 }
 
 // Progress is one step of a run. Total is above 0 while casting; otherwise Message says what goes on.

@@ -28,6 +28,7 @@ type run struct {
 	waivers *waivers
 	session *Session
 	*workspace
+	hindsight
 	// inScope counts the sites met so far, to deal them out to shards; cast those that count against Limit.
 	inScope, cast int
 
@@ -50,7 +51,7 @@ func newRun(req Request, progress func(Progress)) *run {
 	}}
 }
 
-func (r *run) measure(ctx context.Context) (err error) {
+func (r *run) measure(ctx context.Context) error {
 	layout, err := r.layOut(ctx, r.session.languages)
 	if err != nil {
 		return err
@@ -58,6 +59,14 @@ func (r *run) measure(ctx context.Context) (err error) {
 	if err := r.readDeclarations(); err != nil {
 		return err
 	}
+	if err := r.measureScope(ctx, layout); err != nil {
+		return err
+	}
+	r.findWeakened(ctx, layout)
+	return nil
+}
+
+func (r *run) measureScope(ctx context.Context, layout *layout) (err error) {
 	projects, err := r.assign(layout)
 	if err != nil {
 		return err

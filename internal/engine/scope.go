@@ -32,7 +32,7 @@ func (r *run) assign(l *layout) ([]*project, error) {
 			r.skip(file, report.SkipExcluded)
 		case owner == nil:
 			r.skip(file, report.SkipUnclaimed)
-		default:
+		case r.concerns(owner):
 			if len(owner.files) == 0 {
 				busy = append(busy, owner)
 			}

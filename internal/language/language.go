@@ -14,6 +14,8 @@ type Language struct {
 	// Disposable names folders of build output or installed packages. Where git tracks
 	// nothing in one, it is not copied to the reni.
 	Disposable []string
+	// Tests lets kalku tell which tests a change edits.
+	Tests TestSyntax
 	// Settings are the keys of its table in .kalku.toml.
 	Settings []Setting
 	// Command returns the worker's command line, first unpacking or building the worker

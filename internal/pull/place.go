@@ -17,6 +17,9 @@ func (p *Pull) placeInHead(ctx context.Context, r *report.Report) error {
 	var files []string
 	for i := range r.Wekufe {
 		files = append(files, r.Wekufe[i].File)
+		if test := r.Wekufe[i].WasKilledBy; test != nil {
+			files = append(files, test.File)
+		}
 	}
 	counterparts, err := p.repo.Counterparts(ctx, p.head, slices.Compact(slices.Sorted(slices.Values(files))))
 	if err != nil {
@@ -24,6 +27,12 @@ func (p *Pull) placeInHead(ctx context.Context, r *report.Report) error {
 	}
 	for i := range r.Wekufe {
 		w := &r.Wekufe[i]
+		if test := w.WasKilledBy; test != nil {
+			if inHead, differs := counterparts[test.File]; differs {
+				test.File = inHead.Path
+				test.Line, _ = inHead.Line(test.Line)
+			}
+		}
 		inHead, differs := counterparts[w.File]
 		switch {
 		case differs:

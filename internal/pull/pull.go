@@ -98,11 +98,11 @@ func (p *Pull) read(ctx context.Context, source Source, languages []language.Lan
 	}
 	p.before = diff.Before
 	p.Request = engine.Request{
-		Root: source.Root, Dir: source.Dir, Changed: diff.Scope,
+		Root: source.Root, Dir: source.Dir, Changed: diff.Scope, Past: diff.Past,
 		Scope: report.Scope{Kind: report.ScopeDiff, Base: p.start, Head: p.head},
 	}
 	if source.All {
-		p.Request.Scope.Kind, p.Request.Changed = report.ScopeAll, nil
+		p.Request.Scope.Kind, p.Request.Changed, p.Request.Past = report.ScopeAll, nil, diffscope.Past{}
 	}
 	if p.Request.Config, err = p.guardedConfig(ctx, source.Dir, languages); err != nil {
 		return err

@@ -27,6 +27,9 @@ type Origin struct {
 	disposable func(dir string) bool
 	// tracked holds the folders with a file that git tracks; nil outside a repository.
 	tracked map[string]bool
+	// lacks and has are what Rewind was given.
+	lacks []string
+	has   map[string]File
 }
 
 // Inspect lists the checkout at root. A folder that disposable accepts is left out, of the list
@@ -108,6 +111,9 @@ func (o *Origin) copyTo(ctx context.Context, tree, workspace string) error {
 	}}.run(ctx)
 	for _, dir := range repositories {
 		err = errors.Join(err, borrowRepository(ctx, filepath.Join(o.Root, dir), filepath.Join(tree, dir)))
+	}
+	if err == nil {
+		err = o.rewind(tree)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot copy %s to the workspace: %w", o.Root, err)

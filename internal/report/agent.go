@@ -7,23 +7,24 @@ import (
 
 // Brief is one finding with all that a coding agent needs to write the missing test.
 type Brief struct {
-	Type          string   `json:"type" jsonschema:"the outcome: survived, no_coverage, killed and so on"`
-	ID            string   `json:"id"`
-	Language      string   `json:"language"`
-	File          string   `json:"file"`
-	Line          int      `json:"line"`
-	Col           int      `json:"col"`
-	Enclosing     string   `json:"enclosing"`
-	Spell         string   `json:"spell" jsonschema:"the kind of defect"`
-	Original      string   `json:"original"`
-	Replacement   string   `json:"replacement"`
-	Diff          []string `json:"diff,omitempty"`
-	Context       []string `json:"context,omitempty" jsonschema:"the numbered source lines around it"`
-	Hint          string   `json:"hint,omitempty" jsonschema:"which test is missing"`
-	Why           string   `json:"why,omitempty"`
-	CoveringTests []string `json:"covering_tests,omitempty"`
-	KilledBy      string   `json:"killed_by,omitempty"`
-	Accepted      string   `json:"accepted,omitempty"`
+	Type          string      `json:"type" jsonschema:"the outcome: survived, no_coverage, killed and so on"`
+	ID            string      `json:"id"`
+	Language      string      `json:"language"`
+	File          string      `json:"file"`
+	Line          int         `json:"line"`
+	Col           int         `json:"col"`
+	Enclosing     string      `json:"enclosing"`
+	Spell         string      `json:"spell" jsonschema:"the kind of defect"`
+	Original      string      `json:"original"`
+	Replacement   string      `json:"replacement"`
+	Diff          []string    `json:"diff,omitempty"`
+	Context       []string    `json:"context,omitempty" jsonschema:"the numbered source lines around it"`
+	Hint          string      `json:"hint,omitempty" jsonschema:"which test is missing"`
+	Why           string      `json:"why,omitempty"`
+	CoveringTests []string    `json:"covering_tests,omitempty"`
+	KilledBy      string      `json:"killed_by,omitempty"`
+	Accepted      string      `json:"accepted,omitempty"`
+	WasKilledBy   *EditedTest `json:"was_killed_by,omitempty" jsonschema:"the test that caught it until the change deleted or loosened it"`
 	// Others are the rest of the ids in a block that no test reaches.
 	Others []string `json:"others,omitempty" jsonschema:"ids of further defects in the same unreached block"`
 	Verify string   `json:"verify" jsonschema:"the command that tells whether a new test catches it"`
@@ -56,7 +57,7 @@ func WriteAgent(w io.Writer, r *Report) error {
 	return encoder.Encode(r.Summary())
 }
 
-// Briefs gives the open findings: survivors, blocks that no test reaches, and whatever else fails the gate.
+// Briefs gives the open findings: survivors, blocks that no test reaches, what weakened tests let through, and whatever else fails the gate.
 func (r *Report) Briefs() []Brief {
 	briefs := each(r.Open(Survived), r.Brief)
 	for _, block := range r.Uncovered() {
@@ -66,12 +67,17 @@ func (r *Report) Briefs() []Brief {
 		brief.Others = each(block.Wekufe[1:], func(w Wekufe) string { return w.ID })
 		briefs = append(briefs, brief)
 	}
-	return append(briefs, each(r.otherBlockers(), r.Brief)...)
+	for _, k := range r.Weakenings() {
+		briefs = append(briefs, each(k.Wekufe, r.Brief)...)
+	}
+	return append(briefs, each(r.OtherBlockers(), r.Brief)...)
 }
 
-// otherBlockers are the wekufe that fail the gate though they neither survived nor lack coverage.
-func (r *Report) otherBlockers() []Wekufe {
-	return r.filter(func(w Wekufe) bool { return w.Outcome != Survived && w.Outcome != NoCoverage && r.Gate.Blocks(w) })
+// OtherBlockers are the wekufe in scope that fail the gate though they neither survived nor lack coverage.
+func (r *Report) OtherBlockers() []Wekufe {
+	return r.filter(func(w Wekufe) bool {
+		return w.Outcome != Survived && w.Outcome != NoCoverage && !w.Weakened && r.Gate.Blocks(w)
+	})
 }
 
 // Brief describes one wekufe of the report.
@@ -81,7 +87,7 @@ func (r *Report) Brief(w Wekufe) Brief {
 		File: w.File, Line: w.Span.Start.Line, Col: w.Span.Start.Col, Enclosing: w.Enclosing,
 		Spell: w.Spell, Original: w.Original, Replacement: w.Replacement,
 		Diff: w.Diff(), Context: r.context(w.File, w.Span.Start.Line, w.Span.LastLine()),
-		Why: w.Why, CoveringTests: w.CoveringTests, Accepted: w.Accepted, Verify: "kalku cast " + w.ID,
+		Why: w.Why, CoveringTests: w.CoveringTests, Accepted: w.Accepted, WasKilledBy: w.WasKilledBy, Verify: "kalku cast " + w.ID,
 	}
 	if w.Outcome == Survived {
 		brief.Hint = w.Hint

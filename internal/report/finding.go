@@ -88,9 +88,9 @@ func (w *Wekufe) Tests() string {
 // WaiverLine is the line to paste into a waiver file; the reason goes at its end.
 func (w *Wekufe) WaiverLine() string { return waiver.Line(w.Waiver, "") }
 
-// Open returns the wekufe of one outcome that nobody has accepted, most telling first.
+// Open returns the wekufe of one outcome in scope that nobody has accepted, most telling first.
 func (r *Report) Open(outcome Outcome) []Wekufe {
-	return r.filter(func(w Wekufe) bool { return w.Outcome == outcome && w.Accepted == "" })
+	return r.filter(func(w Wekufe) bool { return w.Outcome == outcome && w.Accepted == "" && !w.Weakened })
 }
 
 func (r *Report) filter(keep func(Wekufe) bool) []Wekufe {
@@ -117,7 +117,7 @@ const widestGap = 3
 
 // Uncovered groups the open no_coverage wekufe into blocks, by file and line.
 func (r *Report) Uncovered() []Block {
-	inOrder := r.filter(func(w Wekufe) bool { return w.Outcome != Equivalent })
+	inOrder := r.filter(func(w Wekufe) bool { return w.Outcome != Equivalent && !w.Weakened })
 	slices.SortStableFunc(inOrder, func(a, b Wekufe) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Span.Start.Byte, b.Span.Start.Byte))
 	})

@@ -40,7 +40,9 @@ func (r *Report) Conclude() {
 	for i := range r.Wekufe {
 		w := &r.Wekufe[i]
 		w.CoveringTests = orEmpty(w.CoveringTests)
-		r.Counts[w.Outcome]++
+		if !w.Weakened {
+			r.Counts[w.Outcome]++
+		}
 	}
 	r.Score = nil
 	if judged := r.Counts[Killed] + r.Counts[Survived]; judged > 0 {
@@ -61,7 +63,12 @@ func (r *Report) Conclude() {
 
 // Blocks reports whether this wekufe by itself fails the gate.
 func (g Gate) Blocks(w Wekufe) bool {
-	if w.Accepted != "" || (w.Outcome == Survived && g.Threshold != nil) {
+	switch {
+	case w.Accepted != "":
+		return false
+	case w.Weakened:
+		return slices.Contains(g.FailOn, Weakened)
+	case w.Outcome == Survived && g.Threshold != nil:
 		return false
 	}
 	return slices.Contains(g.FailOn, string(w.Outcome))
@@ -96,7 +103,15 @@ func (r *Report) unmeasured() []string {
 
 // Casts is the number of wekufe that were tried, whatever came of it.
 func (r *Report) Casts() int {
-	return len(r.Wekufe) - r.Counts[NoCoverage] - r.Counts[Equivalent] - r.Counts[NotRun]
+	return r.counted() - r.Counts[NoCoverage] - r.Counts[Equivalent] - r.Counts[NotRun]
+}
+
+// counted is the number of wekufe in scope.
+func (r *Report) counted() (total int) {
+	for _, count := range r.Counts {
+		total += count
+	}
+	return total
 }
 
 // Count writes a number with the words that suit it.

@@ -33,7 +33,7 @@ func WriteHuman(w io.Writer, r *Report, colour bool) error {
 		s.note(note)
 	}
 	s.gap()
-	s.line(faint, "", r.Tally()+took(r))
+	s.line(faint, "", strings.TrimSpace(r.Tally()+took(r)))
 	s.line(bold+";"+map[int]style{ExitPass: green, ExitGated: red, ExitUnmeasured: yellow}[r.Exit], "", r.Headline())
 	_, err := io.WriteString(w, s.text.String())
 	return err
@@ -48,6 +48,7 @@ func WriteOne(to io.Writer, r *Report, w Wekufe, colour bool) error {
 		s.line(plain, "", line)
 	}
 	s.gap()
+	s.line(plain, "", w.Loss())
 	s.line(plain, "", prefixed("Accepted: ", w.Accepted))
 	s.line(plain, "", prefixed("Caught by: ", r.Brief(w).KilledBy))
 	s.line(bold, "", fmt.Sprintf("Outcome: %s (%s)", w.Outcome, Outcomes[outcomeRank(w.Outcome)].When))
@@ -78,7 +79,17 @@ func (s *screen) findings(r *Report) {
 		s.line(plain, "  ", block.Hint())
 		s.waivers(block.WaiverLines())
 	}
-	if len(survivors)+len(blocks) > 0 {
+	weakenings := r.Weakenings()
+	s.heading(weakenedHeading, len(weakenings))
+	for _, k := range weakenings {
+		s.gap()
+		s.line(bold, "", k.Location())
+		for _, line := range append([]string{k.Hint()}, k.Lines()...) {
+			s.line(plain, "  ", line)
+		}
+		s.waivers(Block{Wekufe: k.Wekufe}.WaiverLines())
+	}
+	if len(survivors)+len(blocks)+len(weakenings) > 0 {
 		s.gap()
 		s.line(faint, "", HowToWaive)
 	}

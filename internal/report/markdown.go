@@ -47,7 +47,8 @@ func (r *Report) sections() []section {
 	survivors, blocks := r.Open(Survived), r.Uncovered()
 	list(survivedHeading, each(survivors, markdownFinding))
 	list(uncoveredHeading, each(blocks, markdownUncovered))
-	if len(survivors)+len(blocks) > 0 {
+	list(weakenedHeading, each(r.Weakenings(), func(k Weakening) string { return markdownPlace(k.Location(), "") + k.Markdown() + "\n" }))
+	if len(survivors)+len(blocks)+len(r.Weakenings()) > 0 {
 		say(HowToWaive)
 	}
 	for _, kind := range unscored {

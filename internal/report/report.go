@@ -98,8 +98,18 @@ type Wekufe struct {
 	Accepted string `json:"accepted,omitempty"`
 	// Waiver is its line for either waiver file, up to where the reason goes.
 	Waiver string `json:"waiver"`
+	// Weakened marks one outside the changed lines that WasKilledBy killed on the base. It is in no count or score.
+	Weakened    bool        `json:"weakened,omitempty"`
+	WasKilledBy *EditedTest `json:"was_killed_by,omitempty"`
 	// Foreign is set when another framework made the change and judged it.
 	Foreign *Foreign `json:"foreign,omitempty"`
+}
+
+// EditedTest is a test of the base, and where reviewers see its edit. Line is 0 when its file was deleted.
+type EditedTest struct {
+	Test string `json:"test"`
+	File string `json:"file"`
+	Line int    `json:"line"`
 }
 
 // Foreign keeps another framework's own words for a change and for what became of it.
@@ -171,6 +181,7 @@ type Timing struct {
 	Prepare  int64 `json:"prepare"`
 	Baseline int64 `json:"baseline"`
 	Cast     int64 `json:"cast"`
+	Weakened int64 `json:"weakened,omitempty"`
 }
 
 // Place is where reviewers see the wekufe: in the pull request's head, if that differs.

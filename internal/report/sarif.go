@@ -85,7 +85,12 @@ func sarifResults(r *Report) []object {
 	for _, block := range r.Uncovered() {
 		add(block.Wekufe[0], object{"startLine": block.First, "endLine": block.Last}, block.Hint()+"\nWaiver:\n"+strings.Join(block.WaiverLines(), "\n"))
 	}
-	for _, w := range r.otherBlockers() {
+	for _, k := range r.Weakenings() {
+		for _, w := range k.Wekufe {
+			exact(w, w.Loss())
+		}
+	}
+	for _, w := range r.OtherBlockers() {
 		exact(w, "With it, "+Outcomes[outcomeRank(w.Outcome)].When+".")
 	}
 	return results

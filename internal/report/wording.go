@@ -74,6 +74,9 @@ func (r *Report) gaps() string {
 	if n := len(r.Uncovered()); n > 0 {
 		gaps = append(gaps, Count(n, "block", "blocks")+" of code that no test runs")
 	}
+	if n := len(r.Weakenings()); n > 0 {
+		gaps = append(gaps, Count(n, "edit that weakens", "edits that weaken")+" the tests")
+	}
 	for _, kind := range unscored {
 		if open := r.Open(kind.outcome); kind.outcome != NoCoverage && slices.ContainsFunc(open, r.Gate.Blocks) {
 			gaps = append(gaps, Count(len(open), "change", "changes")+" "+kind.counted)
@@ -82,9 +85,9 @@ func (r *Report) gaps() string {
 	return strings.Join(gaps, ", ")
 }
 
-// Tally gives the score with every count behind it. It is empty when there is no wekufe, and holds no source text.
+// Tally gives the score with every count behind it. It is empty when no wekufe is in scope, and holds no source text.
 func (r *Report) Tally() string {
-	if len(r.Wekufe) == 0 {
+	if r.counted() == 0 {
 		return ""
 	}
 	tally := "No score: no change was either caught or missed."

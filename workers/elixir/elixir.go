@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/kalku/action/internal/language"
@@ -23,6 +24,7 @@ var Language = language.Language{
 	Manifests:  []string{"mix.exs"},
 	Grouping:   language.Outermost,
 	Disposable: []string{"_build", ".elixir_ls", "cover"},
+	Tests:      language.TestSyntax{Ending: "_test.exs", Opening: regexp.MustCompile(`(?m)^[ \t]*(?:test|property)[ (]+"([^"#\\]*)`)},
 	Settings: []language.Setting{
 		{Key: "test_args", Kind: language.TextList, Help: "options of mix test: --include, --exclude, --only, --no-start"},
 	},

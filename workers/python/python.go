@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/kalku/action/internal/language"
 )
@@ -22,6 +23,7 @@ var Language = language.Language{
 	Manifests:  []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile", "pytest.ini", "tox.ini"},
 	Grouping:   language.Outermost,
 	Disposable: disposable,
+	Tests:      language.TestSyntax{Ending: ".py", Opening: regexp.MustCompile(`(?m)^[ \t]*(?:async )?def (test[\pL\w]*)\(`)},
 	Settings: []language.Setting{
 		{Key: "interpreter", Kind: language.Text, Help: "the Python that runs the tests: a command, or a path from the project's folder"},
 		{Key: "runner", Kind: language.Text, Help: `"pytest" or "unittest"; by default, whichever the project's files point to`},

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,11 @@ var Language = language.Language{
 	Manifests:  []string{"Cargo.toml"},
 	Grouping:   language.Outermost,
 	Disposable: []string{"target"},
+	Tests: language.TestSyntax{
+		Ending:  ".rs",
+		Opening: regexp.MustCompile(`(?s)#\[(?:\w+::)*(?:rs)?test\b.*?\bfn\s+([\pL\w]+)`),
+		From:    regexp.MustCompile(`#\[cfg\(test\)\]\s*mod \w+ \{`),
+	},
 	Settings: []language.Setting{
 		{Key: "features", Kind: language.TextList, Help: "cargo features to turn on", ChoosesSites: true},
 		{Key: "all_features", Kind: language.Boolean, Help: "turn on every feature", ChoosesSites: true},

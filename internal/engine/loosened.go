@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/language"
+)
+
+var (
+	// silencing matches a new line that can keep a test from running, or from failing.
+	silencing = regexp.MustCompile(`(?i)skip|ignore|disabled|xfail|expectedFailure|assume|go:build|#!?\[cfg|^\s*(return;?|try\s*[:{]|if \(?false\b.*|/\*)\s*$`)
+	// importing matches a line whose removal by itself loosens nothing.
+	importing = regexp.MustCompile(`^\s*((import|from|alias|require) .*|use .*;|([\w.]+ )?"[^"]+")\s*$`)
+)
+
+// loosenedTest is a test of the base that the change deletes, or edits in a way that may loosen it.
+type loosenedTest struct {
+	Name, File string
+	// now and line are where the edit is on disk. now is empty for a file that was deleted.
+	now  string
+	line int
+}
+
+func loosenedTests(past diffscope.Past, known *language.Language) []loosenedTest {
+	var loosened []loosenedTest
+	for _, file := range slices.Sorted(maps.Keys(past.Files)) {
+		was := past.Files[file]
+		tests, from := known.Tests.Find(file, string(was.Content))
+		if len(tests) == 0 {
+			continue
+		}
+		lines := strings.Split(string(was.Content), "\n")
+		edits := slices.DeleteFunc(slices.Clone(was.Edits), func(e diffscope.LineEdit) bool {
+			if e.Added != "" {
+				return e.Was < from || !silencing.MatchString(e.Added)
+			}
+			return e.Was < from || importing.MatchString(lines[e.Was-1])
+		})
+		holds := func(t language.WrittenTest, e diffscope.LineEdit) bool { return t.First <= e.Was && e.Was <= t.Last }
+		shared := slices.IndexFunc(edits, func(e diffscope.LineEdit) bool {
+			return !slices.ContainsFunc(tests, func(t language.WrittenTest) bool { return holds(t, e) })
+		})
+		for _, t := range tests {
+			found := loosenedTest{Name: t.Name, File: file, now: was.Now, line: 1}
+			switch own := slices.IndexFunc(edits, func(e diffscope.LineEdit) bool { return holds(t, e) }); {
+			case own >= 0:
+				found.line = edits[own].Now
+			case shared >= 0:
+				found.line = edits[shared].Now
+			case was.Now == file || strings.HasSuffix(was.Now, known.Tests.Ending):
+				// Not so a file that has left, or whose new name takes it out of the suite.
+				continue
+			}
+			loosened = append(loosened, found)
+		}
+	}
+	return loosened
+}
+
+// whichIs returns the loosened test that a worker's test is, or nil. Among namesakes, the file decides.
+func whichIs(loosened []loosenedTest, name string) (best *loosenedTest) {
+	rank := func(t *loosenedTest) (rank int) {
+		for _, part := range []string{strings.TrimSuffix(path.Base(t.File), path.Ext(t.File)), path.Base(path.Dir(t.File))} {
+			if mentions(name, part) {
+				rank++
+			}
+		}
+		// An Elixir test's name can be a part of another's.
+		return 3*len(t.Name) + rank
+	}
+	for i := range loosened {
+		if t := &loosened[i]; mentions(name, t.Name) && (best == nil || rank(t) > rank(best)) {
+			best = t
+		}
+	}
+	return best
+}
+
+// mentions reports whether text has these words, and not as part of longer ones.
+func mentions(text, words string) bool {
+	joined := func(at int) bool { return at > 0 && at < len(text) && inWord(text[at-1]) && inWord(text[at]) }
+	for from := 0; from <= len(text); {
+		at := strings.Index(text[from:], words)
+		if at < 0 {
+			break
+		}
+		if !joined(from+at) && !joined(from+at+len(words)) {
+			return true
+		}
+		from += at + 1
+	}
+	return false
+}
+
+func inWord(b byte) bool {
+	return b == '_' || b >= 0x80 || ('0' <= b && b <= '9') || ('a' <= b|0x20 && b|0x20 <= 'z')
+}

@@ -1,0 +1,61 @@
+package language
+
+import (
+	"regexp"
+	"strings"
+)
+
+// TestSyntax is enough to find a language's tests in a file without a parser. The zero value finds none.
+type TestSyntax struct {
+	// Ending is that of the files that can hold tests.
+	Ending string
+	// Opening matches the start of a test. Its group is the test's name, or the start of it.
+	Opening *regexp.Regexp
+	// From, where it matches, parts a file's code from its tests.
+	From *regexp.Regexp
+}
+
+// WrittenTest is a test, and the lines from First to Last that it takes up with its decorators.
+type WrittenTest struct {
+	Name        string
+	First, Last int
+}
+
+// Find returns the tests of a file in order, and the line from which it is test code.
+func (s TestSyntax) Find(file, text string) (tests []WrittenTest, from int) {
+	if s.Opening == nil || !strings.HasSuffix(file, s.Ending) {
+		return nil, 0
+	}
+	lines := strings.Split(text, "\n")
+	blank := func(line int) bool { return strings.TrimSpace(lines[line-1]) == "" }
+	indent := func(line int) int { return len(lines[line-1]) - len(strings.TrimLeft(lines[line-1], " \t")) }
+
+	openings := s.Opening.FindAllStringSubmatchIndex(text, -1)
+	starts := make([]int, len(openings))
+	line, counted := 1, 0
+	for i, at := range openings {
+		line, counted = line+strings.Count(text[counted:at[0]], "\n"), at[0]
+		starts[i] = line
+	}
+	starts = append(starts, len(lines)+1)
+	previous := 0
+	for i, at := range openings {
+		t := WrittenTest{Name: text[at[2]:at[3]], First: starts[i], Last: starts[i]}
+		for t.First > previous+1 && !blank(t.First-1) {
+			t.First--
+		}
+		// What follows a blank line, and is no further in than the test, is something else.
+		for t.Last+1 < starts[i+1] && (!blank(t.Last) || blank(t.Last+1) || indent(t.Last+1) > indent(starts[i])) {
+			t.Last++
+		}
+		tests, previous = append(tests, t), starts[i]
+	}
+
+	from = 1
+	if s.From != nil && len(tests) > 0 {
+		if at := s.From.FindStringIndex(text); at != nil {
+			from = min(tests[0].First, 1+strings.Count(text[:at[0]], "\n"))
+		}
+	}
+	return tests, from
+}
