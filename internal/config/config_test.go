@@ -162,3 +162,16 @@ workers.lua = {command = ['true'], extensions = ['.go']}`)
 		t.Errorf("nothing changed, yet %q", changed)
 	}
 }
+
+func FuzzAFileIsSoundOrItsFaultIsPlaced(f *testing.F) {
+	f.Add("\ufeff[run]\r\nspells = ['arm']\nworkers = 2\n[score]\nthreshold = 0.5\n[go]\ntags = ['a']\n[workers.x]\ncommand = ['x']\nextensions = ['.x']\n[x]\ny.z = 1\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		c, err := load(content)
+		if err != nil && !strings.HasPrefix(err.Error(), config.FileName+":") {
+			t.Errorf("the error names no file: %v", err)
+		}
+		if _, changed := config.Guard(c, c, languages); err == nil && (c.Check() != nil || len(changed) > 0) {
+			t.Errorf("it was taken, but gives %v and differs from itself in %q", c.Check(), changed)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -61,4 +62,26 @@ func TestABadPatchIsRefused(t *testing.T) {
 	if scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("\n")); err != nil || len(scope) > 0 {
 		t.Errorf("an empty diff: %v, %v", scope, err)
 	}
+}
+
+func FuzzAPatchPicksOnlyLinesOfItsFile(f *testing.F) {
+	const source = "def f(a):\n    return 'é' # x\n"
+	f.Add(".py", source, "--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n def f(a):\n-    return 1\n+    return 'é' # x\n")
+	for _, extension := range []string{".go", ".java", ".rs", ".ex"} {
+		f.Add(extension, "a(\"b\", 'c') /* d */ ~s(e) r#\"f\"#\n", "--- /dev/null\n+++ b/a"+extension+"\n@@ -0,0 +1 @@\n+a(\"b\", 'c') /* d */ ~s(e) r#\"f\"#\n")
+	}
+	f.Fuzz(func(t *testing.T, extension, content, patch string) {
+		root := t.TempDir()
+		if strings.Contains(extension, "/") || os.WriteFile(root+"/a"+extension, []byte(content), 0o644) != nil {
+			return
+		}
+		scope, _ := diffscope.FromPatch(root, strings.NewReader(patch))
+		for file, lines := range scope {
+			for _, r := range lines.Ranges {
+				if file != "a"+extension || r.First < 1 || r.Last < r.First || r.Last > 1+strings.Count(content, "\n") {
+					t.Errorf("got %v of %s", r, file)
+				}
+			}
+		}
+	})
 }

@@ -92,7 +92,8 @@ func (r *run) name(p *project, text *source, sites []protocol.Site) ([]*job, err
 		}
 		original := text.text[site.Start:site.End]
 		// A checkout with CRLF line ends has the same ids and waivers as one without.
-		key := waiver.Key{File: site.File, Enclosing: site.Enclosing, Spell: site.Spell, Original: strings.ReplaceAll(original, "\r\n", "\n")}
+		// Bytes that are not UTF-8 become what they are in a waiver line.
+		key := waiver.Key{File: site.File, Enclosing: site.Enclosing, Spell: site.Spell, Original: strings.ReplaceAll(string([]rune(original)), "\r\n", "\n")}
 		seen[key]++
 		key.Ordinal = seen[key]
 		if fingerprints[site.Statement] == "" {

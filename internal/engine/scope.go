@@ -3,7 +3,9 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -11,6 +13,9 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/report"
 )
+
+// mostSourceBytes is far above what people write, and keeps a parser from running for minutes.
+const mostSourceBytes = 16 << 20
 
 // assign hands each source file in scope to its project, and returns the projects that got one.
 func (r *run) assign(l *layout) ([]*project, error) {
@@ -33,6 +38,9 @@ func (r *run) assign(l *layout) ([]*project, error) {
 		case owner == nil:
 			r.skip(file, report.SkipUnclaimed)
 		case r.concerns(owner):
+			if info, err := os.Stat(filepath.Join(r.Root, file)); err == nil && info.Size() > mostSourceBytes {
+				return nil, fmt.Errorf("%s is over the limit of %d MiB for a source file; list it under run.exclude", file, mostSourceBytes>>20)
+			}
 			if len(owner.files) == 0 {
 				busy = append(busy, owner)
 			}

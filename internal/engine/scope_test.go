@@ -106,3 +106,13 @@ func TestShardsShareOutEverySiteOnce(t *testing.T) {
 		t.Errorf("got lines %v, want %v", lines, want)
 	}
 }
+
+func TestAHugeSourceFileIsRefusedUntilItIsExcluded(t *testing.T) {
+	repo := shellProject(t, gittest.Files{"gate.sh": harmless})
+	repo.Write(gittest.Files{"table.sh": strings.Repeat("#", 16<<20+1)})
+	r := kalkutest.Run(t, repo.Root)
+	wantOutcomes(t, r, report.ExitUnmeasured)
+	wantText(t, r.Incomplete, "table.sh is over the limit of 16 MiB")
+	r = kalkutest.Run(t, repo.Root, func(req *engine.Request) { req.Config.Run.Exclude = []string{"table.sh"} })
+	wantOutcomes(t, r, report.ExitGated, report.NoCoverage)
+}

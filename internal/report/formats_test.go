@@ -163,3 +163,24 @@ func TestWhatIsNotAReportIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAReportThatIsReadCanBeShown(f *testing.F) {
+	var saved strings.Builder
+	if err := report.WriteJSON(&saved, concluded(inGate("compare", ">=", ">", report.Survived), inGate("call", "log()", "", report.NoCoverage))); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(saved.String())
+	f.Fuzz(func(t *testing.T, content string) {
+		r, err := report.Read(strings.NewReader(content))
+		if err != nil {
+			return
+		}
+		for _, write := range []func(io.Writer, *report.Report) error{human, markdown, report.WriteAgent, report.WriteSARIF} {
+			if text := written(t, write, r); strings.Contains(text, "\x1b") {
+				t.Errorf("an escape got through: %q", text)
+			}
+		}
+		// It may refuse a report that lacks its sources.
+		_ = report.WriteHTML(io.Discard, r)
+	})
+}

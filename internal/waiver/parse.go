@@ -54,7 +54,7 @@ type entry struct {
 }
 
 func entries(content []byte) ([]entry, error) {
-	content, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), content)
+	content, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), content)
 	if err != nil {
 		return nil, err
 	}

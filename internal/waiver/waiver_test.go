@@ -76,3 +76,17 @@ func TestTheScoreIsOneNumberFromZeroToOne(t *testing.T) {
 		}
 	}
 }
+
+func FuzzWhatIsReadIsWrittenBackTheSame(f *testing.F) {
+	f.Add([]byte("\ufeff# notes\r\n" + limit + "  # why\r\n\"a b.go\" \"\" literal \"\\u00e9\" #2 # because\n"))
+	f.Add([]byte("caf\xe9.go f arm \"\" #1 # saved in Latin-1"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		read, _ := waiver.Parse("waivers", content)
+		for _, w := range read {
+			again, err := waiver.Parse("waivers", []byte(w.String()))
+			if err != nil || len(again) != 1 || again[0].Key != w.Key {
+				t.Errorf("%+v is written as %q, which reads as %+v (%v)", w, w.String(), again, err)
+			}
+		}
+	})
+}
