@@ -35,9 +35,17 @@ func loosenedTests(past diffscope.Past, known *language.Language) []loosenedTest
 			continue
 		}
 		lines := strings.Split(string(was.Content), "\n")
+		inserted := map[int]string{}
+		for _, e := range was.Edits {
+			inserted[e.Was] += e.Added + "\n"
+		}
+		newTests := map[int]bool{}
+		for at, text := range inserted {
+			newTests[at] = known.Tests.Opening.MatchString(text)
+		}
 		edits := slices.DeleteFunc(slices.Clone(was.Edits), func(e diffscope.LineEdit) bool {
 			if e.Added != "" {
-				return e.Was < from || !silencing.MatchString(e.Added)
+				return e.Was < from || newTests[e.Was] || !silencing.MatchString(e.Added)
 			}
 			return e.Was < from || importing.MatchString(lines[e.Was-1])
 		})
