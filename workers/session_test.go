@@ -1,10 +1,12 @@
 package workers_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,4 +109,29 @@ func turnsAVerdict(before, after map[string]string) bool {
 		}
 	}
 	return false
+}
+
+func TestCodeThatTestsReachByChanceFailsNoRun(t *testing.T) {
+	for _, known := range workers.All {
+		t.Run(known.Name, func(t *testing.T) {
+			root := kalkutest.Project(t, "incremental/"+known.Name)
+			// The test passes on either path, and the die decides which it takes.
+			replaceOnce(t, root, "81", "70")
+			die, amount := filepath.Join(t.TempDir(), "die"), filepath.Join(root, "amount.txt")
+			if err := errors.Join(os.WriteFile(die, []byte("1"), 0o644), os.Remove(amount), os.Symlink(die, amount)); err != nil {
+				t.Fatal(err)
+			}
+			r := engine.Run(t.Context(), kalkutest.Request(t, root), workers.All, func(p engine.Progress) {
+				if p.Total > 0 && p.Done == 0 {
+					_ = os.WriteFile(die, []byte("11"), 0o644)
+				}
+			})
+			missed := slices.ContainsFunc(r.Wekufe, func(w report.Wekufe) bool {
+				return w.Original == "70" && (w.Outcome == report.Nondeterministic || w.Outcome == report.Survived)
+			})
+			if !r.Complete || !missed {
+				t.Errorf("%v, incomplete %q", r.Counts, r.Incomplete)
+			}
+		})
+	}
 }

@@ -117,6 +117,9 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 		v, result, err = t.attempt(ctx, selection{all, true})
 	}
 	if err == nil && v.outcome == report.Survived && !result.Loaded {
+		if result.Missed {
+			return verdict{outcome: report.Nondeterministic, why: "The tests ran this code at first, and not when it was changed; they may draw random inputs."}, nil
+		}
 		err = errors.New("the tests passed, but the worker could not show that they ran the changed code")
 	}
 	return v, err

@@ -196,6 +196,7 @@ type Result struct {
 	Message     string   `json:"message,omitempty"`
 	Entered     []int    `json:"entered,omitempty"`
 	Loaded      bool     `json:"loaded,omitempty"`
+	Missed      bool     `json:"missed,omitempty"`
 	Settled     bool     `json:"settled,omitempty"`
 	Hermetic    bool     `json:"hermetic,omitempty"`
 	Why         string   `json:"why,omitempty"`

@@ -142,6 +142,7 @@ pub struct CastResult {
     pub message: String,
     pub entered: Option<Vec<u32>>,
     pub loaded: bool,
+    pub missed: bool,
     pub settled: bool,
     pub why: String,
     pub slow_path: bool,

@@ -53,7 +53,7 @@ defmodule Kalku.Cast do
     # Reach can depend on timing or on an earlier test, so a switch may go unasked.
     settled? = reply[:settled] == true and seen? and not at_start?
     {_, entered} = Switch.sort_out(Map.keys(Switch.drain()), session.plan.sites)
-    reply = Map.merge(reply, %{loaded: seen? or written?, settled: settled?})
+    reply = Map.merge(reply, %{loaded: seen? or written?, missed: not seen?, settled: settled?})
     reply = if written?, do: reply, else: Map.put(reply, :entered, entered)
     Switch.set(0)
     {reply, if(at_start? or hung?(reply), do: stop(session, reply), else: Session.tidy(session))}

@@ -52,6 +52,7 @@ impl Caster<'_> {
             Ok(()) if tally.result.slow_path || self.plan.traced == 0 => {}
             Ok(()) => tally.result.entered = Some(self.plan.sort_out(&Vec::from_iter(tally.keys)).1),
         }
+        tally.result.missed = !tally.result.loaded;
         if tally.reached && !tally.maybe_equal && notes_sides {
             tally.result.why = "The tests reach this comparison, never with equal sides.".to_owned();
         }

@@ -44,6 +44,7 @@ final class Trial {
             }
         }
         reply.put("loaded", loaded);
+        reply.put("missed", !loaded);
         reply.put("settled", settled);
         return reply;
     }
