@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 )
@@ -52,6 +53,21 @@ func TestThreadsAndFilesFromImportAreNotForked(t *testing.T) {
 	kalkutest.Want(t, root, r)
 	if r.SlowPath != len(r.Wekufe) {
 		t.Errorf("%d of %d wekufe took the slow path", r.SlowPath, len(r.Wekufe))
+	}
+}
+
+func TestAFolderThatAPlugInMakesCostsNoSlowPath(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(gittest.Files{
+		"pytest.ini":   "",
+		"conftest.py":  "import os\n\nos.makedirs('.results', exist_ok=True)\n",
+		"sums.py":      "def parts():\n    return 1, 2, 3  # want: literal=killed literal=survived literal=survived\n",
+		"test_sums.py": "import os\nimport sums\n\n\ndef test_first():\n    assert os.path.isdir('.results') and sums.parts()[0] == 1\n",
+	})
+	r := kalkutest.Run(t, repo.Root, func(req *engine.Request) { req.Config.Run.Workers = 1 })
+	kalkutest.Want(t, repo.Root, r)
+	if r.SlowPath > 0 {
+		t.Errorf("%d wekufe took the slow path", r.SlowPath)
 	}
 }
 

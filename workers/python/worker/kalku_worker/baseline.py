@@ -25,6 +25,8 @@ class Findings:
     at_start: list[int]
     # Keys of the comparisons whose sides were never equal.
     never_equal: list[int]
+    # Made as the tests were collected, from the tree's root.
+    tool_folders: list[str]
     shared_ms: float
     reserved_bytes: int
 
@@ -61,6 +63,7 @@ class Baseline:
             ms={test["id"]: test["ms"] for test in passing},
             at_start=result["at_start"],
             never_equal=sorted(set(self._orderings) - set(result["differing"])),
+            tool_folders=result["tool_folders"],
             shared_ms=result["shared_ms"],
             reserved_bytes=result["reserved_bytes"],
         )

@@ -40,6 +40,7 @@ class BaselineJob(Job):
 
     def run(self, tests: list[Test], run: Run) -> NoReturn:
         at_start = self._tracer.take_reached()
+        tool_folders = [os.path.relpath(path, self._workspace.tree) for path in self._outside.tool_folders()]
         self._outside.new_modules()
         self._outside.was_hermetic(lasting=True)
         self._outside.changed_files()
@@ -77,6 +78,7 @@ class BaselineJob(Job):
             {
                 "tests": results,
                 "at_start": at_start,
+                "tool_folders": tool_folders,
                 "differing": self._tracer.differing(),
                 "start_ms": start_ms,
                 "shared_ms": shared_ms,

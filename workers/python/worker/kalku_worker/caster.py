@@ -70,6 +70,8 @@ class Caster:
             patch.write(patch.aligned)
 
         def attempt(tests: list[str], *, watch: bool = False) -> Message:
+            for folder in self._findings.tool_folders:
+                (self._workspace.tree / folder).mkdir(parents=True, exist_ok=True)
             return self._run(zygote, {**self._order(patch, tests, whole_suite=False), **swap, "watch": watch})
 
         tests = request["tests"]

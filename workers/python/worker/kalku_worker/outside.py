@@ -47,7 +47,12 @@ class Outside:
 
     def left_files(self) -> bool:
         """Whether a file that was written is still there. kalku would remove it from under a zygote."""
-        return any(map(os.path.lexists, self._written))
+        return any(map(os.path.lexists, self._written.difference(self.tool_folders())))
+
+    def tool_folders(self) -> list[str]:
+        """The folders such as .benchmarks that were made in the tree. A cast can make them again."""
+        tree = self._own[0]
+        return [path for path in self._written if path.startswith(tree + ".") and os.path.isdir(path)]
 
     def changed_files(self) -> bool:
         """Whether, since the last call, files changed that are not one test's own."""
