@@ -61,7 +61,7 @@ func (r *run) openMemory(ctx context.Context) (*memory, error) {
 		files: files,
 		// Machines of one kind differ by a few megabytes, so a default ceiling counts by its magnitude.
 		settings: cache.KeyOf(kalku, runtime.GOOS, runtime.GOARCH, os.Geteuid() == 0, LastingEnvironment(), r.Install, fmt.Sprint(c.Languages), c.Workers,
-			c.Run.Setup, c.Run.SetupDir, c.Run.TimeoutFloorMS, c.Run.MemoryLimitMB, bits.Len(uint(r.memoryLimitMB())), r.judges),
+			c.Run.Setup, c.Run.SetupDir, c.Run.TimeoutFloorMS, c.Run.MemoryLimitMB, bits.Len(uint(r.memoryLimitMB())), r.judges, r.sampled),
 	}, nil
 }
 

@@ -120,6 +120,7 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 		}
 	}
 	mostTellingFirst(covered)
+	covered = r.sample(covered)
 	if r.Limit > 0 {
 		covered = covered[:min(len(covered), r.Limit-r.cast)]
 	}

@@ -12,10 +12,18 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
+// As advice, the run on the base casts only so many wekufe. Those that run at start-up each need a load or build of their own.
+const (
+	mostAdvisoryCasts   = 50
+	mostAdvisoryStartUp = 5
+)
+
 // hindsight narrows the two side runs that find weakened tests. In any other run it is the zero value.
 type hindsight struct {
 	// judges, in the run on the base, are the only tests that count.
 	judges []loosenedTest
+	// sampled keeps that run to the most telling of their wekufe.
+	sampled bool
 	// kills, in the run on the head, are the only wekufe: what those tests killed, by id.
 	kills map[string]report.Wekufe
 }
@@ -39,7 +47,7 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 	}
 
 	r.tell(Progress{Message: "finding what " + report.Count(len(loosened), "edited test", "edited tests") + " caught on the base"})
-	base := r.sideRun(ctx, "on the base", hindsight{judges: loosened}, report.Scope{Kind: report.ScopeAll, Shard: r.Scope.Shard})
+	base := r.sideRun(ctx, "on the base", hindsight{judges: loosened, sampled: !r.gatesOnWeakened()}, report.Scope{Kind: report.ScopeAll, Shard: r.Scope.Shard})
 	kills, scope := map[string]report.Wekufe{}, report.Scope{Kind: report.ScopePaths}
 	for _, w := range base.Wekufe {
 		if _, remains := slices.BinarySearch(l.origin.Files, w.File); remains && w.WasKilledBy != nil {
@@ -81,10 +89,28 @@ func (r *run) sideRun(ctx context.Context, where string, narrowed hindsight, sco
 	return side.report
 }
 
+func (r *run) gatesOnWeakened() bool { return slices.Contains(r.Config.Score.FailOn, report.Weakened) }
+
+// sample takes jobs that are in order. Those left out count as unreached, so that a rerun finds nothing left to cast.
+func (h hindsight) sample(jobs []*job) (taken []*job) {
+	startUp := 0
+	for _, j := range jobs {
+		if len(j.tests) == 0 {
+			startUp++
+		}
+		if h.sampled && (len(taken) == mostAdvisoryCasts || (len(j.tests) == 0 && startUp > mostAdvisoryStartUp)) {
+			j.wekufe.Outcome = report.NoCoverage
+		} else {
+			taken = append(taken, j)
+		}
+	}
+	return taken
+}
+
 // unchecked makes the run incomplete only if weakened tests gate it.
 func (r *run) unchecked(ctx context.Context, why string) {
 	message := "not all edited tests could be checked for weakening: " + why
-	if slices.Contains(r.Config.Score.FailOn, report.Weakened) && (ctx.Err() == nil || !r.Config.Score.AllowPartial) {
+	if r.gatesOnWeakened() && (ctx.Err() == nil || !r.Config.Score.AllowPartial) {
 		r.report.Errors = append(r.report.Errors, message)
 	} else {
 		r.warn("%s", message)
