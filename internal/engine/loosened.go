@@ -24,50 +24,84 @@ type loosenedTest struct {
 	// now and line are where the edit is on disk. now is empty for a file that was deleted.
 	now  string
 	line int
+	// silenced is set when a new line may skip it. vague is set when its name says nothing of the
+	// edit: another test has taken its place, or the edit is in what the tests of its file share.
+	silenced, vague bool
+	// neighbours names the tests of its file, before the change and after.
+	neighbours []string
 }
 
 func loosenedTests(past diffscope.Past, known *language.Language) []loosenedTest {
 	var loosened []loosenedTest
 	for _, file := range slices.Sorted(maps.Keys(past.Files)) {
-		was := past.Files[file]
-		tests, from := known.Tests.Find(file, string(was.Content))
-		if len(tests) == 0 {
-			continue
-		}
-		lines := strings.Split(string(was.Content), "\n")
-		inserted := map[int]string{}
-		for _, e := range was.Edits {
-			inserted[e.Was] += e.Added + "\n"
-		}
-		newTests := map[int]bool{}
-		for at, text := range inserted {
-			newTests[at] = known.Tests.Opening.MatchString(text)
-		}
-		edits := slices.DeleteFunc(slices.Clone(was.Edits), func(e diffscope.LineEdit) bool {
-			if e.Added != "" {
-				return e.Was < from || newTests[e.Was] || !silencing.MatchString(e.Added)
-			}
-			return e.Was < from || importing.MatchString(lines[e.Was-1])
-		})
-		holds := func(t language.WrittenTest, e diffscope.LineEdit) bool { return t.First <= e.Was && e.Was <= t.Last }
-		shared := slices.IndexFunc(edits, func(e diffscope.LineEdit) bool {
-			return !slices.ContainsFunc(tests, func(t language.WrittenTest) bool { return holds(t, e) })
-		})
-		for _, t := range tests {
-			found := loosenedTest{Name: t.Name, File: file, now: was.Now, line: 1}
-			switch own := slices.IndexFunc(edits, func(e diffscope.LineEdit) bool { return holds(t, e) }); {
-			case own >= 0:
-				found.line = edits[own].Now
-			case shared >= 0:
-				found.line = edits[shared].Now
-			case was.Now == file || strings.HasSuffix(was.Now, known.Tests.Ending):
-				// Not so a file that has left, or whose new name takes it out of the suite.
-				continue
-			}
-			loosened = append(loosened, found)
-		}
+		loosened = append(loosened, loosenedIn(file, past.Files[file], known.Tests)...)
 	}
 	return loosened
+}
+
+func loosenedIn(file string, was diffscope.PastFile, syntax language.TestSyntax) (loosened []loosenedTest) {
+	tests, from := syntax.Find(file, string(was.Content))
+	if len(tests) == 0 {
+		return nil
+	}
+	lines := strings.Split(string(was.Content), "\n")
+	inserted := map[int]string{}
+	for _, e := range was.Edits {
+		inserted[e.Was] += e.Added + "\n"
+	}
+	var neighbours []string
+	for _, t := range tests {
+		neighbours = append(neighbours, t.Name)
+	}
+	newTests := map[int]bool{}
+	for at, text := range inserted {
+		for _, opening := range syntax.Opening.FindAllStringSubmatch(text, -1) {
+			newTests[at], neighbours = true, append(neighbours, opening[1])
+		}
+	}
+	edits := slices.DeleteFunc(slices.Clone(was.Edits), func(e diffscope.LineEdit) bool {
+		if e.Added != "" {
+			return e.Was < from || newTests[e.Was] || !silencing.MatchString(e.Added)
+		}
+		return e.Was < from || importing.MatchString(lines[e.Was-1])
+	})
+	shared := slices.IndexFunc(edits, func(e diffscope.LineEdit) bool {
+		return !slices.ContainsFunc(tests, func(t language.WrittenTest) bool { return t.Holds(e.Was) })
+	})
+	for _, t := range tests {
+		found := loosenedTest{Name: t.Name, File: file, now: was.Now, line: 1, neighbours: neighbours}
+		own := slices.DeleteFunc(slices.Clone(edits), func(e diffscope.LineEdit) bool { return !t.Holds(e.Was) })
+		switch {
+		case len(own) > 0:
+			found.line = own[0].Now
+			found.silenced = slices.ContainsFunc(own, func(e diffscope.LineEdit) bool { return e.Added != "" })
+			found.vague = slices.ContainsFunc(own, func(e diffscope.LineEdit) bool { return newTests[e.Was] })
+		case shared >= 0:
+			found.line, found.silenced, found.vague = edits[shared].Now, edits[shared].Added != "", true
+		case was.Now == file || strings.HasSuffix(was.Now, syntax.Ending):
+			// Not so a file that has left, or whose new name takes it out of the suite.
+			continue
+		}
+		loosened = append(loosened, found)
+	}
+	return loosened
+}
+
+// withoutFollowers leaves out the tests that were edited along with the code that they run, as in most changes.
+// The wekufe of the changed lines already hold those to account.
+func withoutFollowers(loosened []loosenedTest, reachingChange []string) []loosenedTest {
+	follows := func(name string) bool {
+		return slices.ContainsFunc(reachingChange, func(reaching string) bool { return mentions(reaching, name) })
+	}
+	hasFollower := map[string]bool{}
+	for _, t := range loosened {
+		if _, known := hasFollower[t.File]; !known {
+			hasFollower[t.File] = slices.ContainsFunc(t.neighbours, follows)
+		}
+	}
+	return slices.DeleteFunc(loosened, func(t loosenedTest) bool {
+		return !t.silenced && ((t.vague && hasFollower[t.File]) || follows(t.Name))
+	})
 }
 
 // whichIs returns the loosened test that a worker's test is, or nil. Among namesakes, the file decides.

@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/kalku/action/internal/protocol"
@@ -36,6 +38,9 @@ func (r *run) measureProject(ctx context.Context, p *project) error {
 		if j.wekufe.Outcome == report.NotRun && !crew.recall.unchanged(j) {
 			open = append(open, j)
 		}
+	}
+	if len(open) < len(jobs) && crew.recall != nil {
+		r.reaching = append(r.reaching, crew.recall.ledger.Reaching...)
 	}
 	if len(open) > 0 {
 		// When the run is cut short, finished verdicts are kept and the rest stay not_run.
@@ -112,13 +117,18 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 	}
 
 	var covered []*job
+	reaching := map[string]bool{}
 	for _, j := range jobs {
 		known := c.baselined[j.wekufe.ID]
 		j.site.Key, j.tests, j.suites = known.site.Key, known.tests, known.suites
+		for _, t := range j.tests {
+			reaching[t.Name] = true
+		}
 		if j.cover() && !c.recall.unaffected(j) {
 			covered = append(covered, j)
 		}
 	}
+	r.reaching = slices.AppendSeq(r.reaching, maps.Keys(reaching))
 	mostTellingFirst(covered)
 	covered = r.sample(covered)
 	if r.Limit > 0 {
@@ -131,7 +141,7 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 	if unsound() > before {
 		// A later run that reused the verdicts, or this baseline, would not name the failing test.
 		c.baselined = nil
-	} else if err := c.recall.save(jobs); err != nil {
+	} else if err := c.recall.save(jobs, slices.Collect(maps.Keys(reaching))); err != nil {
 		r.warn("the verdicts could not be cached: %v", err)
 	}
 	return nil

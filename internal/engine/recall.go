@@ -15,6 +15,8 @@ type ledger struct {
 	// Units are the versions of units met so far; a record's Entered has a bit for each.
 	Units   []cache.Key
 	Records map[string]record
+	// Reaching names the tests that reached the sites of the latest baseline.
+	Reaching []string
 }
 
 // record is one saved verdict.
@@ -166,10 +168,11 @@ func (j *job) testsBehind(saved record) cache.Key {
 }
 
 // save adds the verdicts that were reached in this run.
-func (r *recall) save(jobs []*job) error {
+func (r *recall) save(jobs []*job, reaching []string) error {
 	if r == nil {
 		return nil
 	}
+	r.ledger.Reaching = reaching
 	for _, j := range jobs {
 		w := j.wekufe
 		if w.Cached || slices.Contains([]report.Outcome{report.NotRun, report.Error, report.Nondeterministic}, w.Outcome) {

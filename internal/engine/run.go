@@ -31,6 +31,8 @@ type run struct {
 	hindsight
 	// inScope counts the sites met so far, to deal them out to shards; cast those that count against Limit.
 	inScope, cast int
+	// reaching names the tests that reach any site in scope.
+	reaching []string
 
 	mu       sync.Mutex
 	progress func(Progress)

@@ -38,6 +38,9 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 		loosened = append(loosened, loosenedTests(r.Past, &l.languages[i])...)
 	}
 	loosened = slices.DeleteFunc(loosened, func(t loosenedTest) bool { return !within(t.File, r.Dir) || l.shunnedFolder(t.File) != "" })
+	if !r.gatesOnWeakened() {
+		loosened = withoutFollowers(loosened, r.reaching)
+	}
 	if len(loosened) == 0 {
 		return
 	}

@@ -21,6 +21,9 @@ type WrittenTest struct {
 	First, Last int
 }
 
+// Holds reports whether a line is one of the test's.
+func (t WrittenTest) Holds(line int) bool { return t.First <= line && line <= t.Last }
+
 // Find returns the tests of a file in order, and the line from which it is test code.
 func (s TestSyntax) Find(file, text string) (tests []WrittenTest, from int) {
 	if s.Opening == nil || !strings.HasSuffix(file, s.Ending) {
