@@ -53,12 +53,26 @@ defmodule Kalku.Project.Graph do
     {tree, deps} = :persistent_term.get(__MODULE__)
 
     if String.starts_with?(env.file, tree) and not String.starts_with?(env.file, deps) do
-      file = relative(env.file)
-      if event == :start, do: :ets.match_delete(@table, {{file, :_, :_}})
+      file = relative(home(env))
+
+      if event == :start and absolute(file) == env.file,
+        do: :ets.match_delete(@table, {{file, :_, :_}})
+
       :ets.insert(@table, for({kind, value} <- facts(event, env), do: {{file, kind, value}}))
     end
 
     :ok
+  end
+
+  # A doctest is compiled under a made-up name, and belongs to the file that this process is compiling.
+  defp home(%{module: nil, file: file}) do
+    Process.put(:kalku_compiling, file)
+    file
+  end
+
+  defp home(%{file: file}) do
+    compiling = Process.get(:kalku_compiling, file)
+    if file == compiling or File.regular?(file), do: file, else: compiling
   end
 
   defp facts({:on_module, binary, _}, env) do
