@@ -20,6 +20,8 @@ const (
 	slack = 3
 	// previewShare is the part of a wide run's time that may go to finding a killer ahead of it.
 	previewShare = 8
+	// apartPatience is how long the tests of a wekufe that crashed are tried one by one.
+	apartPatience = 2 * time.Second
 )
 
 // verdict is what one try at a wekufe came to.
@@ -97,6 +99,9 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 			narrow = firstWithin(narrow, usualTime(wide)/previewShare)
 		}
 		v, result, err := t.attempt(ctx, selection{tests: narrow})
+		if err == nil && v.outcome == report.Crashed && !result.OutOfMemory && t.first == nil && len(reaching) > 1 {
+			v, err = t.killerApart(ctx, reaching, v)
+		}
 		switch {
 		case err != nil || v.doubtful:
 			return v, err
@@ -123,6 +128,23 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 		err = errors.New("the tests passed, but the worker could not show that they ran the changed code")
 	}
 	return v, err
+}
+
+// killerApart looks for a test that fails by itself, so that the outcome does not hang on whether it ran before the one that died.
+func (t *trial) killerApart(ctx context.Context, tests []*test, crash verdict) (verdict, error) {
+	began := time.Now()
+	for i, one := range tests {
+		if time.Since(began) > apartPatience {
+			break
+		}
+		if one.needsCompany.Load() {
+			continue
+		}
+		if v, _, err := t.attempt(ctx, selection{tests: tests[i : i+1]}); err != nil || v.outcome == report.Killed {
+			return v, err
+		}
+	}
+	return crash, nil
 }
 
 // attempt casts the wekufe on one selection and reads the result.

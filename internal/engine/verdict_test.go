@@ -118,6 +118,15 @@ func TestPassingTheMemoryCeilingIsACrashAndTheRunGoesOn(t *testing.T) {
 	wantText(t, []string{r.Wekufe[1].Why}, "memory ceiling of 100 MB")
 }
 
+func TestATestThatDiesHidesNoKiller(t *testing.T) {
+	r := kalkutest.Run(t, shellProject(t, gittest.Files{
+		"gate.sh":      gate,
+		"test_a.sh":    ". ./gate.sh\nadult 18 && small 1 || kill -9 $$\n",
+		"test_gate.sh": "sleep 0.1\n" + checkAdult,
+	}).Root, oneWorker)
+	wantOutcomes(t, r, report.ExitGated, report.Killed, report.Survived)
+}
+
 func TestAWorkerEndedFromOutsideIsTriedAgain(t *testing.T) {
 	outside(t)
 	r := kalkutest.Run(t, shellProject(t, gittest.Files{
