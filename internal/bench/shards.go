@@ -33,12 +33,22 @@ func (b *bench) shards(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	same := func(a, b report.Wekufe) bool { return a.ID == b.ID && a.Outcome == b.Outcome }
-	if !slices.EqualFunc(merged.Wekufe, whole.Wekufe, same) || merged.Exit != whole.Exit {
-		return errors.New("the merged shards differ from the whole run")
-	}
 	least, most := slices.Min(casting), slices.Max(casting)
-	fmt.Fprintf(b.out, "merged, all %d outcomes are the whole run's; casting took %v ms, the longest %.0f%% over the shortest\n",
-		len(whole.Wekufe), casting, 100*float64(most-least)/float64(least))
-	return nil
+	fmt.Fprintf(b.out, "casting took %v ms, the longest %.0f%% over the shortest\n", casting, 100*float64(most-least)/float64(least))
+	outcomes := map[string]report.Outcome{}
+	for _, w := range merged.Wekufe {
+		outcomes[w.ID] = w.Outcome
+	}
+	for _, w := range whole.Wekufe {
+		if outcomes[w.ID] != w.Outcome {
+			err = errors.Join(err, fmt.Errorf("%s is %s in the whole run and %q in its shard", w.Location(), w.Outcome, outcomes[w.ID]))
+		}
+	}
+	if len(merged.Wekufe) != len(whole.Wekufe) || merged.Exit != whole.Exit {
+		err = errors.Join(err, errors.New("the merged shards differ from the whole run in size or exit code"))
+	}
+	if err == nil {
+		fmt.Fprintf(b.out, "merged, all %d outcomes are the whole run's\n", len(whole.Wekufe))
+	}
+	return err
 }
