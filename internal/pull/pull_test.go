@@ -177,3 +177,20 @@ func TestAFullCloneNeedsNoRemote(t *testing.T) {
 	p.remote.Token = ""
 	want(t, "scope", open(t, p.source(p.Repo)).Request.Changed, diffscope.Scope{"a.go": line(3)})
 }
+
+func TestTheBaseTravelsWithTheRequestAndATestsEditLandsInTheHead(t *testing.T) {
+	whole := numbered("a", 20)
+	cut := strings.Replace(whole, "var a10 = \"é\" >= 10\n", "", 1)
+	p := propose(t, files{"a_test.go": whole}, files{"a_test.go": cut, "new.go": numbered("n", 1)})
+	p.Commit(files{"a_test.go": numbered("top", 5) + whole})
+	change := open(t, p.source(p.Checkout(p.Merge("work"))))
+	want(t, "past", change.Request.Past, diffscope.Past{
+		Added: []string{"new.go"},
+		Files: map[string]diffscope.PastFile{
+			"a_test.go": {Content: []byte(numbered("top", 5) + whole), Now: "a_test.go", Edits: []diffscope.LineEdit{{Was: 15, Now: 15}}},
+		},
+	})
+
+	lost := report.Wekufe{File: "new.go", Outcome: report.Survived, Weakened: true, WasKilledBy: &report.EditedTest{Test: "TestA", File: "a_test.go", Line: 15}}
+	want(t, "line", finished(t, change, report.Report{Wekufe: []report.Wekufe{lost}}).Wekufe[0].WasKilledBy.Line, 10)
+}
