@@ -139,3 +139,8 @@ func TestDoctorNamesWhatIsMissing(t *testing.T) {
 		t.Errorf("with no Elixir: %+v", checks)
 	}
 }
+
+func TestAMixTaskRunsInEveryCast(t *testing.T) {
+	root := kalkutest.Project(t, "elixir/mix_task")
+	kalkutest.Want(t, root, kalkutest.Run(t, root))
+}

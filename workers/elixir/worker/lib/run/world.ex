@@ -15,6 +15,7 @@ defmodule Kalku.Run.World do
     :loaded,
     :values,
     :dir,
+    :tasks,
     :mark,
     watched: [],
     shared: [],
@@ -37,7 +38,8 @@ defmodule Kalku.Run.World do
       running: running(),
       loaded: Enum.map(Application.loaded_applications(), &elem(&1, 0)),
       values: Values.read(),
-      dir: File.cwd!()
+      dir: File.cwd!(),
+      tasks: tasks()
     }
 
     if bare, do: watch(world, bare), else: world
@@ -79,7 +81,7 @@ defmodule Kalku.Run.World do
 
   @doc "Equal marks mean that nothing a later test could read has changed in between."
   @spec mark(t) :: term
-  def mark(world), do: {traces(world), :erlang.phash2(Values.read(), 4_294_967_296)}
+  def mark(world), do: {traces(world), :erlang.phash2({Values.read(), tasks()}, 4_294_967_296)}
 
   defp traces(world) do
     {Enum.map(world.watched, &Process.info(&1, :reductions)), Enum.map(world.shared, &content/1),
@@ -135,8 +137,13 @@ defmodule Kalku.Run.World do
 
   defp restore(world) do
     Values.restore(world.values, world.loaded)
+    :ets.delete_all_objects(Mix.TasksServer)
+    :ets.insert(Mix.TasksServer, world.tasks)
     File.cd(world.dir)
   end
+
+  # Mix remembers which tasks have run, and does not run them again.
+  defp tasks, do: Enum.sort(:ets.tab2list(Mix.TasksServer))
 
   # A supervisor may restart a child in between, so go on until none is left.
   defp kill(world, apps) do
