@@ -40,6 +40,7 @@ defmodule Kalku.Sites.Noise do
     :capacity
   end
 
+  def around({:\\, _, [{:timeout, _, _}, _default]}), do: :concurrency
   def around({_, _, [{:__block__, _, [:trap_exit]}, _]}), do: :concurrency
   def around(node), do: of_call(node)
 

@@ -32,7 +32,8 @@ final class Noise {
                     + "|at[A-Z]\\w+|is\\w+Enabled|isLoggable"
                     + "|getLog(ger)?|[vdiwe]");
     private static final Pattern THROWABLE = Pattern.compile("\\w*(Exception|Error|Throwable)");
-    private static final Pattern CHECK = Pattern.compile("requireNonNull|check(Argument|State|NotNull)|verifyNotNull");
+    private static final Pattern CHECK =
+            Pattern.compile("requireNonNull|no[nt]Null|check(Argument|State|NotNull)|verifyNotNull");
     private static final Set<String> CHECKERS = Set.of("Preconditions", "Validate", "Assert", "Verify");
     private static final Pattern SIZED =
             Pattern.compile("Array(List|Deque)|Vector|Hashtable|String(Builder|Buffer|Writer)"
