@@ -27,14 +27,23 @@ type loosenedTest struct {
 	// silenced is set when a new line may skip it. vague is set when its name says nothing of the
 	// edit: another test has taken its place, or the edit is in what the tests of its file share.
 	silenced, vague bool
+	// beside is set when its folder holds the code that it is likely to be about.
+	beside bool
 	// neighbours names the tests of its file, before the change and after.
 	neighbours []string
 }
 
-func loosenedTests(past diffscope.Past, known *language.Language) []loosenedTest {
+func loosenedTests(past diffscope.Past, syntax language.TestSyntax, files []string) []loosenedTest {
 	var loosened []loosenedTest
 	for _, file := range slices.Sorted(maps.Keys(past.Files)) {
-		loosened = append(loosened, loosenedIn(file, past.Files[file], known.Tests)...)
+		found := loosenedIn(file, past.Files[file], syntax)
+		beside := len(found) > 0 && syntax.Beside && slices.ContainsFunc(files, func(other string) bool {
+			return path.Dir(other) == path.Dir(file) && path.Ext(other) == path.Ext(file) && !strings.HasSuffix(other, syntax.Ending)
+		})
+		for _, t := range found {
+			t.beside = beside
+			loosened = append(loosened, t)
+		}
 	}
 	return loosened
 }

@@ -37,7 +37,7 @@ func (r *run) assign(l *layout) ([]*project, error) {
 			r.skip(file, report.SkipExcluded)
 		case owner == nil:
 			r.skip(file, report.SkipUnclaimed)
-		case r.concerns(owner):
+		case r.concerns(owner, file):
 			if info, err := os.Stat(filepath.Join(r.Root, file)); err == nil && info.Size() > mostSourceBytes {
 				return nil, fmt.Errorf("%s is over the limit of %d MiB for a source file; list it under run.exclude", file, mostSourceBytes>>20)
 			}

@@ -2,10 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/reni"
@@ -17,6 +20,11 @@ const (
 	mostAdvisoryCasts   = 50
 	mostAdvisoryStartUp = 5
 )
+
+// advisoryPatience keeps advice from holding up the answer in a project whose whole suite is slow.
+const advisoryPatience = time.Minute
+
+var errAdviceTooSlow = errors.New(`it took too long for advice; add "weakened" to score.fail_on to wait for it, or set run.weakened = false`)
 
 // hindsight narrows the two side runs that find weakened tests. In any other run it is the zero value.
 type hindsight struct {
@@ -35,7 +43,7 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 	}
 	var loosened []loosenedTest
 	for i := range l.languages {
-		loosened = append(loosened, loosenedTests(r.Past, &l.languages[i])...)
+		loosened = append(loosened, loosenedTests(r.Past, l.languages[i].Tests, l.origin.Files)...)
 	}
 	loosened = slices.DeleteFunc(loosened, func(t loosenedTest) bool { return !within(t.File, r.Dir) || l.shunnedFolder(t.File) != "" })
 	if !r.gatesOnWeakened() {
@@ -49,6 +57,12 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 		return
 	}
 
+	if !r.gatesOnWeakened() {
+		spent := r.report.Timing.Prepare + r.report.Timing.Baseline + r.report.Timing.Cast
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, advisoryPatience+2*milliseconds(float64(spent)), errAdviceTooSlow)
+		defer cancel()
+	}
 	r.tell(Progress{Message: "finding what " + report.Count(len(loosened), "edited test", "edited tests") + " caught on the base"})
 	base := r.sideRun(ctx, "on the base", hindsight{judges: loosened, sampled: !r.gatesOnWeakened()}, report.Scope{Kind: report.ScopeAll, Shard: r.Scope.Shard})
 	kills, scope := map[string]report.Wekufe{}, report.Scope{Kind: report.ScopePaths}
@@ -57,7 +71,7 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 			kills[w.ID], scope.Paths = w, append(scope.Paths, w.File)
 		}
 	}
-	if len(kills) == 0 {
+	if len(kills) == 0 || errors.Is(context.Cause(ctx), errAdviceTooSlow) {
 		return
 	}
 	scope.Paths = slices.Compact(slices.Sorted(slices.Values(scope.Paths)))
@@ -86,7 +100,9 @@ func (r *run) sideRun(ctx context.Context, where string, narrowed hindsight, sco
 		// A test that failed on the base caught nothing there, and mending it is no fault.
 		side.report.FailingTests = nil
 	}
-	if side.report.Conclude(); !side.report.Complete {
+	if side.report.Conclude(); !side.report.Complete && errors.Is(context.Cause(ctx), errAdviceTooSlow) {
+		r.unchecked(ctx, errAdviceTooSlow.Error())
+	} else if !side.report.Complete {
 		r.unchecked(ctx, where+", "+strings.Join(slices.Concat(side.report.Incomplete, side.report.FailingTests), "; "))
 	}
 	return side.report
@@ -128,10 +144,12 @@ func (req *Request) rewind(origin *reni.Origin) {
 	origin.Rewind(req.Past.Added, earlier)
 }
 
-// concerns reports whether a project has a test that counts.
-func (h hindsight) concerns(p *project) bool {
+// concerns reports whether a test that counts may run a file. A sample keeps to the folder of a test that lies beside its code.
+func (h hindsight) concerns(p *project, file string) bool {
+	ending := p.language.Tests.Ending
 	return h.judges == nil || slices.ContainsFunc(h.judges, func(t loosenedTest) bool {
-		return strings.HasSuffix(t.File, p.language.Tests.Ending) && p.language.Tests.Ending != "" && p.claims(t.File)
+		near := !h.sampled || !t.beside || path.Dir(file) == path.Dir(t.File)
+		return near && ending != "" && strings.HasSuffix(t.File, ending) && p.claims(t.File)
 	})
 }
 

@@ -13,6 +13,8 @@ type TestSyntax struct {
 	Opening *regexp.Regexp
 	// From, where it matches, parts a file's code from its tests.
 	From *regexp.Regexp
+	// Beside says that tests usually share a folder with the code that they are about.
+	Beside bool
 }
 
 // WrittenTest is a test, and the lines from First to Last that it takes up with its decorators.

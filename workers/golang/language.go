@@ -23,7 +23,7 @@ var Language = language.Language{
 	Extensions: []string{".go"},
 	Manifests:  []string{"go.mod"},
 	Grouping:   language.Together,
-	Tests:      language.TestSyntax{Ending: "_test.go", Opening: regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`)},
+	Tests:      language.TestSyntax{Ending: "_test.go", Beside: true, Opening: regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`)},
 	Settings: []language.Setting{
 		{Key: "tags", Kind: language.TextList, Help: "build tags, as for go test -tags", ChoosesSites: true},
 		{Key: "build_flags", Kind: language.TextList, Help: "other build flags, such as -race", ChoosesSites: true},
