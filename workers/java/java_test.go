@@ -132,3 +132,14 @@ func edit(t *testing.T, root, file, old, changed string) {
 		t.Fatal(err)
 	}
 }
+
+func TestALongChainOfCallsCompiles(t *testing.T) {
+	root := kalkutest.Project(t, "incremental/java")
+	chain := "class Chain { Object text = new StringBuilder()" + strings.Repeat(".reverse()", 2000) + "; }\n"
+	if err := os.WriteFile(root+"/src/test/java/shop/Chain.java", []byte(chain), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if r := kalkutest.Run(t, root); !r.Complete || r.Counts[report.Killed] == 0 {
+		t.Errorf("%v, incomplete %.300q", r.Counts, r.Incomplete)
+	}
+}

@@ -19,7 +19,10 @@ public final class BuildTool {
     }
 
     private static final int LINES_SHOWN = 25;
-    private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
+    /** Quickly compiled code has larger frames, and javac recurses once for each call of a chain. */
+    private static final String DEEP_STACK = "-Xss32m";
+
+    private static final String QUICK_START = "-XX:TieredStopAtLevel=1 " + DEEP_STACK;
     private static final Pattern MAVEN_HOME = Pattern.compile("Maven home: (.*)");
     private static final Pattern MAVEN_ADVICE = Pattern.compile(
             "\\[ERROR] *(-> \\[Help|To see the full|Re-run Maven|For more info|\\[Help|After correcting|mvn <|$).*");
@@ -83,6 +86,8 @@ public final class BuildTool {
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         // The run is too short for the optimising compiler to pay. This variable reaches Gradle's daemon too.
         builder.environment().merge("JAVA_TOOL_OPTIONS", QUICK_START, (users, ours) -> ours + " " + users);
+        // Maven compiles on the main thread, whose stack only the command line sets.
+        builder.environment().merge("MAVEN_OPTS", DEEP_STACK, (users, ours) -> ours + " " + users);
         Process process = builder.start();
         process.getOutputStream().close();
         String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
