@@ -10,17 +10,12 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/protocol"
-	"github.com/kalku/action/internal/report"
 )
-
-// namedInReport is how many of the tests that reach a wekufe the report names.
-const namedInReport = 10
 
 // suite is the passing tests that share a process, in the order they ran.
 type suite struct {
-	overhead         time.Duration
-	reached, entered []int
-	tests            []*test
+	protocol.Suite
+	tests []*test
 }
 
 // test is one test of the baseline.
@@ -52,16 +47,12 @@ func (r *run) baseline(ctx context.Context, lead *seat, jobs []*job) error {
 	for _, t := range tests {
 		if t.Status == protocol.Passed && r.counts(t) {
 			t.suite.tests = append(t.suite.tests, t)
-			for _, key := range t.Reached {
-				jobs[key-1].tests = append(jobs[key-1].tests, t)
-			}
+			creditTest(jobs, t)
 		}
-		t.Reached = nil
+		t.Reached, t.Inert, t.Changed = nil, nil, nil
 	}
 	for _, s := range suites {
-		for _, key := range s.reached {
-			jobs[key-1].suites = append(jobs[key-1].suites, s)
-		}
+		creditSuite(jobs, s)
 	}
 	lead.worker.Weigh()
 	return lead.tidy(ctx, false)
@@ -79,11 +70,11 @@ func runBaseline(ctx context.Context, lead *seat, sites int) (suites map[string]
 	err = lead.worker.Call(ctx, protocol.TypeBaseline, nil, protocol.TypeBaseline, nil, func(message protocol.Message) error {
 		switch message.Type {
 		case protocol.TypeSuite:
-			var s protocol.Suite
-			if err := message.Decode(&s); err != nil {
+			s := &suite{}
+			if err := message.Decode(&s.Suite); err != nil {
 				return err
 			}
-			suites[s.ID] = &suite{overhead: milliseconds(s.OverheadMS), reached: s.Reached, entered: s.Entered}
+			suites[s.ID] = s
 			return checkKeys(s.Reached)
 		case protocol.TypeTest:
 			t := &test{order: len(tests)}
@@ -143,51 +134,6 @@ func (r *run) nameFailures(second []*test, failedFirst map[string]*test) error {
 	return nil
 }
 
-// reaching returns the tests that reach a job, in the baseline's order.
-func (j *job) reaching() []*test {
-	tests := slices.Clone(j.tests)
-	for _, s := range j.suites {
-		tests = append(tests, s.tests...)
-	}
-	return inOrder(tests)
-}
-
-// witnesses adds to the reaching tests those of the same suites that keep accepts.
-func witnesses(reaching []*test, keep func(*test) bool) []*test {
-	tests := slices.Clone(reaching)
-	met := map[*suite]bool{}
-	for _, t := range reaching {
-		if met[t.suite] {
-			continue
-		}
-		met[t.suite] = true
-		for _, neighbour := range t.suite.tests {
-			if keep(neighbour) {
-				tests = append(tests, neighbour)
-			}
-		}
-	}
-	return inOrder(tests)
-}
-
-func inOrder(tests []*test) []*test {
-	slices.SortFunc(tests, func(a, b *test) int { return a.order - b.order })
-	return slices.Compact(tests)
-}
-
-// cover notes in the wekufe which tests reach it, and reports whether any does.
-func (j *job) cover() bool {
-	reaching := j.reaching()
-	j.wekufe.CoveringCount = len(reaching)
-	for _, t := range reaching[:min(len(reaching), namedInReport)] {
-		j.wekufe.CoveringTests = append(j.wekufe.CoveringTests, t.Name)
-	}
-	if len(reaching) == 0 {
-		j.wekufe.Outcome, j.wekufe.Why = report.NoCoverage, "No passing test reaches this code."
-	}
-	return len(reaching) > 0
-}
-
 // usualTime is how long these tests took in the baseline.
 func usualTime(tests []*test) time.Duration {
 	var total time.Duration
@@ -196,7 +142,7 @@ func usualTime(tests []*test) time.Duration {
 		total += milliseconds(t.MS)
 		if !met[t.suite] {
 			met[t.suite] = true
-			total += t.suite.overhead
+			total += milliseconds(t.suite.OverheadMS)
 		}
 	}
 	return total

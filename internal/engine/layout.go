@@ -43,7 +43,7 @@ type layout struct {
 	fence string
 }
 
-func (req *Request) layOut(ctx context.Context, builtIn []language.Language) (*layout, error) {
+func (req *Request) layOut(ctx context.Context, builtIn []language.Language, onBase bool) (*layout, error) {
 	cache, err := req.CacheRoot()
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (req *Request) layOut(ctx context.Context, builtIn []language.Language) (*l
 	if err != nil {
 		return nil, err
 	}
-	if req.onBase {
+	if onBase {
 		req.rewind(&l.origin)
 	}
 	for i := range l.languages {

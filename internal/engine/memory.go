@@ -78,19 +78,25 @@ func (m *memory) key(p *project, outside cache.Key, files map[string]string) cac
 	return cache.KeyOf(m.settings, p.language.Name, p.dir, outside, files)
 }
 
-// withoutUnits describes the tree with the units' text cut out, and returns the key of each unit.
-func (m *memory) withoutUnits(tree string, units []protocol.Unit) (rest map[string]string, keys []cache.Key, err error) {
-	rest, keys = maps.Clone(m.files), make([]cache.Key, len(units))
+func unitsByFile(units []protocol.Unit) map[string][]int {
 	byFile := map[string][]int{}
 	for i, unit := range units {
 		byFile[unit.File] = append(byFile[unit.File], i)
 	}
+	for _, indexes := range byFile {
+		slices.SortFunc(indexes, func(a, b int) int { return units[a].Start - units[b].Start })
+	}
+	return byFile
+}
+
+// withoutUnits describes the tree with the units' text cut out, and returns the key of each unit.
+func (m *memory) withoutUnits(tree string, units []protocol.Unit, byFile map[string][]int) (rest map[string]string, keys []cache.Key, err error) {
+	rest, keys = maps.Clone(m.files), make([]cache.Key, len(units))
 	for file, indexes := range byFile {
 		content, err := readInside(tree, file)
 		if err != nil {
 			return nil, nil, err
 		}
-		slices.SortFunc(indexes, func(a, b int) int { return units[a].Start - units[b].Start })
 		var kept []byte
 		from, namesakes := 0, map[string]int{}
 		for _, i := range indexes {

@@ -21,9 +21,7 @@ const excludedCalls = "exclude_calls"
 type job struct {
 	site   protocol.Site
 	wekufe report.Wekufe
-	// tests ran the site, and suites ran it at start-up.
-	tests  []*test
-	suites []*suite
+	reach
 	// verdict is set once it has been cast.
 	verdict verdict
 }
@@ -32,7 +30,7 @@ type job struct {
 func (r *run) plan(p *project, found protocol.Sites) ([]*job, error) {
 	byFile := map[string][]protocol.Site{}
 	for _, site := range found.Sites {
-		if _, asked := slices.BinarySearch(p.files, site.File); !asked || spell.Rank(site.Spell) < 0 {
+		if !has(p.files, site.File) || spell.Rank(site.Spell) < 0 {
 			return nil, fmt.Errorf("the worker gave a %q site in %q, which it was not asked for", site.Spell, site.File)
 		}
 		if slices.Contains(r.Config.Run.Spells, site.Spell) {

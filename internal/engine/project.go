@@ -120,8 +120,8 @@ func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64
 	reaching := map[string]bool{}
 	for _, j := range jobs {
 		known := c.baselined[j.wekufe.ID]
-		j.site.Key, j.tests, j.suites = known.site.Key, known.tests, known.suites
-		for _, t := range j.tests {
+		j.site.Key, j.reach = known.site.Key, known.reach
+		for _, t := range j.ran.tests {
 			reaching[t.Name] = true
 		}
 		if j.cover() && !c.recall.unaffected(j) {

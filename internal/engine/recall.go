@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"sort"
 
 	"github.com/kalku/action/internal/cache"
 	"github.com/kalku/action/internal/protocol"
@@ -52,7 +53,7 @@ func (t *trace) note(chosen selection, result protocol.Result) {
 		// What they enter with no wekufe counts too: the control and the worker's reasoning rest on it.
 		if result.Status != protocol.Failed || slices.Contains(result.Ran, one.ID) {
 			t.add(one.Entered)
-			t.add(one.suite.entered)
+			t.add(one.suite.Entered)
 		}
 	}
 }
@@ -73,7 +74,8 @@ type recall struct {
 	key, tree cache.Key
 	ledger    ledger
 	units     []protocol.Unit
-	byFile    map[string][]int
+	// byFile holds places in units, in the order of the file.
+	byFile map[string][]int
 	// bit maps each unit to its place in the ledger; present has the bits of all of them.
 	bit     []int
 	present big.Int
@@ -84,11 +86,12 @@ func (m *memory) recall(p *project, known inventory, tree string) (*recall, erro
 		return nil, nil
 	}
 	units, outside := known.Found.Units, cache.KeyOf(known.Prepared.Fingerprint, known.Outside)
-	rest, keys, err := m.withoutUnits(tree, units)
+	byFile := unitsByFile(units)
+	rest, keys, err := m.withoutUnits(tree, units, byFile)
 	if err != nil {
 		return nil, err
 	}
-	r := &recall{store: m.store, key: m.key(p, outside, rest), tree: m.key(p, outside, m.files), units: units, byFile: map[string][]int{}}
+	r := &recall{store: m.store, key: m.key(p, outside, rest), tree: m.key(p, outside, m.files), units: units, byFile: byFile}
 	// A ledger that is mostly of versions long gone starts afresh.
 	if r.ledger, _ = cache.Load[ledger](m.store, r.key); r.ledger.Records == nil || len(r.ledger.Units) > 4*len(units)+1000 {
 		r.ledger = ledger{Records: map[string]record{}}
@@ -97,14 +100,13 @@ func (m *memory) recall(p *project, known inventory, tree string) (*recall, erro
 	for bit, key := range r.ledger.Units {
 		bits[key] = bit
 	}
-	for i, key := range keys {
+	for _, key := range keys {
 		bit, ok := bits[key]
 		if !ok {
 			bit, r.ledger.Units = len(r.ledger.Units), append(r.ledger.Units, key)
 		}
 		r.bit = append(r.bit, bit)
 		r.present.SetBit(&r.present, bit, 1)
-		r.byFile[units[i].File] = append(r.byFile[units[i].File], i)
 	}
 	return r, nil
 }
@@ -112,12 +114,12 @@ func (m *memory) recall(p *project, known inventory, tree string) (*recall, erro
 // name tells a site from one that took over its id, and returns the unit around it, or -1.
 func (r *recall) name(j *job) (name string, unit int) {
 	name = fmt.Sprintf("%s %s %q", j.wekufe.ID, j.wekufe.Fingerprint, j.site.Replacement)
-	for _, i := range r.byFile[j.site.File] {
-		if u := r.units[i]; u.Start <= j.site.Start && j.site.Start < u.End {
-			return fmt.Sprint(name, j.site.Start-u.Start), i
-		}
+	units := r.byFile[j.site.File]
+	at := sort.Search(len(units), func(i int) bool { return j.site.Start < r.units[units[i]].End })
+	if at == len(units) || j.site.Start < r.units[units[at]].Start {
+		return name, -1
 	}
-	return name, -1
+	return fmt.Sprint(name, j.site.Start-r.units[units[at]].Start), units[at]
 }
 
 // unchanged gives a job its saved verdict if nothing at all has changed since.
@@ -158,13 +160,19 @@ func (j *job) reuse(saved record) {
 
 // testsBehind stands for the passing tests that a verdict rests on: a kill on its killer alone.
 func (j *job) testsBehind(saved record) cache.Key {
-	var ids []string
-	for _, one := range witnesses(j.reaching(), func(one *test) bool { return !saved.Settled && !one.Stateless }) {
-		if saved.Outcome != report.Killed || one.ID == saved.Killer {
-			ids = append(ids, one.ID)
-		}
+	ids := idsOf(witnesses(j.ran.all(), func(one *test) bool { return !saved.Settled && !one.Stateless }))
+	if saved.Outcome == report.Killed {
+		return cache.KeyOf(slices.Contains(ids, saved.Killer))
 	}
-	return cache.KeyOf(ids)
+	return cache.KeyOf(ids, idsOf(j.mattered.all()), j.whyItSurvived())
+}
+
+func idsOf(tests []*test) []string {
+	ids := make([]string, len(tests))
+	for i, one := range tests {
+		ids[i] = one.ID
+	}
+	return ids
 }
 
 // save adds the verdicts that were reached in this run.

@@ -36,9 +36,6 @@ type Request struct {
 	Install bool `json:"install,omitempty"`
 	// PrepareOnly stops when dependencies are in place, so that the run proper needs no network.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
-
-	// onBase measures the files as Past has them.
-	onBase bool
 }
 
 // Progress is one step of a run. Total is above 0 while casting; otherwise Message says what goes on.

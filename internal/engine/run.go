@@ -54,7 +54,7 @@ func newRun(req Request, progress func(Progress)) *run {
 }
 
 func (r *run) measure(ctx context.Context) error {
-	layout, err := r.layOut(ctx, r.session.languages)
+	layout, err := r.layOut(ctx, r.session.languages, r.onBase())
 	if err != nil {
 		return err
 	}

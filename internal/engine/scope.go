@@ -56,10 +56,7 @@ func (r *run) filesInScope(l *layout) ([]string, error) {
 		return l.origin.Files, nil
 	case report.ScopeDiff:
 		// What is not listed is a link or a submodule, whose lines are no source.
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Changed)), func(file string) bool {
-			_, listed := slices.BinarySearch(l.origin.Files, file)
-			return !listed
-		}), nil
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Changed)), func(file string) bool { return !has(l.origin.Files, file) }), nil
 	case report.ScopePaths:
 		var files []string
 		for _, asked := range r.Scope.Paths {

@@ -14,7 +14,7 @@ type Finding struct {
 
 // Survey finds the projects in reach of req and checks their toolchains. It runs none of their tests.
 func Survey(ctx context.Context, req Request, languages []language.Language) ([]Finding, error) {
-	layout, err := req.layOut(ctx, languages)
+	layout, err := req.layOut(ctx, languages, false)
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,12 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 		}
 	}
 
-	reaching := t.job.reaching()
+	reaching := t.job.mattered.all()
+	inert := len(reaching) == 0
+	if inert {
+		// No test can kill it. One runs all the same, for the proof that it was loaded.
+		reaching = t.killers.likeliestFirst(t.job, t.job.ran.all())[:1]
+	}
 	narrow := slices.DeleteFunc(slices.Clone(reaching), func(one *test) bool { return one.needsCompany.Load() })
 	everyone := func(*test) bool { return true }
 	wide := witnesses(reaching, func(one *test) bool { return !one.Stateless || len(narrow) < len(reaching) })
@@ -112,7 +117,7 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 			return v, nil
 		case !result.Loaded:
 			wide = witnesses(reaching, everyone)
-		case len(narrow) == len(reaching) && (result.Settled || slices.Equal(narrow, wide)):
+		case len(narrow) == len(reaching) && (inert || result.Settled || slices.Equal(narrow, wide)):
 			return v, nil
 		}
 	}
@@ -168,7 +173,7 @@ func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, pool.Re
 	v := verdict{why: result.Message}
 	switch result.Status {
 	case protocol.Passed:
-		v.outcome, v.why = report.Survived, cmp.Or(result.Why, unnoticed(t.job.wekufe.CoveringCount))
+		v.outcome, v.why = report.Survived, cmp.Or(result.Why, t.job.whyItSurvived())
 		if len(result.Ran) == 0 {
 			err = errors.New("no test ran")
 		}
@@ -267,19 +272,9 @@ func (t *trial) send(ctx context.Context, chosen selection, control bool, limit 
 	if err := t.seat.revive(ctx); err != nil {
 		return pool.Result{}, err
 	}
-	cast := protocol.Cast{Site: t.job.site, InOrder: chosen.inOrder, Control: control}
-	for _, one := range chosen.tests {
-		cast.Tests = append(cast.Tests, one.ID)
-	}
+	cast := protocol.Cast{Site: t.job.site, Tests: idsOf(chosen.tests), InOrder: chosen.inOrder, Control: control}
 	result, err := t.seat.worker.Cast(ctx, cast, pool.Limits{Time: limit, Memory: t.seat.crew.memoryLimit})
 	return result, errors.Join(err, t.seat.tidy(ctx, result.Tainted))
-}
-
-func unnoticed(reaching int) string {
-	if reaching == 1 {
-		return "1 test reaches this code, and passes with the change."
-	}
-	return fmt.Sprintf("%d tests reach this code, and all pass with the change.", reaching)
 }
 
 func flakyKiller(one *test) string {

@@ -84,7 +84,7 @@ func (w *waivers) apply(key waiver.Key, wekufe *report.Wekufe) {
 
 func (w *waivers) examined(files, spells []string) {
 	for _, d := range w.all {
-		if _, listed := slices.BinarySearch(files, d.File); listed && slices.Contains(spells, d.Spell) {
+		if has(files, d.File) && slices.Contains(spells, d.Spell) {
 			d.examined = true
 		}
 	}
@@ -94,7 +94,7 @@ func (w *waivers) examined(files, spells []string) {
 func (w *waivers) stale(files []string) []string {
 	var warnings []string
 	for _, d := range w.all {
-		if _, exists := slices.BinarySearch(files, d.File); !d.matched && (d.examined || !exists) {
+		if !d.matched && (d.examined || !has(files, d.File)) {
 			warnings = append(warnings, fmt.Sprintf("%s:%d no longer matches anything in %s; remove the line, or paste the finding's new one", d.from, d.Line, d.File))
 		}
 	}

@@ -14,7 +14,7 @@ const shortestPoll = 50 * time.Millisecond
 
 // Watch notes the checkout's files as they are. The function it returns waits until one has changed, other than except.
 func Watch(ctx context.Context, req Request, languages []language.Language, except string) (func() error, error) {
-	layout, err := req.layOut(ctx, languages)
+	layout, err := req.layOut(ctx, languages, false)
 	if err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ type hindsight struct {
 	kills map[string]report.Wekufe
 }
 
+func (h hindsight) onBase() bool { return h.judges != nil }
+
 // findWeakened adds the wekufe that a test killed before the change deleted or loosened it, and that none kills now.
 func (r *run) findWeakened(ctx context.Context, l *layout) {
 	if !r.Config.Run.Weakened || r.Only != "" || r.PrepareOnly || len(r.report.Errors) > 0 {
@@ -58,20 +60,19 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 	}
 
 	if !r.gatesOnWeakened() {
-		spent := r.report.Timing.Prepare + r.report.Timing.Baseline + r.report.Timing.Cast
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, advisoryPatience+2*milliseconds(float64(spent)), errAdviceTooSlow)
+		ctx, cancel = context.WithTimeoutCause(ctx, advisoryPatience+2*milliseconds(float64(r.report.Timing.Stages())), errAdviceTooSlow)
 		defer cancel()
 	}
 	r.tell(Progress{Message: "finding what " + report.Count(len(loosened), "edited test", "edited tests") + " caught on the base"})
 	base := r.sideRun(ctx, "on the base", hindsight{judges: loosened, sampled: !r.gatesOnWeakened()}, report.Scope{Kind: report.ScopeAll, Shard: r.Scope.Shard})
 	kills, scope := map[string]report.Wekufe{}, report.Scope{Kind: report.ScopePaths}
 	for _, w := range base.Wekufe {
-		if _, remains := slices.BinarySearch(l.origin.Files, w.File); remains && w.WasKilledBy != nil {
+		if w.WasKilledBy != nil && has(l.origin.Files, w.File) {
 			kills[w.ID], scope.Paths = w, append(scope.Paths, w.File)
 		}
 	}
-	if len(kills) == 0 || errors.Is(context.Cause(ctx), errAdviceTooSlow) {
+	if len(kills) == 0 || (ctx.Err() != nil && !base.Complete) {
 		return
 	}
 	scope.Paths = slices.Compact(slices.Sorted(slices.Values(scope.Paths)))
@@ -90,13 +91,12 @@ func (r *run) sideRun(ctx context.Context, where string, narrowed hindsight, sco
 	side := newRun(r.Request, r.progress)
 	side.session, side.hindsight, side.cast = &Session{languages: r.session.languages, once: true}, narrowed, r.cast
 	side.Scope, side.Config.Foreign, side.Config.Run.Weakened, side.Config.Score.Ratchet = scope, nil, false, false
-	side.onBase = narrowed.judges != nil
 	if err := side.measure(ctx); err != nil {
 		side.fail(ctx, err)
 	}
 	r.cast = side.cast
-	r.report.Timing.Weakened += side.report.Timing.Prepare + side.report.Timing.Baseline + side.report.Timing.Cast
-	if side.onBase {
+	r.report.Timing.Weakened += side.report.Timing.Stages()
+	if side.onBase() {
 		// A test that failed on the base caught nothing there, and mending it is no fault.
 		side.report.FailingTests = nil
 	}
@@ -114,10 +114,10 @@ func (r *run) gatesOnWeakened() bool { return slices.Contains(r.Config.Score.Fai
 func (h hindsight) sample(jobs []*job) (taken []*job) {
 	startUp := 0
 	for _, j := range jobs {
-		if len(j.tests) == 0 {
+		if len(j.ran.tests) == 0 {
 			startUp++
 		}
-		if h.sampled && (len(taken) == mostAdvisoryCasts || (len(j.tests) == 0 && startUp > mostAdvisoryStartUp)) {
+		if h.sampled && (len(taken) == mostAdvisoryCasts || (len(j.ran.tests) == 0 && startUp > mostAdvisoryStartUp)) {
 			j.wekufe.Outcome = report.NoCoverage
 		} else {
 			taken = append(taken, j)
@@ -147,14 +147,14 @@ func (req *Request) rewind(origin *reni.Origin) {
 // concerns reports whether a test that counts may run a file. A sample keeps to the folder of a test that lies beside its code.
 func (h hindsight) concerns(p *project, file string) bool {
 	ending := p.language.Tests.Ending
-	return h.judges == nil || slices.ContainsFunc(h.judges, func(t loosenedTest) bool {
+	return !h.onBase() || slices.ContainsFunc(h.judges, func(t loosenedTest) bool {
 		near := !h.sampled || !t.beside || path.Dir(file) == path.Dir(t.File)
 		return near && ending != "" && strings.HasSuffix(t.File, ending) && p.claims(t.File)
 	})
 }
 
 func (h hindsight) counts(t *test) bool {
-	return h.judges == nil || whichIs(h.judges, t.Name) != nil
+	return !h.onBase() || whichIs(h.judges, t.Name) != nil
 }
 
 // revisits reports whether a site is a former kill. On a changed line it is the main run's.
@@ -165,7 +165,7 @@ func (r *run) revisits(j *job, line int) bool {
 
 // blame notes where the change edits the test that kills a wekufe on the base.
 func (h hindsight) blame(w *report.Wekufe) {
-	if w.Outcome != report.Killed || h.judges == nil {
+	if w.Outcome != report.Killed || !h.onBase() {
 		return
 	}
 	if t := whichIs(h.judges, *w.KilledBy); t != nil {

@@ -142,10 +142,12 @@ type Suite struct {
 	ID         string  `json:"id"`
 	OverheadMS float64 `json:"overhead_ms"`
 	Reached    []int   `json:"reached,omitempty"`
+	Inert      []int   `json:"inert,omitempty"`
 	Entered    []int   `json:"entered,omitempty"`
 }
 
-// Test is one test's run in the baseline.
+// Test is one test's run in the baseline. Of the sites it Reached, the wekufe of those in Inert
+// would have given the original's result every time, and of those in Changed another at least once.
 type Test struct {
 	ID        string  `json:"id"`
 	Name      string  `json:"name,omitempty"`
@@ -154,6 +156,8 @@ type Test struct {
 	Message   string  `json:"message,omitempty"`
 	MS        float64 `json:"ms"`
 	Reached   []int   `json:"reached,omitempty"`
+	Inert     []int   `json:"inert,omitempty"`
+	Changed   []int   `json:"changed,omitempty"`
 	Entered   []int   `json:"entered,omitempty"`
 	Hermetic  bool    `json:"hermetic,omitempty"`
 	Stateless bool    `json:"stateless,omitempty"`

@@ -184,6 +184,9 @@ type Timing struct {
 	Weakened int64 `json:"weakened,omitempty"`
 }
 
+// Stages is the time of the run proper.
+func (t Timing) Stages() int64 { return t.Prepare + t.Baseline + t.Cast }
+
 // Place is where reviewers see the wekufe: in the pull request's head, if that differs.
 func (w *Wekufe) Place() Span {
 	if w.HeadSpan != nil {

@@ -179,8 +179,10 @@ func (w *worker) publish(number int, p *pass, binary suite.Binary) error {
 		id := b.ID + "." + test.Name
 		test.Reached, entered = w.plan.split(test.Reached)
 		w.facts.Tests[id] = &test.fact
+		inert, changed := w.plan.infection(&test.fact)
 		if err := w.conn.Send(protocol.TypeTest, protocol.Test{
-			ID: id, Name: test.Name, Suite: b.ID, Status: test.status, Message: test.message, MS: milliseconds(test.took()), Reached: test.Reached, Entered: entered,
+			ID: id, Name: test.Name, Suite: b.ID, Status: test.status, Message: test.message, MS: milliseconds(test.took()),
+			Reached: test.Reached, Inert: inert, Changed: changed, Entered: entered,
 			// What TestMain does before the tests is not logged.
 			Hermetic:  test.Effects&(effects.Network|effects.Native) == 0 && test.Access&suite.Outside == 0 && !b.HasMain,
 			Stateless: test.Effects == 0 && test.Access == 0,

@@ -53,9 +53,6 @@ func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, 
 		tests = append(tests, w.facts.Tests[id])
 	}
 	c := &casting{worker: w, Cast: req}
-	if !req.InOrder {
-		c.infectedFirst(tests)
-	}
 	// Slow tests that could see the wekufe only through a file or the like wait until there may be one.
 	chosen := slices.DeleteFunc(slices.Clone(tests), c.isSlowBystander)
 	if len(chosen) == 0 {

@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,17 +16,6 @@ const slow = 100 * time.Millisecond
 // meets reports whether the wekufe might have acted otherwise than the original during a test of the baseline.
 func (c *casting) meets(test *fact) bool {
 	return test.infected(c.Site.Key) || has(c.facts.Shared[test.Suite], c.Site.Key)
-}
-
-// infectedFirst moves up the tests that can kill, and keeps kalku's order among them.
-func (c *casting) infectedFirst(tests []*fact) {
-	rank := func(test *fact) int {
-		if c.meets(test) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(tests, func(a, b *fact) int { return rank(a) - rank(b) })
 }
 
 // isSlowBystander reports whether a slow test neither reaches the site nor shares memory with any other test.
@@ -54,7 +42,7 @@ func (c *casting) couldNotice(test *fact) bool {
 	})
 }
 
-// conclude adds to a pass what the baseline's probes know of it.
+// conclude adds to a pass whether any other test could see the wekufe.
 func (c *casting) conclude(tests []*fact) protocol.Result {
 	if c.result.Status != protocol.Passed || c.Control {
 		return c.result
@@ -63,23 +51,19 @@ func (c *casting) conclude(tests []*fact) protocol.Result {
 	c.result.Settled = !c.leftState && !slices.ContainsFunc(tests, func(test *fact) bool {
 		return has(c.facts.Shared[test.Suite], key) || test.Fragile
 	})
-	reaching := slices.DeleteFunc(slices.Clone(tests), func(test *fact) bool { return !test.reaches(key) })
-	first := slices.IndexFunc(tests, c.meets)
-	switch {
-	case c.plan.Rebuilds[key]:
-	case first < 0 && c.Site.Spell == "compare":
-		c.result.Why = reach(len(reaching)) + " this comparison, never with equal sides."
-	case first < 0 && c.Site.Spell == "connect":
-		c.result.Why = reach(len(reaching)) + " this condition, never with one side true and the other false."
-	case first >= 0 && tests[first].infected(key) && (c.Site.Spell == "compare" || c.Site.Spell == "negate"):
-		c.result.Why = fmt.Sprintf("The result changed in %s, and no assertion noticed.", tests[first].Name)
-	}
 	return c.result
 }
 
-func reach(tests int) string {
-	if tests == 1 {
-		return "1 test reaches"
+// infection sorts out the sites that a test reached. One that needs a build of its own has no probe that could tell.
+func (p *plan) infection(test *fact) (inert, changed []int) {
+	for _, key := range test.Reached {
+		switch {
+		case p.Rebuilds[key] || test.Fragile:
+		case test.infected(key):
+			changed = append(changed, key)
+		default:
+			inert = append(inert, key)
+		}
 	}
-	return fmt.Sprintf("%d tests reach", tests)
+	return inert, changed
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/workers"
 	"github.com/kalku/action/workers/rust"
 )
 
@@ -63,6 +64,54 @@ func TestKillersInOtherPackagesAndProcessesCount(t *testing.T) {
 	kalkutest.Want(t, root, r)
 	if !r.Complete {
 		t.Errorf("incomplete: %q; failing tests %q", r.Incomplete, r.FailingTests)
+	}
+}
+
+func TestWhatOneTestLeavesForAnotherCounts(t *testing.T) {
+	root := kalkutest.Project(t, "rust/sharing")
+	kalkutest.Want(t, root, kalkutest.Run(t, root))
+}
+
+func TestASessionLeavesOutOnlyTheDocTestsThatAnEditCannotConcern(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "log")
+	t.Setenv("DOC_LOG", log)
+	const code = `/// ~~~
+/// assert_eq!(tiny::outer(), 1);
+/// ~~~
+pub fn outer() -> u8 {
+    u8::from(yes())
+}
+
+/// ~~~
+/// std::fs::write(std::env::var("DOC_LOG").unwrap(), [tiny::other()]).unwrap();
+/// ~~~
+pub fn other() -> u8 {
+    u8::MAX
+}
+
+pub fn yes() -> bool {
+    true
+}
+
+pub fn one() -> u8 {
+    1
+}
+`
+	root := project(t, map[string]string{"src/lib.rs": code, "place": log})
+	session := engine.NewSession(workers.All)
+	defer session.Close()
+	request := kalkutest.Request(t, root)
+	request.NoCache = false
+	session.Run(t.Context(), request, nil)
+	must(t, os.Remove(log))
+
+	must(t, os.WriteFile(filepath.Join(root, "src/lib.rs"), []byte(strings.Replace(code, "u8::from(yes())", "one()\n", 1)), 0o644))
+	r := session.Run(t.Context(), request, nil)
+	if !r.Warm || len(r.Wekufe) != 2 || r.Wekufe[0].Enclosing != "yes" || r.Wekufe[0].Outcome != report.NoCoverage || r.Wekufe[1].Outcome != report.Killed {
+		t.Errorf("warm %t, %+v, incomplete %q", r.Warm, r.Wekufe, r.Incomplete)
+	}
+	if _, err := os.Stat(log); err == nil {
+		t.Error("the doc test of other ran again")
 	}
 }
 

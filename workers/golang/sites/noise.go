@@ -48,6 +48,10 @@ func (f *Finder) noiseAround(file *project.File, node ast.Node) string {
 			if inner == node && f.isZeroBesideError(n, node) {
 				return zeroBesideError
 			}
+		case *ast.CompositeLit:
+			if _, plain := node.(*ast.BasicLit); plain && f.isText(node) && f.isErrorType(n) {
+				return message
+			}
 		case *ast.FuncDecl:
 			if n.Recv != nil && n.Name.Name == "Error" && f.isText(node) {
 				return message
@@ -114,6 +118,11 @@ func (f *Finder) makesError(call *ast.CallExpr) bool {
 	callee := f.callee(call)
 	return callee.is("fmt", "Errorf") || callee.is("testing", "Error", "Errorf", "Fatal", "Fatalf") ||
 		slices.Contains([]string{"errors", "xerrors", "status"}, path.Base(callee.pkg)) && errorMaker.MatchString(callee.name)
+}
+
+func (f *Finder) isErrorType(literal *ast.CompositeLit) bool {
+	t := f.info.TypeOf(literal)
+	return t != nil && isError(types.NewPointer(t))
 }
 
 func (f *Finder) isZeroBesideError(statement *ast.ReturnStmt, node ast.Node) bool {

@@ -15,7 +15,10 @@ pub const HIT_LIMIT: usize = 16;
 pub const ACTIVE: usize = 24;
 /// Flag: the limit was passed.
 pub const LOOPED: usize = 28;
-/// Flag: the wekufe's comparison had equal sides, or sides of which that is not known.
-pub const MAYBE_EQUAL: usize = 29;
-/// A flag for each key.
-pub const REACHED: usize = 32;
+/// A byte for each key, with these bits.
+pub const MARKS: usize = 32;
+pub const REACHED: u8 = 1;
+/// Its comparison had equal sides.
+pub const EQUAL: u8 = 2;
+/// It had sides of which that is not known.
+pub const UNSURE: u8 = 4;

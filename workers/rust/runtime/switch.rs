@@ -4,6 +4,7 @@
 //! `GlobalAlloc`. Its state is a file that the worker and every process of a test map; `probe.rs` is the other end.
 #![no_std]
 
+use core::any::type_name;
 use core::ffi::{c_char, c_int, c_long};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -46,8 +47,14 @@ impl Probe {
         unsafe { &*self.0.add(offset).cast() }
     }
 
-    fn raise(self, offset: usize) {
-        self.at::<AtomicU8>(offset).store(1, Relaxed);
+    fn marks(self, key: u32) -> &'static AtomicU8 {
+        self.at(layout::MARKS + key as usize)
+    }
+
+    fn mark(self, key: u32, bit: u8) {
+        if self.marks(key).load(Relaxed) & bit == 0 {
+            self.marks(key).fetch_or(bit, Relaxed);
+        }
     }
 }
 
@@ -80,13 +87,13 @@ unsafe fn map(fd: c_int) -> *mut u8 {
 #[inline(never)]
 pub fn on(key: u32) -> bool {
     let Some(probe) = Probe::get() else { return false };
-    probe.raise(layout::REACHED + key as usize);
+    probe.mark(key, layout::REACHED);
     // Threads may lose each other's counts: the guard needs only the order of magnitude.
     let hits = probe.at::<AtomicU64>(layout::HITS);
     let count = hits.load(Relaxed) + 1;
     hits.store(count, Relaxed);
     if count > probe.at::<AtomicU64>(layout::HIT_LIMIT).load(Relaxed) {
-        probe.raise(layout::LOOPED);
+        probe.at::<AtomicU8>(layout::LOOPED).store(1, Relaxed);
         // SAFETY: ending the process has no preconditions.
         unsafe { _exit(1) }
     }
@@ -96,9 +103,7 @@ pub fn on(key: u32) -> bool {
 /// Notes that a function was entered. Its key follows those of the sites.
 #[inline(never)]
 pub fn enter(key: u32) {
-    if let Some(probe) = Probe::get() {
-        probe.raise(layout::REACHED + key as usize);
-    }
+    mark(key, layout::REACHED);
 }
 
 /// The condition, inverted while the wekufe is on.
@@ -107,22 +112,30 @@ pub fn flip(key: u32, condition: bool) -> bool {
     condition != on(key)
 }
 
-/// Notes whether the sides of the wekufe's comparison are equal. Only primitives are
+/// Notes whether the sides of a comparison are equal. Only primitives are
 /// compared again, since another type's `eq` may have effects.
-pub fn sides<L: PartialEq<R> + ?Sized, R: ?Sized>(left: &L, right: &R) {
-    if !is_primitive(core::any::type_name::<L>()) || !is_primitive(core::any::type_name::<R>()) || left == right {
-        raise_maybe_equal();
+pub fn sides<L: PartialEq<R> + ?Sized, R: ?Sized>(key: u32, left: &L, right: &R) {
+    if may_compare(key, type_name::<L>(), type_name::<R>()) && left == right {
+        mark(key, layout::EQUAL);
     }
 }
 
 #[inline(never)]
-fn is_primitive(name: &str) -> bool {
-    !name.as_bytes().contains(&b':')
+fn may_compare(key: u32, left: &str, right: &str) -> bool {
+    let Some(probe) = Probe::get() else { return false };
+    if probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) != 0 || probe.marks(key).load(Relaxed) != layout::REACHED {
+        return false;
+    }
+    let are_primitive = !left.contains(':') && !right.contains(':');
+    if !are_primitive {
+        probe.mark(key, layout::UNSURE);
+    }
+    are_primitive
 }
 
 #[inline(never)]
-fn raise_maybe_equal() {
+fn mark(key: u32, bit: u8) {
     if let Some(probe) = Probe::get() {
-        probe.raise(layout::MAYBE_EQUAL);
+        probe.mark(key, bit);
     }
 }

@@ -131,7 +131,11 @@ pub struct Test {
     pub message: String,
     pub ms: f64,
     pub reached: Vec<u32>,
+    pub inert: Vec<u32>,
+    pub changed: Vec<u32>,
     pub entered: Vec<u32>,
+    pub hermetic: bool,
+    pub stateless: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -144,7 +148,6 @@ pub struct CastResult {
     pub loaded: bool,
     pub missed: bool,
     pub settled: bool,
-    pub why: String,
     pub slow_path: bool,
     pub out_of_memory: bool,
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, Context, Result};
 
 use crate::cargo::{mirror, Workshop};
+use crate::compile::bystanders::Bystanders;
 use crate::compile::patched::{self, Patcher};
 use crate::compile::survey::{Role, Survey};
 use crate::compile::switched::{Loops, Plan};
@@ -25,13 +26,22 @@ pub struct Worker<'a> {
     survey: Option<Survey<'a>>,
     outside: Vec<PathBuf>,
     loops: Loops,
+    bystanders: Bystanders,
     caster: Option<Caster<'a>>,
     roster: Option<Roster>,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(hello: &'a Hello) -> Self {
-        Worker { hello, survey: None, outside: Vec::new(), loops: Loops::new(), caster: None, roster: None }
+        Worker {
+            hello,
+            survey: None,
+            outside: Vec::new(),
+            loops: Loops::new(),
+            bystanders: Bystanders::default(),
+            caster: None,
+            roster: None,
+        }
     }
 
     pub fn answer(&mut self, request: Request) -> Result<Reply> {
@@ -66,7 +76,13 @@ impl<'a> Worker<'a> {
         (self.caster, self.roster) = (None, None);
         let Some(survey) = &mut self.survey else { return Ok(self.prepared()) };
         mirror::remove(&self.hello.shared.join(patched::KEPT))?;
-        if survey.outlasts(edited, before)? {
+        let outlasts = survey.outlasts(edited, before)?;
+        let is_traced =
+            |file| files.contains(file) && matches!(survey.role(file), Ok(Role::Code { runs_in_compiler: false, .. }));
+        if !outlasts || !edited.iter().all(is_traced) {
+            self.bystanders = Bystanders::default();
+        }
+        if outlasts {
             return Ok(self.prepared());
         }
         self.prepare(files)
@@ -106,7 +122,7 @@ impl<'a> Worker<'a> {
     fn build(&mut self, sites: Vec<Site>, units: Vec<Unit>) -> Result<Reply> {
         let shared = self.hello.shared.join(PLAN);
         let plan = if let Some(survey) = &self.survey {
-            let plan = Plan::build(survey, sites, &self.loops, units)?;
+            let plan = Plan::build(survey, sites, &self.loops, units, &self.bystanders)?;
             fs::write(shared, serde_json::to_vec(&plan)?)?;
             plan
         } else {
@@ -125,6 +141,7 @@ impl<'a> Worker<'a> {
         let caster = self.caster.as_ref().context("baseline must follow build")?;
         let roster = baseline::run(&caster.runner, &caster.plan)?;
         fs::write(self.hello.shared.join(ROSTER), serde_json::to_vec(&roster)?)?;
+        self.bystanders.learn(&caster.plan, &roster);
         self.roster = Some(roster);
         Ok(Reply::Baseline)
     }

@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict, dataclass
 
 from . import entries, reach, units
-from .instrument import instrument
+from .instrument import Telling, instrument
 from .sites import FileSites
 from .wire import Message, UserError, Wire
 from .workspace import Workspace
@@ -23,8 +23,6 @@ class Findings:
     ms: dict[str, float]
     # Keys of the sites that run before any test.
     at_start: list[int]
-    # Keys of the comparisons whose sides were never equal.
-    never_equal: list[int]
     # Made as the tests were collected, from the tree's root.
     tool_folders: list[str]
     shared_ms: float
@@ -38,7 +36,7 @@ class Baseline:
         self._first_unit = len(build["sites"]) + 1
         self._size = self._first_unit + len(build["units"])
         self._probed: dict[str, reach.Probed] = {}
-        self._orderings: list[int] = []
+        self._telling = Telling()
         self._failing: set[str] = set()
         keys = units.keys_by_file(build["units"], self._first_unit)
         for_casts = {}
@@ -47,13 +45,12 @@ class Baseline:
             path = str(workspace.tree / file)
             if file in keys:
                 for_casts[file] = units.compiled(file_sites.source.content, path, keys[file])
-            self._probed[path], orderings = instrument(file_sites, own, keys.get(file, {}), path)
-            self._orderings += orderings
+            self._probed[path] = instrument(file_sites, own, keys.get(file, {}), path, self._telling)
         entries.leave(workspace.hello["shared"], for_casts, self._first_unit, len(build["units"]))
 
     def run(self, zygotes: Zygotes, wire: Wire) -> None:
         result = self._measure(zygotes)
-        tests = result["tests"]
+        tests, at_start = result["tests"], reach.Seen(*result["at_start"])
         self._failing.update(test["id"] for test in tests if test["status"] == "failed")
         passing = [test for test in tests if test["status"] == "passed" and test["id"] not in self._failing]
         findings = Findings(
@@ -61,8 +58,7 @@ class Baseline:
             failing=sorted(self._failing),
             leaving_state=[test["id"] for test in passing if test["leaves_state"]],
             ms={test["id"]: test["ms"] for test in passing},
-            at_start=result["at_start"],
-            never_equal=sorted(set(self._orderings) - set(result["differing"])),
+            at_start=at_start.reached,
             tool_folders=result["tool_folders"],
             shared_ms=result["shared_ms"],
             reserved_bytes=result["reserved_bytes"],
@@ -71,15 +67,19 @@ class Baseline:
         if tests:
             suite = self._workspace.launch["runner"]
             overhead = result["start_ms"] + result["shared_ms"]
-            wire.send("suite", id=suite, overhead_ms=overhead, **self._sorted_out(result["at_start"]))
+            wire.send("suite", id=suite, overhead_ms=overhead, **self._sorted_out(at_start))
             for test in tests:
-                wire.send("test", suite=suite, **{**test, **self._sorted_out(test["reached"])})
+                seen = reach.Seen(*test.pop("seen"))
+                wire.send("test", suite=suite, **test, **self._sorted_out(seen))
         wire.send("baseline")
 
-    def _sorted_out(self, keys: list[int]) -> Message:
+    def _sorted_out(self, seen: reach.Seen) -> Message:
+        known = set(seen.reached).difference(seen.unsure)
         return {
-            "reached": [key for key in keys if key < self._first_unit],
-            "entered": [key - self._first_unit for key in keys if key >= self._first_unit],
+            "reached": [key for key in seen.reached if key < self._first_unit],
+            "inert": list((known & self._telling.orderings).difference(seen.equal)),
+            "changed": [*(known & self._telling.inversions), *seen.equal],
+            "entered": [key - self._first_unit for key in seen.reached if key >= self._first_unit],
         }
 
     def _measure(self, zygotes: Zygotes) -> Message:

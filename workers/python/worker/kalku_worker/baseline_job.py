@@ -39,7 +39,7 @@ class BaselineJob(Job):
             self.link.send({"fork_points": self._fork_points})
 
     def run(self, tests: list[Test], run: Run) -> NoReturn:
-        at_start = self._tracer.take_reached()
+        at_start = self._tracer.take()
         tool_folders = [os.path.relpath(path, self._workspace.tree) for path in self._outside.tool_folders()]
         self._outside.new_modules()
         self._outside.was_hermetic(lasting=True)
@@ -54,7 +54,7 @@ class BaselineJob(Job):
             ms = self._lap_ms()
             if self._outside.new_modules() or outcome.shared_setup:
                 shared_ms += ms
-            reached = self._tracer.take_reached()
+            seen = self._tracer.take()
             hermetic = self._outside.was_hermetic(lasting=outcome.shared_setup)
             if in_memory := state.changed():
                 state.take_stock()
@@ -65,10 +65,10 @@ class BaselineJob(Job):
                     "id": test.id,
                     "file": test.file,
                     # A test that runs a site and then skips itself can still fail on its wekufe.
-                    "status": "passed" if outcome.status == "skipped" and reached else outcome.status,
+                    "status": "passed" if outcome.status == "skipped" and seen.reached else outcome.status,
                     "message": outcome.failure.message,
                     "ms": ms,
-                    "reached": reached,
+                    "seen": tuple(seen),
                     "hermetic": hermetic,
                     "leaves_state": any(left),
                 }
@@ -77,9 +77,8 @@ class BaselineJob(Job):
         self.link.finish(
             {
                 "tests": results,
-                "at_start": at_start,
+                "at_start": tuple(at_start),
                 "tool_folders": tool_folders,
-                "differing": self._tracer.differing(),
                 "start_ms": start_ms,
                 "shared_ms": shared_ms,
                 "reserved_bytes": _reserved_bytes(),

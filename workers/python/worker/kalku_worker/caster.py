@@ -27,7 +27,6 @@ class Caster:
         self._findings = Findings(**workspace.shared("findings"))
         self._position = {test: position for position, test in enumerate(self._findings.passing)}
         self._leaving_state = set(self._findings.leaving_state)
-        self._never_equal = set(self._findings.never_equal)
         self._slow_keys = set(self._findings.at_start)
         self._slow_killers: set[str] = set()
         self._originals: dict[Path, bytes] = {}
@@ -41,15 +40,10 @@ class Caster:
         patch = self._patch(request["site"])
         self._zygotes.warm_up()
         self._entered = set()
-        if key in self._never_equal and not request.get("in_order") and not request.get("control"):
-            # The baseline has shown that every test runs just as it would with the wekufe.
-            request = {**request, "tests": request["tests"][:1]}
         result = None if key in self._slow_keys else self._swapped(request, patch)
         if result is None:
             self._slow_keys.add(key)
             result = {**self._imported(request, patch), "slow_path": True}
-        if result["status"] == "passed" and key in self._never_equal:
-            result.update(settled=True, why="No test gives this comparison equal sides.")
         return {**result, "entered": None if self._entered is None else sorted(self._entered)}
 
     def _patch(self, site: Message) -> Patch:

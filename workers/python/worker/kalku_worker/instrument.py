@@ -2,6 +2,7 @@
 
 import ast
 import marshal
+from dataclasses import dataclass, field
 
 from . import reach, units
 from .sites import FileSites, Function, Trigger, first_line, identity
@@ -10,24 +11,36 @@ from .wire import Message
 _ORDERINGS: dict[type[ast.cmpop], str] = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 
 
+@dataclass
+class Telling:
+    """The keys whose probes tell whether the wekufe would have given another result."""
+
+    # Only with equal sides.
+    orderings: set[int] = field(default_factory=set)
+    # Whenever they run.
+    inversions: set[int] = field(default_factory=set)
+
+
 def instrument(
-    found: FileSites, sites: list[Message], entries: units.Keys, path: str
-) -> tuple[reach.Probed, list[int]]:
-    """Also returns the keys whose probes tell whether the wekufe would have differed. Uses up the syntax tree."""
+    found: FileSites, sites: list[Message], entries: units.Keys, path: str, telling: Telling
+) -> reach.Probed:
+    """Adds to telling, and uses up the syntax tree."""
     probes = _Probes()
     for site in sites:
         for trigger in found.triggers[identity(site)]:
-            match trigger:
-                case ast.Compare(_, [operator]) if site["spell"] == "compare" and type(operator) in _ORDERINGS:
-                    probes.orderings[trigger] = site["key"]
+            match site["spell"], trigger:
+                case "compare", ast.Compare(_, [operator]) as ordering if type(operator) in _ORDERINGS:
+                    probes.orderings[ordering] = site["key"]
+                    telling.orderings.add(site["key"])
+                case ("compare", ast.Compare(_, [_])) | ("negate", _):
+                    telling.inversions.add(site["key"])
             probes.keys.setdefault(trigger, []).append(site["key"])
     probes.visit(found.source.tree)
     units.add_probes(found.source.tree, entries)
     code = compile(found.source.tree, path, "exec", dont_inherit=True)
     defaults = {first_line(node): keys for node, keys in probes.keys.items() if isinstance(node, Function)}
     keys = [site["key"] for site in sites] + [key for namesakes in entries.values() for key in namesakes]
-    probed = reach.Probed(marshal.dumps(code), keys, defaults)
-    return probed, list(probes.orderings.values())
+    return reach.Probed(marshal.dumps(code), keys, defaults)
 
 
 class _Probes(ast.NodeTransformer):

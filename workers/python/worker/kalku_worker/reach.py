@@ -34,12 +34,22 @@ class Probed(NamedTuple):
     defaults: dict[int, list[int]]
 
 
+class Seen(NamedTuple):
+    """Keys, as the map has them: each field is a section with a byte for every key."""
+
+    reached: list[int]
+    # Nothing is known of the values.
+    unsure: list[int]
+    # An ordering had equal sides.
+    equal: list[int]
+
+
 def prepare(folder: str, probed: dict[str, Probed], size: int) -> None:
     """Leave each file's probed code and keys, and an empty map, for the processes of a baseline."""
     with open(os.path.join(folder, _PROBES_FILE), "wb") as file:
         marshal.dump((MAGIC_NUMBER, {path: tuple(one) for path, one in probed.items()}), file)
     with open(os.path.join(folder, _MAP_FILE), "wb") as file:
-        file.truncate(2 * size)
+        file.truncate(len(Seen._fields) * size)
 
 
 def is_prepared(folder: str) -> bool:
@@ -51,14 +61,12 @@ def finish(folder: str) -> None:
 
 
 class Tracer:
-    """The map's first half has a byte for each key that ran, its second for each that would have differed."""
-
     def __init__(self, folder: str) -> None:
         with open(os.path.join(folder, _PROBES_FILE), "rb") as file:
             magic, probed = marshal.loads(file.read())
         with open(os.path.join(folder, _MAP_FILE), "r+b") as file:
             self._map = mmap.mmap(file.fileno(), 0)
-        self._size = len(self._map) // 2
+        self._size = len(self._map) // len(Seen._fields)
         self._files = {path: Probed(*one) for path, one in probed.items()}
         self._by_alias: dict[str, Probed | None] = {}
         setattr(builtins, MARK, self._map.__setitem__)
@@ -70,25 +78,25 @@ class Tracer:
     def any_reached(self) -> bool:
         return bool(self._marked(0))
 
-    def take_reached(self) -> list[int]:
-        keys = self._marked(0)
-        for key in keys:
-            self._map[key] = 0
-        return keys
+    def take(self) -> Seen:
+        seen = Seen(*(self._marked(section) for section in range(0, len(self._map), self._size)))
+        for section, keys in enumerate(seen):
+            for key in keys:
+                self._map[section * self._size + key] = 0
+        return seen
 
-    def differing(self) -> list[int]:
-        return self._marked(self._size)
-
-    def _marked(self, half: int) -> list[int]:
+    def _marked(self, section: int) -> list[int]:
         keys: list[int] = []
-        position = half
-        while (position := self._map.find(bytes([REACHED]), position + 1, half + self._size)) >= 0:
-            keys.append(position - half)
+        position = section
+        while (position := self._map.find(bytes([REACHED]), position + 1, section + self._size)) >= 0:
+            keys.append(position - section)
         return keys
 
     def _compare(self, key: int, relation: str, left: object, right: object) -> object:
-        if type(left) not in _PLAIN or type(right) not in _PLAIN or left == right:
+        if type(left) not in _PLAIN or type(right) not in _PLAIN:
             self._map[self._size + key] = REACHED
+        elif left == right:
+            self._map[2 * self._size + key] = REACHED
         return getattr(operator, relation)(left, right)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:

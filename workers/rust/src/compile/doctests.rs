@@ -14,8 +14,17 @@ use crate::shim::{self, Invocation, Tool};
 
 pub const TARGET: &str = "--doc";
 
-pub fn compile(workshop: &Workshop, recipe: &Recipe, build: &Build) -> Result<Vec<Program>> {
+/// With `filters`, only the tests whose names hold one of them.
+pub fn compile(
+    workshop: &Workshop,
+    recipe: &Recipe,
+    build: &Build,
+    filters: Option<&[String]>,
+) -> Result<Vec<Program>> {
     let mut programs = Vec::new();
+    if filters.is_some_and(<[String]>::is_empty) {
+        return Ok(programs);
+    }
     for rustdoc in build.invocations.iter().filter(|invocation| invocation.tool == Tool::Rustdoc) {
         let kept = workshop.root.join("doctests").join(rustdoc.variable("CARGO_PKG_NAME"));
         let dir = rustdoc.values("--test-run-directory").next().map_or(rustdoc.dir.as_path(), Path::new);
@@ -23,7 +32,7 @@ pub fn compile(workshop: &Workshop, recipe: &Recipe, build: &Build) -> Result<Ve
             let program = program(workshop, rustdoc, dir, TARGET.to_owned(), executable, style)?;
             Ok(Program { id: format!("{} {name}", program.group), sole_test: name.to_owned(), ..program })
         };
-        for verdict in keep(workshop, recipe, rustdoc, &kept)? {
+        for verdict in keep(workshop, recipe, rustdoc, filters.unwrap_or_default(), &kept)? {
             programs.push(new(&verdict.name, executable(&kept, &verdict.name), style(&verdict))?);
         }
         // From edition 2024 on, most doc tests of a crate share one executable, which lists them when it runs.
@@ -40,7 +49,13 @@ pub fn compile(workshop: &Workshop, recipe: &Recipe, build: &Build) -> Result<Ve
 }
 
 /// Has rustdoc compile the tests into `kept`, and run `true` in place of each.
-fn keep(workshop: &Workshop, recipe: &Recipe, rustdoc: &Invocation, kept: &Path) -> Result<Vec<Verdict>> {
+fn keep(
+    workshop: &Workshop,
+    recipe: &Recipe,
+    rustdoc: &Invocation,
+    filters: &[String],
+    kept: &Path,
+) -> Result<Vec<Verdict>> {
     mirror::remove(kept)?;
     std::fs::create_dir_all(kept)?;
     let mut command = rustdoc.command();
@@ -53,6 +68,7 @@ fn keep(workshop: &Workshop, recipe: &Recipe, rustdoc: &Invocation, kept: &Path)
     }
     let runtool = if recipe.toolchain.minor() < 88 { "--runtool=true" } else { "--test-runtool=true" };
     command.args([runtool, "-Cstrip=debuginfo", "-Zunstable-options", "--persist-doctests"]).arg(kept);
+    command.args(filters.iter().map(|filter| format!("--test-args={filter}")));
     // To find the tests, rustdoc reads the rewritten source.
     command.args(shim::switch_flags(&recipe.runtime)).arg("--cap-lints=allow");
     // No stable option keeps the executables.

@@ -81,7 +81,7 @@ impl<'a> Patcher<'a> {
         let built = &self.built[&like.target];
         if let Some(program) = built.iter().find(|program| program.id == like.id) {
             let style = if like.target == doctests::TARGET { &program.style } else { &like.style };
-            return Ok(Program { style: style.clone(), ..program.clone() });
+            return Ok(Program { style: style.clone(), pure: like.pure, ..program.clone() });
         }
         // Doc tests that shared an executable are compiled apart when one of them fails to compile.
         let broken = |it: &&Program| it.group == like.group && matches!(it.style, Style::Compiled { failure: Some(_) });
@@ -113,7 +113,7 @@ impl<'a> Patcher<'a> {
         }
         build.require_success()?;
         let mut programs = programs::launched(workshop, &build)?;
-        programs.extend(doctests::compile(workshop, &plan.recipe, &build)?);
+        programs.extend(doctests::compile(workshop, &plan.recipe, &build, plan.doc_filters.as_deref())?);
         Ok(programs)
     }
 

@@ -41,6 +41,7 @@ pub fn program(
         target,
         executable,
         style,
+        pure: false,
         sole_test: String::new(),
         dir: dir.strip_prefix(&workshop.mirror)?.to_owned(),
         mirror: workshop.mirror.display().to_string(),

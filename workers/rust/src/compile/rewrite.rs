@@ -104,8 +104,9 @@ fn write(source: &str, site: &Site, form: &Form, guarded_arms: &mut Vec<usize>) 
         }
         Form::Compare { whole, operator, new } => {
             let old = &source[operator.clone()];
-            let note = if old.starts_with(['<', '>']) { "__kalku::sides(__l, __r); " } else { "" };
-            let choice = format!("if {on} {{ {note}*__l {new} *__r }} else {{ *__l {old} *__r }}");
+            let note = old.starts_with(['<', '>']).then(|| format!("__kalku::sides({}, __l, __r); ", site.key));
+            let note = note.unwrap_or_default();
+            let choice = format!("if {on} {{ *__l {new} *__r }} else {{ {note}*__l {old} *__r }}");
             let after = format!(")) {{ (__l, __r) => {choice} }})");
             Wrap::operation(whole, "(match (&(".to_owned(), operator, "), &(", &after)
         }

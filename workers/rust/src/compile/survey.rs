@@ -147,18 +147,18 @@ impl<'a> Survey<'a> {
                 listing = self.workshop.hello.scratch.join("sources.d");
                 self.ask(unit, testing, &format!("--emit=dep-info={}", listing.display()))?;
             }
-            // After the rule for the output, each source has an empty rule of its own.
-            let listing = std::fs::read_to_string(listing)?;
-            let names = listing.lines().filter_map(|line| line.strip_suffix(':'));
-            let sources = names.filter_map(|name| unit.dir.join(name.replace("\\ ", " ")).canonicalize().ok());
-            self.sources.insert((index, testing), sources.collect());
+            self.sources.insert((index, testing), sources_in(&listing, unit)?);
         }
         Ok(self.sources[&(index, testing)].contains(path))
     }
 
+    pub fn cfg_of(&self, unit: &Invocation) -> Result<Cfg> {
+        Ok(Cfg::new(&self.ask(unit, false, "--print=cfg")?))
+    }
+
     fn cfg(&mut self, index: usize) -> Result<Cfg> {
         if !self.cfgs.contains_key(&index) {
-            self.cfgs.insert(index, Cfg::new(&self.ask(&self.units[index], false, "--print=cfg")?));
+            self.cfgs.insert(index, self.cfg_of(&self.units[index])?);
         }
         Ok(self.cfgs[&index].clone())
     }
@@ -182,4 +182,11 @@ impl<'a> Survey<'a> {
         );
         Ok(rustc.stdout)
     }
+}
+
+/// The files that rustc read. After the rule for the output, each has an empty rule of its own.
+pub fn sources_in(listing: &Path, unit: &Invocation) -> Result<HashSet<PathBuf>> {
+    let listing = std::fs::read_to_string(listing)?;
+    let names = listing.lines().filter_map(|line| line.strip_suffix(':'));
+    Ok(names.filter_map(|name| unit.dir.join(name.replace("\\ ", " ")).canonicalize().ok()).collect())
 }

@@ -7,6 +7,8 @@ use anyhow::{ensure, Result};
 use serde::{Deserialize, Serialize};
 
 use super::blame::{Blame, Layout};
+use super::bystanders::{digests_of, without_sites, Bystanders};
+use super::purity::Purity;
 use super::rewrite::rewrite;
 use super::survey::Survey;
 use super::{doctests, programs};
@@ -25,8 +27,7 @@ pub type Loops = HashMap<String, Vec<usize>>;
 /// How a wekufe comes to run.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 pub enum Route {
-    /// `notes_sides`: the switch learns whether the sides of its comparison are ever equal.
-    Switched { notes_sides: bool },
+    Switched(Differs),
     /// It needs a build of its own, and the baseline shows which tests reach it.
     Patched,
     /// It needs a build of its own, and any test may see it.
@@ -35,13 +36,23 @@ pub enum Route {
     Refused(String),
 }
 
+/// When a switched wekufe gives another result than the original, as far as the baseline can see.
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub enum Differs {
+    Always,
+    WithEqualSides,
+    Unknown,
+}
+
 #[derive(Deserialize, Serialize)]
 pub struct Plan {
     pub recipe: Recipe,
     pub programs: Vec<Program>,
     pub routes: BTreeMap<u32, Route>,
-    /// How many functions note that they are entered. Their keys follow those of the sites.
-    pub traced: usize,
+    /// Of the functions that note that they are entered. Their keys follow those of the sites.
+    pub digests: Vec<String>,
+    /// What selects the doc tests that were compiled, unless all were.
+    pub doc_filters: Option<Vec<String>>,
     /// The text of each rewritten file.
     rewritten: BTreeMap<String, String>,
     /// The programs have the lead's folders compiled in, so each worker needs its own.
@@ -51,7 +62,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn build(survey: &Survey, mut sites: Vec<Site>, loops: &Loops, mut bodies: Vec<Unit>) -> Result<Plan> {
+    pub fn build(
+        survey: &Survey,
+        mut sites: Vec<Site>,
+        loops: &Loops,
+        mut bodies: Vec<Unit>,
+        bystanders: &Bystanders,
+    ) -> Result<Plan> {
         let Survey { workshop, recipe, units, .. } = survey;
         Reply::Progress { message: "compiling the wekufe" }.send();
         let (build, layout, rewritten) = compile(workshop, recipe, &mut sites, loops, &mut bodies)?;
@@ -64,13 +81,19 @@ impl Plan {
         }
 
         let mut programs = programs::launched(workshop, &build)?;
+        let mut purity = Purity::new(survey);
         for program in &mut programs {
-            let unit = units.iter().find(|unit| unit.output() == program.executable);
-            if unit.is_some_and(|unit| !unit.args.iter().any(|arg| arg == "--test")) {
+            let Some(unit) = units.iter().find(|unit| unit.output() == program.executable) else { continue };
+            if !unit.args.iter().any(|arg| arg == "--test") {
                 program.style = Style::Exit { must_fail: false };
             }
+            program.pure = purity.of(unit);
         }
-        programs.extend(doctests::compile(workshop, recipe, &build)?);
+        let digests = digests_of(&bodies, &workshop.hello.tree)?;
+        let is_traced = |route: &Route| matches!(route, Route::Switched(_) | Route::Patched);
+        let calm = without_sites(&bodies, &digests, &sites).filter(|_| routes.values().all(is_traced));
+        let doc_filters = calm.and_then(|calm| bystanders.concerned(&calm));
+        programs.extend(doctests::compile(workshop, recipe, &build, doc_filters.as_deref())?);
 
         let bound_to_tree = units.iter().any(names_its_folders);
         let is_loaded_later =
@@ -80,7 +103,8 @@ impl Plan {
             recipe: recipe.clone(),
             programs,
             routes,
-            traced: bodies.len(),
+            digests,
+            doc_filters,
             rewritten,
             bound_to_tree,
             self_contained,
@@ -88,7 +112,7 @@ impl Plan {
     }
 
     pub fn last_key(&self) -> u32 {
-        (self.routes.len() + self.traced) as u32
+        (self.routes.len() + self.digests.len()) as u32
     }
 
     /// Divides keys into those of sites, and the places of functions in kalku's list of units.
@@ -108,7 +132,7 @@ impl Plan {
         build.require_success()?;
         for own in programs::launched(&workshop, &build)? {
             if let Some(program) = self.programs.iter_mut().find(|program| program.id == own.id) {
-                *program = Program { style: program.style.clone(), ..own };
+                *program = Program { style: program.style.clone(), pure: program.pure, ..own };
             }
         }
         Ok(())
@@ -119,8 +143,9 @@ fn route(site: &Site) -> Route {
     match site.forms.first() {
         None => Route::Untraced,
         Some(Form::Reach { .. }) => Route::Patched,
-        Some(Form::Compare { new, .. }) => Route::Switched { notes_sides: new.starts_with(['<', '>']) },
-        Some(_) => Route::Switched { notes_sides: false },
+        Some(Form::Compare { new, .. }) if new.starts_with(['<', '>']) => Route::Switched(Differs::WithEqualSides),
+        Some(Form::Compare { .. } | Form::Flip { .. } | Form::DropNot { .. }) => Route::Switched(Differs::Always),
+        Some(_) => Route::Switched(Differs::Unknown),
     }
 }
 

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::probe::Trace;
 use super::program::{Conditions, Program, Run, Runner, Style};
-use crate::compile::switched::{Plan, Route};
+use crate::compile::switched::{Differs, Plan, Route};
 use crate::protocol::{Reply, Status, Test};
 
 /// What casts need to know of the baseline.
@@ -15,6 +16,9 @@ pub struct Roster {
     pub tests: HashMap<String, Member>,
     /// The programs with a test that passes only in the company of the others.
     pub entangled: HashSet<usize>,
+    /// By a program's place: the units that it entered, if it has no failure.
+    #[serde(skip)]
+    pub entered: HashMap<usize, Vec<u32>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -26,7 +30,7 @@ pub struct Member {
 }
 
 struct Suite {
-    tests: Vec<(Test, u64)>,
+    tests: Vec<(Test, Trace)>,
     overhead_ms: f64,
     reached: Vec<u32>,
     entangled: bool,
@@ -39,6 +43,7 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
     for (place, program) in plan.programs.iter().enumerate() {
         let mut suite = match program.style {
             Style::Harness => test_by_test(runner, program)?,
+            Style::Exit { .. } => as_one_test(program, runner.run(program, &[], Conditions::default())?),
             _ => as_a_whole(program, runner.run(program, &[], Conditions::default())?),
         };
         if suite.tests.is_empty() {
@@ -49,14 +54,33 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
         }
         suite.reached.extend(&untraced);
         let (reached, entered) = plan.sort_out(&suite.reached);
+        if suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
+            let by_tests = suite.tests.iter().flat_map(|(_, trace)| plan.sort_out(&trace.reached).1);
+            roster.entered.insert(place, by_tests.chain(entered.clone()).collect());
+        }
         Reply::Suite { id: program.id.clone(), overhead_ms: suite.overhead_ms, reached, entered }.send();
-        for (mut test, hits) in suite.tests {
-            (test.reached, test.entered) = plan.sort_out(&test.reached);
-            roster.tests.insert(test.id.clone(), Member { program: place, name: test.name.clone(), hits });
+        for (mut test, trace) in suite.tests {
+            (test.reached, test.entered) = plan.sort_out(&trace.reached);
+            (test.inert, test.changed) = infection(plan, &trace);
+            (test.hermetic, test.stateless) = (program.pure, program.pure && !suite.entangled);
+            roster.tests.insert(test.id.clone(), Member { program: place, name: test.name.clone(), hits: trace.hits });
             Reply::Test(test).send();
         }
     }
     Ok(roster)
+}
+
+/// The sites whose wekufe would never have given another result, and those whose wekufe would have.
+fn infection(plan: &Plan, trace: &Trace) -> (Vec<u32>, Vec<u32>) {
+    let (mut inert, mut changed) = (Vec::new(), trace.equal.clone());
+    for &key in trace.reached.iter().filter(|key| !trace.equal.contains(key) && !trace.unsure.contains(key)) {
+        match plan.routes.get(&key) {
+            Some(Route::Switched(Differs::WithEqualSides)) => inert.push(key),
+            Some(Route::Switched(Differs::Always)) => changed.push(key),
+            _ => {}
+        }
+    }
+    (inert, changed)
 }
 
 /// The test as the run showed it. One that never ended counts as failed if the process crashed.
@@ -70,13 +94,20 @@ fn test(program: &Program, name: &str, run: &Run) -> Test {
     Test { id, name, suite, status, message, ..Test::default() }
 }
 
+fn as_one_test(program: &Program, run: Run) -> Suite {
+    let name = run.verdicts.first().map_or(&program.id, |verdict| &verdict.name);
+    let test = Test { ms: run.ms, ..test(program, name, &run) };
+    Suite { tests: vec![(test, run.trace)], overhead_ms: 0.0, reached: Vec::new(), entangled: true }
+}
+
 fn as_a_whole(program: &Program, run: Run) -> Suite {
     let mut names: Vec<&str> = run.verdicts.iter().map(|verdict| verdict.name.as_str()).collect();
     if run.crash.is_some() {
         names.push(&program.id);
     }
     let hits = run.trace.hits / names.len().max(1) as u64;
-    let mut tests: Vec<(Test, u64)> = names.iter().map(|name| (test(program, name, &run), hits)).collect();
+    let test = |name: &&str| (test(program, name, &run), Trace { hits, ..Trace::default() });
+    let mut tests: Vec<(Test, Trace)> = names.iter().map(test).collect();
     let share = run.ms / tests.len().max(1) as f64;
     tests.iter_mut().for_each(|(test, _)| test.ms = share);
     Suite { tests, overhead_ms: run.ms - share, reached: run.trace.reached, entangled: true }
@@ -90,8 +121,9 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
     }
     let together = runner.run(program, &[], Conditions::default())?;
     let mut unclaimed: HashSet<u32> = together.trace.reached.iter().copied().collect();
+    let mut unexplained: HashSet<u32> = together.trace.equal.iter().copied().collect();
     for name in &names {
-        let (mut test, mut hits) = (test(program, name, &together), 0);
+        let (mut test, mut trace) = (test(program, name, &together), Trace::default());
         if together.trace.reached.is_empty() && together.crash.is_none() {
             // Nothing tells the tests' times apart, so the deadline of any must allow for all.
             suite.overhead_ms = together.ms;
@@ -104,14 +136,15 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
                 return Ok(as_a_whole(program, together));
             }
             run.trace.reached.iter().for_each(|key| _ = unclaimed.remove(key));
-            (test.ms, test.reached, hits) = ((run.ms - overhead_ms).max(0.1), run.trace.reached, run.trace.hits);
+            run.trace.equal.iter().for_each(|key| _ = unexplained.remove(key));
+            (test.ms, trace) = ((run.ms - overhead_ms).max(0.1), run.trace);
         }
-        suite.tests.push((test, hits));
+        suite.tests.push((test, trace));
     }
     if together.crash.is_some() && suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
         return Ok(as_a_whole(program, together));
     }
-    // What ran only when the tests were together, such as the use of a filled cache.
-    suite.reached.extend(unclaimed);
+    // What happened only when the tests were together, such as the use of a filled cache.
+    suite.reached.extend(unclaimed.union(&unexplained));
     Ok(suite)
 }

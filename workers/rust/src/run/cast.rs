@@ -31,7 +31,6 @@ struct Tally {
     result: CastResult,
     reached: bool,
     keys: BTreeSet<u32>,
-    maybe_equal: bool,
 }
 
 impl Caster<'_> {
@@ -40,7 +39,6 @@ impl Caster<'_> {
         if let (Route::Refused(complaint), false) = (route, cast.control) {
             return Ok(CastResult { status: Status::CompileError, message: complaint.clone(), ..Default::default() });
         }
-        let notes_sides = *route == Route::Switched { notes_sides: true };
         let mut tally = Tally::default();
         tally.result.slow_path = matches!(route, Route::Patched | Route::Untraced);
         match self.run_programs(roster, cast, &mut tally) {
@@ -49,13 +47,10 @@ impl Caster<'_> {
                 tally.result.message = error.downcast::<Refused>()?.0;
                 tally.result.status = Status::CompileError;
             }
-            Ok(()) if tally.result.slow_path || self.plan.traced == 0 => {}
+            Ok(()) if tally.result.slow_path || self.plan.digests.is_empty() => {}
             Ok(()) => tally.result.entered = Some(self.plan.sort_out(&Vec::from_iter(tally.keys)).1),
         }
         tally.result.missed = !tally.result.loaded;
-        if tally.reached && !tally.maybe_equal && notes_sides {
-            tally.result.why = "The tests reach this comparison, never with equal sides.".to_owned();
-        }
         Ok(tally.result)
     }
 
@@ -75,6 +70,7 @@ impl Caster<'_> {
             }
         }
 
+        tally.result.settled = queue.iter().map(|&(place, _)| &self.plan.programs[place]).all(Program::tests_are_apart);
         let last = queue.len().saturating_sub(1);
         for (turn, (place, members)) in queue.into_iter().enumerate() {
             let switched = &self.plan.programs[place];
@@ -122,6 +118,19 @@ impl Caster<'_> {
                 one_thread: !whole && !in_order,
             };
             let run = self.runner.run(program, if whole { &[] } else { &names }, conditions)?;
+            // Other tests would only lengthen the control, and tie the cached verdict to code that it does not need.
+            let killer = run.verdicts.iter().find(|it| it.status == Status::Failed).map(|it| it.name.as_str());
+            if let Some(killer) = killer.filter(|_| program.pure && key != NO_SITE && !whole) {
+                let mut alone = Tally::default();
+                if names.len() > 1 || !tally.result.ran.is_empty() {
+                    alone.add(program, &[killer], key, self.runner.run(program, &[killer], conditions)?);
+                }
+                if alone.result.status == Status::Failed {
+                    alone.result.slow_path = tally.result.slow_path;
+                    *tally = alone;
+                    break;
+                }
+            }
             tally.add(program, &names, key, run);
         }
         Ok(())
@@ -132,7 +141,6 @@ impl Tally {
     fn add(&mut self, program: &Program, names: &[&str], key: u32, run: Run) {
         self.reached |= run.trace.reached.contains(&key);
         self.keys.extend(&run.trace.reached);
-        self.maybe_equal |= run.trace.maybe_equal;
         let result = &mut self.result;
         result.ran.extend(names.iter().map(|name| program.test_id(name)));
         let failed = run.verdicts.iter().find(|it| it.status == Status::Failed && names.contains(&it.name.as_str()));

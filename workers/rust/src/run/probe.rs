@@ -21,18 +21,21 @@ pub struct Probe {
 }
 
 /// What the switch noted during one run of a program.
+#[derive(Default)]
 pub struct Trace {
     pub hits: u64,
     pub looped: bool,
-    pub maybe_equal: bool,
+    /// Keys in order: those that ran, the comparisons that had equal sides, and those that may have had.
     pub reached: Vec<u32>,
+    pub equal: Vec<u32>,
+    pub unsure: Vec<u32>,
 }
 
 impl Probe {
     pub fn create(scratch: &Path, last_key: u32) -> Result<Probe> {
         let path = scratch.join("probe");
         let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
-        Ok(Probe { path, file, length: layout::REACHED as u32 + last_key + 1 })
+        Ok(Probe { path, file, length: layout::MARKS as u32 + last_key + 1 })
     }
 
     /// Clears the probe and hands it to the command, with the wekufe of `key` on; 0 is none.
@@ -59,15 +62,14 @@ impl Probe {
     pub fn read(&self) -> Result<Trace> {
         let mut bytes = vec![0; self.length as usize];
         self.file.read_exact_at(&mut bytes, 0)?;
+        let marks = (1..).zip(&bytes[layout::MARKS + 1..]);
+        let marked = |bit: u8| marks.clone().filter(|(_, &marks)| marks & bit != 0).map(|(key, _)| key).collect();
         Ok(Trace {
             hits: u64::from_ne_bytes(bytes[layout::HITS..][..8].try_into()?),
             looped: bytes[layout::LOOPED] != 0,
-            maybe_equal: bytes[layout::MAYBE_EQUAL] != 0,
-            reached: (1..)
-                .zip(&bytes[layout::REACHED + 1..])
-                .filter(|(_, &flag)| flag != 0)
-                .map(|(key, _)| key)
-                .collect(),
+            reached: marked(layout::REACHED),
+            equal: marked(layout::EQUAL),
+            unsure: marked(layout::UNSURE),
         })
     }
 }

@@ -21,6 +21,8 @@ pub struct Program {
     pub target: String,
     pub executable: PathBuf,
     pub style: Style,
+    /// Its code keeps nothing between tests, and touches nothing outside its process.
+    pub pure: bool,
     /// The name of its test, if it is one doc test.
     pub sole_test: String,
     /// Its working directory, from the root of the tree.
@@ -50,6 +52,11 @@ pub enum Style {
 impl Program {
     pub fn test_id(&self, name: &str) -> String {
         format!("{} {name}", self.group)
+    }
+
+    /// Whether no test of it can see what another has done.
+    pub fn tests_are_apart(&self) -> bool {
+        self.pure || !matches!(self.style, Style::Harness | Style::Whole)
     }
 
     pub fn with_executable(&self, executable: PathBuf) -> Program {

@@ -18,7 +18,7 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 
 use crate::protocol::{Site, Skipped, Unit};
-pub use cfg::Cfg;
+pub use cfg::{Cfg, Standing};
 
 pub const NOT_BUILT: &str = "not built here";
 

@@ -59,6 +59,14 @@ defmodule Kalku.Sites.Noise do
     end
   end
 
+  @doc "The rule that covers loosening a guard that only says which types a function takes."
+  @spec of_guard(Macro.t(), Scope.t()) :: atom
+  def of_guard({joint, _, _} = test, %{mode: :guard}) when joint in [:and, :when] do
+    if types_only?(test), do: :"type-guard"
+  end
+
+  def of_guard(_node, _scope), do: nil
+
   @doc "The rule that covers one argument of a call, or the right side of a pair."
   @spec of_part(Macro.t(), Macro.t(), Scope.t()) :: atom
   def of_part({{:__block__, _, [:error]}, _}, part, %{mode: :body}) do
@@ -81,6 +89,12 @@ defmodule Kalku.Sites.Noise do
   end
 
   def of_part(_node, _part, _scope), do: nil
+
+  defp types_only?({joint, _, tests}) when joint in [:and, :or, :when],
+    do: Enum.all?(tests, &types_only?/1)
+
+  defp types_only?({:is_map_key, _, _}), do: false
+  defp types_only?(test), do: String.starts_with?(Scope.call_name(test) || "", "is_")
 
   defp message?({:<>, _, parts}), do: Enum.any?(parts, &message?/1)
   defp message?(node), do: Spells.text?(node)

@@ -73,7 +73,8 @@ defmodule Kalku.Sites.Walk do
   defp visit(node, scope) when is_tuple(node) do
     calls = List.wrap(Scope.call_name(node)) ++ scope.calls
     scope = %{scope | noise: scope.noise || Noise.around(node), calls: calls}
-    own = %{scope | noise: scope.noise || Noise.of_call(node), calls: stage(node) ++ calls}
+    rule = scope.noise || Noise.of_call(node) || Noise.of_guard(node, scope)
+    own = %{scope | noise: rule, calls: stage(node) ++ calls}
     asked_for = %{own | noise: if(own.noise != :concurrency, do: own.noise)}
 
     found(Spells.at(node, scope), own) ++
@@ -161,7 +162,11 @@ defmodule Kalku.Sites.Walk do
 
   defp head(_kind, patterns, scope), do: visit(patterns, %{scope | mode: :pattern})
 
-  defp guard({:when, _, tests}, scope), do: Enum.flat_map(tests, &guard(&1, scope))
+  defp guard({:when, _, tests} = either, scope) do
+    noise = scope.noise || Noise.of_guard(either, %{scope | mode: :guard})
+    Enum.flat_map(tests, &guard(&1, %{scope | noise: noise}))
+  end
+
   defp guard(test, scope), do: condition(test, %{scope | mode: :guard})
 
   defp condition(node, scope), do: [{Spells.negation(node, scope), scope} | visit(node, scope)]

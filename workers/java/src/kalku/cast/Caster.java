@@ -65,21 +65,16 @@ public final class Caster {
             }
         }
         Set<String> patched = wanted == 0 ? Set.of() : Set.copyOf(Folders.classNames(jvms.overlay()));
-        boolean inert = !slow && suites.stream().noneMatch(suite -> suite.changes(request.key()));
         Trial trial = new Trial(jvms, progress, request.control() || slow ? 0 : request.key(), patched);
         // A constant's probes miss the copies of its value, and a control has nothing to settle.
         boolean canSettle = !request.control()
                 && !request.inOrder()
                 && target.site().constant() == null
                 && suites.stream().noneMatch(suite -> suite.reachedByAll().get(request.key()));
-        Map<String, Object> reply = trial.run(batches(request, canSettle), canSettle && !inert);
+        Map<String, Object> reply = trial.run(batches(request), canSettle);
         reply.put("slow_path", slow);
         if (!slow && plan.bodies() > 0) {
             trial.keysThatRan().ifPresent(keys -> reply.put("entered", plan.entered(keys)));
-        }
-        if (reply.get("status").equals("passed") && inert && !request.control()) {
-            reply.put("settled", true);
-            reply.put("why", "The tests reach this comparison, but never with equal sides.");
         }
         return reply;
     }
@@ -99,15 +94,8 @@ public final class Caster {
                 .orElseThrow();
     }
 
-    /** With {@code narrow}, it leaves out tests in which the wekufe never gives another value, while any remain. */
-    private List<Batch> batches(Request request, boolean narrow) {
+    private List<Batch> batches(Request request) {
         List<Known> asked = request.tests().stream().map(known::get).toList();
-        if (narrow) {
-            List<Known> telling = asked.stream()
-                    .filter(each -> each.test().changed().get(request.key()))
-                    .toList();
-            asked = telling.isEmpty() ? asked.subList(0, 1) : telling;
-        }
         Map<Suite, List<Test>> bySuite = new LinkedHashMap<>();
         asked.forEach(each -> bySuite.computeIfAbsent(each.suite(), suite -> new ArrayList<>())
                 .add(each.test()));

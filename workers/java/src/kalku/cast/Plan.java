@@ -14,6 +14,7 @@ import java.util.Map;
 import kalku.build.Module;
 import kalku.build.Workspace;
 import kalku.compile.Schema.Form;
+import kalku.runner.Outcome;
 import kalku.sites.Site;
 
 /**
@@ -29,6 +30,20 @@ public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String>
     /** The sites among some keys. */
     public List<Integer> reached(BitSet keys) {
         return keys.get(0, targets.size() + 1).stream().boxed().toList();
+    }
+
+    /** The sites whose wekufe would have given the original's value all through a test. */
+    public List<Integer> inert(Outcome.Test test) {
+        return switched(test.reached()).stream()
+                .filter(key -> !test.changed().get(key) && !test.inChildren().get(key))
+                .toList();
+    }
+
+    /** The sites among some keys that have a switch, and so a probe that sees their values. */
+    public List<Integer> switched(BitSet keys) {
+        return reached(keys).stream()
+                .filter(key -> targets.get(key).form() == Form.SWITCHED)
+                .toList();
     }
 
     /** The bodies among some keys, by their place in kalku's list of units. */

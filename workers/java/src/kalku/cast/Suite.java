@@ -92,12 +92,6 @@ public final class Suite implements Serializable {
                 MIN_TICKS + TICK_FACTOR * ticks + TIME_FACTOR * mostTicks, MIN_NANOS + TIME_FACTOR * nanos);
     }
 
-    /** Whether any test could see the site's wekufe give another value. */
-    boolean changes(int key) {
-        return reachedByAll.get(key)
-                || tests.stream().anyMatch(test -> test.changed().get(key));
-    }
-
     /**
      * Whether tests that ran in one class loader left each class that they wrote to, here or in the
      * baseline, as they did then.

@@ -41,6 +41,7 @@ public record Outcome(
      * One test with all its invocations, or a class that failed outside its tests.
      *
      * @param changed the sites whose wekufe gives another value at least once
+     * @param inChildren the sites that ran in a JVM which it started, where that is not known
      * @param state by class, the fingerprint of its static fields where this test changed it
      */
     public record Test(
@@ -53,6 +54,7 @@ public record Outcome(
             long ticks,
             BitSet reached,
             BitSet changed,
+            BitSet inChildren,
             Map<String, Long> state)
             implements Serializable {}
 

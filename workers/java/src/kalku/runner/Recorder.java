@@ -29,10 +29,12 @@ public final class Recorder {
         long ticks;
         final BitSet reached = new BitSet();
         final BitSet changed = new BitSet();
+        final BitSet inChildren = new BitSet();
         final Map<String, Long> state = new HashMap<>();
 
         Outcome.Test toTest(String id) {
-            return new Outcome.Test(id, name, testClass, status, message, nanos, ticks, reached, changed, state);
+            return new Outcome.Test(
+                    id, name, testClass, status, message, nanos, ticks, reached, changed, inChildren, state);
         }
     }
 
@@ -88,6 +90,7 @@ public final class Recorder {
         for (Entry test : testsOfClass) {
             test.reached.or(classFixture.reached);
             test.changed.or(classFixture.changed);
+            test.inChildren.or(classFixture.inChildren);
         }
         if (testsOfClass.stream().noneMatch(test -> test.status == Status.PASSED)) {
             outside.reached.or(classFixture.reached);
@@ -166,7 +169,7 @@ public final class Recorder {
         }
         BitSet inChildren = Relay.find().drain();
         entry.reached.or(inChildren);
-        entry.changed.or(inChildren);
+        entry.inChildren.or(inChildren);
         entry.ticks = Math.max(entry.ticks, Switch.ticks());
     }
 

@@ -156,6 +156,8 @@ final class Worker {
                                 "message", test.message(),
                                 "ms", test.nanos() / NANOS_PER_MILLI,
                                 "reached", plan.reached(test.reached()),
+                                "inert", plan.inert(test),
+                                "changed", plan.switched(test.changed()),
                                 "entered", plan.entered(test.reached())));
             }
         }

@@ -1,0 +1,112 @@
+//! Tells from the words in a crate's source that its tests can share nothing. It errs towards no.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use proc_macro2::{TokenStream, TokenTree};
+
+use super::survey::{sources_in, Survey};
+use crate::shim::Invocation;
+use crate::sites::Standing;
+
+/// The ways to memory that outlives a test, or out of the process.
+const IMPURE: [&str; 12] =
+    ["static", "env", "fs", "net", "os", "process", "stdin", "extern", "asm", "set_hook", "take_hook", "proc_macro"];
+/// Libraries that keep nothing which a test could see.
+const PURE_CRATES: [&str; 15] = [
+    "anyhow",
+    "arrayvec",
+    "bitflags",
+    "either",
+    "indoc",
+    "itertools",
+    "itoa",
+    "memchr",
+    "pretty_assertions",
+    "serde",
+    "serde_json",
+    "smallvec",
+    "thiserror",
+    "unicode_segmentation",
+    "unicode_width",
+];
+
+pub struct Purity<'a> {
+    survey: &'a Survey<'a>,
+    /// By a unit's stem.
+    known: HashMap<String, bool>,
+}
+
+impl<'a> Purity<'a> {
+    pub fn new(survey: &'a Survey<'a>) -> Self {
+        Purity { survey, known: HashMap::new() }
+    }
+
+    /// The unit must have been built.
+    pub fn of(&mut self, unit: &Invocation) -> bool {
+        if !self.known.contains_key(&unit.stem()) {
+            let pure = self.judge(unit);
+            self.known.insert(unit.stem(), pure);
+        }
+        self.known[&unit.stem()]
+    }
+
+    fn judge(&mut self, unit: &Invocation) -> bool {
+        let Ok(sources) = sources_in(&unit.output().with_extension("d"), unit) else { return false };
+        let mut named = HashSet::new();
+        for source in sources {
+            match words_of(&source) {
+                Some(words) if !IMPURE.iter().any(|word| words.contains(*word)) => named.extend(words),
+                _ if self.is_left_out(&source, unit) => {}
+                _ => return false,
+            }
+        }
+        // Cargo hands every test all the dependencies, whether it uses them or not.
+        let mut used = unit.values("--extern").filter_map(|it| it.split_once('=')).filter(|it| named.contains(it.0));
+        used.all(|(name, library)| {
+            match self.survey.units.iter().find(|own| library.contains(&format!("/lib{}.", own.stem()))) {
+                Some(own) => self.of(own),
+                None => PURE_CRATES.contains(&name),
+            }
+        })
+    }
+
+    /// Whether the file starts with a `#![cfg]` that is off.
+    fn is_left_out(&self, source: &Path, unit: &Invocation) -> bool {
+        let text = std::fs::read_to_string(source).ok().filter(|text| text.contains("#![cfg("));
+        let file = text.and_then(|text| syn::parse_file(&text).ok());
+        file.is_some_and(|file| {
+            self.survey.cfg_of(unit).is_ok_and(|cfg| matches!(cfg.judge(&file.attrs), Standing::LeftOut))
+        })
+    }
+}
+
+/// A file that is no Rust, such as one that `include_bytes!` reads, has none.
+fn words_of(source: &Path) -> Option<HashSet<String>> {
+    let mut words = HashSet::new();
+    match std::fs::read_to_string(source).ok().and_then(|text| text.parse().ok()) {
+        Some(tokens) => gather(tokens, &mut words),
+        None if source.extension().is_some_and(|extension| extension == "rs") => return None,
+        None => {}
+    }
+    Some(words)
+}
+
+fn gather(tokens: TokenStream, words: &mut HashSet<String>) {
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let is = |at: Option<usize>, text: &str| match at.and_then(|at| tokens.get(at)) {
+        Some(TokenTree::Ident(it)) => it == text,
+        Some(TokenTree::Punct(it)) => text.starts_with(it.as_char()),
+        _ => false,
+    };
+    for (at, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Group(group) => gather(group.stream(), words),
+            // `'static`, `extern crate` and `env!` are harmless.
+            TokenTree::Ident(_) if is(at.checked_sub(1), "'") || is(Some(at + 1), "crate") => {}
+            TokenTree::Ident(word) if word == "env" && is(Some(at + 1), "!") => {}
+            TokenTree::Ident(word) => drop(words.insert(word.to_string())),
+            _ => {}
+        }
+    }
+}
