@@ -15,8 +15,21 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
-// These tests drive the engine through the example plug-in worker, whose language is shell.
-func TestMain(m *testing.M) { kalkutest.Main(m) }
+// These tests drive the engine through toy workers, and through the example plug-in worker, whose language is shell.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == toySubcommand {
+		serveToy(os.Args[2])
+		return
+	}
+	kalkutest.Main(m)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 const (
 	// gate has two sites. checkAdult kills the first; nothing kills the second.
