@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kalku/action/internal/annotate"
@@ -24,6 +25,9 @@ func TestACheckRunGetsEachAnnotationOnceDespiteFailures(t *testing.T) {
 	if err := p.client.ShowProgress(t.Context(), check, run.GetID(), "Working"); err != nil {
 		t.Fatal(err)
 	}
+	if got := p.Checks(check.Head)[0]; got.Name != "kalku" || got.Title != "Working" || !strings.HasPrefix(got.Summary, "kalku makes small") {
+		t.Errorf("while it works: %+v", got)
+	}
 	p.failOnce(lostReply, "checks/update")
 	for range 2 {
 		if err := p.client.FinishCheck(t.Context(), check, annotate.VerdictOf(concluded(manySurvivors(120)...))); err != nil {
@@ -36,7 +40,7 @@ func TestACheckRunGetsEachAnnotationOnceDespiteFailures(t *testing.T) {
 		t.Fatalf("%d check runs", len(checks))
 	}
 	got := checks[0]
-	if !slices.Equal(got.Statuses, []string{"queued", "in_progress", "completed"}) || got.Conclusion != "failure" || len(got.Buttons) != 1 {
+	if !slices.Equal(got.Statuses, []string{"queued", "in_progress", "completed"}) || got.Conclusion != "failure" || !slices.Equal(got.Buttons, []string{"rerun"}) {
 		t.Errorf("statuses %v, conclusion %q, buttons %v", got.Statuses, got.Conclusion, got.Buttons)
 	}
 	if len(got.Annotations) != 120 {
@@ -46,6 +50,28 @@ func TestACheckRunGetsEachAnnotationOnceDespiteFailures(t *testing.T) {
 		if annotation.StartLine != i+1 || annotation.Level != "failure" {
 			t.Fatalf("annotation %d is %+v", i, annotation)
 		}
+	}
+}
+
+func TestEachCheckRunIsConcludedByItsKeyEvenIfItsAnnotationsAreRejected(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	check := func(key string) annotate.Check {
+		return annotate.Check{App: githubtest.AppID, Owner: githubtest.Owner, Repo: githubtest.Repo, Head: p.review.Head, Key: key}
+	}
+	for _, key := range []string{"old", "new"} {
+		if _, err := p.client.QueueCheck(t.Context(), check(key)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	verdict := annotate.VerdictOf(concluded(manySurvivors(1)...))
+	verdict.Title = strings.Repeat("ñ", 201)
+	p.failOnce(githubtest.Fault{Status: http.StatusUnprocessableEntity}, "checks/update")
+	if err := errors.Join(p.client.FinishCheck(t.Context(), check("old"), verdict), p.client.FinishCheck(t.Context(), check("never"), verdict)); err != nil {
+		t.Fatal(err)
+	}
+	checks := p.Checks("")
+	if old := checks[0]; old.Conclusion != "failure" || old.Title != strings.Repeat("ñ", 200) || !strings.Contains(old.Summary, "shop.go:1:6") || checks[1].Status() != "queued" {
+		t.Errorf("got %+v", checks)
 	}
 }
 

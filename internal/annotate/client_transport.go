@@ -104,7 +104,7 @@ func (t *politeTransport) noteLimit(response *http.Response, body []byte, try in
 		reset, _ := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
 		wait = max(time.Until(time.Unix(reset, 0)), t.pace)
 		// Left in, it would make go-github fail the next call at once instead of letting it wait.
-		header.Del("X-Ratelimit-Remaining")
+		header.Del("X-Ratelimit-Reset")
 	} else if status == http.StatusTooManyRequests || (refused && bytes.Contains(body, []byte("rate limit"))) {
 		wait = time.Duration(try) * time.Minute
 	} else {

@@ -81,6 +81,14 @@ func TestAnnotationsStayWithinTheRunnersCaps(t *testing.T) {
 	)...)
 }
 
+func TestOneFindingPastTheCapsIsCounted(t *testing.T) {
+	r := &report.Report{}
+	for line := range 21 {
+		r.Wekufe = append(r.Wekufe, foundAt(report.Survived, "compare", line+1, 1))
+	}
+	wantStarts(t, commandLines(t, r)[20:], "::notice title=kalku%3A More findings::1 more line has findings than GitHub has room", "kalku: Failed")
+}
+
 func TestSourceTextCannotActAsACommand(t *testing.T) {
 	w := foundAt(report.Survived, "literal", 1, 1)
 	w.File, w.Original, w.Why = "a,b::c%0A\n.go", "100%\r\n::add-mask::x", strings.Repeat("é", 5000)

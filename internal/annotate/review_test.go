@@ -144,6 +144,7 @@ func TestOneReviewHasAThreadForEachLineAndBlock(t *testing.T) {
 	}
 	threads := p.post(wekufe...)
 	p.wantLines(5, 22)
+	p.wantText(p.ReviewBody(1), "ran the tests on each. These are the ones that no test noticed.")
 	p.wantText(threads[0].Body, "- if n >= limit {\n+ if n > limit {", "both sides are equal", "never equal", "TestAllow",
 		"`kalku cast a`", "`kalku cast b`", "waiver-of-a")
 	p.wantText(threads[1].Body, "No test runs this code", "waiver-of-d", "waiver-of-e")
@@ -353,5 +354,78 @@ func TestAWeakenedTestGetsOneThreadOnItsEdit(t *testing.T) {
 	p.wantText(threads[0].Body, "caught 5 defects", "`old.go:1:6`: TestAllow used to catch this", "And 2 more.", "waiver-of-id001")
 	if threads = p.post(); !threads[0].Resolved {
 		t.Error("the thread is still open with the test restored")
+	}
+}
+
+func TestAReplyIsAnsweredOnce(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	thread := p.post(survivorAt("a", "Allow", 5))[0]
+	for _, comment := range []int64{7, 7, 8} {
+		err := errors.Join(p.client.Answer(t.Context(), p.review.Pull, comment, "Done."), p.client.AnswerInThread(t.Context(), p.review.Pull, thread.ID, comment, "Done."))
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, answers := range [][]githubtest.Comment{p.Comments(1)[1:], p.Threads(1)[0].Replies} {
+		if len(answers) != 2 || answers[0].Body != "<!-- kalku:answer Nw== -->\nDone." {
+			t.Errorf("the answers are %+v", answers)
+		}
+	}
+	p.wantText(p.Comments(1)[0].Body, "<!-- kalku:summary Ii4i -->\n## kalku")
+}
+
+func TestAThreadGivesTheWaiversOfWhatIsOpenInIt(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	a, b := survivorAt("a", "Allow", 5), survivorAt("b", "Allow", 5)
+	p.post(a, b)
+	thread := p.post(turned(a, report.Killed), b)[0]
+	for id, want := range map[int64]string{thread.ID: "[waiver-of-b] true <nil>", 1: "[] false <nil>"} {
+		if got := fmt.Sprint(p.client.ThreadWaivers(t.Context(), p.review.Pull, id)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestASummaryIsStartedByAnyOneThingToSay(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	advice, outsideDiff, warned, gated := concluded(survivorAt("a", "Allow", 5)), concluded(survivorAt("b", "Allow", 500)), concluded(), concluded()
+	advice.Exit, outsideDiff.Exit, warned.Warnings, gated.Exit = report.ExitPass, report.ExitPass, []string{"stale"}, report.ExitGated
+	for i, r := range []*report.Report{advice, outsideDiff, warned, gated} {
+		p.review.Dir = fmt.Sprint("folder", i)
+		if err := p.try(r); err != nil || len(p.Comments(1)) != i+1 {
+			t.Fatalf("report %d: %v", i, err)
+		}
+	}
+}
+
+func TestAReviewAsksForNoMoreThanItNeeds(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	all := manySurvivors(3)
+	p.review.MaxComments = 2
+	p.post(all...)
+	p.post(all...)
+	p.post(turned(all[0], report.Killed), turned(all[1], report.Killed))
+	// GraphQL gives the login, the threads and two resolutions.
+	if files, queries := p.Calls("pulls/list-files"), p.Calls("graphql"); files != 1 || queries != 4 {
+		t.Errorf("%d requests for the diff and %d queries", files, queries)
+	}
+}
+
+func TestAFailureThatLastsIsReported(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	first := survivorAt("a", "Allow", 5)
+	p.post(first)
+	for _, operation := range []string{"graphql", "pulls/update-review-comment", "pulls/create-review-comment"} {
+		p.SetFault(func(asked string) githubtest.Fault {
+			return githubtest.Fault{Status: map[string]int{operation: http.StatusBadRequest, "pulls/create-review": http.StatusUnprocessableEntity}[asked]}
+		})
+		if err := p.try(concluded(turned(first, report.Killed), survivorAt("b", "Allow", 6))); annotate.Status(err) != http.StatusBadRequest {
+			t.Errorf("%s: got %v", operation, err)
+		}
+	}
+	p.SetFault(nil)
+	p.Close(1)
+	if err := p.try(concluded(first)); !errors.Is(err, annotate.ErrStaleHead) {
+		t.Errorf("closed: got %v", err)
 	}
 }

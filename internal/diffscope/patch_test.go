@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/gittest"
@@ -40,15 +41,18 @@ func TestABadPatchIsRefused(t *testing.T) {
 	const header = "diff --git a/a.go b/a.go\n--- a/a.go\n+++ b/a.go\n"
 	const good = header + "@@ -1 +1,2 @@\n one\n+two\n"
 	for patch, words := range map[string]string{
-		header + "@@ -1 +1,2 @@\n one\n+three\n":                      "stale: line 2 of a.go",
-		header + "@@ -1 +1,2 @@\n zero\n+two\n":                       "stale: line 1 of a.go",
-		header + "@@ -7,0 +8 @@\n+two\n":                              "stale: line 8 of a.go",
-		header + "@@ -1,0 +0,1 @@\n+one\n":                            "stale",
-		header + "@@ -1 +1,2 @@\n one\n":                              "cut short",
-		header + "@@@ -1 -1 +1 @@@\n++one\n":                          "combined diff",
-		header + "@@ nonsense\n":                                      "cannot read the diff",
-		good + good:                                                   "twice",
-		strings.ReplaceAll(good, "a.go", "b.go"):                      "b/b.go, which is not under",
+		header + "@@ -1 +1,2 @@\n one\n+three\n":              "stale: line 2 of a.go",
+		header + "@@ -1 +1,2 @@\n zero\n+two\n":               "stale: line 1 of a.go",
+		header + "@@ -7,0 +8 @@\n+two\n":                      "stale: line 8 of a.go",
+		header + "@@ -1,0 +0,1 @@\n+one\n":                    "stale",
+		header + "@@ -1 +1,2 @@\n one\n":                      "cut short",
+		header + "@@@ -1 -1 +1 @@@\n++one\n":                  "combined diff",
+		header + "@@ nonsense\n":                              "cannot read the diff",
+		header + "@@ -1,2 +1,2 @@\n one\n+two\n":              "damaged in a.go, near line 3",
+		header + "@@ -2,0 +3 @@\n+three\n":                    "stale: line 3 of a.go",
+		header + "@@ -1,0 +2 @@\n+two\n@@ -0,0 +1 @@\n+one\n": "stale: line 1 of a.go",
+		good + good:                              "twice",
+		strings.ReplaceAll(good, "a.go", "b.go"): "b/b.go, which is not under",
 		"--- /dev/null\n+++ b/../outside.go\n@@ -0,0 +1 @@\n+one\n":   "not under",
 		"\x1b[1m" + strings.ReplaceAll(good, "\n", "\x1b[m\n\x1b[1m"): "--no-color",
 		"@@ -1 +1,2 @@\n one\n+two\n":                                 "not a unified diff",
@@ -56,11 +60,27 @@ func TestABadPatchIsRefused(t *testing.T) {
 		_, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch))
 		wantError(t, err, words)
 	}
-	if _, err := diffscope.FromPatch(repo.Root, rand.NewChaCha8([32]byte{})); !errors.Is(err, diffscope.ErrTooLarge) {
-		t.Errorf("endless input: %v", err)
-	}
 	if scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("\n")); err != nil || len(scope) > 0 {
 		t.Errorf("an empty diff: %v, %v", scope, err)
+	}
+}
+
+func TestAnEndlessPatchIsRefused(t *testing.T) {
+	if _, err := diffscope.FromPatch(t.TempDir(), rand.NewChaCha8([32]byte{})); !errors.Is(err, diffscope.ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPatchFindsItsFileWithOrWithoutAPrefix(t *testing.T) {
+	root := t.TempDir()
+	must(t, os.CopyFS(root, fstest.MapFS{"a.go": {Data: []byte("one\n\ntwo\n")}, "b/a.go": {Data: []byte("one\n\ntwo\n")}}))
+	const hunk = "@@ -1,2 +1,3 @@\n one\n\n+two\n\n\n"
+	for header, want := range map[string]string{
+		"--- a/a.go\n+++ b/a.go\n": "a.go", "--- b/a.go\n+++ b/a.go\n": "b/a.go", "--- a.go.orig\n+++ a.go\n": "a.go", "--- a.go/a.go\n+++ a.go/a.go\n": "a.go",
+	} {
+		scope, err := diffscope.FromPatch(root, strings.NewReader(header+hunk))
+		must(t, err)
+		wantScope(t, scope, map[string]string{want: "3-3"})
 	}
 }
 

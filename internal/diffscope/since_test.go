@@ -178,6 +178,28 @@ func TestEveryLayoutOfARepositoryIsRead(t *testing.T) {
 	wantError(t, err, "--since REF")
 }
 
+func TestTheDefaultBranchIsTheFirstOfTheUsualOnes(t *testing.T) {
+	repo := gittest.New(t, "--initial-branch=work")
+	for _, ref := range []string{"heads/master", "heads/main", "remotes/origin/master", "remotes/origin/main", "remotes/origin/HEAD"} {
+		commit := repo.Commit(nil)
+		repo.Git("update-ref", "refs/"+ref, commit)
+		if base := since(t, repo, "").Base; base != commit {
+			t.Errorf("%s was passed over", ref)
+		}
+	}
+}
+
+func TestBeforeTheFirstCommitAllIsNew(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(nil)
+	repo.Git("switch", "--quiet", "--orphan", "fresh")
+	repo.Write(files{"a.go": "a\n"})
+	repo.Git("add", "a.go")
+	wantScope(t, since(t, repo, "").Scope, map[string]string{"a.go": "1-1"})
+	_, err := diffscope.Since(t.Context(), repo.Root, "main")
+	wantError(t, err, "commit first")
+}
+
 func TestSinceNamesWhatIsWrong(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"a.go": "a\n"})
@@ -186,16 +208,21 @@ func TestSinceNamesWhatIsWrong(t *testing.T) {
 		wantError(t, err, "unknown ref")
 	}
 	repo.Git("switch", "--quiet", "--orphan", "apart")
-	repo.Commit(files{"big.go": strings.Repeat("x\n", diffscope.MaxDiffLines)})
+	repo.Commit(nil)
 	_, err := diffscope.Since(t.Context(), repo.Root, "main")
 	wantError(t, err, "no commit in common")
 
-	repo.Git("reset", "--quiet", "--soft", "main")
-	if _, err := diffscope.Since(t.Context(), repo.Root, "main"); !errors.Is(err, diffscope.ErrTooLarge) {
-		t.Errorf("a huge diff: %v", err)
-	}
 	if _, err := diffscope.Since(t.Context(), t.TempDir(), ""); !errors.Is(err, diffscope.ErrNoRepository) {
 		t.Errorf("no repository: %v", err)
+	}
+}
+
+func TestAHugeDiffIsRefused(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(files{"big.go": ""})
+	repo.Write(files{"big.go": strings.Repeat("x\n", diffscope.MaxDiffLines)})
+	if _, err := diffscope.Since(t.Context(), repo.Root, "main"); !errors.Is(err, diffscope.ErrTooLarge) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -222,6 +249,8 @@ func TestRoot(t *testing.T) {
 	}
 	_, _, err := diffscope.Root(t.Context(), repo.Root+"/missing")
 	wantError(t, err, "no such file")
+	_, _, err = diffscope.Root(t.Context(), repo.Root+"/.gitignore")
+	wantError(t, err, "not a folder")
 	_, err = diffscope.Since(t.Context(), repo.Root+"/scratch/try", "")
-	wantError(t, err, "not a git repository")
+	wantError(t, err, "not a git repository, so there is nothing to compare with")
 }

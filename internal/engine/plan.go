@@ -31,7 +31,7 @@ func (r *run) plan(p *project, found protocol.Sites) ([]*job, error) {
 	byFile := map[string][]protocol.Site{}
 	for _, site := range found.Sites {
 		if !has(p.files, site.File) || spell.Rank(site.Spell) < 0 {
-			return nil, fmt.Errorf("the worker gave a %q site in %q, which it was not asked for", site.Spell, site.File)
+			return nil, fmt.Errorf("the worker gave a site of the spell %q in %q, which it was not asked for", site.Spell, site.File)
 		}
 		if slices.Contains(r.Config.Run.Spells, site.Spell) {
 			byFile[site.File] = append(byFile[site.File], site)

@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,11 +16,10 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/stryker"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected output under testdata")
 
 // theatre is the toy project of one script.
 type theatre struct {
@@ -61,11 +59,11 @@ func play(t *testing.T) {
 			continue
 		}
 		got := strings.NewReplacer(th.repo.Root, "$ROOT", th.home, "$HOME").Replace(th.perform(command))
-		if script.Files[i].Data = []byte(got); got != string(section.Data) && !*update {
+		if script.Files[i].Data = []byte(got); got != string(section.Data) && !*goldentest.Update {
 			t.Fatalf("%s: $ %s\ngot:\n%s\nwant:\n%s", file, command, got, section.Data)
 		}
 	}
-	if *update {
+	if *goldentest.Update {
 		must(t, os.WriteFile(file, txtar.Format(script), 0o644))
 	}
 }

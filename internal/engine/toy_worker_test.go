@@ -104,6 +104,7 @@ func (w *toyWorker) answer(request protocol.Message) {
 	case protocol.TypeCast:
 		w.cast(decoded[protocol.Cast](request))
 	default:
+		_ = os.Chdir(w.hello.Tree)
 		w.note(request.Type)
 		w.send(request.Type, nil)
 	}

@@ -265,7 +265,7 @@ func (t *trial) control(ctx context.Context, chosen selection, fresh bool) (took
 		}
 		return 0, chosen.tests[i], nil
 	}
-	return 0, nil, fmt.Errorf("with no change made, %d tests ran and ended as %s: %s", len(result.Ran), result.Status, result.Message)
+	return 0, nil, fmt.Errorf("with no change made, %s ran and ended as %s: %s", report.Count(len(result.Ran), "test", "tests"), result.Status, result.Message)
 }
 
 func (t *trial) send(ctx context.Context, chosen selection, control bool, limit time.Duration) (pool.Result, error) {

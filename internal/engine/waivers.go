@@ -40,7 +40,7 @@ func loadWaivers(root string) (*waivers, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; make it a readable file inside the repository", err)
 		}
 		parsed, err := waiver.Parse(name, content)
 		if err != nil {

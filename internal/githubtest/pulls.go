@@ -14,6 +14,7 @@ type pull struct {
 	base         string
 	fork, closed bool
 	reviews      int
+	reviewBody   string
 	threads      []*Thread
 	comments     []*Comment
 }

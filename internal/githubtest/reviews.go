@@ -34,6 +34,12 @@ func (s *Server) Reviews(number int) int {
 	return s.pulls[number-1].reviews
 }
 
+// ReviewBody is the text of a pull request's latest review.
+func (s *Server) ReviewBody(number int) string {
+	defer s.lock()()
+	return s.pulls[number-1].reviewBody
+}
+
 // StartThread leaves a review comment as a person.
 func (s *Server) StartThread(number int, author, path string, line int, body string) {
 	defer s.lock()()
@@ -152,6 +158,7 @@ func (s *Server) createReview(c *call, p *pull) (int, any) {
 	if objection := s.addReview(c, p, review.Commit, review.Comments...); objection != "" {
 		return refuse(http.StatusUnprocessableEntity, "Unprocessable Entity", objection)
 	}
+	p.reviewBody = review.Body
 	return http.StatusOK, object{"id": s.nextID(), "state": "COMMENTED"}
 }
 

@@ -59,18 +59,19 @@ func WriteAgent(w io.Writer, r *Report) error {
 
 // Briefs gives the open findings: survivors, blocks that no test reaches, what weakened tests let through, and whatever else fails the gate.
 func (r *Report) Briefs() []Brief {
-	briefs := each(r.Open(Survived), r.Brief)
+	source := r.excerpts()
+	briefs := each(r.Open(Survived), source.brief)
 	for _, block := range r.Uncovered() {
 		first, last := block.Wekufe[0], block.Wekufe[len(block.Wekufe)-1]
-		brief := r.Brief(first)
-		brief.Hint, brief.Context = block.Hint(), r.context(first.File, first.Span.Start.Line, last.Span.LastLine())
+		brief := source.brief(first)
+		brief.Hint, brief.Context = block.Hint(), source.around(first.File, first.Span.Start.Line, last.Span.LastLine())
 		brief.Others = each(block.Wekufe[1:], func(w Wekufe) string { return w.ID })
 		briefs = append(briefs, brief)
 	}
 	for _, k := range r.Weakenings() {
-		briefs = append(briefs, each(k.Wekufe, r.Brief)...)
+		briefs = append(briefs, each(k.Wekufe, source.brief)...)
 	}
-	return append(briefs, each(r.OtherBlockers(), r.Brief)...)
+	return append(briefs, each(r.OtherBlockers(), source.brief)...)
 }
 
 // OtherBlockers are the wekufe in scope that fail the gate though they neither survived nor lack coverage.
@@ -81,12 +82,14 @@ func (r *Report) OtherBlockers() []Wekufe {
 }
 
 // Brief describes one wekufe of the report.
-func (r *Report) Brief(w Wekufe) Brief {
+func (r *Report) Brief(w Wekufe) Brief { return r.excerpts().brief(w) }
+
+func (e excerpts) brief(w Wekufe) Brief {
 	brief := Brief{
 		Type: string(w.Outcome), ID: w.ID, Language: w.Language,
 		File: w.File, Line: w.Span.Start.Line, Col: w.Span.Start.Col, Enclosing: w.Enclosing,
 		Spell: w.Spell, Original: w.Original, Replacement: w.Replacement,
-		Diff: w.Diff(), Context: r.context(w.File, w.Span.Start.Line, w.Span.LastLine()),
+		Diff: w.Diff(), Context: e.around(w.File, w.Span.Start.Line, w.Span.LastLine()),
 		Why: w.Why, CoveringTests: w.CoveringTests, Accepted: w.Accepted, WasKilledBy: w.WasKilledBy, Verify: "kalku cast " + w.ID,
 	}
 	if w.Outcome == Survived {

@@ -167,10 +167,8 @@ func (b Block) Hint() string {
 }
 
 // WaiverLines gives the line of each of its wekufe.
-func (b Block) WaiverLines() []string {
-	var lines []string
-	for i := range b.Wekufe {
-		lines = append(lines, b.Wekufe[i].WaiverLine())
-	}
-	return lines
+func (b Block) WaiverLines() []string { return waiverLines(b.Wekufe) }
+
+func waiverLines(wekufe []Wekufe) []string {
+	return each(wekufe, func(w Wekufe) string { return w.WaiverLine() })
 }

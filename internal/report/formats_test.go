@@ -1,35 +1,60 @@
 package report_test
 
 import (
-	"flag"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/version"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected output under testdata")
 
 func TestEachFormatOfTheSample(t *testing.T) {
 	for name, write := range map[string]func(io.Writer, *report.Report) error{
 		"sample.txt": human, "sample.md": markdown, "sample.jsonl": report.WriteAgent,
 	} {
-		got, path := written(t, write, sample()), "testdata/"+name
-		if *update {
-			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if want, err := os.ReadFile(path); err != nil || got != string(want) {
-			t.Errorf("%s differs (%v); if that is meant, run with -update. Got:\n%s", path, err, got)
-		}
+		goldentest.Want(t, name, written(t, write, sample()))
 	}
+}
+
+func TestEachFormatOfAPullRequest(t *testing.T) {
+	// Style, script and version say nothing of the report.
+	incidental := regexp.MustCompile(`(?s)<style>.*</style>|<script>.*</script>|"version": "` + regexp.QuoteMeta(version.String()) + `"`)
+	coloured := func(w io.Writer, r *report.Report) error { return report.WriteHuman(w, r, true) }
+	oneByOne := func(to io.Writer, r *report.Report) (err error) {
+		for _, w := range r.Wekufe {
+			err = errors.Join(err, report.WriteOne(to, r, w, w.Outcome == report.Killed))
+		}
+		return err
+	}
+	for name, write := range map[string]func(io.Writer, *report.Report) error{
+		"pull.txt": coloured, "pull-one.txt": oneByOne, "pull.md": markdown, "pull.jsonl": report.WriteAgent,
+		"pull.sarif": report.WriteSARIF, "pull.html": report.WriteHTML, "pull.json": report.WriteJSON,
+	} {
+		goldentest.Want(t, name, strings.ReplaceAll(incidental.ReplaceAllString(written(t, write, pullRequest()), ""), "\x1b", "␛"))
+	}
+}
+
+func TestEachFormatOfASmallRun(t *testing.T) {
+	lost := inGate("compare", ">=", ">", report.Survived)
+	lost.Weakened, lost.WasKilledBy = true, &report.EditedTest{Test: "TestA", File: "a_test.go", Line: 1}
+	var all strings.Builder
+	for _, r := range []*report.Report{
+		report.Failure(report.Scope{}, errors.New("no base")), concluded(), concluded(lost),
+		concluded(inGate("compare", ">=", ">", report.Survived)), concluded(inGate("call", "log()", "", report.NoCoverage)),
+		concluded(inGate("call", "log()", "", report.Timeout)),
+	} {
+		r.Timing.Total = int64(r.Exit)
+		coloured := func(w io.Writer, r *report.Report) error { return report.WriteHuman(w, r, true) }
+		fmt.Fprintf(&all, "%s\n%s\n======\n", written(t, coloured, r), written(t, markdown, r))
+	}
+	goldentest.Want(t, "small.txt", strings.ReplaceAll(all.String(), "\x1b", "␛"))
 }
 
 func TestReviewersNeedNoGlossary(t *testing.T) {
@@ -46,10 +71,14 @@ func TestHeadlines(t *testing.T) {
 	timeout := inGate("compare", "<", "<=", report.Timeout)
 	for want, r := range map[string]*report.Report{
 		"Nothing to mutate: only documents changed": {Empty: "only documents changed."},
-		"Could not measure":                         {Empty: "only documents changed", Errors: []string{"no base"}},
-		"Could not measure everything":              {Wekufe: []report.Wekufe{killed}, FailingTests: []string{"TestBroken"}},
-		"Passed: the tests noticed every change":    {Wekufe: []report.Wekufe{killed}},
-		"Passed":                                    {Wekufe: []report.Wekufe{killed, timeout}},
+		"Nothing to mutate":                         {},
+		"Failed: the score is below the recorded 60%; 1 change that no test noticed": {
+			Wekufe: []report.Wekufe{killed, survived}, Gate: report.Gate{Ratchet: new(0.6)}, Scope: report.Scope{Kind: "all"},
+		},
+		"Could not measure":                      {Empty: "only documents changed", Errors: []string{"no base"}},
+		"Could not measure everything":           {Wekufe: []report.Wekufe{killed}, FailingTests: []string{"TestBroken"}},
+		"Passed: the tests noticed every change": {Wekufe: []report.Wekufe{killed}},
+		"Passed":                                 {Wekufe: []report.Wekufe{killed, timeout}},
 
 		"Passed, with advice: 1 change that no test noticed": {Wekufe: []report.Wekufe{survived}},
 		"Failed: 1 change that no test noticed":              concluded(survived),
@@ -74,12 +103,25 @@ func TestOnlyAPerfectScoreReadsAsOneHundred(t *testing.T) {
 }
 
 func TestADiffIsSmall(t *testing.T) {
+	wide := strings.Repeat("x", 200)
 	long := "case 1:" + strings.Repeat("\r\n\t\tstep()", 20)
 	for _, c := range []struct {
 		source, original, replacement string
 		want                          []string
 	}{
 		{"\t\tif a >= b {\r\n", ">=", ">", []string{"- if a >= b {", "+ if a > b {"}},
+		{"a\nb\nc\n", "a\nb\nc", "a\nx\nc", []string{"- b", "+ x"}},
+		{"a\nb\n", "a\nb", "a", []string{"- b"}},
+		{"a\nb\n", "a\nb", "b", []string{"- a"}},
+		{"a\n", "a", "a\nb", []string{"+ b"}},
+		{"a\n", "a", "b\na", []string{"+ b"}},
+		{"a\n", "a", "a", nil},
+		{"\t\ta\n\tb\n", "a\n\tb", "", []string{"- \ta", "- b"}},
+		{"  a\n\tb\n", "a\n\tb", "", []string{"-   a", "- \tb"}},
+		{strings.Repeat("a\n", 8), strings.Repeat("a\n", 8), "", slices.Repeat([]string{"- a"}, 8)},
+		{wide[:159] + "<", "<", "", []string{"- " + wide[:159] + "<", "+ " + wide[:159]}},
+		{wide[:160] + "<", "<", "", []string{"- …" + wide[:100] + "<", "+ …" + wide[:100]}},
+		{wide[:100] + "<" + wide, "<", "", []string{"- " + wide[:100] + "<" + wide[:58] + "…", "+ " + wide[:159] + "…"}},
 		{"  save()\n", "save()", "", []string{"- save()"}},
 		{"if a &&\n  b {\n", "a &&\n  b", "a ||\n  b", []string{"- if a &&", "+ if a ||"}},
 		{"\t" + long, long, "", slices.Concat([]string{"- case 1:"}, slices.Repeat([]string{"- \tstep()"}, 6), []string{"- … 14 more lines"})},
@@ -98,18 +140,21 @@ func TestUncoveredLinesAreOneFindingPerBlock(t *testing.T) {
 		return report.Wekufe{File: "a.go", Enclosing: enclosing, Outcome: outcome, Span: report.Span{Start: at, End: at}}
 	}
 	const unreached = report.NoCoverage
+	accepted, elsewhere := onLine(14, "G", unreached), onLine(15, "G", unreached)
+	accepted.Accepted, elsewhere.File = "known", "b.go"
 	r := concluded(
 		onLine(1, "F", unreached), onLine(2, "F", report.Equivalent), onLine(5, "F", unreached),
 		onLine(6, "F", report.Killed),
 		onLine(7, "F", unreached),
 		onLine(12, "F", unreached),
 		onLine(13, "G", unreached),
+		accepted, onLine(15, "G", unreached), elsewhere,
 	)
 	var got []string
 	for _, block := range r.Uncovered() {
 		got = append(got, block.Location())
 	}
-	if want := []string{"a.go:1-5", "a.go:7", "a.go:12", "a.go:13"}; !slices.Equal(got, want) {
+	if want := []string{"a.go:1-5", "a.go:7", "a.go:12", "a.go:13", "a.go:15", "b.go:15"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -155,6 +200,10 @@ func TestWhatIsNotAReportIsRefused(t *testing.T) {
 		{`{"version": 1}`, "not a kalku report"},
 		{`{"version": "2.1.0", "runs": []}`, "not a kalku report"},
 		{`{"version": 2}`, "upgrade kalku"},
+		{`{"version": 0, "wekufe": [], "gate": {"fail_on": []}}`, "not a kalku report; save one with kalku run --format json"},
+		{`{"version": 1, "wekufe": []}`, "not a kalku report"},
+		{`{"version": 1, "gate": {"fail_on": []}}`, "not a kalku report"},
+		{strings.Replace(saved, `"slow_path": 2`, `"slow_path": "2"`, 1), "not a kalku report (json: "},
 		{`{"schemaVersion": "2", "files": {}}`, "kalku import"},
 		{strings.Replace(saved, `"outcome": "survived"`, `"outcome": "fine"`, 1), `unknown outcome "fine"`},
 	} {

@@ -1,9 +1,13 @@
 package report_test
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -33,6 +37,10 @@ func TestTheGate(t *testing.T) {
 		"uncovered beside a threshold":   {outcomes{killed, uncovered}, threshold(0.5), 1},
 		"ratchet on a whole run":         {outcomes{killed, survived}, ratchet(report.ScopeAll), 1},
 		"ratchet on a diff":              {outcomes{killed, survived}, ratchet(report.ScopeDiff), 0},
+		"a shard is below no threshold":  {outcomes{survived}, func(r *report.Report) { r.Gate.Threshold, r.Scope.Shard.Count = new(0.5), 2 }, 0},
+		"unless it is the only one":      {outcomes{survived}, func(r *report.Report) { r.Gate.Threshold, r.Scope.Shard.Count = new(0.5), 1 }, 1},
+		"a weakened test advises":        {outcomes{survived}, func(r *report.Report) { r.Wekufe[0].Weakened = true }, 0},
+		"unless it is asked to gate":     {outcomes{crashed}, func(r *report.Report) { r.Wekufe[0].Weakened, r.Gate.FailOn = true, []string{"weakened"} }, 1},
 		"an error outranks advice":       {outcomes{survived, report.Error}, advise, 2},
 		"not run":                        {outcomes{survived, report.NotRun}, nil, 2},
 		"not run, but allowed":           {outcomes{killed, report.NotRun}, func(r *report.Report) { r.Gate.AllowPartial = true }, 0},
@@ -52,4 +60,37 @@ func TestTheGate(t *testing.T) {
 			t.Errorf("%s: exit %d, complete %v; want exit %d", name, r.Exit, r.Complete, c.exit)
 		}
 	}
+}
+
+func TestARunSaysAllThatItCouldNotMeasure(t *testing.T) {
+	for count, want := range map[int][]string{
+		1: {
+			"1 test fails with no change made; fix or skip, then run again", "kalku failed to try 1 change",
+			"1 change was not tried; raise --limit or --budget, or pass --allow-partial",
+		},
+		2: {
+			"2 tests fail with no change made; fix or skip, then run again", "kalku failed to try 2 changes",
+			"2 changes were not tried; raise --limit or --budget, or pass --allow-partial", "4 of the 6 changes tried crashed or did not compile",
+		},
+	} {
+		r := &report.Report{FailingTests: make([]string, count)}
+		for _, outcome := range slices.Repeat([]report.Outcome{report.Error, report.NotRun, report.Crashed, report.CompileError}, count) {
+			r.Wekufe = append(r.Wekufe, report.Wekufe{Outcome: outcome})
+		}
+		if r.Conclude(); !slices.Equal(r.Incomplete, want) || !strings.Contains(written(t, human, r), "Changes that kalku failed to try: ") {
+			t.Errorf("got %q", r.Incomplete)
+		}
+		if want := fmt.Sprint(count, " could not be tried"); !strings.Contains(r.Tally(), want) {
+			t.Errorf("%q lacks %q", r.Tally(), want)
+		}
+	}
+}
+
+func TestTheOutcomesAreExplained(t *testing.T) {
+	var text strings.Builder
+	for _, meaning := range report.Outcomes {
+		page := written(t, report.WriteHTML, concluded(inGate("compare", ">=", ">", meaning.Outcome)))
+		fmt.Fprintln(&text, meaning.Outcome, regexp.MustCompile(`title="(.*): 1"`).FindStringSubmatch(page)[1], "-", meaning.When)
+	}
+	goldentest.Want(t, "outcomes.txt", text.String())
 }

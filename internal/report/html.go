@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 )
 
 //go:embed page
@@ -118,7 +117,7 @@ func annotated(source string, wekufe []Wekufe) []sourceLine {
 		starting[line] = append(starting[line], &wekufe[i])
 	}
 	var lines []sourceLine
-	for i, text := range splitLines(strings.TrimRight(source, "\r\n")) {
+	for i, text := range sourceLines(source) {
 		lines = append(lines, sourceLine{i + 1, pieces([]rune(text), starting[i+1]), starting[i+1]})
 	}
 	return lines

@@ -42,15 +42,16 @@ func WriteHuman(w io.Writer, r *Report, colour bool) error {
 // WriteOne writes one wekufe of a report, whatever its outcome, with the source around it.
 func WriteOne(to io.Writer, r *Report, w Wekufe, colour bool) error {
 	s := &screen{colour: colour}
+	brief := r.Brief(w)
 	s.finding(&w)
 	s.gap()
-	for _, line := range r.context(w.File, w.Span.Start.Line, w.Span.LastLine()) {
+	for _, line := range brief.Context {
 		s.line(plain, "", line)
 	}
 	s.gap()
 	s.line(plain, "", w.Loss())
 	s.line(plain, "", prefixed("Accepted: ", w.Accepted))
-	s.line(plain, "", prefixed("Caught by: ", r.Brief(w).KilledBy))
+	s.line(plain, "", prefixed("Caught by: ", brief.KilledBy))
 	s.line(bold, "", fmt.Sprintf("Outcome: %s (%s)", w.Outcome, Outcomes[outcomeRank(w.Outcome)].When))
 	_, err := io.WriteString(to, s.text.String())
 	return err
@@ -87,7 +88,7 @@ func (s *screen) findings(r *Report) {
 		for _, line := range append([]string{k.Hint()}, k.Lines()...) {
 			s.line(plain, "  ", line)
 		}
-		s.waivers(Block{Wekufe: k.Wekufe}.WaiverLines())
+		s.waivers(waiverLines(k.Wekufe))
 	}
 	if len(survivors)+len(blocks)+len(weakenings) > 0 {
 		s.gap()

@@ -100,10 +100,10 @@ func (r *Report) absorb(shard *Report) {
 }
 
 func union[T comparable](list, more []T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
+	seen := map[T]bool{}
+	return slices.DeleteFunc(append(list, more...), func(item T) bool {
+		again := seen[item]
+		seen[item] = true
+		return again
+	})
 }

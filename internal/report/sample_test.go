@@ -87,6 +87,44 @@ func sample() *report.Report {
 	return r
 }
 
+// pullRequest is a complete run with what sample lacks: every other outcome, moved code and weakened tests.
+func pullRequest() *report.Report {
+	const cart, cartSource = "más cosas/cart.go", "\ufefftotal := a > b && c\r\nsave(\"[a](b) {0}\",\r\n\t1)\r\nk(2, 3, 4, 5)\r\nlast(6)\r\n"
+	inCart := func(name, original, replacement string, outcome report.Outcome) report.Wekufe {
+		w := change(cart, cartSource[3:], name, original, replacement, outcome)
+		w.Enclosing, w.Why = "", "The first line.\nThe second."
+		return w
+	}
+	moved := inGate("compare", ">=", ">", report.Survived)
+	moved.HeadFile, moved.HeadSpan = "old/gate.go", new(inGate("", "log()", "", "").Span)
+	moved.CoveringTests, moved.CoveringCount = []string{"TestA", "TestB"}, 2
+	killed, accepted := inGate("connect", "año >= 18 && open()", "año >= 18 || open()", report.Killed), inGate("literal", "0", "1", report.Timeout)
+	killed.KilledBy, killed.Cached, accepted.Accepted, accepted.Cached = new("TestA"), true, "it is slow", true
+	all := []report.Wekufe{
+		moved, killed, accepted, inGate("literal", "18", "19", report.Survived), inGate("literal", "true", "false", report.NoCoverage),
+		inGate("literal", "3", "4", report.Equivalent), inGate("compare", "<", "<=", report.NotRun), inGate("call", "log()", "", report.CompileError),
+		inCart("compare", ">", ">=", report.Timeout), inCart("connect", "&&", "||", report.Nondeterministic),
+		inCart("call", "save(\"[a](b) {0}\",\r\n\t1)", "", report.Crashed), inCart("literal", "6", "7", report.NoCoverage),
+	}
+	for i, outcome := range []report.Outcome{report.Survived, report.NoCoverage, report.Crashed, report.Survived} {
+		lost := inCart("literal", fmt.Sprint(i+2), fmt.Sprint(i+3), outcome)
+		lost.Weakened, lost.WasKilledBy = true, &report.EditedTest{Test: "TestCart", File: "cart_test.go", Line: 9}
+		all = append(all, lost)
+	}
+	orphan, waived := inGate("negate", "open()", "!open()", report.Survived), inGate("literal", "false", "true", report.Survived)
+	orphan.Weakened, orphan.WasKilledBy = true, &report.EditedTest{Test: "TestGone", File: "gone_test.go"}
+	waived.Weakened, waived.WasKilledBy, waived.Accepted = true, orphan.WasKilledBy, "on purpose"
+
+	r := concluded(append(all, orphan, waived)...)
+	r.Sources[cart] = cartSource
+	r.Scope = report.Scope{Kind: report.ScopeDiff, Shard: report.Shard{Index: 1, Count: 2}}
+	r.Gate = report.Gate{FailOn: []string{"survived", "crashed", "timeout"}, AllowPartial: true}
+	r.Projects = []report.Project{{Language: "go", Dir: "shop"}, {Language: "lua"}}
+	r.Warnings, r.SlowPath, r.Noise, r.Timing.Total = []string{"one", "two"}, 1, map[string]int{"logging": 1}, 1500
+	r.Conclude()
+	return r
+}
+
 // hostile holds text in every place where a project's own can be.
 func hostile(text string) *report.Report {
 	file, source := text+".go", "a "+text+" b"

@@ -23,17 +23,26 @@ func (r *Report) ByFile() map[string][]Wekufe {
 	return files
 }
 
-// context gives the numbered lines from first to last with a few around them, or nil without the file's text.
-func (r *Report) context(file string, first, last int) []string {
-	const around, most = 5, 60
-	source, err := r.Source(file)
-	if err != nil {
-		return nil
+// excerpts cuts each file into lines once, however many findings it has.
+type excerpts struct {
+	report *Report
+	lines  map[string][]string
+}
+
+func (r *Report) excerpts() excerpts { return excerpts{r, map[string][]string{}} }
+
+// around gives the numbered lines from first to last with a few beside them, or nil without the file's text.
+func (e excerpts) around(file string, first, last int) []string {
+	const margin, most = 5, 60
+	if source, err := e.report.Source(file); err == nil && e.lines[file] == nil {
+		e.lines[file] = sourceLines(source)
 	}
-	lines := splitLines(strings.TrimRight(source, "\r\n"))
+	lines := e.lines[file]
 	var numbered []string
-	for n := max(1, first-around); n <= min(len(lines), last+around, first+most); n++ {
+	for n := max(1, first-margin); n <= min(len(lines), last+margin, first+most); n++ {
 		numbered = append(numbered, fmt.Sprintf("%4d  %s", n, clip(lines[n-1], widestLine)))
 	}
 	return numbered
 }
+
+func sourceLines(source string) []string { return splitLines(strings.TrimRight(source, "\r\n")) }

@@ -101,3 +101,19 @@ func TestAWaiverCopiedFromTheScreenNamesItsSite(t *testing.T) {
 		}
 	}
 }
+
+func TestEscapesAreAsFewAsWillDo(t *testing.T) {
+	for _, c := range [][2]string{
+		{report.Visible("a\tb\U000e0001\uffff\x00"), "a\tb\U000e0001\\uffff\\u0000"},
+		{report.LogLine(" ::a ::b ##[c"), ` :\u003aa ::b ##\u005bc`},
+		{report.MarkdownText("a :b_c: www.d @e *"), `a :&#8288;b\_c:&#8288; www&#8288;.d \@&#8288;e \*`},
+		{report.MarkdownText("1. a"), "1&#8288;. a"},
+		{report.MarkdownCode("a") + report.MarkdownCode("") + report.MarkdownCode("`"), "`a``  ``` ` ``"},
+		{report.MarkdownHint("`a``b` * `` c` `` `d"), "``` a``b ``` \\* `` c` `` \\`d"},
+		{report.MarkdownHint("`a` `b`"), "`a` `b`"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}

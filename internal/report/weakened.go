@@ -79,7 +79,7 @@ func (k Weakening) Markdown() string {
 	for _, w := range k.shown() {
 		text += "\n" + MarkdownCode(w.Location()) + ": " + MarkdownText(w.Loss()) + "\n\n" + MarkdownBlock("diff", w.Diff())
 	}
-	return text + prefixed("\n", k.rest()) + "\n\n" + markdownWaivers(Block{Wekufe: k.Wekufe}.WaiverLines())
+	return text + prefixed("\n", k.rest()) + "\n\n" + markdownWaivers(waiverLines(k.Wekufe))
 }
 
 func (k Weakening) shown() []Wekufe { return k.Wekufe[:min(len(k.Wekufe), mostWeakenedShown)] }

@@ -97,7 +97,7 @@ pub fn one() -> u8 {
     1
 }
 `
-	root := project(t, map[string]string{"src/lib.rs": code, "place": log})
+	root := project(t, map[string]string{"src/lib.rs": code, "Cargo.toml": strings.Replace(manifest, "doctest = false", "", 1)})
 	session := engine.NewSession(workers.All)
 	defer session.Close()
 	request := kalkutest.Request(t, root)

@@ -1,0 +1,103 @@
+package annotate
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-github/v62/github"
+	"github.com/sourcegraph/go-diff/diff"
+
+	"github.com/kalku/action/internal/report"
+)
+
+// standing gives the threads that a report would have started, as GitHub's editor leaves them.
+func standing(r *report.Report, groups ...[]string) (threads []*thread) {
+	writer := newThreadWriter(Review{}, r)
+	for _, ids := range groups {
+		body, _ := writer.write(ids)
+		first := writer.byID[ids[0]]
+		t := &thread{comment: &github.PullRequestComment{Body: new(strings.ReplaceAll(body, "\n", "\r\n")), Path: &first.File, Line: &first.Span.Start.Line}}
+		readMark("thread", body, &t.threadMark)
+		threads = append(threads, t)
+	}
+	return threads
+}
+
+// sized gives the last wekufe so long a reason that the thread of them all has this many bytes.
+func sized(size int, r *report.Report) *report.Report {
+	for {
+		body, _ := newThreadWriter(Review{}, r).write(topic{wekufe: r.Wekufe}.ids())
+		if len(body) == size {
+			return r
+		}
+		last := &r.Wekufe[len(r.Wekufe)-1]
+		last.CoveringTests = []string{strings.Repeat("x", max(1, len(last.Tests())+size-len(body)))}
+	}
+}
+
+func TestWhatAReportMeansForAThread(t *testing.T) {
+	const open, killed = "a1 F 1 survived", "a1 F 1 killed"
+	cutShort := found("a2 F 1 survived")
+	cutShort.Complete = false
+	for name, c := range map[string]struct {
+		was  string
+		now  *report.Report
+		want string
+	}{
+		"nothing is new":                    {open, found(open), "open 1, edits [], threaded [a1], waiting []"},
+		"another joins its line":            {open, found(open, "a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"or where it has moved":             {open, found("a1 F 5 survived", "a2 F 5 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"or takes over its line":            {open, found("a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a2], waiting []"},
+		"but not from another line or file": {open, found("a2 F 2 survived", "b1 F 1 survived"), "open 0, edits [[a1]], threaded [], waiting [a2 b1]"},
+		"nor when it is settled":            {killed, found("a2 F 1 survived"), "open 0, edits [], threaded [], waiting [a2]"},
+		"nor while its fate is unknown":     {open, cutShort, "open 1, edits [], threaded [], waiting [a2]"},
+		"it was not tried":                  {open, found("a1 F 1 not_run"), "open 1, edits [], threaded [], waiting []"},
+		"it could not be tried":             {open, found("a1 F 1 error"), "open 1, edits [], threaded [], waiting []"},
+		"it varies":                         {open, found("a1 F 1 nondeterministic"), "open 1, edits [], threaded [], waiting []"},
+		"a settled one has news":            {killed, found("a1 F 1 equivalent"), "open 0, edits [[a1]], threaded [], waiting []"},
+		"another just fits":                 {open, sized(65535, found(open, "a2 F 1 survived")), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"another does not fit":              {open, sized(65536, found(open, "a2 F 1 survived")), "open 1, edits [], threaded [], waiting [a2]"},
+		"it has grown too long":             {open, sized(65536, found(open)), "open 1, edits [], threaded [a1], waiting []"},
+	} {
+		plan := planReview(newThreadWriter(Review{}, c.now), standing(found(c.was), []string{"a1"}), topicsOf(c.now))
+		var edits [][]string
+		for _, edit := range plan.edits {
+			var state threadMark
+			readMark("thread", edit.body, &state)
+			edits = append(edits, nil)
+			for _, e := range state.Entries {
+				edits[len(edits)-1] = append(edits[len(edits)-1], e.ID)
+			}
+		}
+		if got := fmt.Sprintf("open %d, edits %v, threaded %v, waiting %v", plan.open, edits, firstIDs(plan.threaded), firstIDs(plan.waiting)); got != c.want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func firstIDs(topics []topic) (ids []string) {
+	for _, t := range topics {
+		ids = append(ids, t.wekufe[0].ID)
+	}
+	return ids
+}
+
+func TestAThreadStartsOnlyWhereGitHubCanShowIt(t *testing.T) {
+	visible := visibleLines{"a.go": []*diff.Hunk{{NewStartLine: 3, NewLines: 4}}}
+	for want, r := range map[string]*report.Report{
+		"[3-3 6-6] [a1 a4]": found("a1 F 2 survived", "a2 F 3 survived", "a3 F 6 survived", "a4 F 7 survived"),
+		"[5-6] []":          found("a1 F 5 no_coverage", "a2 F 8 no_coverage"),
+		"[4-4] []":          sized(65535, found("a1 F 4 survived")),
+		"[] [a1]":           sized(65536, found("a1 F 4 survived")),
+	} {
+		drafts, rest := reviewPlan{waiting: topicsOf(r)}.choose(newThreadWriter(Review{}, r), visible, 10)
+		var lines []string
+		for _, d := range drafts {
+			lines = append(lines, fmt.Sprint(d.first, "-", d.last))
+		}
+		if got := fmt.Sprint(lines, firstIDs(rest)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package annotate
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/goldentest"
+	"github.com/kalku/action/internal/report"
+)
+
+// found makes a report of wekufe that are written as "id function line outcome", each in a file named by its id's first letter.
+func found(all ...string) *report.Report {
+	r := &report.Report{Gate: report.Gate{FailOn: []string{"survived", "crashed"}, AllowPartial: true}}
+	for _, one := range all {
+		w := report.Wekufe{Original: ">=", Replacement: ">", Spell: "compare", Hint: "A hint."}
+		var remark string
+		_, _ = fmt.Sscan(one, &w.ID, &w.Enclosing, &w.Span.Start.Line, &w.Outcome, &remark)
+		w.File, w.Waiver, w.Span.Start.Byte, w.Span.Start.Col = w.ID[:1]+".go", "waiver "+w.ID, w.Span.Start.Line, 1
+		w.Span.End = w.Span.Start
+		switch remark {
+		case "accepted":
+			w.Accepted = "We *know*."
+		case "weakened":
+			w.Weakened, w.WasKilledBy = true, &report.EditedTest{Test: "TestA", File: "t.go", Line: w.Span.Start.Line}
+		case "named":
+			w.KilledBy, w.Why, w.CoveringTests = new("TestA"), "A reason.", []string{"TestA"}
+		}
+		r.Wekufe = append(r.Wekufe, w)
+	}
+	r.Conclude()
+	return r
+}
+
+func repeated(count int, format string) (all []string) {
+	for i := range count {
+		all = append(all, fmt.Sprintf(format, i+1))
+	}
+	return all
+}
+
+var everyKind = []string{
+	"a1 F 1 survived named", "a2 F 1 survived", "a3 F 1 no_coverage", "a4 G 9 no_coverage", "a5 G 10 no_coverage", "a6 G 9 survived",
+	"b1 F 1 timeout weakened", "c1 F 1 crashed", "c2 F 2 no_coverage",
+}
+
+func TestTheWordsOfThreads(t *testing.T) {
+	var text strings.Builder
+	for i, all := range [][]string{
+		{"a1 F 1 survived named"}, repeated(5, "a%d F 1 killed named"), repeated(6, "a%d F 1 survived"), repeated(7, "a%d F 1 killed named"),
+		{"a1 F 1 survived", "a2 F 1 survived", "a3 F 1 no_coverage", "a4 F 1 timeout weakened", "a5 F 1 survived accepted"},
+		{"a1 F 1 equivalent", "a2 F 1 timeout named", "a3 F 1 killed"},
+	} {
+		r := found(all...)
+		ids := topic{wekufe: r.Wekufe}.ids()
+		if i == 5 {
+			ids = append(ids, "gone")
+		}
+		body, settled := newThreadWriter(Review{Commands: i == 0}, r).write(ids)
+		fmt.Fprintf(&text, "====== settled: %t\n%s\n", settled, body)
+	}
+	goldentest.Want(t, "threads.md", text.String())
+}
+
+func TestTheWordsOfTheSummary(t *testing.T) {
+	review, r := Review{Head: "0123456789", Dir: "shop/"}, found(everyKind...)
+	r.Scope.Shard, r.Warnings = report.Shard{Index: 1, Count: 2}, []string{"one", "two"}
+	whole := found("a1 F 1 killed")
+	whole.Scope.Shard = report.Shard{Index: 1, Count: 1}
+	goldentest.Want(t, "summary.md", strings.Join([]string{
+		summaryText(review, r, 2, topicsOf(r)), summaryText(Review{Head: "0123456789"}, whole, 0, nil),
+	}, "\n======\n")+"\n")
+}
+
+func TestTheWordsOfAnnotations(t *testing.T) {
+	var text strings.Builder
+	r := found(everyKind...)
+	r.Warnings = []string{"one\ntwo", "three"}
+	if err := WriteCommands(&text, r); err != nil {
+		t.Fatal(err)
+	}
+	verdict := VerdictOf(r)
+	for _, a := range verdict.annotations {
+		fmt.Fprintln(&text, *a.Path, *a.StartLine, *a.EndLine, a.StartColumn != nil, a.GetEndColumn(), *a.AnnotationLevel, *a.Title)
+	}
+	goldentest.Want(t, "annotations.txt", text.String()+verdict.Title+"\n")
+}
+
+func TestLongTextsAreCut(t *testing.T) {
+	long := strings.Repeat("ñ", 5000)
+	for name, c := range map[string]struct {
+		text   string
+		kept   int
+		ending string
+	}{
+		"one line":       {message([]string{long}), 2000, "ñ…"},
+		"lines that fit": {message([]string{"a", long[:2*1997]}), 1997, "ñ"},
+		"a later line":   {message([]string{"", long[:2*1999]}), 0, "\n…"},
+		"the headline":   {summaryText(Review{}, &report.Report{Complete: true, Empty: long}, 0, nil), 300 - len("Nothing to mutate: "), "."},
+		"an alert":       {summaryText(Review{}, &report.Report{Warnings: []string{long}}, 0, nil), 1000, "ñ…\n1 entry in all\n```"},
+		"several":        {summaryText(Review{}, &report.Report{Warnings: []string{long[:2000], ""}}, 0, nil), 1000, "ñ…\n2 entries in all\n```"},
+	} {
+		if kept := strings.Count(c.text, "ñ"); kept != c.kept || !strings.HasSuffix(c.text, c.ending) {
+			t.Errorf("%s: %d characters are kept of %q", name, kept, c.text)
+		}
+	}
+	if count := len(VerdictOf(found(repeated(501, "a%[1]d F %[1]d survived")...)).annotations); count != 500 {
+		t.Errorf("%d annotations", count)
+	}
+}
+
+func TestTheSummaryLeavesRoomForItsEnd(t *testing.T) {
+	rest := topicsOf(found("a1 F 1 survived"))
+	needed := 2000 + len("\n<details><summary>1 finding without a thread</summary>\n"+rest[0].summaryItem())
+	for room, want := range map[int]bool{needed: true, needed + 1: false} {
+		if text := restText(rest, room); strings.Contains(text, "\n*1 more did not fit here; `kalku run` lists them all.*\n") != want || strings.Contains(text, "a.go") == want {
+			t.Errorf("in %d bytes: %s", room, text)
+		}
+	}
+}
+
+func TestAMarkIsReadOnlyWhereItIsWhole(t *testing.T) {
+	marked := mark("thread", 12)
+	for body, want := range map[string]bool{
+		marked: true, "MTI= ": false, mark("summary", 12): false, mark("thread", "text"): false, strings.Replace(mark("thread", 123), " -->", "! -->", 1): false,
+	} {
+		if readMark("thread", body, new(0)) != want {
+			t.Errorf("%q: want %t", body, want)
+		}
+	}
+	if !hasMark(strings.ReplaceAll(marked, "\n", "\r\n"), marked) {
+		t.Error("a comment that was edited on GitHub has lost its mark")
+	}
+}

@@ -1,0 +1,95 @@
+package diffscope_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/gittest"
+)
+
+var nowhere = diffscope.Remote{URL: "file:///nowhere"}
+
+// forked has a branch that is so many commits ahead of where it left main.
+func forked(t *testing.T, ahead int) (origin *gittest.Repo, fork, base, head string) {
+	t.Helper()
+	origin = gittest.New(t)
+	origin.Commit(files{"a.go": "first\n"})
+	fork = origin.Commit(files{"a.go": numbered("a", 3)})
+	base = origin.Commit(files{"b.go": "b\n"})
+	origin.Git("switch", "--quiet", "--create", "work", fork)
+	head = origin.Commit(files{"a.go": changing(numbered("a", 3), 2)})
+	for range ahead - 1 {
+		head = origin.Git("commit-tree", "-p", head, "-m", "parent of another", head+"^{tree}")
+	}
+	origin.Git("reset", "--quiet", head)
+	return origin, fork, base, head
+}
+
+func TestAShallowCloneIsDeepenedUntilTheHistoriesMeet(t *testing.T) {
+	origin, fork, base, head := forked(t, 40)
+	clone := origin.Checkout(head)
+	before, repo := clone.Snapshot(), open(t, clone)
+	parents, err := repo.Parents(t.Context(), head)
+	must(t, err)
+	wantEqual(t, parents, "["+origin.Git("rev-parse", head+"^")+"]")
+
+	found, err := repo.MergeBase(t.Context(), diffscope.Remote{URL: "file://" + origin.Root}, base, head)
+	must(t, err)
+	wantEqual(t, found, fork)
+	found, err = repo.MergeBase(t.Context(), nowhere, base, head)
+	if err != nil || found != fork || clone.Snapshot() != before {
+		t.Errorf("with all at hand: %q, %v; or the checkout was written to", found, err)
+	}
+}
+
+func TestAWholeCloneFetchesNothing(t *testing.T) {
+	origin, fork, base, head := forked(t, 1)
+	apart := origin.Git("commit-tree", "-m", "apart", head+"^{tree}")
+	for other, want := range map[string]string{base: fork, apart: ""} {
+		found, err := open(t, origin).MergeBase(t.Context(), nowhere, other, head)
+		must(t, err)
+		wantEqual(t, found, want)
+	}
+}
+
+func TestAPartialCloneGetsTheFilesOfTheBase(t *testing.T) {
+	origin, fork, _, head := forked(t, 1)
+	clone := origin.Checkout(head, "--depth=2", "--filter=blob:none")
+	_, err := diffscope.Since(t.Context(), clone.Root, fork)
+	wantError(t, err, "this is a partial clone")
+
+	repo := open(t, clone)
+	must(t, repo.Fetch(t.Context(), diffscope.Remote{URL: "file://" + origin.Root}, fork))
+	must(t, repo.Fetch(t.Context(), nowhere, fork))
+	diff, err := repo.Between(t.Context(), fork, head)
+	must(t, err)
+	wantScope(t, diff.Scope, map[string]string{"a.go": "2-2"})
+}
+
+func TestARefIsFetchedWithTheTokenAndNoMoreThanItTakes(t *testing.T) {
+	origin, fork, base, head := forked(t, 1)
+	clone := origin.Checkout(head)
+	remote := diffscope.Remote{URL: origin.Serve("secret") + "/octo/shop", Token: "secret"}
+	repo := open(t, clone)
+	for name, want := range map[string]string{"main": base, "work": head} {
+		found, err := repo.FetchRef(t.Context(), remote, name)
+		must(t, err)
+		wantEqual(t, found, want)
+	}
+	_, err := repo.ReadFile(t.Context(), fork, "a.go")
+	wantError(t, err, "not in this clone")
+
+	for _, token := range []string{"", "wrong"} {
+		remote.Token = token
+		_, byName := open(t, clone).FetchRef(t.Context(), remote, "main")
+		_, byID := open(t, clone).MergeBase(t.Context(), remote, base, head)
+		if slices.ContainsFunc([]error{byName, byID}, func(err error) bool {
+			return !errors.Is(err, diffscope.ErrFetch) || !strings.Contains(err.Error(), "403")
+		}) {
+			t.Errorf("with the token %q: %v, %v", token, byName, byID)
+		}
+	}
+}

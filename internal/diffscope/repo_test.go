@@ -1,0 +1,136 @@
+package diffscope_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/goldentest"
+)
+
+func open(t *testing.T, repo *gittest.Repo) *diffscope.Repo {
+	t.Helper()
+	opened, err := diffscope.Open(t.Context(), repo.Root)
+	must(t, err)
+	t.Cleanup(opened.Close)
+	return opened
+}
+
+func wantEqual(t *testing.T, got any, want string) {
+	t.Helper()
+	if fmt.Sprint(got) != want {
+		t.Errorf("got  %v\nwant %s", got, want)
+	}
+}
+
+func TestBetweenLeavesOutWhatOnlyDiffersOnDisk(t *testing.T) {
+	repo := gittest.New(t)
+	base := repo.Commit(files{"sub/a.go": numbered("a", 3), "built.go": "x\n", "old.go": numbered("old", 9), "gone.go": "y\n"})
+	repo.Git("rm", "--quiet", "old.go", "gone.go")
+	head := repo.Commit(files{"sub/a.go": changing(numbered("a", 3), 2), "new.go": numbered("old", 9), "added.go": "z\n"})
+	repo.Write(files{"built.go": "changed\n", "sub/a.go": "// stamp\n" + changing(numbered("a", 3), 2)})
+
+	diff, err := open(t, repo).Between(t.Context(), base, head)
+	must(t, err)
+	wantScope(t, diff.Scope, map[string]string{"sub/a.go": "1-1 3-3", "added.go": "1-1"})
+	wantEqual(t, diff.Before, "map[added.go: new.go:old.go sub/a.go:sub/a.go]")
+	wantEqual(t, slices.Sorted(maps.Keys(diff.Past.Files)), "[gone.go old.go sub/a.go]")
+	_, err = open(t, repo).Between(t.Context(), strings.Repeat("1", 40), head)
+	wantError(t, err, "git diff-tree")
+}
+
+func TestThePastHoldsWhatTheChangeTookAway(t *testing.T) {
+	repo := gittest.New(t)
+	path := func(name string) string { return filepath.Join(repo.Root, name) }
+	repo.Write(files{"run.sh": "a\n", "gone.sh": "b\n", "mode.sh": "c\n"})
+	must(t, errors.Join(os.Chmod(path("run.sh"), 0o755), os.Chmod(path("gone.sh"), 0o755), os.Chmod(path("mode.sh"), 0o755), os.Symlink("run.sh", path("link"))))
+	repo.Commit(files{
+		"renamed.go": numbered("r", 3), "shrunk.go": "a\nb\nc\nd\ne\nf\ng\n", "grown.go": "a\nb\nc\n", "tail.go": "a\nb\nc\n",
+		"moved.go": numbered("m", 2) + "x\ny\nz\n",
+	})
+	repo.Git("mv", "renamed.go", "there.go")
+	must(t, errors.Join(os.Remove(path("gone.sh")), os.Remove(path("link")), os.Chmod(path("mode.sh"), 0o644)))
+	repo.Write(files{
+		"run.sh": "z\n", "shrunk.go": "a\nX\nY\ne\ng\n", "grown.go": "a\nX\n\nY\nc\nZ\n", "tail.go": "a\n",
+		"moved.go": "x\ny\nz\n" + numbered("m", 2), "new.go": "n\n",
+	})
+
+	past := since(t, repo, "").Past
+	var got []string
+	for _, name := range slices.Sorted(maps.Keys(past.Files)) {
+		was := past.Files[name]
+		got = append(got, fmt.Sprintf("%s %.3q %t %q %v", name, was.Content, was.Executable, was.Now, was.Edits))
+	}
+	goldentest.Want(t, "past.txt", fmt.Sprintln(strings.Join(got, "\n"), "\nadded", past.Added, "too large", past.TooLarge))
+}
+
+func TestAHugePastKeepsOnlyTheFilesWhoseLinesChanged(t *testing.T) {
+	for over, want := range []string{"false [a.go huge.bin]", "true [a.go]"} {
+		repo := gittest.New(t)
+		repo.Git("config", "core.compression", "0")
+		repo.Commit(files{"a.go": "a\n", "huge.bin": strings.Repeat("\x00", 64<<20-len("a\n")+over)})
+		repo.Git("mv", "huge.bin", "vast.bin")
+		repo.Write(files{"a.go": ""})
+		past := since(t, repo, "").Past
+		wantEqual(t, fmt.Sprint(past.TooLarge, slices.Sorted(maps.Keys(past.Files))), want)
+	}
+}
+
+func TestACounterpartMapsLinesOnDiskToTheCommits(t *testing.T) {
+	repo := gittest.New(t)
+	long := numbered("long", 9)
+	commit := repo.Commit(files{"old.go": "\uFEFFa\r\nb\r\nc\r\nd\r\ne\r\nf\r\n" + long, "top.go": "a\n", "same.go": "s\n", "unasked.go": "u\n"})
+	repo.Git("mv", "old.go", "new.go")
+	repo.Commit(files{"new.go": "\uFEFFa\r\nX\r\nY\r\nZ\r\nd\r\nf\r\n" + long, "top.go": "X\na\n", "unasked.go": "v\n", "added.go": "n\n"})
+
+	found, err := open(t, repo).Counterparts(t.Context(), commit, []string{"new.go", "top.go", "same.go", "added.go"})
+	must(t, err)
+	wantEqual(t, slices.Sorted(maps.Keys(found)), "[new.go top.go]")
+	lines := func(name string, count int) (mapped []string) {
+		for onDisk := 1; onDisk <= count; onDisk++ {
+			line, same := found[name].Line(onDisk)
+			text, offset := found[name].Text(line)
+			mapped = append(mapped, fmt.Sprintf("%d %t %q %d;", line, same, text, offset))
+		}
+		return append(mapped, found[name].Path)
+	}
+	wantEqual(t, lines("new.go", 6), `[1 true "a" 3; 2 false "b" 6; 3 false "c" 9; 3 false "c" 9; 4 true "d" 12; 6 true "f" 18; old.go]`)
+	wantEqual(t, lines("top.go", 4), `[1 false "a" 0; 1 true "a" 0; 2 true "" 2; 3 true "" 2; top.go]`)
+}
+
+func TestAFileIsReadAsACommitHasIt(t *testing.T) {
+	repo := gittest.New(t)
+	must(t, os.Symlink("sub/real", filepath.Join(repo.Root, "link")))
+	commit := repo.Commit(files{"sub/real": "then"})
+	repo.Commit(files{"sub/real": "now"})
+	opened := open(t, repo)
+	content, err := opened.ReadFile(t.Context(), commit, "link")
+	must(t, err)
+	wantEqual(t, string(content), "then")
+	for _, name := range []string{"missing", "sub"} {
+		if _, err := opened.ReadFile(t.Context(), commit, name); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	_, err = opened.ReadFile(t.Context(), strings.Repeat("1", 40), "link")
+	wantError(t, err, "is not in this clone")
+	_, err = diffscope.Open(t.Context(), filepath.Join(repo.Root, "sub"))
+	wantError(t, err, "not a git repository")
+}
+
+func TestLinesOverlapUpToTheirEnds(t *testing.T) {
+	lines := diffscope.Lines{Ranges: []diffscope.Range{{First: 2, Last: 3}, {First: 7, Last: 7}}}
+	for asked, want := range map[[2]int]bool{{1, 1}: false, {1, 2}: true, {3, 4}: true, {4, 6}: false, {4, 9}: true, {8, 9}: false} {
+		if lines.Overlap(asked[0], asked[1]) != want || !(diffscope.Lines{Whole: true}).Overlap(asked[0], asked[1]) {
+			t.Errorf("lines %v: want %t", asked, want)
+		}
+	}
+}

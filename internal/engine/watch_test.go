@@ -1,0 +1,29 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/gittest"
+)
+
+func TestAWatchEndsAtASaveOfAnyFileButItsOwnOutput(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Write(gittest.Files{"toy.mod": ""})
+	for saved, want := range map[string]error{"report.json": context.Canceled, "a.toy": nil} {
+		ctx, cancel := context.WithCancel(t.Context())
+		wait, err := engine.Watch(ctx, engine.Request{Root: repo.Root}, toys, "report.json")
+		must(t, err)
+		repo.Write(gittest.Files{saved: "new"})
+		if want != nil {
+			time.AfterFunc(300*time.Millisecond, cancel)
+		}
+		if err := wait(); !errors.Is(err, want) {
+			t.Errorf("after a save of %s: %v", saved, err)
+		}
+		cancel()
+	}
+}
