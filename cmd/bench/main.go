@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command bench measures kalku on a checkout, beside patching by hand and beside a peer.
+// Command bench measures kalku on a checkout, beside patching the source and beside a peer.
 package main
 
 import (

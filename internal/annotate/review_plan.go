@@ -90,7 +90,11 @@ func hostFor(about topic, threads []*thread, home map[string]*thread) *thread {
 
 // choose gives threads to the waiting topics that there is room for and that GitHub can show.
 func (p reviewPlan) choose(writer threadWriter, visible visibleLines, most int) (drafts []draft, rest []topic) {
-	for _, t := range spread(p.waiting, p.threaded) {
+	major, minor := rank(p.waiting, p.threaded)
+	for i, t := range slices.Concat(major, minor) {
+		if i == len(major) {
+			most = min(most, fewThreads)
+		}
 		if anchored, ok := visible.anchor(t); ok && p.open+len(drafts) < most {
 			if body, _ := writer.write(t.ids()); len(body) <= longestBody {
 				drafts = append(drafts, draft{anchored, body})

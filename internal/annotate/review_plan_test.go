@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +99,49 @@ func TestAThreadStartsOnlyWhereGitHubCanShowIt(t *testing.T) {
 		}
 		if got := fmt.Sprint(lines, firstIDs(rest)); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestMinorFindingsGetAThreadOnlyWhileFewAreOpen(t *testing.T) {
+	const others = "b1 F 1 survived,b2 G 2 survived,b3 H 3 survived"
+	number := func(enclosing, before string) func(*report.Wekufe) {
+		return func(w *report.Wekufe) {
+			w.Spell, w.Original, w.Enclosing, w.Before = "literal", "8", enclosing, before
+		}
+	}
+	for name, c := range map[string]struct {
+		all    string
+		change func(*report.Wekufe)
+		want   string
+	}{
+		"repeats come last":         {"a1 F 1 survived,a2 F 4 survived,a3 F 7 survived,a4 F 11 survived", nil, "[a1 a4 a2] [a3]"},
+		"functions still spread":    {"a1 F 1 survived,a2 F 2 survived,a3 F 3 survived,b1 F 1 survived,b2 F 2 survived", nil, "[a1 b1 a2] [b2 a3]"},
+		"a line is one change":      {"a1 F 1 survived,a2 F 2 survived,a3 F 2 survived," + others, nil, "[a1 b1 b2 b3] [a2]"},
+		"another change is its own": {"a1 F 1 survived,a2 F 2 survived," + others, func(w *report.Wekufe) { w.Replacement = "<" }, "[a1 b1 b2 b3 a2] []"},
+		"an arm ends further down":  {"a1 F 1 survived,a2 F 9 survived," + others, func(w *report.Wekufe) { w.Span.End.Line = 6 }, "[a1 b1 b2 b3] [a2]"},
+		"edited tests never repeat": {"a1 F 1 survived weakened,a2 F 2 survived weakened," + others, nil, "[b1 b2 b3 a1 a2] []"},
+		"a number in a body":        {"a1 F 1 survived," + others, number("Shop.size/1", "n + "), "[b1 b2 b3] [a1]"},
+		"alone, it is shown":        {"a1 F 1 survived", number("Shop.size/1", "n + "), "[a1] []"},
+		"a constant":                {"a1 F 1 survived," + others, number("Shop.TAMAÑO", "int TAMAÑO = "), "[b1 b2 b3 a1] []"},
+		"a number outside any name": {"a1 F 1 survived," + others, number("", "n = "), "[b1 b2 b3 a1] []"},
+		"a number that nothing ran": {"a1 F 1 no_coverage," + others, number("size", "n + "), "[b1 b2 b3 a1] []"},
+		"a string in a body":        {"a1 F 1 survived," + others, func(w *report.Wekufe) { w.Spell, w.Original = "literal", `"8"` }, "[b1 b2 b3 a1] []"},
+		"an arm that is a number":   {"a1 F 1 survived," + others, func(w *report.Wekufe) { w.Spell, w.Original = "arm", "8 -> 1" }, "[a1 b1 b2 b3] []"},
+	} {
+		r := found(strings.Split(c.all, ",")...)
+		if c.change != nil {
+			c.change(&r.Wekufe[slices.IndexFunc(r.Wekufe, func(w report.Wekufe) bool { return w.ID == "a1" })])
+			r.Conclude()
+		}
+		whole := []*diff.Hunk{{NewStartLine: 1, NewLines: 99}}
+		drafts, rest := reviewPlan{waiting: topicsOf(r)}.choose(newThreadWriter(Review{}, r), visibleLines{"a.go": whole, "b.go": whole, "t.go": whole}, 10)
+		var chosen []topic
+		for _, d := range drafts {
+			chosen = append(chosen, d.topic)
+		}
+		if got := fmt.Sprint(firstIDs(chosen), firstIDs(rest)); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
 }

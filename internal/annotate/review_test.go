@@ -67,6 +67,8 @@ func manySurvivors(count int) []report.Wekufe {
 	var all []report.Wekufe
 	for i := range count {
 		all = append(all, survivorAt(fmt.Sprintf("id%03d", i), "Allow", i+1))
+		// The same change on the next line would be a repeat.
+		all[i].Replacement = []string{">", "<", "==", "!="}[i%4]
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package annotate
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -107,18 +106,4 @@ func (t topic) ids() []string {
 		ids[i] = t.wekufe[i].ID
 	}
 	return ids
-}
-
-// spread reorders topics so that every function has one before any has two, counting those that have threads.
-func spread(topics, threaded []topic) []topic {
-	type function struct{ file, name string }
-	seen := map[function]int{}
-	turn := map[string]int{}
-	for _, t := range slices.Concat(threaded, topics) {
-		turn[t.wekufe[0].ID] = seen[function{t.file, t.enclosing}]
-		seen[function{t.file, t.enclosing}]++
-	}
-	return slices.SortedStableFunc(slices.Values(topics), func(a, b topic) int {
-		return cmp.Compare(turn[a.wekufe[0].ID], turn[b.wekufe[0].ID])
-	})
 }

@@ -41,7 +41,7 @@ func Command() *cobra.Command {
 		Use: "whole CHECKOUT", Short: "Wekufe per second of a whole run, against patching and against a peer", Args: cobra.ExactArgs(1),
 		RunE: b.with(func(ctx context.Context, _ []string) error { return b.whole(ctx, rivals) }),
 	}
-	whole.Flags().IntVar(&rivals.sample, "sample", 40, "how many of the wekufe to patch by hand")
+	whole.Flags().IntVar(&rivals.sample, "sample", 40, "how many of the wekufe to patch in and test with --test")
 	whole.Flags().StringVar(&rivals.peer, "peer", "", "the peer's shell command")
 	whole.Flags().StringVar(&rivals.count, "peer-count", "", "a regular expression whose groups, in its last match in the peer's output, add up to the mutants it ran")
 	whole.MarkFlagsRequiredTogether("peer", "peer-count")

@@ -15,7 +15,7 @@ _LOGGING = re.compile(
 _ERROR_CLASS = re.compile(r"(Error|Exception|Warning)$")
 _LOCK = re.compile(r"lock|mutex|sem|cond", re.IGNORECASE)
 _RELEASES = {"close", "aclose", "wait_closed", "dispose", "cleanup", "release"}
-_MESSAGE_CALLS = {"warnings.warn", "sys.exit"}
+_MESSAGE_CALLS = {"warnings.warn", "warnings.warn_explicit", "sys.exit"}
 _CACHES = {"functools.lru_cache"}
 _HELP_CALLS = {"ArgumentParser", "add_argument", "add_argument_group", "add_parser", "add_subparsers"}
 _HELP_KEYWORDS = {"description", "epilog", "metavar", "title", "usage"}
@@ -47,8 +47,8 @@ def covered(node: ast.AST, names: Names) -> Covered:
             yield from _messages(error)
         case ast.Assert(_, ast.expr() as message):
             yield message, "message"
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]) as guard):
-            yield guard, "main-guard"
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]) as guard, body):
+            yield from ((part, "main-guard") for part in [guard, *body])
         case ast.If(ast.Call(function) as guard) if _LOGGING.search(names.resolve(function)):
             yield guard, "logging"
         case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)) | ast.AnnAssign(ast.Name(name)):

@@ -29,7 +29,10 @@ defmodule Kalku.Sites.Noise do
     if name in @logging and name not in ~w(IO.inspect dbg), do: :logging
   end
 
-  def around({{:__block__, _, [:message]}, value}), do: if(message?(value), do: :message)
+  def around({{:__block__, _, [key]}, value}) when key in [:message, :reason] do
+    if message?(value), do: :message
+  end
+
   def around({{:__block__, _, [:doc]}, value}), do: if(message?(value), do: :documentation)
 
   def around({{:__block__, _, [key]}, _}) when key in [:timeout, :shutdown, :hibernate_after] do

@@ -62,8 +62,8 @@ final class Noise {
             }
             return LOCKS.contains(method) ? "locking" : null;
         }
-        if (node.getKind() == Kind.STRING_LITERAL) {
-            return isMessage(unit, path) ? "message" : null;
+        if (isInText(path) && isMessage(unit, path)) {
+            return "message";
         }
         return node.getKind() == Kind.INT_LITERAL || node.getKind() == Kind.LONG_LITERAL ? numberRule(path) : null;
     }
@@ -116,6 +116,26 @@ final class Noise {
                                                 : lastName(receiver))
                                 .matches()
                 || receiver instanceof MethodInvocationTree inner && logs(inner);
+    }
+
+    /** Whether it is a string, or goes into one that is joined with {@code +}. */
+    private static boolean isInText(TreePath path) {
+        for (Tree node : path) {
+            if (node instanceof StatementTree) {
+                break;
+            }
+            if (isText(node)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isText(Tree node) {
+        return node.getKind() == Kind.STRING_LITERAL
+                || node.getKind() == Kind.PLUS
+                        && node instanceof BinaryTree sum
+                        && (isText(sum.getRightOperand()) || isText(sum.getLeftOperand()));
     }
 
     private static boolean isMessage(Unit unit, TreePath path) {
