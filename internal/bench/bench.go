@@ -73,7 +73,14 @@ func Command() *cobra.Command {
 		RunE: b.with(func(ctx context.Context, _ []string) error { return b.shards(ctx) }),
 	}
 
-	root.AddCommand(whole, replay, again, shards)
+	var size int
+	scale := &cobra.Command{
+		Use: "scale TXTAR", Short: "How time and memory grow at ten times the sites, tests and changed lines", Args: cobra.ExactArgs(1),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return b.scale(ctx, size) }),
+	}
+	scale.Flags().IntVar(&size, "size", 100, "how many copies of each line that holds NUMBER the smaller project has")
+
+	root.AddCommand(whole, replay, again, shards, scale)
 	return root
 }
 
