@@ -116,6 +116,8 @@ func TestADiffIsSmall(t *testing.T) {
 		{"a\n", "a", "a\nb", []string{"+ b"}},
 		{"a\n", "a", "b\na", []string{"+ b"}},
 		{"a\n", "a", "a", nil},
+		{"a\n \nb\n", "a\n \nb", "c", []string{"- a", "- b", "+ c"}},
+		{"\ta\n", "\ta", "b", []string{"- \ta", "+ b"}},
 		{"\t\ta\n\tb\n", "a\n\tb", "", []string{"- \ta", "- b"}},
 		{"  a\n\tb\n", "a\n\tb", "", []string{"-   a", "- \tb"}},
 		{strings.Repeat("a\n", 8), strings.Repeat("a\n", 8), "", slices.Repeat([]string{"- a"}, 8)},
@@ -232,4 +234,48 @@ func FuzzAReportThatIsReadCanBeShown(f *testing.F) {
 		// It may refuse a report that lacks its sources.
 		_ = report.WriteHTML(io.Discard, r)
 	})
+}
+
+func TestTextsAreTidiedWhereTheyAreShown(t *testing.T) {
+	gate := func(change func(*report.Wekufe)) *report.Wekufe {
+		w := inGate("compare", ">=", ">", report.Survived)
+		change(&w)
+		return &w
+	}
+	stop, late := inGate("compare", ">=", ">", report.Timeout), inGate("literal", "18", "19", report.Timeout)
+	gating := &report.Report{Wekufe: []report.Wekufe{stop, late}, Gate: report.Gate{FailOn: []string{"timeout"}}}
+	unsharded := &report.Report{Wekufe: []report.Wekufe{stop}, Scope: report.Scope{Shard: report.Shard{Index: 1, Count: 1}}}
+	empty := &report.Report{Empty: "only\n*docs*", Warnings: []string{"\n late"}}
+	weakened := concluded(*gate(func(w *report.Wekufe) { w.Weakened, w.WasKilledBy = true, &report.EditedTest{Test: "Test_a"} }))
+	weakened.Timing.Total = 1500
+	unrun := concluded(inGate("compare", ">=", ">", report.NoCoverage), inGate("literal", "18", "19", report.NoCoverage))
+	unseen := concluded(change("a.go", "a\u202e < b", "compare", "<", "<=", report.Survived))
+	unseen.Sources["a.go"], unseen.Sources["wide.go"] = "a\u202e < b", strings.Repeat("x", 200)
+	bare := &report.Report{}
+	for _, r := range []*report.Report{gating, unsharded, empty, bare} {
+		r.Conclude()
+	}
+	coloured := func(w io.Writer, r *report.Report) error { return report.WriteHuman(w, r, true) }
+	for _, c := range [][2]string{
+		{gate(func(w *report.Wekufe) { w.Replacement = "a\n" + strings.Repeat("b", 60) }).Change(), "`a " + strings.Repeat("b", 47) + "…`"},
+		{report.MarkdownHint("a\n b"), "a b"},
+		{report.MarkdownText("a\x1b"), `a\\u001b`},
+		{report.MarkdownBlock("", []string{"a\x1b"}), `a\u001b`},
+		{gating.Headline(), "2 changes "},
+		{unsharded.Tally() + "$", "timed out.$"},
+		{empty.Headline(), "only *docs*"},
+		{written(t, markdown, empty), "only \\*docs\\*\n\n### Warnings\n\n- late\n"},
+		{written(t, markdown, weakened), `: Test\_a used to`},
+		{written(t, human, weakened), "\nTook 1.5 s."},
+		{written(t, coloured, unseen), `m- a\u202e < b`},
+		{written(t, report.WriteHTML, unseen), `a\u202e `},
+		{written(t, report.WriteSARIF, unrun), `\nshop/gate.go  Allow  literal`},
+		{unseen.Brief(report.Wekufe{File: "wide.go"}).Context[0], " " + strings.Repeat("x", 159) + "…"},
+		{written(t, report.WriteJSON, bare), `"wekufe": []`},
+		{written(t, report.WriteJSON, bare), `"fail_on": []`},
+	} {
+		if !strings.Contains(c[0], c[1]) {
+			t.Errorf("no %q in %q", c[1], c[0][:min(len(c[0]), 600)])
+		}
+	}
 }

@@ -145,3 +145,24 @@ func TestOnlyTestsWithNamesAreListed(t *testing.T) {
 		}
 	}
 }
+
+func TestEachEditOfATestFileIsAFindingOfItsOwn(t *testing.T) {
+	var lost []report.Wekufe
+	for _, line := range []int{9, 3, 9} {
+		lost = append(lost, report.Wekufe{WasKilledBy: &report.EditedTest{File: "a_test.go", Line: line}})
+	}
+	if all := report.WeakeningsOf(lost); len(all) != 2 || all[0].Line != 3 || len(all[1].Wekufe) != 2 {
+		t.Errorf("got %+v", all)
+	}
+}
+
+func TestRoomIsKeptToSayThatALoneItemWasLeftOut(t *testing.T) {
+	r := &report.Report{Warnings: []string{strings.Repeat("long ", 20)}, FailingTests: []string{strings.Repeat("Test", 30)}}
+	r.Conclude()
+	for budget := 1; budget < 900; budget++ {
+		var text strings.Builder
+		if err := report.WriteMarkdown(&text, r, budget); err != nil && budget > 340 || text.Len() > budget {
+			t.Fatalf("%d bytes in a budget of %d: %v", text.Len(), budget, err)
+		}
+	}
+}
