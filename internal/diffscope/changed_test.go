@@ -60,6 +60,16 @@ func TestLinesThatOnlyMovedOrChangedLayoutAreOutOfScope(t *testing.T) {
 	wantScope(t, scope, want)
 }
 
+func TestAMoveInAPatchIsWeighedWithTheLinesBeyondItsHunks(t *testing.T) {
+	repo := gittest.New(t)
+	const above, below = "a_long_line_above_it()\n", "a_long_line_below_it()\n"
+	repo.Commit(files{"a.go": above + "x()\n", "b.go": above, "c.go": "y()\n" + below, "d.go": below})
+	repo.Write(files{"a.go": above, "b.go": above + "x()\n", "c.go": below, "d.go": "y()\n" + below})
+	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff", "-U0")+"\n"))
+	must(t, err)
+	wantScope(t, scope, nil)
+}
+
 func TestAFileMovedWithoutTellingGitIsNotNew(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"old.go": allow + admit})

@@ -58,6 +58,7 @@ func TestAWholeCloneFetchesNothing(t *testing.T) {
 func TestAPartialCloneGetsTheFilesOfTheBase(t *testing.T) {
 	origin, fork, _, head := forked(t, 1)
 	clone := origin.Checkout(head, "--depth=2", "--filter=blob:none")
+	clone.Git("branch", "here")
 	_, err := diffscope.Since(t.Context(), clone.Root, fork)
 	wantError(t, err, "this is a partial clone")
 
@@ -73,8 +74,9 @@ func TestARefIsFetchedWithTheTokenAndNoMoreThanItTakes(t *testing.T) {
 	origin, fork, base, head := forked(t, 1)
 	clone := origin.Checkout(head)
 	remote := diffscope.Remote{URL: origin.Serve("secret") + "/octo/shop", Token: "secret"}
+	origin.Git("tag", "--message=first", "v1", base)
 	repo := open(t, clone)
-	for name, want := range map[string]string{"main": base, "work": head} {
+	for name, want := range map[string]string{"main": base, "work": head, "v1": base} {
 		found, err := repo.FetchRef(t.Context(), remote, name)
 		must(t, err)
 		wantEqual(t, found, want)

@@ -44,7 +44,6 @@ func TestABadPatchIsRefused(t *testing.T) {
 		header + "@@ -1 +1,2 @@\n one\n+three\n":              "stale: line 2 of a.go",
 		header + "@@ -1 +1,2 @@\n zero\n+two\n":               "stale: line 1 of a.go",
 		header + "@@ -7,0 +8 @@\n+two\n":                      "stale: line 8 of a.go",
-		header + "@@ -1,0 +0,1 @@\n+one\n":                    "stale",
 		header + "@@ -1 +1,2 @@\n one\n":                      "cut short",
 		header + "@@@ -1 -1 +1 @@@\n++one\n":                  "combined diff",
 		header + "@@ nonsense\n":                              "cannot read the diff",
@@ -55,7 +54,9 @@ func TestABadPatchIsRefused(t *testing.T) {
 		strings.ReplaceAll(good, "a.go", "b.go"): "b/b.go, which is not under",
 		"--- /dev/null\n+++ b/../outside.go\n@@ -0,0 +1 @@\n+one\n":   "not under",
 		"\x1b[1m" + strings.ReplaceAll(good, "\n", "\x1b[m\n\x1b[1m"): "--no-color",
-		"@@ -1 +1,2 @@\n one\n+two\n":                                 "not a unified diff",
+		"x":                                "not a unified diff",
+		header + "@@ -1,0 +0,1 @@\n+two\n": "stale: line 1 of a.go",
+		"@@ -1 +1,2 @@\n one\n+two\n":      "not a unified diff",
 	} {
 		_, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch))
 		wantError(t, err, words)
@@ -77,6 +78,7 @@ func TestAPatchFindsItsFileWithOrWithoutAPrefix(t *testing.T) {
 	const hunk = "@@ -1,2 +1,3 @@\n one\n\n+two\n\n\n"
 	for header, want := range map[string]string{
 		"--- a/a.go\n+++ b/a.go\n": "a.go", "--- b/a.go\n+++ b/a.go\n": "b/a.go", "--- a.go.orig\n+++ a.go\n": "a.go", "--- a.go/a.go\n+++ a.go/a.go\n": "a.go",
+		"\uFEFF--- ./a.go\n+++ ./a.go\n": "a.go",
 	} {
 		scope, err := diffscope.FromPatch(root, strings.NewReader(header+hunk))
 		must(t, err)

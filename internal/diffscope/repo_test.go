@@ -54,13 +54,13 @@ func TestThePastHoldsWhatTheChangeTookAway(t *testing.T) {
 	must(t, errors.Join(os.Chmod(path("run.sh"), 0o755), os.Chmod(path("gone.sh"), 0o755), os.Chmod(path("mode.sh"), 0o755), os.Symlink("run.sh", path("link"))))
 	repo.Commit(files{
 		"renamed.go": numbered("r", 3), "shrunk.go": "a\nb\nc\nd\ne\nf\ng\n", "grown.go": "a\nb\nc\n", "tail.go": "a\nb\nc\n",
-		"moved.go": numbered("m", 2) + "x\ny\nz\n",
+		"moved.go": numbered("m", 2) + "x\ny\nz\n", "wrapped.go": "f(1)\n",
 	})
 	repo.Git("mv", "renamed.go", "there.go")
 	must(t, errors.Join(os.Remove(path("gone.sh")), os.Remove(path("link")), os.Chmod(path("mode.sh"), 0o644)))
 	repo.Write(files{
 		"run.sh": "z\n", "shrunk.go": "a\nX\nY\ne\ng\n", "grown.go": "a\nX\n\nY\nc\nZ\n", "tail.go": "a\n",
-		"moved.go": "x\ny\nz\n" + numbered("m", 2), "new.go": "n\n",
+		"moved.go": "x\ny\nz\n" + numbered("m", 2), "new.go": "n\n", "wrapped.go": "if a {\n\tf(1)\n}\n",
 	})
 
 	past := since(t, repo, "").Past
@@ -124,6 +124,9 @@ func TestAFileIsReadAsACommitHasIt(t *testing.T) {
 	wantError(t, err, "is not in this clone")
 	_, err = diffscope.Open(t.Context(), filepath.Join(repo.Root, "sub"))
 	wantError(t, err, "not a git repository")
+	opened.Close()
+	_, err = opened.ReadFile(t.Context(), commit, "link")
+	wantError(t, err, "git cat-file")
 }
 
 func TestLinesOverlapUpToTheirEnds(t *testing.T) {
@@ -133,4 +136,26 @@ func TestLinesOverlapUpToTheirEnds(t *testing.T) {
 			t.Errorf("lines %v: want %t", asked, want)
 		}
 	}
+}
+
+func TestOneHugeFileIsTooLargeAPast(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Git("config", "core.compression", "0")
+	repo.Commit(files{"huge.bin": strings.Repeat("\x00", 64<<20+1)})
+	repo.Git("mv", "huge.bin", "vast.bin")
+	wantEqual(t, since(t, repo, "").Past.TooLarge, "true")
+}
+
+func TestOnlyItsContentMakesAFileBinary(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(files{".gitattributes": "*.lua binary\n", "a.lua": "a\nb\n"})
+	repo.Write(files{"a.lua": "a\nc\n"})
+	wantScope(t, since(t, repo, "").Scope, map[string]string{"a.lua": "2-2"})
+}
+
+func TestABrokenRepositoryIsNotTakenForNone(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Write(files{".git/config": "[broken"})
+	_, _, err := diffscope.Root(t.Context(), repo.Root)
+	wantError(t, err, "bad config")
 }

@@ -221,15 +221,14 @@ func TestAHugeDiffIsRefused(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"big.go": ""})
 	repo.Write(files{"big.go": strings.Repeat("x\n", diffscope.MaxDiffLines)})
-	if _, err := diffscope.Since(t.Context(), repo.Root, "main"); !errors.Is(err, diffscope.ErrTooLarge) {
-		t.Errorf("got %v", err)
-	}
+	_, err := diffscope.Since(t.Context(), repo.Root, "main")
+	wantEqual(t, err, diffscope.ErrTooLarge.Error())
 }
 
 func TestRoot(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"svc/a/a.go": "", "build/kept/a.go": ""})
-	repo.Write(files{".gitignore": "/scratch/\n/build/\n", "scratch/try/a.go": "", ":new/a.go": ""})
+	repo.Write(files{".gitignore": "/scratch/\n/build/\n/new\n", "scratch/try/a.go": "", ":new/a.go": ""})
 	outside := filepath.Dir(repo.Root)
 	must(t, os.Symlink(filepath.Join(repo.Root, "svc"), filepath.Join(outside, "link")))
 
@@ -248,7 +247,7 @@ func TestRoot(t *testing.T) {
 		}
 	}
 	_, _, err := diffscope.Root(t.Context(), repo.Root+"/missing")
-	wantError(t, err, "no such file")
+	wantEqual(t, err, "cannot work in "+repo.Root+"/missing: no such file or directory")
 	_, _, err = diffscope.Root(t.Context(), repo.Root+"/.gitignore")
 	wantError(t, err, "not a folder")
 	_, err = diffscope.Since(t.Context(), repo.Root+"/scratch/try", "")

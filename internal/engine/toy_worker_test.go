@@ -176,9 +176,10 @@ func (w *toyWorker) reach(d declaration) (t protocol.Test) {
 		if step != "" {
 			t.Reached, entered = append(t.Reached, site.Key), append(entered, site.Enclosing)
 		}
-		if step == "inert" {
+		switch step {
+		case "inert":
 			t.Inert = append(t.Inert, site.Key)
-		} else if step == "changed" {
+		case "changed":
 			t.Changed = append(t.Changed, site.Key)
 		}
 	}
