@@ -70,6 +70,16 @@ func TestAPartialCloneGetsTheFilesOfTheBase(t *testing.T) {
 	wantScope(t, diff.Scope, map[string]string{"a.go": "2-2"})
 }
 
+func TestAPartialCloneIsKnownBeforeItHasFetchedAFile(t *testing.T) {
+	origin, fork, _, head := forked(t, 1)
+	origin.Git("config", "uploadpack.allowFilter", "true")
+	clone := gittest.New(t)
+	clone.Git("clone", "--quiet", "--no-checkout", "--filter=blob:none", "file://"+origin.Root, "bare")
+	clone.Root += "/bare"
+	_, err := open(t, clone).Between(t.Context(), fork, head)
+	wantError(t, err, "this is a partial clone")
+}
+
 func TestARefIsFetchedWithTheTokenAndNoMoreThanItTakes(t *testing.T) {
 	origin, fork, base, head := forked(t, 1)
 	clone := origin.Checkout(head)

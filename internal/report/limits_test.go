@@ -78,6 +78,23 @@ func TestMarkdownUsesItsBudgetToTheByte(t *testing.T) {
 	}
 }
 
+func TestOnlyListsKeepRoomToSayWhatTheyLeftOut(t *testing.T) {
+	r := concluded(inGate("compare", ">=", ">", report.Survived))
+	whole := written(t, markdown, r)
+	const room = len("\n*1 more did not fit here; the JSON report has them all.*\n")
+	if got := written(t, func(w io.Writer, r *report.Report) error { return report.WriteMarkdown(w, r, len(whole)+room) }, r); got != whole {
+		t.Errorf("got %q, want %q", got, whole)
+	}
+}
+
+func TestThePageSpellsOutWhatWouldReorderItsSource(t *testing.T) {
+	r := concluded(change("b.go", "a < b // \u202e", "compare", "<", "<=", report.Killed))
+	r.Sources = map[string]string{"b.go": "a < b // \u202e"}
+	if page := written(t, report.WriteHTML, r); strings.Contains(page, "\u202e") {
+		t.Error("the page holds the character itself")
+	}
+}
+
 func TestSARIFKeepsToWhatGitHubTakes(t *testing.T) {
 	for over, want := range map[int]string{
 		0: "[]", 1: "[{warning {1 finding did not fit; the JSON report has them all.}}]", 2: "[{warning {2 findings did not fit; the JSON report has them all.}}]",

@@ -111,6 +111,7 @@ func TestEscapesAreAsFewAsWillDo(t *testing.T) {
 		{report.MarkdownCode("a") + report.MarkdownCode("") + report.MarkdownCode("`"), "`a``  ``` ` ``"},
 		{report.MarkdownHint("`a``b` * `` c` `` `d"), "``` a``b ``` \\* `` c` `` \\`d"},
 		{report.MarkdownHint("`a` `b`"), "`a` `b`"},
+		{report.MarkdownHint(" a\n\n`b\n c`"), "a `b c`"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])
