@@ -75,6 +75,20 @@ func TestEachCheckRunIsConcludedByItsKeyEvenIfItsAnnotationsAreRejected(t *testi
 	}
 }
 
+func TestASecondTryMayHaveFewerAnnotationsThanWereDelivered(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	check := annotate.Check{App: githubtest.AppID, Owner: githubtest.Owner, Repo: githubtest.Repo, Head: p.review.Head, Key: "one"}
+	if _, err := p.client.QueueCheck(t.Context(), check); err != nil {
+		t.Fatal(err)
+	}
+	p.failOnce(githubtest.Fault{Status: http.StatusBadRequest, Applied: true}, "checks/update")
+	first := p.client.FinishCheck(t.Context(), check, annotate.VerdictOf(concluded(manySurvivors(3)...)))
+	second := p.client.FinishCheck(t.Context(), check, annotate.VerdictOf(concluded()))
+	if got := p.Checks("")[0]; first == nil || second != nil || got.Conclusion != "success" {
+		t.Errorf("got %v, then %v and %+v", first, second, got)
+	}
+}
+
 func TestOnlyExitZeroConcludesSuccess(t *testing.T) {
 	for want, reports := range map[string][]*report.Report{
 		"success": {concluded()},

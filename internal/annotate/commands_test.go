@@ -2,6 +2,7 @@ package annotate_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -99,4 +100,16 @@ func TestSourceTextCannotActAsACommand(t *testing.T) {
 	if !strings.HasSuffix(lines[1], "- 100%25%0A- ::add-mask::x%0A+ >%0A…") {
 		t.Errorf("the message is not escaped and cut: %s", lines[1])
 	}
+}
+
+func TestTheLastLineIsPlainText(t *testing.T) {
+	wantStarts(t, commandLines(t, &report.Report{Empty: "##[x]"}), `kalku: Nothing to mutate: ##\u005bx].`)
+	if line := commandLines(t, &report.Report{})[0]; line != "kalku: Nothing to mutate." {
+		t.Errorf("got %q", line)
+	}
+	readOnly, _ := os.Open(os.DevNull)
+	if annotate.WriteCommands(readOnly, concluded()) == nil {
+		t.Error("the line was lost, with no error")
+	}
+	readOnly.Close()
 }

@@ -145,3 +145,19 @@ func TestMinorFindingsGetAThreadOnlyWhileFewAreOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatIsTheLowerOfTwoWhicheverCameFirst(t *testing.T) {
+	topics := topicsOf(found("a1 F 1 survived", "a2 F 2 survived"))
+	major, minor := rank(topics[:1], topics[1:])
+	if got := fmt.Sprint(firstIDs(major), firstIDs(minor)); got != "[a1] []" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAMinorTopicWaitsForFunctionsThatHaveNoThread(t *testing.T) {
+	topics := topicsOf(found("a1 F 1 survived", "a2 F 2 survived", "b1 F 1 survived"))
+	topics[2].wekufe[0].Spell, topics[2].wekufe[0].Original = "literal", "8"
+	if _, minor := rank(topics, nil); fmt.Sprint(firstIDs(minor)) != "[b1 a2]" {
+		t.Errorf("got %s", firstIDs(minor))
+	}
+}

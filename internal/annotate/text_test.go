@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,6 +107,27 @@ func TestLongTextsAreCut(t *testing.T) {
 	}
 	if count := len(VerdictOf(found(repeated(501, "a%[1]d F %[1]d survived")...)).annotations); count != 500 {
 		t.Errorf("%d annotations", count)
+	}
+}
+
+func TestTextsOfAReportStayText(t *testing.T) {
+	for text, want := range map[string]string{
+		message([]string{"a\u202eb"}): `a\u202eb`,
+		summaryText(Review{}, &report.Report{Complete: true, Empty: "*a*"}, 0, nil): `\*a\*`,
+		fate(&report.Wekufe{Outcome: "*a*"}):                                        `\*a\*`,
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %s in %q", want, text)
+		}
+	}
+}
+
+func TestTheSummaryListsByFileAndLine(t *testing.T) {
+	rest := topicsOf(found("a1 F 1 survived", "a2 F 2 survived", "a3 F 3 survived", "b1 F 1 survived"))
+	want := restText(slices.Clone(rest), longestBody)
+	slices.Reverse(rest)
+	if got := restText(rest, longestBody); got != want {
+		t.Errorf("got %s", got)
 	}
 }
 

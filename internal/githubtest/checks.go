@@ -52,7 +52,7 @@ type checkChange struct {
 		Title, Summary string
 		Annotations    []Annotation
 	}
-	Actions []struct{ Identifier string }
+	Actions []struct{ Label, Description, Identifier string }
 }
 
 func (c *Check) apply(change checkChange) (objection string) {
@@ -77,6 +77,9 @@ func (c *Check) apply(change checkChange) (objection string) {
 	c.Title, c.Summary = cmp.Or(change.Output.Title, c.Title), cmp.Or(change.Output.Summary, c.Summary)
 	c.Annotations = append(c.Annotations, change.Output.Annotations...)
 	for _, action := range change.Actions {
+		if action.Label == "" || action.Description == "" {
+			return "Invalid action"
+		}
 		c.Buttons = append(c.Buttons, action.Identifier)
 	}
 	return ""

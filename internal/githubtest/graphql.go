@@ -15,15 +15,15 @@ func (s *Server) graphQL(c *call) (int, any) {
 	var request struct {
 		Query     string
 		Variables struct {
-			Number        int
-			After, Thread string
+			Number                     int
+			Owner, Repo, After, Thread string
 		}
 	}
 	c.decode(&request)
 	switch query, variables := request.Query, request.Variables; {
-	case strings.Contains(query, "resolveReviewThread"):
+	case strings.HasPrefix(query, "mutation") && strings.Contains(query, "resolveReviewThread"):
 		return http.StatusOK, s.resolve(c.caller, variables.Thread, !strings.Contains(query, "unresolveReviewThread"))
-	case strings.Contains(query, "reviewThreads"):
+	case strings.Contains(query, "reviewThreads") && variables.Owner == Owner && variables.Repo == Repo:
 		return http.StatusOK, object{"data": listThreads(s.pulls[variables.Number-1], variables.After)}
 	case strings.Contains(query, "viewer"):
 		return http.StatusOK, object{"data": object{"viewer": object{"login": c.caller.login}}}
