@@ -73,12 +73,15 @@ func Command() *cobra.Command {
 		RunE: b.with(func(ctx context.Context, _ []string) error { return b.shards(ctx) }),
 	}
 
-	var size int
+	var size projectSize
+	var longer bool
 	scale := &cobra.Command{
 		Use: "scale TXTAR", Short: "How time and memory grow at ten times the sites, tests and changed lines", Args: cobra.ExactArgs(1),
-		RunE: b.with(func(ctx context.Context, _ []string) error { return b.scale(ctx, size) }),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return b.scale(ctx, size, longer) }),
 	}
-	scale.Flags().IntVar(&size, "size", 100, "how many copies of each line that holds NUMBER the smaller project has")
+	scale.Flags().IntVar(&size.parts, "parts", 10, "the smaller project's copies of each file or line that holds PART")
+	scale.Flags().IntVar(&size.lines, "lines", 10, "its copies of each line that holds NUMBER")
+	scale.Flags().BoolVar(&longer, "longer", false, "make the larger project's files ten times as long, not ten times as many")
 
 	root.AddCommand(whole, replay, again, shards, scale)
 	return root

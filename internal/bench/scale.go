@@ -17,15 +17,22 @@ import (
 const commitAll = "git init -q && git config user.name bench && git config user.email bench@example.com && " +
 	"git commit -qm empty --allow-empty && git add . && git commit -qm all"
 
+// projectSize is how many copies a pattern gives of each file or line that holds PART, and of each line that holds NUMBER.
+type projectSize struct{ parts, lines int }
+
 // scale runs on a pull request that adds a whole project, and on one with ten times its sites, tests and lines.
-func (b *bench) scale(ctx context.Context, size int) error {
+func (b *bench) scale(ctx context.Context, size projectSize, longer bool) error {
 	pattern, err := txtar.ParseFile(b.checkout)
 	if err != nil {
 		return err
 	}
+	tenfold := projectSize{10 * size.parts, size.lines}
+	if longer {
+		tenfold = projectSize{size.parts, 10 * size.lines}
+	}
 	var runs []measured
 	// The first run only builds the worker.
-	for i, copies := range []int{1, size, 10 * size} {
+	for i, copies := range []projectSize{{1, 1}, size, tenfold} {
 		dir := filepath.Join(b.scratch, strconv.Itoa(i))
 		if err := multiply(pattern, copies, dir); err != nil {
 			return err
@@ -47,21 +54,34 @@ func (b *bench) scale(ctx context.Context, size int) error {
 	return nil
 }
 
-// multiply writes the archive's files, with so many copies of each line that holds NUMBER.
-func multiply(pattern *txtar.Archive, copies int, dir string) error {
+func multiply(pattern *txtar.Archive, size projectSize, dir string) error {
 	grown := &txtar.Archive{}
 	for _, file := range pattern.Files {
-		var text []byte
-		for line := range strings.Lines(string(file.Data)) {
-			for n := 0; n == 0 || n < copies && strings.Contains(line, "NUMBER"); n++ {
-				text = append(text, strings.ReplaceAll(line, "NUMBER", strconv.Itoa(copies+n))...)
+		for part, name := range copiesOf(file.Name, "PART", size.parts) {
+			text := string(file.Data)
+			if name != file.Name {
+				text = strings.ReplaceAll(text, "PART", strconv.Itoa(part))
 			}
+			var lines []string
+			for line := range strings.Lines(text) {
+				for _, one := range copiesOf(line, "PART", size.parts) {
+					lines = append(lines, copiesOf(one, "NUMBER", size.lines)...)
+				}
+			}
+			grown.Files = append(grown.Files, txtar.File{Name: name, Data: []byte(strings.Join(lines, ""))})
 		}
-		grown.Files = append(grown.Files, txtar.File{Name: file.Name, Data: text})
 	}
 	files, err := txtar.FS(grown)
 	if err != nil {
 		return err
 	}
 	return os.CopyFS(dir, files)
+}
+
+// copiesOf numbers the copies of a text that holds the placeholder. Any other has one.
+func copiesOf(text, placeholder string, count int) (copies []string) {
+	for n := 0; n == 0 || n < count && strings.Contains(text, placeholder); n++ {
+		copies = append(copies, strings.ReplaceAll(text, placeholder, strconv.Itoa(n)))
+	}
+	return copies
 }

@@ -15,8 +15,9 @@ defmodule Kalku.Run.Proxy do
   @spec stand_for(module, [atom]) :: true
   def stand_for(module, names) do
     real = module.__ex_unit__()
-    by_name = Map.new(real.tests, &{&1.name, %{&1 | module: __MODULE__}})
-    tests = for name <- names, test = by_name[name], do: test
+    wanted = MapSet.new(names)
+    by_name = for %{name: name} = test <- real.tests, name in wanted, into: %{}, do: {name, test}
+    tests = for name <- names, test = by_name[name], do: %{test | module: __MODULE__}
     # With seed 0, the first releases of 1.14 run a module's list from its end.
     tests = if Version.match?(System.version(), "< 1.14.2"), do: Enum.reverse(tests), else: tests
     :ets.insert(@table, module: module, tests: %{real | name: __MODULE__, tests: tests})
