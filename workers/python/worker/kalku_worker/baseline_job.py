@@ -38,7 +38,7 @@ class BaselineJob(Job):
         if point == AT_COLLECTED:
             self.link.send({"fork_points": self._fork_points})
 
-    def run(self, tests: list[Test], run: Run) -> NoReturn:
+    def run(self, tests: dict[str, Test], run: Run) -> NoReturn:
         at_start = self._tracer.take()
         tool_folders = [os.path.relpath(path, self._workspace.tree) for path in self._outside.tool_folders()]
         self._outside.new_modules()
@@ -50,7 +50,7 @@ class BaselineJob(Job):
         # What one test paid for all, and any other may have to pay when it runs alone.
         shared_ms = 0.0
         results: list[Message] = []
-        for test, outcome in zip(tests, run(list(range(len(tests)))), strict=True):
+        for test, outcome in zip(tests.values(), run(list(range(len(tests)))), strict=True):
             ms = self._lap_ms()
             if self._outside.new_modules() or outcome.shared_setup:
                 shared_ms += ms

@@ -48,13 +48,13 @@ class CastJob(Job):
     def wants(self, file: str) -> bool:
         return self._order["files"] is None or file in self._order["files"]
 
-    def run(self, tests: list[Test], run: Run) -> NoReturn:
+    def run(self, tests: dict[str, Test], run: Run) -> NoReturn:
         self._testing = True
         chosen = self._choose(tests)
-        for (place, name), outcome in zip(chosen.items(), run(list(chosen)), strict=True):
+        for (test, name), outcome in zip(chosen.items(), run([test.place for test in chosen]), strict=True):
             self._ran.append(name)
             if outcome.status == "failed":
-                actual = "" if name == tests[place].id else f"{tests[place].id}: "
+                actual = "" if name == test.id else f"{test.id}: "
                 self._fail(outcome.failure._replace(message=actual + outcome.failure.message))
             if self._traces and (outcome.shared_setup or self._traces()):
                 self._traces = None
@@ -70,25 +70,24 @@ class CastJob(Job):
             self.cannot_load(failure)
         self._crash(failure)
 
-    def _choose(self, tests: list[Test]) -> dict[int, str]:
-        """The places of the tests to run, each with the name that kalku knows it by.
+    def _choose(self, tests: dict[str, Test]) -> dict[Test, str]:
+        """The tests to run, each with the name that kalku knows it by.
 
         A wekufe can change the parameters of a test, and so its id, or end the reason to skip it.
         """
-        places = {test.id: place for place, test in enumerate(tests)}
         if self._order["whole_suite"]:
             asked, left_out = set(self._asked), self._order["failing"]
             stand_ins = {_family(name): name for name in self._asked}
             return {
-                place: name if name in asked else stand_ins.get(_family(name), self._asked[0])
-                for name, place in places.items()
+                test: name if name in asked else stand_ins.get(_family(name), self._asked[0])
+                for name, test in tests.items()
                 if name not in left_out
             }
-        chosen = {places[name]: name for name in self._asked if name in places}
-        if missing := {_family(name): name for name in self._asked if name not in places}:
-            for name, place in places.items():
+        chosen = {tests[name]: name for name in self._asked if name in tests}
+        if missing := {_family(name): name for name in self._asked if name not in tests}:
+            for name, test in tests.items():
                 if _family(name) in missing and name not in self._order["failing"]:
-                    chosen.setdefault(place, missing[_family(name)])
+                    chosen.setdefault(test, missing[_family(name)])
         return chosen
 
     def _fail(self, failure: Failure) -> NoReturn:

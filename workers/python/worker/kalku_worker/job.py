@@ -22,7 +22,7 @@ class Job:
     def passing(self, point: str) -> None:
         """The session has come to a point where a zygote could stand."""
 
-    def run(self, tests: list[Test], run: Run) -> NoReturn:
+    def run(self, tests: dict[str, Test], run: Run) -> NoReturn:
         self.cannot_load(Failure(f"the session never came to the point {self.parks_at!r}"))
 
     def cannot_load(self, failure: Failure) -> NoReturn:

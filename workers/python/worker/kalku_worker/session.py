@@ -66,10 +66,10 @@ class Session:
         self._job.cannot_load(failure)
 
     def collected(self, tests: list[Test], run: Run) -> NoReturn:
-        tests = _with_unique_ids(tests)
+        by_id = _by_unique_id(tests)
         self._pass(AT_COLLECTED)
         try:
-            self._job.run(tests, run)
+            self._job.run(by_id, run)
         except BaseException as error:
             self._job.interrupted(failures.from_exception(error))
 
@@ -132,10 +132,14 @@ class Session:
         gc.enable()
 
 
-def _with_unique_ids(tests: list[Test]) -> list[Test]:
+def _by_unique_id(tests: list[Test]) -> dict[str, Test]:
+    """Made in the zygote: a fork that went through all tests would copy their pages."""
     seen: Counter[str] = Counter()
-    unique = []
-    for test in tests:
+    unique = {}
+    for place, test in enumerate(tests):
         seen[test.id] += 1
-        unique.append(test if seen[test.id] == 1 else test._replace(id=f"{test.id}[{seen[test.id]}]"))
+        name = test.id if seen[test.id] == 1 else f"{test.id}[{seen[test.id]}]"
+        while name in unique:
+            name += "[again]"
+        unique[name] = Test(name, test.file, place)
     return unique

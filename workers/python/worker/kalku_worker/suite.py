@@ -13,6 +13,8 @@ class Test(NamedTuple):
     id: str
     # What must be collected for it to exist.
     file: str
+    # In the list of all tests.
+    place: int = 0
 
 
 class Outcome(NamedTuple):
