@@ -81,7 +81,7 @@ func (c *casting) work(ctx context.Context, s *seat) {
 	var oldest time.Time
 	for j := c.take(); j != nil && ctx.Err() == nil; j = c.take() {
 		c.machine.RLock()
-		v := (&trial{casting: c, seat: s, job: j}).judge(ctx)
+		v := c.try(ctx, s, j, nil)
 		c.machine.RUnlock()
 		if !v.doubtful {
 			c.record(ctx, j, v)
@@ -94,6 +94,20 @@ func (c *casting) work(ctx context.Context, s *seat) {
 		}
 	}
 	c.settleDoubts(ctx, s, doubts)
+}
+
+// try judges a job, and notes where the time went.
+func (c *casting) try(ctx context.Context, s *seat, j *job, first *verdict) verdict {
+	lap := stopwatch()
+	v := (&trial{casting: c, seat: s, job: j, first: first}).judge(ctx)
+	kind := string(v.outcome)
+	if v.slowPath {
+		kind = "slow_path"
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.run.report.Timing.Workers[kind] += lap()
+	return v
 }
 
 func (c *casting) take() *job {
@@ -117,7 +131,7 @@ func (c *casting) settleDoubts(ctx context.Context, s *seat, doubts []doubt) {
 	// The newest first, while the worker may still have its build.
 	for _, d := range slices.Backward(doubts) {
 		if ctx.Err() == nil {
-			c.record(ctx, d.job, (&trial{casting: c, seat: s, job: d.job, first: &d.first}).judge(ctx))
+			c.record(ctx, d.job, c.try(ctx, s, d.job, &d.first))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -166,6 +167,7 @@ func describe(r *report.Report, detail bool) string {
 	if detail {
 		say("projects", r.Projects)
 		say("sources", len(r.Sources))
+		say("time spent on", slices.Sorted(maps.Keys(r.Timing.Workers)))
 	}
 	say("failing", r.FailingTests)
 	say("flaky", r.FlakyTests)

@@ -49,6 +49,7 @@ func newRun(req Request, progress func(Progress)) *run {
 		Scope:   req.Scope,
 		Noise:   map[string]int{},
 		Sources: map[string]string{},
+		Timing:  report.Timing{Workers: map[string]int64{}},
 		Gate:    report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
 	}}
 }

@@ -182,6 +182,8 @@ type Timing struct {
 	Baseline int64 `json:"baseline"`
 	Cast     int64 `json:"cast"`
 	Weakened int64 `json:"weakened,omitempty"`
+	// Workers is their time in casting, summed, by the outcome of each try or else under "slow_path".
+	Workers map[string]int64 `json:"workers,omitempty"`
 }
 
 // Stages is the time of the run proper.
