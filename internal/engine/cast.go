@@ -9,13 +9,6 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
-const (
-	// refreshPatience is how long a reset or reload may take before the worker is replaced.
-	refreshPatience = time.Minute
-	// doubtPatience is how long a doubtful verdict waits for others, to share the pause that settles them.
-	doubtPatience = 10 * time.Second
-)
-
 // casting is the cast stage of one project. Workers take jobs from one queue side by side.
 // A verdict that the other workers or a passing fault could have caused is held in doubt,
 // and settled while they pause.
@@ -73,10 +66,6 @@ func (r *run) castAll(ctx context.Context, crew *crew, jobs []*job) {
 }
 
 func (c *casting) work(ctx context.Context, s *seat) {
-	patience := doubtPatience
-	if c.run.Budget > 0 {
-		patience = min(patience, c.run.Budget/10)
-	}
 	var doubts []doubt
 	var oldest time.Time
 	for j := c.take(); j != nil && ctx.Err() == nil; j = c.take() {
@@ -88,7 +77,7 @@ func (c *casting) work(ctx context.Context, s *seat) {
 		} else if doubts = append(doubts, doubt{j, v}); len(doubts) == 1 {
 			oldest = time.Now()
 		}
-		if len(doubts) > 0 && time.Since(oldest) > patience {
+		if len(doubts) > 0 && time.Since(oldest) > c.run.doubtPatience() {
 			c.settleDoubts(ctx, s, doubts)
 			doubts = nil
 		}

@@ -198,7 +198,7 @@ func (s *seat) refresh(ctx context.Context, request string) {
 		s.worker.Close()
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, refreshPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience.refresh)
 	defer cancel()
 	_ = s.worker.Call(ctx, request, nil, request, nil, nil)
 }

@@ -46,7 +46,7 @@ func (r *run) drivers(l *layout) ([]driver, error) {
 }
 
 func (d driver) claims(file string) bool {
-	return within(file, path.Clean(d.Dir)) && slices.ContainsFunc(d.Files, func(glob string) bool {
+	return within(file, d.Dir) && slices.ContainsFunc(d.Files, func(glob string) bool {
 		return doublestar.MatchUnvalidated(path.Clean(glob), d.fromDir(file))
 	})
 }
@@ -91,7 +91,7 @@ func (r *run) drive(ctx context.Context, d driver) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.Report, err)
 	}
-	return r.adopt(foreignRun{document, r.lead.Path, path.Clean(d.Dir), document.TestNames()}, d.inScope)
+	return r.adopt(foreignRun{document, r.lead.Path, d.Dir, document.TestNames()}, d.inScope)
 }
 
 // scopeVariables let the command keep to the files in scope, or to their changed lines.

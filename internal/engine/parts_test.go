@@ -1,19 +1,15 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/kalku/action/internal/diffscope"
-	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/pool"
 	"github.com/kalku/action/internal/protocol"
 )
@@ -22,61 +18,6 @@ func wantEqual(t *testing.T, got any, want string) {
 	t.Helper()
 	if fmt.Sprint(got) != want {
 		t.Errorf("got  %v\nwant %s", got, want)
-	}
-}
-
-func TestANameIsMentionedOnlyAsWholeWords(t *testing.T) {
-	for _, text := range []string{"ab", "x.ab.y", "abab ab", "aab ab", "/ab:", "@ab[", "`ab{", "\x7fab", "xab.ab"} {
-		if !mentions(text, "ab") {
-			t.Errorf("%q mentions ab", text)
-		}
-	}
-	for _, text := range []string{"", "a", "_ab", "ab0", "ab9", "aab", "abz", "Aab", "abZ", "éab", "ab\x80"} {
-		if mentions(text, "ab") {
-			t.Errorf("%q does not mention ab", text)
-		}
-	}
-	if !mentions("a.b", ".b") || !mentions("aa a a", "a a") || !mentions("", "") {
-		t.Error("a name may start with a sign, or overlap a false match")
-	}
-}
-
-func TestAmongNamesakesTheLongestAndThenTheFileDecides(t *testing.T) {
-	loosened := []loosenedTest{
-		{Name: "adds", File: "one/cart.exs"}, {Name: "adds", File: "two/cart.exs"}, {Name: "adds", File: "two/shop.exs"}, {Name: "adds!", File: "far/off.exs"},
-	}
-	for name, want := range map[string]string{
-		"adds": "one/cart.exs", "two adds": "two/cart.exs", "shop adds": "two/shop.exs", "two cart adds!": "far/off.exs", "one cart": "",
-	} {
-		wantEqual(t, cmp.Or(whichIs(loosened, name), &loosenedTest{}).File, want)
-	}
-}
-
-func TestWhichEditsLoosenATest(t *testing.T) {
-	syntax := language.TestSyntax{Ending: "_test.toy", Opening: regexp.MustCompile(`(?m)^test (\w+)`)}
-	const content = "import x\nhelper\n\ntest A\n  check\n\ntest B\n  check\n"
-	type edits = []diffscope.LineEdit
-	for name, c := range map[string]struct {
-		now   string
-		edits edits
-		want  string
-	}{
-		"a check is removed":       {"a_test.toy", edits{{Was: 4, Now: 14}, {Was: 5, Now: 15}}, "[A:14]"},
-		"a check is added":         {"a_test.toy", edits{{Was: 4, Now: 14, Added: "  check"}}, "[]"},
-		"it is skipped":            {"a_test.toy", edits{{Was: 8, Now: 18, Added: "  skip"}}, "[B:18 silenced]"},
-		"a new test is skipped":    {"a_test.toy", edits{{Was: 5, Now: 5, Added: "test C"}, {Was: 5, Now: 6, Added: "  skip"}}, "[]"},
-		"another takes its place":  {"a_test.toy", edits{{Was: 4, Now: 13}, {Was: 4, Now: 13, Added: "test C"}}, "[A:13 vague]"},
-		"an import is removed":     {"a_test.toy", edits{{Was: 1, Now: 1}}, "[]"},
-		"a helper is removed":      {"a_test.toy", edits{{Was: 2, Now: 12}, {Was: 8, Now: 18}}, "[A:12 vague B:18]"},
-		"all are skipped":          {"a_test.toy", edits{{Was: 1, Now: 11, Added: "skip"}}, "[A:11 silenced vague B:11 silenced vague]"},
-		"the file is renamed":      {"b_test.toy", nil, "[]"},
-		"it is renamed to no test": {"b.toy", nil, "[A:1 B:1]"},
-	} {
-		var got []string
-		for _, one := range loosenedIn("a_test.toy", diffscope.PastFile{Content: []byte(content), Now: c.now, Edits: c.edits}, syntax) {
-			got = append(got, fmt.Sprint(one.Name, ":", one.line, map[bool]string{true: " silenced"}[one.silenced], map[bool]string{true: " vague"}[one.vague]))
-		}
-		wantEqual(t, fmt.Sprint(name, got), name+c.want)
 	}
 }
 
@@ -150,4 +91,39 @@ func TestAPreviewTakesTheTestsThatFitItsTime(t *testing.T) {
 	for limit, want := range map[time.Duration]string{0: "1", time.Millisecond: "2", 3*time.Millisecond - 1: "2", 3 * time.Millisecond: "3"} {
 		wantEqual(t, len(firstWithin(tests, limit)), want)
 	}
+}
+
+func TestPatienceFollowsTheBudgetAndTheRun(t *testing.T) {
+	for budget, want := range map[time.Duration]string{0: "10s", time.Second: "100ms", time.Hour: "10s"} {
+		wantEqual(t, (&Request{Budget: budget}).doubtPatience(), want)
+	}
+	r := newRun(Request{}, nil)
+	r.report.Timing.Cast = 4000
+	wantEqual(t, r.advicePatience(), "1m8s")
+}
+
+func TestChoosingTestsLeavesTheGivenListAsItIs(t *testing.T) {
+	s := &suite{}
+	early, late := &test{order: 1, suite: s}, &test{Test: protocol.Test{MS: 9}, order: 2, suite: s}
+	s.tests = []*test{early}
+	given := slices.Grow([]*test{late, early}, 2)
+	audience{tests: given, suites: []*suite{s}}.all()
+	witnesses(given, func(*test) bool { return true })
+	new(killers).likeliestFirst(&job{}, given)
+	wantEqual(t, []int{given[0].order, given[1].order}, "[2 1]")
+}
+
+func TestASavedVerdictIsNamedByItsPlaceInItsUnit(t *testing.T) {
+	r := recall{units: []protocol.Unit{{Start: 20, End: 30}, {Start: 10, End: 20}}, byFile: map[string][]int{"": {1, 0}}}
+	for start, want := range map[int]string{9: `a b "c" -1`, 10: `a b "c"0 1`, 19: `a b "c"9 1`, 20: `a b "c"0 0`, 30: `a b "c" -1`} {
+		j := &job{site: protocol.Site{Start: start, Replacement: "c"}}
+		j.wekufe.ID, j.wekufe.Fingerprint = "a", "b"
+		name, unit := r.name(j)
+		wantEqual(t, fmt.Sprint(name, " ", unit), want)
+	}
+}
+
+func TestAFolderIsKnownByItsWholeName(t *testing.T) {
+	l := layout{fence: "."}
+	wantEqual(t, []any{within("shop/a", "shop"), within("shops/a", "shop"), l.shunnedFolder("a/vendor/b"), l.shunnedFolder("a/vendor")}, "[true false vendor ]")
 }

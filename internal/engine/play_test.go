@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -36,8 +37,8 @@ type theatre struct {
 //	$ commit
 //	$ run OPTION... JSON  # remark
 //
-// The JSON is laid over the request. The options are since (the last commit), cache, warm, import and doctor,
-// and for more output trace (what the worker was asked) and detail.
+// The JSON is laid over the request. The options are since (the last commit), cache, warm, import, doctor, impatient
+// and interrupted (at the first verdict), and for more output trace (what the lead was asked), detail and alive (workers).
 func play(t *testing.T) {
 	t.Helper()
 	file := filepath.Join("testdata", strings.TrimPrefix(t.Name(), "Test")+".txtar")
@@ -45,14 +46,7 @@ func play(t *testing.T) {
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
-	th := &theatre{t, gittest.New(t), t.TempDir(), engine.NewSession(toys)}
-	must(t, os.RemoveAll(filepath.Join(th.repo.Root, ".git")))
-	must(t, os.Mkdir(filepath.Join(th.home, "tmp"), 0o700))
-	t.Setenv("TMPDIR", filepath.Join(th.home, "tmp"))
-	t.Setenv(stageVariable, filepath.Join(th.home, "stage"))
-	defer th.close()
-	th.repo.Write(gittest.Files{"toy.mod": ""})
-
+	th := newTheatre(t)
 	for i, section := range script.Files {
 		command, isCommand := strings.CutPrefix(section.Name, "$ ")
 		if !isCommand {
@@ -69,11 +63,22 @@ func play(t *testing.T) {
 	}
 }
 
-func (th *theatre) close() {
-	must(th.T, th.session.Close())
-	if left, _ := os.ReadDir(os.TempDir()); len(left) > 0 {
-		th.Errorf("left behind: %v", left)
-	}
+func newTheatre(t *testing.T) *theatre {
+	t.Helper()
+	th := &theatre{t, gittest.New(t), t.TempDir(), engine.NewSession(toys)}
+	must(t, os.RemoveAll(filepath.Join(th.repo.Root, ".git")))
+	must(t, os.Mkdir(filepath.Join(th.home, "tmp"), 0o700))
+	t.Setenv("TMPDIR", filepath.Join(th.home, "tmp"))
+	t.Setenv(stageVariable, filepath.Join(th.home, "stage"))
+	t.Cleanup(func() {
+		must(t, th.session.Close())
+		if left, _ := os.ReadDir(os.TempDir()); len(left)+living("../workers") > 0 {
+			t.Errorf("left behind: %v, and %d workers", left, living("../workers"))
+		}
+	})
+	th.repo.Write(gittest.Files{"toy.mod": ""})
+	must(t, os.Mkdir(onStage(""), 0o700))
+	return th
 }
 
 func (th *theatre) perform(command string) string {
@@ -117,28 +122,43 @@ func (th *theatre) run(options []string, changes word) string {
 	must(th.T, os.RemoveAll(onStage("")))
 	must(th.T, os.Mkdir(onStage(""), 0o700))
 	req, detail := th.request(options, changes), slices.Contains(options, "detail")
+	ctx, interrupt := context.WithCancel(th.Context())
+	defer interrupt()
 	var progress func(engine.Progress)
-	if detail {
+	switch {
+	case detail:
 		progress = func(p engine.Progress) { appendTo("journal", fmt.Sprintf("progress %v", p)) }
+	case slices.Contains(options, "interrupted"):
+		progress = func(p engine.Progress) {
+			if p.Done > 0 {
+				interrupt()
+			}
+		}
+	}
+	if slices.Contains(options, "impatient") {
+		defer engine.LosePatience()()
 	}
 	var r *report.Report
 	switch {
 	case slices.Contains(options, "doctor"):
-		return fmt.Sprintln(engine.Survey(th.Context(), req, toys))
+		return fmt.Sprintln(engine.Survey(ctx, req, toys))
 	case slices.Contains(options, "import"):
 		content, err := os.ReadFile(filepath.Join(req.Root, "found.json"))
 		must(th.T, err)
 		document, err := stryker.Read([]byte(strings.ReplaceAll(string(content), "$ROOT", req.Root)))
 		must(th.T, err)
-		r = engine.Import(th.Context(), req, document)
+		r = engine.Import(ctx, req, document)
 	case slices.Contains(options, "warm"):
-		r = th.session.Run(th.Context(), req, progress)
+		r = th.session.Run(ctx, req, progress)
 	default:
-		r = engine.Run(th.Context(), req, toys, progress)
+		r = engine.Run(ctx, req, toys, progress)
 	}
 	var journal []byte
 	if detail || slices.Contains(options, "trace") {
 		journal, _ = os.ReadFile(onStage("journal"))
+	}
+	if slices.Contains(options, "alive") {
+		journal = fmt.Appendln(journal, "alive:", living("../workers"))
 	}
 	return string(journal) + describe(r, detail)
 }

@@ -115,4 +115,6 @@ func TestAHugeSourceFileIsRefusedUntilItIsExcluded(t *testing.T) {
 	wantText(t, r.Incomplete, "table.sh is over the limit of 16 MiB")
 	r = kalkutest.Run(t, repo.Root, func(req *engine.Request) { req.Config.Run.Exclude = []string{"table.sh"} })
 	wantOutcomes(t, r, report.ExitGated, report.NoCoverage)
+	repo.Write(gittest.Files{"table.sh": strings.Repeat("#", 16<<20)})
+	wantOutcomes(t, kalkutest.Run(t, repo.Root), report.ExitGated, report.NoCoverage)
 }

@@ -44,3 +44,11 @@ func TestAdviceThatCannotBeMeasuredOnlyWarns(t *testing.T)      { play(t) }
 func TestAdviceIsASample(t *testing.T)                          { play(t) }
 func TestAnotherFrameworksReportIsImported(t *testing.T)        { play(t) }
 func TestAnotherFrameworkIsDriven(t *testing.T)                 { play(t) }
+func TestNoRunWaitsForAWorkerThatDoesNotStart(t *testing.T)     { play(t) }
+func TestWhatAWorkerHoldsOrLeavesHarmsNoCast(t *testing.T)      { play(t) }
+func TestPatienceRunsOut(t *testing.T)                          { play(t) }
+func TestAnInterruptedCheckOfTestsSaysSoOnce(t *testing.T)      { play(t) }
+func TestAKeptLeadIsAskedForWhatTheCacheLacks(t *testing.T)     { play(t) }
+func TestAVerdictRestsOnMoreThanItsCastEntered(t *testing.T)    { play(t) }
+func TestOnlyTheSameTestsShareAControl(t *testing.T)            { play(t) }
+func TestSitesHaveOneOrderAndOneName(t *testing.T)              { play(t) }

@@ -1,13 +1,17 @@
 package engine_test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/kalku/action/internal/protocol"
@@ -17,12 +21,15 @@ import (
 // Its ending keeps it out of the cache's keys.
 const stageVariable = "INPUT_STAGE"
 
+const nap = 30 * time.Millisecond
+
 type toyWorker struct {
 	*protocol.Conn
 	language string
 	hello    protocol.Hello
 	traits   declaration
 	built    protocol.Build
+	ballast  []byte
 }
 
 func onStage(name string) string { return filepath.Join(os.Getenv(stageVariable), name) }
@@ -50,6 +57,7 @@ func next(counter, turns string) word {
 
 func serveToy(name string) {
 	w := &toyWorker{Conn: protocol.NewConn(os.Stdin, os.Stdout), language: name}
+	appendTo("../workers", fmt.Sprint(os.Getpid()))
 	for {
 		request, err := w.Receive()
 		if err != nil || request.Type == protocol.TypeShutdown {
@@ -59,11 +67,13 @@ func serveToy(name string) {
 	}
 }
 
-// note leaves out the other workers, whose timing varies.
+// note keeps the other workers apart, since their timing varies.
 func (w *toyWorker) note(words ...any) {
-	if w.hello.Worker == 1 {
-		appendTo("journal", strings.TrimSpace(fmt.Sprintln(words...)))
+	journal := "journal"
+	if w.hello.Worker != 1 {
+		journal += fmt.Sprint(w.hello.Worker)
 	}
+	appendTo(journal, strings.TrimSpace(fmt.Sprintln(words...)))
 }
 
 func (w *toyWorker) send(kind string, body any) { _ = w.Send(kind, body) }
@@ -83,10 +93,20 @@ func (w *toyWorker) answer(request protocol.Message) {
 			w.traits.words = append(w.traits.words, word{text: trait})
 		}
 	}
-	if asked := fmt.Sprint(request.Type, w.hello.Worker); next(asked, w.traits.value(asked)).text == "error" {
+	asked := fmt.Sprint(request.Type, w.hello.Worker)
+	switch next(asked, w.traits.value(asked)).text {
+	case "error":
 		w.note("refuses", request.Type)
+		appendTo("met", "")
 		w.send(protocol.TypeError, protocol.Note{Message: "no " + request.Type + " today"})
 		return
+	case "hangs":
+		appendTo("met", "")
+		time.Sleep(time.Hour)
+	case "naps":
+		time.Sleep(nap)
+	case "swells":
+		w.ballast = bytes.Repeat([]byte{1}, 64<<20)
 	}
 	switch request.Type {
 	case protocol.TypeHello:
@@ -147,10 +167,13 @@ func (w *toyWorker) sites(files []string) (found protocol.Sites) {
 		if !slices.Contains(files, d.file) {
 			continue
 		}
-		if d.kind == "skipped" && len(d.words) > 0 {
-			found.Skipped = append(found.Skipped, protocol.Skipped{File: d.file, Reason: d.name.text})
-		} else if d.kind == "skipped" {
-			found.Skipped = append(found.Skipped, protocol.Skipped{File: d.file, Reason: d.name.text, Start: d.start, End: d.end + 1})
+		if d.kind == "skipped" {
+			skipped := protocol.Skipped{File: d.file, Reason: d.name.text}
+			if len(d.words) == 0 {
+				skipped.Start, skipped.End = d.start, d.end+1
+			}
+			d.name.layOver(&skipped)
+			found.Skipped = append(found.Skipped, skipped)
 		}
 		for _, one := range d.words {
 			if spell, label, ok := strings.Cut(one.text, ":"); ok {
@@ -235,7 +258,19 @@ func (w *toyWorker) cast(cast protocol.Cast) {
 		switch step.text {
 		case "passed", "inert", "changed":
 		case "meets":
-			result.Status = meet()
+			// Two have got this far, which one worker alone never does.
+			appendTo("met", "")
+			result.Status = passesOnce(func() bool {
+				content, _ := os.ReadFile(onStage("met"))
+				return len(content) > 1
+			})
+		case "naps":
+			time.Sleep(nap)
+		case "strays":
+			pid, _ := exec.Command("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!").Output()
+			appendTo("strays", string(pid))
+		case "alone":
+			result.Status = passesOnce(func() bool { return living("strays") == 0 })
 		case "wrecks":
 			_ = os.RemoveAll(w.hello.Tree)
 		case "error":
@@ -251,14 +286,23 @@ func (w *toyWorker) cast(cast protocol.Cast) {
 	w.send(protocol.TypeCast, result)
 }
 
-// meet passes once two casts have got this far, which one worker alone never does.
-func meet() protocol.Status {
-	appendTo("met", "")
+func passesOnce(holds func() bool) protocol.Status {
 	for range 1000 {
-		if content, _ := os.ReadFile(onStage("met")); len(content) > 1 {
+		if holds() {
 			return protocol.Passed
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
 	return protocol.Looped
+}
+
+// living counts the processes that a file on the stage lists.
+func living(list string) (count int) {
+	content, _ := os.ReadFile(onStage(list))
+	for _, number := range strings.Fields(string(content)) {
+		if pid, _ := strconv.Atoi(number); syscall.Kill(pid, 0) == nil {
+			count++
+		}
+	}
+	return count
 }

@@ -20,8 +20,6 @@ const (
 	slack = 3
 	// previewShare is the part of a wide run's time that may go to finding a killer ahead of it.
 	previewShare = 8
-	// apartPatience is how long the tests of a wekufe that crashed are tried one by one.
-	apartPatience = 2 * time.Second
 )
 
 // verdict is what one try at a wekufe came to.
@@ -139,7 +137,7 @@ func (t *trial) weigh(ctx context.Context) (verdict, error) {
 func (t *trial) killerApart(ctx context.Context, tests []*test, crash verdict) (verdict, error) {
 	began := time.Now()
 	for i, one := range tests {
-		if time.Since(began) > apartPatience {
+		if time.Since(began) > patience.apart {
 			break
 		}
 		if one.needsCompany.Load() {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
 )
@@ -13,9 +14,11 @@ import (
 func TestAWatchEndsAtASaveOfAnyFileButItsOwnOutput(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Write(gittest.Files{"toy.mod": ""})
-	for saved, want := range map[string]error{"report.json": context.Canceled, "a.toy": nil} {
-		ctx, cancel := context.WithCancel(t.Context())
-		wait, err := engine.Watch(ctx, engine.Request{Root: repo.Root}, toys, "report.json")
+	req := engine.Request{Root: repo.Root, Past: diffscope.Past{Added: []string{"toy.mod"}}}
+	for saved, want := range map[string]error{"report.json": errors.New("enough"), "a.toy": nil} {
+		ctx, stop := context.WithCancelCause(t.Context())
+		cancel := func() { stop(want) }
+		wait, err := engine.Watch(ctx, req, toys, "report.json")
 		must(t, err)
 		repo.Write(gittest.Files{saved: "new"})
 		if want != nil {

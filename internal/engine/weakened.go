@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/reni"
@@ -20,9 +19,6 @@ const (
 	mostAdvisoryCasts   = 50
 	mostAdvisoryStartUp = 5
 )
-
-// advisoryPatience keeps advice from holding up the answer in a project whose whole suite is slow.
-const advisoryPatience = time.Minute
 
 var errAdviceTooSlow = errors.New(`it took too long for advice; add "weakened" to score.fail_on to wait for it, or set run.weakened = false`)
 
@@ -61,7 +57,7 @@ func (r *run) findWeakened(ctx context.Context, l *layout) {
 
 	if !r.gatesOnWeakened() {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, advisoryPatience+2*milliseconds(float64(r.report.Timing.Stages())), errAdviceTooSlow)
+		ctx, cancel = context.WithTimeoutCause(ctx, r.advicePatience(), errAdviceTooSlow)
 		defer cancel()
 	}
 	r.tell(Progress{Message: "finding what " + report.Count(len(loosened), "edited test", "edited tests") + " caught on the base"})
