@@ -51,7 +51,7 @@ func (r *run) openMemory(ctx context.Context) (*memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := cache.Tree(ctx, r.lead.Path, func(dir string) bool { return path.Base(dir) == ".git" || dir == path.Dir(waiver.ScoreFile) })
+	files, err := cache.Tree(ctx, r.lead.Path, func(dir string) bool { return dir == ".git" || dir == path.Dir(waiver.ScoreFile) })
 	if err != nil {
 		return nil, err
 	}
