@@ -2,7 +2,6 @@ package python_test
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -12,12 +11,11 @@ import (
 
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/workers"
 )
-
-var update = flag.Bool("update", false, "rewrite forms.golden")
 
 func TestFormsNoiseAndSkippedFiles(t *testing.T) {
 	const golden = "../../testdata/python/forms.golden"
@@ -37,7 +35,7 @@ func TestFormsNoiseAndSkippedFiles(t *testing.T) {
 		lines = append(lines, "skipped "+skipped.File+": "+skipped.Reason)
 	}
 	got := strings.Join(lines, "\n") + "\n"
-	if *update {
+	if *goldentest.Update {
 		write(t, ".", map[string]string{golden: got})
 	}
 	if want, err := os.ReadFile(golden); err != nil || string(want) != got {
