@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +17,6 @@ import (
 )
 
 func TestFormsNoiseAndSkippedFiles(t *testing.T) {
-	const golden = "../../testdata/python/forms.golden"
 	root := kalkutest.Project(t, "python/forms")
 	r := kalkutest.Run(t, root)
 	var lines []string
@@ -34,12 +32,9 @@ func TestFormsNoiseAndSkippedFiles(t *testing.T) {
 	for _, skipped := range r.Skipped {
 		lines = append(lines, "skipped "+skipped.File+": "+skipped.Reason)
 	}
-	got := strings.Join(lines, "\n") + "\n"
-	if *goldentest.Update {
-		write(t, ".", map[string]string{golden: got})
-	}
-	if want, err := os.ReadFile(golden); err != nil || string(want) != got {
-		t.Errorf("the sites differ from forms.golden (%v); errors %q\n%s", err, r.Errors, got)
+	goldentest.Want(t, "forms.golden", strings.Join(lines, "\n")+"\n")
+	if t.Failed() {
+		t.Logf("errors %q", r.Errors)
 	}
 
 	all := kalkutest.Run(t, root, func(req *engine.Request) { req.Config.Run.SkipNoise = false })
