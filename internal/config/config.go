@@ -30,6 +30,7 @@ type Run struct {
 	// MemoryLimitMB is nil for a share of the machine, and 0 for no limit.
 	MemoryLimitMB *int   `toml:"memory_limit_mb" json:"memory_limit_mb"`
 	Setup         string `toml:"setup" json:"setup"`
+	Confine       bool   `toml:"confine" json:"confine"`
 	// SetupDir is where Setup runs, from the root: the folder of the file that was read.
 	SetupDir string `toml:"-" json:"setup_dir,omitempty"`
 }

@@ -39,6 +39,7 @@ var ownTables = []Table{
 		{Key: "timeout_floor_ms", Kind: wholeNumber, Help: "the shortest deadline that tests get"},
 		{Key: "memory_limit_mb", Kind: wholeNumber, Help: "for each worker; 0 is no limit; unset, they share a quarter of the machine"},
 		{Key: "setup", Kind: language.Text, Help: "a shell command run in kalku's copy of the project before any test"},
+		{Key: "confine", Kind: language.Boolean, Help: "let tests write only in kalku's copy, its temporary folder and the toolchains' caches"},
 	}},
 	{"score", []language.Setting{
 		{Key: "fail_on", Kind: language.TextList, Help: "the outcomes that fail the gate; [] only advises"},

@@ -37,9 +37,18 @@ func Main(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+// SkipIfShort skips, under go test -short, a test that is slow or needs more than Go and git.
+func SkipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a toolchain or takes long")
+	}
+}
+
 // Project copies a fixture, a folder or a .txtar under testdata, into a new git repository.
 func Project(t *testing.T, fixture string) string {
 	t.Helper()
+	SkipIfShort(t)
 	_, thisFile, _, _ := runtime.Caller(0)
 	source := filepath.Join(thisFile, "../../../testdata", fixture)
 	files := os.DirFS(source)

@@ -1,7 +1,10 @@
 // Package language describes a worker to the rest of kalku: which files are its own and how it starts.
 package language
 
-import "context"
+import (
+	"context"
+	"io"
+)
 
 // Language is all that kalku knows of one language.
 type Language struct {
@@ -15,12 +18,17 @@ type Language struct {
 	// nothing in one, it is not copied to the reni.
 	Disposable []string
 	// Tests lets kalku tell which tests a change edits.
-	Tests TestSyntax
+	Tests     TestSyntax
+	Source    Source
+	Toolchain Toolchain
 	// Settings are the keys of its table in .kalku.toml.
 	Settings []Setting
 	// Command returns the worker's command line, first unpacking or building the worker
 	// under Launch.Cache if need be. Its error names what is missing and the fix.
 	Command func(context.Context, Launch) ([]string, error)
+	// Serve is set for a worker that is part of kalku's own binary. Command then starts that binary with Subcommand.
+	Serve      func(in io.Reader, out io.Writer) (exit int)
+	Subcommand string
 	// Doctor looks for what a run of this project would need, without running it. It may be nil.
 	Doctor func(context.Context, Launch) []Check
 }

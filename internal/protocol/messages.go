@@ -20,6 +20,7 @@ const (
 	TypeBaseline  = "baseline"
 	TypeSuite     = "suite"
 	TypeTest      = "test"
+	TypeAdopt     = "adopt"
 	TypeCast      = "cast"
 	TypeRunning   = "running"
 	TypeCompiling = "compiling"
@@ -54,6 +55,8 @@ type Ready struct {
 	Version      int      `json:"version"`
 	Language     string   `json:"language"`
 	Capabilities []string `json:"capabilities,omitempty"`
+	// Spells are those that it offers. A worker that names none is taken to offer all.
+	Spells []string `json:"spells,omitempty"`
 }
 
 // Prepare names the files in scope.
@@ -73,6 +76,8 @@ type Prepared struct {
 	Toolchain   string   `json:"toolchain"`
 	Fingerprint string   `json:"fingerprint,omitempty"`
 	Outside     []string `json:"outside,omitempty"`
+	// OutsideTrees are folders whose whole content counts, where those in Outside count by their names alone.
+	OutsideTrees []string `json:"outside_trees,omitempty"`
 }
 
 // FindSites asks for the sites of some spells in some files.
@@ -129,7 +134,16 @@ type Skipped struct {
 	Reason string `json:"reason"`
 	Start  int    `json:"start,omitempty"`
 	End    int    `json:"end,omitempty"`
+	// Detail says which feature, tag or macro it is, and Fix which setting would measure it.
+	Detail string `json:"detail,omitempty"`
+	Fix    string `json:"fix,omitempty"`
 }
+
+// The reasons for skipping that are a rule of kalku's, and so leave nothing unmeasured.
+const (
+	SkipGenerated = "generated"
+	SkipVendored  = "vendored"
+)
 
 // Build lists the sites that may be cast.
 type Build struct {
@@ -144,6 +158,14 @@ type Suite struct {
 	Reached    []int   `json:"reached,omitempty"`
 	Inert      []int   `json:"inert,omitempty"`
 	Entered    []int   `json:"entered,omitempty"`
+	// RunsToEnd says that the framework cannot stop at the first failure, and Whole that the tests only run all together.
+	RunsToEnd bool `json:"runs_to_end,omitempty"`
+	Whole     bool `json:"whole,omitempty"`
+	// FixturesMS is the cost of the fixtures that its tests share.
+	FixturesMS float64 `json:"fixtures_ms,omitempty"`
+	// Steps is the loop guard's count outside any test.
+	Steps uint64          `json:"steps,omitempty"`
+	Data  json.RawMessage `json:"data,omitempty"`
 }
 
 // Test is one test's run in the baseline. Of the sites it Reached, the wekufe of those in Inert
@@ -162,6 +184,13 @@ type Test struct {
 	Hermetic  bool    `json:"hermetic,omitempty"`
 	Stateless bool    `json:"stateless,omitempty"`
 	Stateful  bool    `json:"stateful,omitempty"`
+	// Sees and Leaves name the kinds of state that it may read from earlier tests, and that it leaves for later ones.
+	// A nil Sees is every kind, unless the test is Stateless.
+	Sees   []string `json:"sees,omitzero"`
+	Leaves []string `json:"leaves,omitempty"`
+	// Steps is the loop guard's count.
+	Steps uint64          `json:"steps,omitempty"`
+	Data  json.RawMessage `json:"data,omitempty"`
 }
 
 // Status is how a test or a cast ended.
@@ -181,10 +210,17 @@ const (
 
 // Cast asks for tests to be run against a wekufe, or as a control without it.
 type Cast struct {
-	Site    Site     `json:"site"`
-	Tests   []string `json:"tests"`
-	InOrder bool     `json:"in_order"`
-	Control bool     `json:"control"`
+	Site    Site      `json:"site"`
+	Tests   []string  `json:"tests"`
+	InOrder bool      `json:"in_order"`
+	Control bool      `json:"control"`
+	Loop    LoopLimit `json:"loop,omitzero"`
+}
+
+// LoopLimit ends a cast as Looped once the loop guard has counted Steps and the tests have run for MS. Zero is no limit.
+type LoopLimit struct {
+	Steps uint64  `json:"steps"`
+	MS    float64 `json:"ms"`
 }
 
 // Running says that a cast's tests start. Grown means that the worker's idle memory has grown since it was weighed.
@@ -207,6 +243,17 @@ type Result struct {
 	SlowPath    bool     `json:"slow_path,omitempty"`
 	OutOfMemory bool     `json:"out_of_memory,omitempty"`
 	Tainted     bool     `json:"tainted,omitempty"`
+	// Teardown, with Failed, says that every test passed and a check after them failed.
+	Teardown bool `json:"teardown,omitempty"`
+	// Skipped are those of Ran that skipped themselves.
+	Skipped []string `json:"skipped,omitempty"`
+	// AtStart says that a hang or crash came while the project was loading, before any test.
+	AtStart bool `json:"at_start,omitempty"`
+	// Left names the kinds of state in which the wekufe's effect could outlast these tests. Nil is unknown.
+	Left []string `json:"left,omitzero"`
+	// Hits and UsualHits, with Aborted, count the runs of the site in this cast and in the whole baseline.
+	Hits      uint64 `json:"hits,omitempty"`
+	UsualHits uint64 `json:"usual_hits,omitempty"`
 }
 
 // Note is the body of progress and error messages.

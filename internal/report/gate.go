@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kalku/action/internal/spell"
 )
@@ -30,7 +31,7 @@ func Failure(scope Scope, err error) *Report {
 func (r *Report) Conclude() {
 	r.Version = Version
 	r.Wekufe, r.FailingTests, r.Skipped = orEmpty(r.Wekufe), orEmpty(r.FailingTests), orEmpty(r.Skipped)
-	r.Gate.FailOn = orEmpty(r.Gate.FailOn)
+	r.Gate.FailOn, r.Unmeasured = orEmpty(r.Gate.FailOn), orEmpty(r.Unmeasured)
 	slices.SortFunc(r.Wekufe, mostTellingFirst)
 
 	r.Counts = map[Outcome]int{}
@@ -89,6 +90,9 @@ func (r *Report) unmeasured() []string {
 	if n := len(r.FailingTests); n > 0 {
 		reasons = append(reasons, fmt.Sprintf("%s with no change made; fix or skip, then run again", Count(n, "test fails", "tests fail")))
 	}
+	if reason := r.lackOfSoundTests(); reason != "" {
+		reasons = append(reasons, reason)
+	}
 	if n := r.Counts[Error]; n > 0 {
 		reasons = append(reasons, fmt.Sprintf("kalku failed to try %s", Count(n, "change", "changes")))
 	}
@@ -99,6 +103,23 @@ func (r *Report) unmeasured() []string {
 		reasons = append(reasons, fmt.Sprintf("%d of the %d changes tried crashed or did not compile", broken, casts))
 	}
 	return reasons
+}
+
+// lackOfSoundTests names the tests that left wekufe without a verdict, if any did.
+func (r *Report) lackOfSoundTests() string {
+	const maxNamed = 5
+	var tests []string
+	unjudged := r.filter(func(w Wekufe) bool { return len(w.UnsoundTests) > 0 && w.Accepted == "" && !w.Weakened })
+	for _, w := range unjudged {
+		tests = append(tests, w.UnsoundTests...)
+	}
+	if tests = slices.Compact(slices.Sorted(slices.Values(tests))); len(tests) == 0 {
+		return ""
+	} else if len(tests) > maxNamed {
+		tests = append(tests[:maxNamed], fmt.Sprintf("%d more", len(tests)-maxNamed))
+	}
+	return fmt.Sprintf("%s no verdict, because the only tests for that code do not give the same result each time: %s",
+		Count(len(unjudged), "change has", "changes have"), strings.Join(tests, ", "))
 }
 
 // Casts is the number of wekufe that were tried, whatever came of it.

@@ -13,6 +13,10 @@ type Report struct {
 	FailingTests []string  `json:"failing_tests"`
 	FlakyTests   []string  `json:"flaky_tests,omitempty"`
 	Skipped      []Skipped `json:"skipped"`
+	// Unmeasured is the source in scope that got no verdict, and that no rule left out.
+	Unmeasured []Unmeasured `json:"unmeasured"`
+	// LackingSpells gives, by language, the spells that were asked for and that its worker does not offer.
+	LackingSpells map[string][]string `json:"lacking_spells,omitempty"`
 	// Noise counts the sites in scope that each noise rule left out.
 	Noise map[string]int `json:"noise,omitempty"`
 	// SlowPath counts the wekufe that needed a compile or load of their own.
@@ -56,6 +60,10 @@ type Scope struct {
 	Head  string   `json:"head,omitempty"`
 	Paths []string `json:"paths,omitempty"`
 	Shard Shard    `json:"shard,omitzero"`
+	// BaseRef is the branch or other name that Base was found from.
+	BaseRef string `json:"base_ref,omitempty"`
+	// Plan, in a shard's report, is a digest of the wekufe of all the shards.
+	Plan string `json:"plan,omitempty"`
 }
 
 // Shard is part Index, from 1, of Count parts of a run. The zero value is the whole.
@@ -94,6 +102,8 @@ type Wekufe struct {
 	CoveringCount int      `json:"covering_count"`
 	KilledBy      *string  `json:"killed_by"`
 	Cached        bool     `json:"cached"`
+	// UnsoundTests is set when it has no verdict because these tests, which reach it, cannot be trusted.
+	UnsoundTests []string `json:"unsound_tests,omitempty"`
 	// Accepted is the reason given in .kalku/accepted.
 	Accepted string `json:"accepted,omitempty"`
 	// Waiver is its line for either waiver file, up to where the reason goes.
@@ -150,6 +160,15 @@ const (
 type Skipped struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
+}
+
+// Unmeasured is source in scope that kalku could not try. Lines holds ranges of first and last line.
+// Fix names the setting that would measure it, if there is one.
+type Unmeasured struct {
+	File   string   `json:"file"`
+	Lines  [][2]int `json:"lines"`
+	Reason string   `json:"reason"`
+	Fix    string   `json:"fix"`
 }
 
 // Project is one project that was measured, and the toolchain its worker took.

@@ -13,7 +13,6 @@ import (
 	"github.com/kalku/action/internal/pool"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/workers"
-	"github.com/kalku/action/workers/golang"
 )
 
 // unpackSubcommand takes a directory, and optionally languages, and builds their workers into it.
@@ -28,12 +27,15 @@ func Dispatch() {
 	switch args := os.Args[2:]; {
 	case os.Args[1] == pool.KeeperSubcommand && len(args) > 0:
 		os.Exit(pool.Keep(args))
-	case os.Args[1] == golang.Subcommand:
-		os.Exit(golang.Serve(os.Stdin, os.Stdout))
 	case os.Args[1] == MeasureSubcommand:
 		os.Exit(serveMeasure())
 	case os.Args[1] == unpackSubcommand && len(args) > 0:
 		os.Exit(unpack(args[0], args[1:]))
+	}
+	for _, known := range workers.All {
+		if known.Serve != nil && os.Args[1] == known.Subcommand {
+			os.Exit(known.Serve(os.Stdin, os.Stdout))
+		}
 	}
 }
 

@@ -25,6 +25,8 @@ var Language = language.Language{
 	Grouping:   language.Outermost,
 	Disposable: []string{"_build", ".elixir_ls", "cover"},
 	Tests:      language.TestSyntax{Ending: "_test.exs", Opening: regexp.MustCompile(`(?m)^[ \t]*(?:test|property)[ (]+"([^"#\\]*)`)},
+	Source:     sourceTraits,
+	Toolchain:  toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "test_args", Kind: language.TextList, Help: "options of mix test: --include, --exclude, --only, --no-start"},
 	},

@@ -24,6 +24,8 @@ var Language = language.Language{
 	Manifests:  []string{"go.mod"},
 	Grouping:   language.Together,
 	Tests:      language.TestSyntax{Ending: "_test.go", Beside: true, Opening: regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`)},
+	Source:     sourceTraits,
+	Toolchain:  toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "tags", Kind: language.TextList, Help: "build tags, as for go test -tags", ChoosesSites: true},
 		{Key: "build_flags", Kind: language.TextList, Help: "other build flags, such as -race", ChoosesSites: true},
@@ -33,7 +35,9 @@ var Language = language.Language{
 		self, err := os.Executable()
 		return []string{self, Subcommand}, err
 	},
-	Doctor: doctor,
+	Serve:      Serve,
+	Subcommand: Subcommand,
+	Doctor:     doctor,
 }
 
 func doctor(ctx context.Context, launch language.Launch) []language.Check {

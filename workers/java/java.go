@@ -30,6 +30,8 @@ var Language = language.Language{
 		Ending:  ".java",
 		Opening: regexp.MustCompile(`(?s)@(?:\w+\.)*(?:Parameterized|Repeated)?Test\b.*?\bvoid\s+([\pL\w]+)\s*\(`),
 	},
+	Source:    sourceTraits,
+	Toolchain: toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "build_tool", Kind: language.Text, ChoosesSites: true, Help: `"maven" or "gradle", for a project that has both; the default is Maven`},
 		{Key: "command", Kind: language.TextList, Help: "the command that runs the build tool; the default is the project's wrapper, or else mvn or gradle"},

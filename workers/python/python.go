@@ -24,6 +24,8 @@ var Language = language.Language{
 	Grouping:   language.Outermost,
 	Disposable: disposable,
 	Tests:      language.TestSyntax{Ending: ".py", Opening: regexp.MustCompile(`(?m)^[ \t]*(?:async )?def (test[\pL\w]*)\(`)},
+	Source:     sourceTraits,
+	Toolchain:  toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "interpreter", Kind: language.Text, Help: "the Python that runs the tests: a command, or a path from the project's folder"},
 		{Key: "runner", Kind: language.Text, Help: `"pytest" or "unittest"; by default, whichever the project's files point to`},

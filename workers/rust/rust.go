@@ -35,6 +35,8 @@ var Language = language.Language{
 		Opening: regexp.MustCompile(`(?s)#\[(?:\w+::)*(?:rs)?test\b.*?\bfn\s+([\pL\w]+)`),
 		From:    regexp.MustCompile(`#\[cfg\(test\)\]\s*mod \w+ \{`),
 	},
+	Source:    sourceTraits,
+	Toolchain: toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "features", Kind: language.TextList, Help: "cargo features to turn on", ChoosesSites: true},
 		{Key: "all_features", Kind: language.Boolean, Help: "turn on every feature", ChoosesSites: true},

@@ -1,0 +1,38 @@
+package language
+
+import "regexp"
+
+// Source is how a language's files are written and laid out, as far as kalku must know it without a parser.
+type Source struct {
+	// Lexer is nil where all whitespace counts as a change.
+	Lexer *Lexer
+	// Generated matches a line by which the worker may judge a file to be generated.
+	Generated *regexp.Regexp
+	// SkipAnywhere names folders of vendored code or fixtures, at any depth.
+	SkipAnywhere []string
+	// SkipBesideManifest names folders that hold such code only at the top of a project.
+	SkipBesideManifest []string
+}
+
+// Lexer finds comments and literals, so that a change of layout alone puts no line in scope.
+type Lexer struct {
+	// Comment and Literals are regular expressions in which a dot also matches a newline.
+	Comment  string
+	Literals []string
+	// Starts holds every byte that one of them can start with.
+	Starts string
+	// Indented marks a language whose blocks are made by indentation.
+	Indented bool
+}
+
+// Patterns that several lexers share.
+const (
+	SlashComment = `//[^\n]*|/\*.*?\*/`
+	HashComment  = `#[^\n]*`
+	DoubleQuoted = `"(?:[^"\\]|\\.)*"`
+	SingleQuoted = `'(?:[^'\\\n]|\\.)*'`
+	TripleQuoted = `"""(?:[^\\]|\\.)*?"""|'''(?:[^\\]|\\.)*?'''`
+)
+
+// GeneratedMark matches the words that code generators usually leave in a file.
+var GeneratedMark = regexp.MustCompile(`(?im)^.*(\b(auto-?)?generated\b|do not edit).*$`)

@@ -1,0 +1,35 @@
+// Package timeouts holds the bound of every wait, so that no run can go on for ever.
+package timeouts
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// Waits for a worker and for the project's own commands.
+const (
+	// Hello is for a worker's process to start and answer.
+	Hello = 5 * time.Minute
+	// ProjectCommand is for a step whose length the project decides: setup, installing, building, the
+	// baseline or another mutation tester. It is as long as a hosted CI job may last.
+	ProjectCommand = 6 * time.Hour
+	// MinCompile and CompileFactor, times the first build, bound the compiling of one wekufe.
+	MinCompile    = time.Minute
+	CompileFactor = 5
+	// Refresh is for a reset, reload or adopt request, before the worker is replaced.
+	Refresh = time.Minute
+	// Abort is for a worker to answer abort, and then again reset.
+	Abort = 2 * time.Second
+	// Shutdown is for an idle worker to exit by itself.
+	Shutdown = 100 * time.Millisecond
+	// LastOutput is for the output of a process that has ended.
+	LastOutput = time.Second
+	// Kill is for killed processes to go. One that kalku may not signal is left behind.
+	Kill = 3 * time.Second
+)
+
+// Within returns a context that ends after limit, with an error that says what took too long.
+func Within(ctx context.Context, limit time.Duration, what string) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s did not end within %v", what, limit))
+}

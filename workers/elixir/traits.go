@@ -1,0 +1,27 @@
+package elixir
+
+import "github.com/kalku/action/internal/language"
+
+var sourceTraits = language.Source{
+	Lexer: &language.Lexer{
+		Starts: `#"'~?`, Comment: language.HashComment,
+		Literals: []string{
+			language.TripleQuoted,
+			`"(?:#\{[^}]*\}|[^"\\]|\\.)*"`, // a string, whose interpolations may hold quotes
+			language.SingleQuoted,
+			`~[a-zA-Z]+(?:/(?:[^\\]|\\.)*?/|\|(?:[^\\]|\\.)*?\||\((?:[^\\]|\\.)*?\)|` + // a sigil
+				`\[(?:[^\\]|\\.)*?\]|\{(?:[^\\]|\\.)*?\}|<(?:[^\\]|\\.)*?>)`,
+			`\?\\?[^\s(),]`, // a character such as ?a, and not the end of a name such as empty?
+		},
+	},
+	Generated:          language.GeneratedMark,
+	SkipBesideManifest: []string{"testdata", "vendor"},
+}
+
+var toolchainTraits = language.Toolchain{
+	InstallVariables: []string{"MIX_REBAR3", "INSTALL_DIR_FOR_*"},
+	CacheVariables:   []string{"MIX_HOME", "HEX_HOME"},
+	Caches:           []string{"$HOME/.mix", "$HOME/.hex", "$XDG_CACHE_HOME/rebar3"},
+	Registries:       []string{"repo.hex.pm", "builds.hex.pm"},
+	OfflineEnv:       []string{"HEX_OFFLINE=1"},
+}

@@ -1,0 +1,20 @@
+package golang
+
+import "github.com/kalku/action/internal/language"
+
+var sourceTraits = language.Source{
+	Lexer: &language.Lexer{
+		Starts: "/\"'`", Comment: language.SlashComment,
+		Literals: []string{language.DoubleQuoted, language.SingleQuoted, "`[^`]*`"},
+	},
+	Generated:    language.GeneratedMark,
+	SkipAnywhere: []string{"testdata", "vendor"},
+}
+
+var toolchainTraits = language.Toolchain{
+	InstallVariables: []string{"GOROOT", "GOMODCACHE"},
+	CacheVariables:   []string{"GOPATH", "GOCACHE", "GOTMPDIR"},
+	Caches:           []string{"$HOME/go/pkg", "$XDG_CACHE_HOME/go-build"},
+	Registries:       []string{"proxy.golang.org", "sum.golang.org"},
+	OfflineEnv:       []string{"GOPROXY=off"},
+}
