@@ -12,7 +12,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/spell"
@@ -78,7 +78,7 @@ func wantHandshake(t *testing.T, known language.Language, root string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	worker, err := pool.Start(pool.Spec{Command: command, Dir: root})
+	worker, err := process.Start(process.Spec{Command: command, Dir: root})
 	if err != nil {
 		t.Fatal(err)
 	}

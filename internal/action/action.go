@@ -16,7 +16,7 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/pull"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/runner"
@@ -49,7 +49,7 @@ func (s *step) measure(ctx context.Context) (*report.Report, error) {
 	s.inputs, inputErr = readInputs()
 	s.event, eventErr = readEvent()
 	// On the host the tests run as this process's user, who could otherwise read its environment.
-	if err := errors.Join(runner.Mask(s.log, s.inputs.token), pool.HideFromTests(), inputErr, eventErr); err != nil {
+	if err := errors.Join(runner.Mask(s.log, s.inputs.token), process.HideFromTests(), inputErr, eventErr); err != nil {
 		return nil, err
 	}
 	if err := s.event.checkTrust(); err != nil {

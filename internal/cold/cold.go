@@ -11,13 +11,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
 )
 
 // Run runs a shell command in dir, and fails as it does.
 func Run(ctx context.Context, dir, command string) error {
-	process, err := pool.Run(ctx, pool.Spec{Command: []string{"/bin/sh", "-c", command}, Dir: dir})
+	process, err := process.Run(ctx, process.Spec{Command: []string{"/bin/sh", "-c", command}, Dir: dir})
 	if err == nil {
 		process.Close()
 	}

@@ -54,7 +54,7 @@ func (r *run) baseline(ctx context.Context, lead *seat, jobs []*job) error {
 	for _, s := range suites {
 		creditSuite(jobs, s)
 	}
-	lead.worker.Weigh()
+	lead.worker.RecordIdleMemory()
 	return lead.tidy(ctx, false)
 }
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/kalku/action/internal/cache"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/reni"
 )
@@ -39,7 +39,7 @@ type seat struct {
 	crew   *crew
 	number int
 	tree   *reni.Tree
-	worker *pool.Worker
+	worker *process.Worker
 	can    []string
 	// leads is false for a process that took the lead's seat later.
 	leads bool
@@ -127,7 +127,7 @@ func (s *seat) prepare(ctx context.Context, lead bool) (prepared protocol.Prepar
 		return prepared, err
 	}
 	env := append(environment(s.tree.Path, s.number), "TMPDIR="+temp)
-	if s.worker, err = pool.Start(pool.Spec{Command: c.command, Dir: s.tree.Path, Env: env}); err != nil {
+	if s.worker, err = process.Start(process.Spec{Command: c.command, Dir: s.tree.Path, Env: env}); err != nil {
 		return prepared, err
 	}
 	if s.leads = lead; lead {
@@ -156,7 +156,7 @@ func (s *seat) build(ctx context.Context) error {
 	if err := s.worker.Call(ctx, protocol.TypeBuild, s.crew.build, protocol.TypeBuilt, nil, nil); err != nil {
 		return err
 	}
-	s.worker.Weigh()
+	s.worker.RecordIdleMemory()
 	return nil
 }
 

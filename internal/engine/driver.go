@@ -15,7 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/kalku/action/internal/config"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/stryker"
 )
 
@@ -69,12 +69,12 @@ func (r *run) drive(ctx context.Context, d driver) error {
 
 	lap := stopwatch()
 	dir := filepath.Join(r.lead.Path, d.Dir)
-	process, failure := pool.Run(ctx, pool.Spec{
+	command, failure := process.Run(ctx, process.Spec{
 		Command: []string{"/bin/sh", "-c", d.Command}, Dir: dir, Env: append(environment(dir, 1), r.scopeVariables(d)...),
 	})
 	r.report.Timing.Cast += lap()
 	if failure == nil {
-		process.Close()
+		command.Close()
 	}
 	content, err := tree.ReadFile(written)
 	switch {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 )
 
@@ -78,7 +78,7 @@ func TestWorkersShareAQuarterOfTheMachine(t *testing.T) {
 	var req Request
 	wantEqual(t, req.workers(), fmt.Sprint(runtime.GOMAXPROCS(0)))
 	req.Config.Run.Workers = 2
-	wantEqual(t, req.memoryLimitMB(), fmt.Sprint(pool.MachineMemory()/8>>20))
+	wantEqual(t, req.memoryLimitMB(), fmt.Sprint(process.MachineMemory()/8>>20))
 }
 
 func TestAPreviewTakesTheTestsThatFitItsTime(t *testing.T) {

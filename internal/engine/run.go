@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -159,7 +159,7 @@ func (req *Request) memoryLimitMB() int {
 	if limit := req.Config.Run.MemoryLimitMB; limit != nil {
 		return *limit
 	}
-	return int(pool.MachineMemory()>>20) / 4 / req.workers()
+	return int(process.MachineMemory()>>20) / 4 / req.workers()
 }
 
 // CacheRoot is the directory of everything that outlives a run.

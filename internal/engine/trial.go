@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/spell"
@@ -151,13 +151,13 @@ func (t *trial) killerApart(ctx context.Context, tests []*test, crash verdict) (
 }
 
 // attempt casts the wekufe on one selection and reads the result.
-func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, pool.Result, error) {
+func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, process.Result, error) {
 	limit := max(slack*usualTime(chosen.tests), time.Duration(t.run.Config.Run.TimeoutFloorMS)*time.Millisecond)
 	if t.first != nil && t.first.outcome == report.Timeout {
 		// The baseline may have had a quicker machine than there is now.
 		took, _, err := t.control(ctx, chosen, true)
 		if err != nil {
-			return verdict{}, pool.Result{}, err
+			return verdict{}, process.Result{}, err
 		}
 		limit = max(limit, slack*took)
 	}
@@ -199,7 +199,7 @@ func (t *trial) attempt(ctx context.Context, chosen selection) (verdict, pool.Re
 }
 
 // checkKill believes a failure only if the same tests pass with no wekufe, and no other worker could have caused it.
-func (t *trial) checkKill(ctx context.Context, chosen selection, result pool.Result) (verdict, error) {
+func (t *trial) checkKill(ctx context.Context, chosen selection, result process.Result) (verdict, error) {
 	byID := make(map[string]*test, len(chosen.tests))
 	for _, one := range chosen.tests {
 		byID[one.ID] = one
@@ -266,12 +266,12 @@ func (t *trial) control(ctx context.Context, chosen selection, fresh bool) (took
 	return 0, nil, fmt.Errorf("with no change made, %s ran and ended as %s: %s", report.Count(len(result.Ran), "test", "tests"), result.Status, result.Message)
 }
 
-func (t *trial) send(ctx context.Context, chosen selection, control bool, limit time.Duration) (pool.Result, error) {
+func (t *trial) send(ctx context.Context, chosen selection, control bool, limit time.Duration) (process.Result, error) {
 	if err := t.seat.revive(ctx); err != nil {
-		return pool.Result{}, err
+		return process.Result{}, err
 	}
 	cast := protocol.Cast{Site: t.job.site, Tests: idsOf(chosen.tests), InOrder: chosen.inOrder, Control: control}
-	result, err := t.seat.worker.Cast(ctx, cast, pool.Limits{Time: limit, Memory: t.seat.crew.memoryLimit})
+	result, err := t.seat.worker.Cast(ctx, cast, process.Limits{Time: limit, Memory: t.seat.crew.memoryLimit, Compile: time.Hour})
 	return result, errors.Join(err, t.seat.tidy(ctx, result.Tainted))
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/reni"
 )
 
@@ -16,7 +16,7 @@ type workspace struct {
 	// memory is nil when no verdict is reused or saved.
 	memory *memory
 	// services is what the setup command left running.
-	services *pool.Process
+	services *process.Process
 	// warm is nil unless it may serve another run.
 	warm *warmth
 }
@@ -41,7 +41,7 @@ func (r *run) open(ctx context.Context, origin reni.Origin) (err error) {
 	}
 	r.tell(Progress{Message: "running setup"})
 	dir := filepath.Join(r.lead.Path, r.Config.Run.SetupDir)
-	r.services, err = pool.Run(ctx, pool.Spec{Command: []string{"/bin/sh", "-c", r.Config.Run.Setup}, Dir: dir, Env: environment(dir, 1)})
+	r.services, err = process.Run(ctx, process.Spec{Command: []string{"/bin/sh", "-c", r.Config.Run.Setup}, Dir: dir, Env: environment(dir, 1)})
 	if err != nil {
 		r.services = nil
 		return fmt.Errorf("the setup command failed; fix it in run.setup or the setup input: %w", err)

@@ -1,5 +1,5 @@
 // Package selfexec serves the hidden subcommands through which kalku starts itself:
-// as a keeper, as the Go worker, or as the engine in a process with fewer rights.
+// as a subreaper, as the Go worker, or as the engine in a process with fewer rights.
 package selfexec
 
 import (
@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/workers"
 )
@@ -25,8 +25,8 @@ func Dispatch() {
 		return
 	}
 	switch args := os.Args[2:]; {
-	case os.Args[1] == pool.KeeperSubcommand && len(args) > 0:
-		os.Exit(pool.Keep(args))
+	case os.Args[1] == process.SubreaperSubcommand && len(args) > 0:
+		os.Exit(process.RunSubreaper(args))
 	case os.Args[1] == MeasureSubcommand:
 		os.Exit(serveMeasure())
 	case os.Args[1] == unpackSubcommand && len(args) > 0:

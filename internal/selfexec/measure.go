@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/engine"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/workers"
 )
@@ -47,7 +47,7 @@ func Measure(ctx context.Context, cmd *exec.Cmd, req engine.Request, progress fu
 }
 
 func measure(ctx context.Context, cmd *exec.Cmd, req engine.Request, progress func(engine.Progress)) (*report.Report, error) {
-	var log pool.Tail
+	var log process.Tail
 	cmd.Stderr, cmd.WaitDelay = &log, cleanUpTime
 	input, inputErr := cmd.StdinPipe()
 	output, outputErr := cmd.StdoutPipe()
@@ -84,7 +84,7 @@ func serveMeasure() int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
 	var req engine.Request
-	if err := errors.Join(pool.HideFromTests(), json.NewDecoder(os.Stdin).Decode(&req)); err != nil {
+	if err := errors.Join(process.HideFromTests(), json.NewDecoder(os.Stdin).Decode(&req)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return report.ExitUnmeasured
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/workers/elixir"
@@ -79,7 +79,7 @@ func TestResetRestartsTheApplication(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	worker, err := pool.Start(pool.Spec{Command: command, Dir: root, Env: os.Environ()})
+	worker, err := process.Start(process.Spec{Command: command, Dir: root, Env: os.Environ()})
 	if err != nil {
 		t.Fatal(err)
 	}

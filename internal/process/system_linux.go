@@ -1,4 +1,4 @@
-package pool
+package process
 
 import (
 	"bytes"
@@ -17,22 +17,22 @@ func adoptOrphans() error {
 }
 
 // members maps each descendant to its parent.
-func (f *family) members() map[int]int {
-	strangers, parents := map[int]bool{0: true}, map[int]int{}
+func (f *processTree) members() map[int]int {
+	unrelated, parents := map[int]bool{0: true}, map[int]int{}
 	for _, pid := range numberedEntries("/proc") {
-		if f.strangers[pid] || pid == f.root {
-			strangers[pid] = true
+		if f.unrelated[pid] || pid == f.root {
+			unrelated[pid] = true
 		} else if parent, ok := parentOf(pid); ok {
 			parents[pid] = parent
 		}
 	}
-	// One whose parent died while /proc was read is no stranger yet: it is read again next time.
+	// One whose parent died while /proc was read is not known to be unrelated: it is read again next time.
 	for pid, parent := range parents {
-		if strangers[parent] && parent != f.root {
-			strangers[pid] = true
+		if unrelated[parent] && parent != f.root {
+			unrelated[pid] = true
 		}
 	}
-	f.strangers = strangers
+	f.unrelated = unrelated
 	return descendants(parents, f.root)
 }
 

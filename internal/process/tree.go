@@ -1,15 +1,16 @@
-package pool
+package process
 
 import (
+	"errors"
 	"syscall"
 	"time"
 )
 
-// family follows the living descendants of one process.
-type family struct {
+// processTree follows the living descendants of one process.
+type processTree struct {
 	root int
-	// strangers were seen to be no descendants, and cannot become any; they are not read again.
-	strangers map[int]bool
+	// unrelated were seen to be no descendants, and cannot become any; they are not read again.
+	unrelated map[int]bool
 }
 
 // descendants returns the part of a table of parents that lies below root.
@@ -30,21 +31,22 @@ func descendants(parents map[int]int, root int) map[int]int {
 }
 
 // killDescendants repeats until none is left, since one may fork while the others are killed.
-func killDescendants(root int) {
-	for {
-		members := (&family{root: root}).members()
-		if len(members) == 0 {
-			return
+// It gives up on those that it may not signal, such as a child of sudo, and on all at the deadline.
+func killDescendants(root int, deadline time.Time, kill func(int, syscall.Signal) error) {
+	for time.Now().Before(deadline) {
+		signalled := false
+		for pid := range (&processTree{root: root}).members() {
+			signalled = !errors.Is(kill(pid, syscall.SIGKILL), syscall.EPERM) || signalled
 		}
-		for pid := range members {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+		if !signalled {
+			return
 		}
 		time.Sleep(time.Millisecond)
 	}
 }
 
 // killOrphans kills the members that do not descend from the one to keep.
-func (f *family) killOrphans(keep int) {
+func (f *processTree) killOrphans(keep int) {
 	members := f.members()
 	kept := descendants(members, keep)
 	for pid := range members {

@@ -1,4 +1,4 @@
-package pool
+package process
 
 import (
 	"context"
@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Worker is a running worker. It takes one request at a time.
 type Worker struct {
-	process *Process
-	family  family
-	conn    *protocol.Conn
-	pipes   []*os.File
-	// inbox is closed after the last message; garbled then says if the line broke rather than ended.
-	inbox   chan protocol.Message
-	garbled error
-	closed  bool
+	process     *Process
+	processTree processTree
+	conn        *protocol.Conn
+	pipes       []*os.File
+	// inbox is closed after the last message; protocolErr then says if the line broke rather than ended.
+	inbox       chan protocol.Message
+	protocolErr error
+	closed      bool
 	// idle is the memory it holds between casts, which the ceiling allows for.
 	idle int64
 	// OnProgress, if set, gets the worker's progress messages.
@@ -47,18 +48,18 @@ func Start(spec Spec) (*Worker, error) {
 		return nil, errors.Join(err, requests.Close(), replies.Close())
 	}
 	w := &Worker{
-		process: process,
-		family:  family{root: process.keeper.Process.Pid},
-		conn:    protocol.NewConn(replies, requests),
-		pipes:   []*os.File{requests, replies},
-		inbox:   make(chan protocol.Message, 16),
+		process:     process,
+		processTree: processTree{root: process.subreaper.Process.Pid},
+		conn:        protocol.NewConn(replies, requests),
+		pipes:       []*os.File{requests, replies},
+		inbox:       make(chan protocol.Message, 16),
 	}
 	go w.listen()
 	go func() {
-		// A child of the dead worker may hold the pipes open; its last words are in them by now.
+		// A child of the dead worker may hold the pipes open; its output is in them by now.
 		<-process.ended
 		for _, pipe := range w.pipes {
-			_ = pipe.SetDeadline(time.Now().Add(time.Second))
+			_ = pipe.SetDeadline(time.Now().Add(timeouts.LastOutput))
 		}
 	}()
 	return w, nil
@@ -70,7 +71,7 @@ func (w *Worker) listen() {
 		message, err := w.conn.Receive()
 		if err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
-				w.garbled = err
+				w.protocolErr = err
 			}
 			return
 		}
@@ -81,6 +82,8 @@ func (w *Worker) listen() {
 // Call sends a request and decodes the reply of type want into reply, which may be nil.
 // Messages before it go to event, which may be nil too. After an error the worker is closed.
 func (w *Worker) Call(ctx context.Context, kind string, request any, want string, reply any, event func(protocol.Message) error) (err error) {
+	ctx, cancel := timeouts.Within(ctx, limitFor(kind), "the worker's "+kind+" step")
+	defer cancel()
 	defer w.closeOn(&err)
 	if err := w.send(ctx, kind, request); err != nil {
 		return err
@@ -90,7 +93,7 @@ func (w *Worker) Call(ctx context.Context, kind string, request any, want string
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case message, ok := <-w.inbox:
-			if err := w.vet(message, ok); err != nil {
+			if err := w.intercept(message, ok); err != nil {
 				return err
 			}
 			switch {
@@ -107,6 +110,23 @@ func (w *Worker) Call(ctx context.Context, kind string, request any, want string
 	}
 }
 
+func limitFor(request string) time.Duration {
+	switch request {
+	case protocol.TypeHello:
+		return timeouts.Hello
+	case protocol.TypeReset, protocol.TypeReload, protocol.TypeAdopt:
+		return timeouts.Refresh
+	}
+	return timeouts.ProjectCommand
+}
+
+// Notify sends a message that has no reply.
+func (w *Worker) Notify(ctx context.Context, kind string, body any) error {
+	ctx, cancel := timeouts.Within(ctx, timeouts.Refresh, "sending to the worker")
+	defer cancel()
+	return w.send(ctx, kind, body)
+}
+
 // send leaves a broken pipe to the reading side, which can say why the worker went.
 func (w *Worker) send(ctx context.Context, kind string, request any) error {
 	defer context.AfterFunc(ctx, func() { _ = w.pipes[0].SetDeadline(time.Now()) })()
@@ -116,15 +136,15 @@ func (w *Worker) send(ctx context.Context, kind string, request any) error {
 	return nil
 }
 
-// vet handles what any request may get: the end of the line, an error or progress.
-func (w *Worker) vet(message protocol.Message, ok bool) error {
+// intercept handles what any request may get: the end of the line, an error or progress.
+func (w *Worker) intercept(message protocol.Message, ok bool) error {
 	if !ok {
-		if w.garbled != nil {
-			return fmt.Errorf("the worker broke the protocol: %w", w.garbled)
+		if w.protocolErr != nil {
+			return fmt.Errorf("the worker broke the protocol: %w", w.protocolErr)
 		}
-		w.awaitEnd(time.Second)
+		w.awaitEnd(timeouts.LastOutput)
 		w.Close()
-		return fmt.Errorf("%w: %s", errDied, w.process.obituary())
+		return fmt.Errorf("%w: %s", errDied, w.process.exitSummary())
 	}
 	if message.Type != protocol.TypeError && message.Type != protocol.TypeProgress {
 		return nil
@@ -142,19 +162,21 @@ func (w *Worker) vet(message protocol.Message, ok bool) error {
 	return nil
 }
 
-// Weigh notes the memory that the worker holds while no test runs.
-func (w *Worker) Weigh() { w.idle = resident(w.family.members()) }
+// RecordIdleMemory notes the memory that the worker holds while no test runs.
+func (w *Worker) RecordIdleMemory() { w.idle = resident(w.processTree.members()) }
 
 // KillOrphans ends the processes that tests left behind.
-func (w *Worker) KillOrphans() { w.family.killOrphans(w.process.pid) }
+func (w *Worker) KillOrphans() { w.processTree.killOrphans(w.process.pid) }
 
 // Alive reports whether the worker can take another request.
 func (w *Worker) Alive() bool { return !w.closed }
 
 // Shutdown asks an idle worker to leave, and closes it.
 func (w *Worker) Shutdown() {
-	if w.Alive() && w.conn.Send(protocol.TypeShutdown, nil) == nil {
-		w.awaitEnd(100 * time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), timeouts.LastOutput)
+	defer cancel()
+	if w.Alive() && w.send(ctx, protocol.TypeShutdown, nil) == nil {
+		w.awaitEnd(timeouts.Shutdown)
 	}
 	w.Close()
 }
@@ -179,9 +201,9 @@ func (w *Worker) closeOn(err *error) {
 	}
 }
 
-func (w *Worker) awaitEnd(patience time.Duration) {
+func (w *Worker) awaitEnd(limit time.Duration) {
 	select {
 	case <-w.process.ended:
-	case <-time.After(patience):
+	case <-time.After(limit):
 	}
 }

@@ -1,5 +1,5 @@
-// Package pool owns the processes that run a project's code: their lives, deadlines and memory.
-package pool
+// Package process owns the processes that run a project's code: their lives, deadlines and memory.
+package process
 
 import (
 	"context"
@@ -11,7 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Spec says how to start a process.
@@ -21,12 +22,12 @@ type Spec struct {
 	Env     []string
 }
 
-// Process is a command under a keeper. Its descendants live until Close, and no longer.
+// Process is a command under a subreaper. Its descendants live until Close, and no longer.
 type Process struct {
-	keeper   *exec.Cmd
-	lifeline *os.File
-	pid      int
-	log      Tail
+	subreaper  *exec.Cmd
+	parentPipe *os.File
+	pid        int
+	log        Tail
 	// ended closes when the command has ended; failure then says how, if badly.
 	ended   chan struct{}
 	failure string
@@ -34,6 +35,8 @@ type Process struct {
 
 // Run runs a command to its end. What it left running, such as a database, stays until Close.
 func Run(ctx context.Context, spec Spec) (*Process, error) {
+	ctx, cancel := timeouts.Within(ctx, timeouts.ProjectCommand, "the command")
+	defer cancel()
 	p, err := start(spec, nil, nil)
 	if err != nil {
 		return nil, err
@@ -44,7 +47,7 @@ func Run(ctx context.Context, spec Spec) (*Process, error) {
 			return p, nil
 		}
 		p.Close()
-		return nil, errors.New(p.obituary())
+		return nil, errors.New(p.exitSummary())
 	case <-ctx.Done():
 		p.Close()
 		return nil, context.Cause(ctx)
@@ -57,38 +60,38 @@ func start(spec Spec, stdin, stdout *os.File) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	theirLifeline, lifeline, err := os.Pipe()
+	childEnd, parentPipe, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer theirLifeline.Close()
-	newsPipe, theirNews, err := os.Pipe()
+	defer childEnd.Close()
+	statusPipe, statusWriter, err := os.Pipe()
 	if err != nil {
-		return nil, errors.Join(err, lifeline.Close())
+		return nil, errors.Join(err, parentPipe.Close())
 	}
 
-	p := &Process{lifeline: lifeline, ended: make(chan struct{})}
-	p.keeper = exec.Command(self, append([]string{KeeperSubcommand}, spec.Command...)...)
-	p.keeper.Dir, p.keeper.Env = spec.Dir, spec.Env
-	p.keeper.Stdout, p.keeper.Stderr = &p.log, &p.log
+	p := &Process{parentPipe: parentPipe, ended: make(chan struct{})}
+	p.subreaper = exec.Command(self, append([]string{SubreaperSubcommand}, spec.Command...)...)
+	p.subreaper.Dir, p.subreaper.Env = spec.Dir, spec.Env
+	p.subreaper.Stdout, p.subreaper.Stderr = &p.log, &p.log
 	if stdin != nil {
-		p.keeper.Stdin, p.keeper.Stdout = stdin, stdout
+		p.subreaper.Stdin, p.subreaper.Stdout = stdin, stdout
 	}
-	p.keeper.ExtraFiles = []*os.File{theirLifeline, theirNews}
+	p.subreaper.ExtraFiles = []*os.File{childEnd, statusWriter}
 	// Its own group, so that Ctrl-C reaches kalku alone and never looks like a test's failure.
-	p.keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	p.keeper.WaitDelay = time.Second
-	if err := errors.Join(p.keeper.Start(), theirNews.Close()); err != nil {
-		return nil, errors.Join(err, lifeline.Close(), newsPipe.Close())
+	p.subreaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p.subreaper.WaitDelay = timeouts.LastOutput
+	if err := errors.Join(p.subreaper.Start(), statusWriter.Close()); err != nil {
+		return nil, errors.Join(err, parentPipe.Close(), statusPipe.Close())
 	}
 
-	told := json.NewDecoder(newsPipe)
-	first := hear(told)
+	statuses := json.NewDecoder(statusPipe)
+	first := readStatus(statuses)
 	p.pid = first.PID
 	go func() {
 		defer close(p.ended)
-		defer newsPipe.Close()
-		p.failure = hear(told).Failure
+		defer statusPipe.Close()
+		p.failure = readStatus(statuses).Failure
 	}()
 	if first.PID == 0 {
 		p.Close()
@@ -97,28 +100,28 @@ func start(spec Spec, stdin, stdout *os.File) (*Process, error) {
 	return p, nil
 }
 
-func hear(told *json.Decoder) news {
-	var n news
-	if told.Decode(&n) != nil {
-		n.Failure = "its keeper was ended"
+func readStatus(statuses *json.Decoder) status {
+	var n status
+	if statuses.Decode(&n) != nil {
+		n.Failure = "its subreaper was ended"
 	}
 	return n
 }
 
 // Close kills the command with all its descendants and waits until they are gone.
 func (p *Process) Close() {
-	if p.lifeline.Close() != nil {
+	if p.parentPipe.Close() != nil {
 		return
 	}
-	if p.keeper.Wait() != nil {
-		// A keeper that was itself killed has left its group behind.
-		_ = syscall.Kill(-p.keeper.Process.Pid, syscall.SIGKILL)
+	if p.subreaper.Wait() != nil {
+		// A subreaper that was itself killed has left its group behind.
+		_ = syscall.Kill(-p.subreaper.Process.Pid, syscall.SIGKILL)
 	}
 	<-p.ended
 }
 
-// obituary says how the command ended and what it wrote last. Call it after Close.
-func (p *Process) obituary() string {
+// exitSummary says how the command ended and what it wrote last. Call it after Close.
+func (p *Process) exitSummary() string {
 	how := p.failure
 	if how == "" {
 		how = "exit status 0"

@@ -1,4 +1,4 @@
-package pool
+package process
 
 import (
 	"fmt"
@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS cannot hand orphans to the keeper; members finds them by process group instead.
+// macOS cannot hand orphans to the subreaper; members finds them by process group instead.
 func adoptOrphans() error { return nil }
 
 // members maps each descendant to its parent.
-func (f *family) members() map[int]int {
+func (f *processTree) members() map[int]int {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	parents := map[int]int{}
 	for _, p := range all {

@@ -1,4 +1,4 @@
-package pool_test
+package process_test
 
 import (
 	"os"
@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kalku/action/internal/pool"
+	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/reni"
 )
@@ -20,11 +20,11 @@ const doomed = "doomed"
 
 func TestMain(m *testing.M) {
 	switch os.Args[min(1, len(os.Args)-1)] {
-	case pool.KeeperSubcommand:
-		os.Exit(pool.Keep(os.Args[2:]))
+	case process.SubreaperSubcommand:
+		os.Exit(process.RunSubreaper(os.Args[2:]))
 	case doomed:
 		workspace, _ := reni.Open(os.Args[2])
-		worker, _ := pool.Start(pool.Spec{Command: []string{"sh", "-c", "(setsid sleep 600 & echo $! >new; mv new pid); sleep 600"}, Dir: os.Args[2]})
+		worker, _ := process.Start(process.Spec{Command: []string{"sh", "-c", "(setsid sleep 600 & echo $! >new; mv new pid); sleep 600"}, Dir: os.Args[2]})
 		time.Sleep(time.Hour)
 		worker.Close()
 		_ = workspace.Close()
@@ -32,9 +32,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func start(t *testing.T, script string) *pool.Worker {
+func start(t *testing.T, script string) *process.Worker {
 	t.Helper()
-	worker, err := pool.Start(pool.Spec{Command: []string{"sh", "-c", script}, Dir: t.TempDir()})
+	worker, err := process.Start(process.Spec{Command: []string{"sh", "-c", script}, Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func TestAHangIsEscalatedFromAbortToResetToKill(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			worker := start(t, hang+c.then+"; sleep 600")
-			result, err := worker.Cast(t.Context(), protocol.Cast{}, pool.Limits{Time: 20 * time.Millisecond})
+			result, err := worker.Cast(t.Context(), protocol.Cast{}, process.Limits{Time: 20 * time.Millisecond})
 			if err != nil || result.Status != protocol.Aborted || worker.Alive() != c.alive {
 				t.Errorf("got %q, alive %v, error %v", result.Status, worker.Alive(), err)
 			}
@@ -69,14 +69,24 @@ func TestCompilingIsHeldToNeitherLimit(t *testing.T) {
 	worker := start(t, `read -r cast; `+compile+`echo '{"type":"running"}
 {"type":"compiling"}'; `+compile+`echo '{"type":"running"}
 {"type":"cast","status":"passed"}'; sleep 600`)
-	result, err := worker.Cast(t.Context(), protocol.Cast{}, pool.Limits{Time: time.Second, Memory: 30 << 20})
+	result, err := worker.Cast(t.Context(), protocol.Cast{}, process.Limits{Time: time.Second, Memory: 30 << 20})
 	if err != nil || result.Status != protocol.Passed {
 		t.Errorf("got %q, error %v", result.Status, err)
 	}
 }
 
+func TestACompilerThatNeverEndsIsKilled(t *testing.T) {
+	for _, before := range []string{``, `echo '{"type":"running"}'; echo '{"type":"compiling"}'; `} {
+		worker := start(t, `read -r cast; `+before+`sleep 600`)
+		result, err := worker.Cast(t.Context(), protocol.Cast{}, process.Limits{Time: time.Hour, Compile: 50 * time.Millisecond})
+		if err != nil || result.Status != protocol.Aborted || !result.CompileTimedOut || worker.Alive() {
+			t.Errorf("got %+v, alive %v, error %v", result, worker.Alive(), err)
+		}
+	}
+}
+
 func TestAWorkerThatDiesBeforeAnyTestRanIsNotTheWekufesDoing(t *testing.T) {
-	_, err := start(t, `read -r cast; sleep 600 & kill -9 $$`).Cast(t.Context(), protocol.Cast{}, pool.Limits{Time: time.Minute})
+	_, err := start(t, `read -r cast; sleep 600 & kill -9 $$`).Cast(t.Context(), protocol.Cast{}, process.Limits{Time: time.Minute})
 	if err == nil || !strings.Contains(err.Error(), "the worker died: signal: killed") {
 		t.Errorf("got %v", err)
 	}

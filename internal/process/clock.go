@@ -1,4 +1,4 @@
-package pool
+package process
 
 import (
 	"maps"
@@ -9,8 +9,8 @@ import (
 const (
 	// sampleEvery spares the quick casts, which are most, any reading of threads.
 	sampleEvery = 50 * time.Millisecond
-	// mostStretch ends a cast at this many times its limit, however busy the machine.
-	mostStretch = 50
+	// maxStretch ends a cast at this many times its limit, however busy the machine.
+	maxStretch = 50
 )
 
 // clock times a cast, less the time that other programs kept it off the cores.
@@ -30,7 +30,7 @@ func (c *clock) past(limit time.Duration, members map[int]int) bool {
 		c.first, c.last = times, map[int]threadTime{}
 	}
 	maps.Copy(c.last, times)
-	return elapsed-c.starved(elapsed) > limit || elapsed > mostStretch*limit
+	return elapsed-c.starved(elapsed) > limit || elapsed > maxStretch*limit
 }
 
 func (c *clock) starved(elapsed time.Duration) time.Duration {
