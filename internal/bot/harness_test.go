@@ -87,8 +87,10 @@ type world struct {
 	downloads atomic.Int32
 }
 
-func newWorld(t testing.TB) *world {
-	w := &world{Server: githubtest.New(t, project), t: t, keyFile: filepath.Join(openDir(t), "app.pem")}
+func newWorld(t testing.TB) *world { return newWorldOf(t, project) }
+
+func newWorldOf(t testing.TB, main files) *world {
+	w := &world{Server: githubtest.New(t, main), t: t, keyFile: filepath.Join(openDir(t), "app.pem")}
 	must(t, os.WriteFile(w.keyFile, githubtest.AppKey(), 0o644))
 	w.registry = httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
 		w.downloads.Add(1)

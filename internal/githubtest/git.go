@@ -12,7 +12,11 @@ import (
 	"strings"
 )
 
+// commitDate is fixed so that the same steps give the same commits, which stored jobs name.
+const commitDate = "1700000000 +0000"
+
 var gitEnv = []string{
+	"GIT_AUTHOR_DATE=" + commitDate, "GIT_COMMITTER_DATE=" + commitDate,
 	"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 	"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 	"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
@@ -40,8 +44,8 @@ func (s *Server) git(input string, args ...string) string {
 // commit writes files on top of parent, which may be empty, and moves the branch there.
 func (s *Server) commit(branch, parent string, files map[string]string) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, "commit refs/heads/%s\nmark :1\ncommitter test <test@example.com> %d +0000\n", branch, s.now().Unix())
-	fmt.Fprintf(&script, "data <<END\nChange %d\nEND\n", s.nextID())
+	fmt.Fprintf(&script, "commit refs/heads/%s\nmark :1\ncommitter test <test@example.com> %s\n", branch, commitDate)
+	fmt.Fprintf(&script, "data <<END\nChange %s\nEND\n", branch)
 	if parent != "" {
 		fmt.Fprintf(&script, "from %s\n", parent)
 	}
