@@ -9,6 +9,14 @@ type Toolchain struct {
 	// Caches are the folders that the tools write to when no variable says otherwise. Each starts with
 	// $HOME, or with $XDG_CACHE_HOME for the user's cache directory.
 	Caches []string
+	// HostOnlyEnv holds NAME=value pairs that a CI job's setup step sets for the toolchain that it installed,
+	// and that are wrong for the one in the Action's container.
+	HostOnlyEnv []string
+	// SandboxPaths are the variables that name a part of the toolchain itself. The bot's sandbox gets both the
+	// variable and the part, so every pull request can read it. It also gets SandboxVariables, which name no path.
+	SandboxPaths, SandboxVariables []string
+	// ProxyEnv gives NAME=value pairs for tools that ignore http_proxy. It may be nil.
+	ProxyEnv func(host string, port int) []string
 	// SystemPaths are globs of the configuration under /etc that the tools need.
 	SystemPaths []string
 	// Registries are the hosts that dependencies come from.

@@ -29,6 +29,32 @@ const (
 	Kill = 3 * time.Second
 )
 
+// Waits of the Action and the bot.
+const (
+	// GitHubRequest is for one request and its reply.
+	GitHubRequest = time.Minute
+	// RateLimit is how long a request waits for GitHub's rate limit to lift.
+	RateLimit = 3 * time.Minute
+	// ActionReview is for posting the review, so that trouble at GitHub does not hold up a known verdict.
+	ActionReview = 5 * time.Minute
+	// FileCommand is for the Action to copy the checkout, or to change the owner of a cache.
+	FileCommand = 30 * time.Minute
+	// BotJob is what a job of the bot gets for talking to GitHub, besides the time limit of its run.
+	BotJob = 15 * time.Minute
+	// DatabaseQuery is for one query, and DatabaseOpen for connecting and migrating.
+	DatabaseQuery = 30 * time.Second
+	DatabaseOpen  = 10 * time.Minute
+	// HealthQuery is for the queries behind /readyz and /metrics.
+	HealthQuery = 5 * time.Second
+	// QueueStop is for cancelled jobs to return, when the bot stops.
+	QueueStop = time.Minute
+	// HTTPRead is for a client to send its request, and HTTPIdle for it to send the next.
+	HTTPRead = 30 * time.Second
+	HTTPIdle = 2 * time.Minute
+	// SandboxProbe is for the trial sandbox that the bot starts with.
+	SandboxProbe = time.Minute
+)
+
 // Within returns a context that ends after limit, with an error that says what took too long.
 func Within(ctx context.Context, limit time.Duration, what string) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s did not end within %v", what, limit))

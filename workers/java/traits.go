@@ -1,6 +1,10 @@
 package java
 
-import "github.com/kalku/action/internal/language"
+import (
+	"fmt"
+
+	"github.com/kalku/action/internal/language"
+)
 
 var sourceTraits = language.Source{
 	Lexer: &language.Lexer{
@@ -16,6 +20,14 @@ var toolchainTraits = language.Toolchain{
 	CacheVariables:   []string{"GRADLE_USER_HOME"},
 	Caches:           []string{"$HOME/.m2", "$HOME/.gradle"},
 	SystemPaths:      []string{"/etc/java*", "/etc/maven"},
+	SandboxPaths:     []string{"JAVA_HOME"},
+	ProxyEnv:         proxyEnv,
 	Registries:       []string{"repo.maven.apache.org"},
 	OfflineEnv:       []string{"MAVEN_ARGS=--offline"},
+}
+
+func proxyEnv(host string, port int) []string {
+	options := fmt.Sprintf("-Dhttp.nonProxyHosts=localhost -Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]d "+
+		"-Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]d", host, port)
+	return []string{"MAVEN_OPTS=" + options + " -Daether.connector.http.useSystemProperties=true", "GRADLE_OPTS=" + options}
 }

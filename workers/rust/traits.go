@@ -19,6 +19,7 @@ var toolchainTraits = language.Toolchain{
 	InstallVariables: []string{"RUSTUP_HOME"},
 	CacheVariables:   []string{"CARGO_HOME", "CARGO_TARGET_DIR"},
 	Caches:           []string{"$HOME/.cargo"},
+	SandboxPaths:     []string{"RUSTUP_HOME"},
 	Registries:       []string{"index.crates.io", "static.crates.io"},
 	OfflineEnv:       []string{"CARGO_NET_OFFLINE=true"},
 }
