@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/runner"
@@ -27,7 +27,7 @@ func WriteCommands(w io.Writer, r *report.Report) error {
 
 	for _, note := range r.Alerts() {
 		level := "warning"
-		if slices.Equal(note.Items, r.Incomplete) || slices.Equal(note.Items, r.FailingTests) {
+		if note.Fails {
 			level = "error"
 		}
 		write(level, message(strings.Split(strings.Join(note.Items, "\n"), "\n")), titled(note.Heading))
@@ -59,7 +59,15 @@ func titled(title string) runner.Property {
 }
 
 func (a Annotation) properties() []runner.Property {
-	properties := []runner.Property{{Name: "file", Value: a.File}}
+	file := a.File
+	// The runner needs the exact name, but one that could steer a terminal is spelled out. Line ends are escaped later.
+	steers := func(r rune) bool {
+		return r != '\r' && r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control)
+	}
+	if strings.ContainsFunc(file, steers) {
+		file = report.Visible(file)
+	}
+	properties := []runner.Property{{Name: "file", Value: file}}
 	number := func(name string, n int) {
 		if n > 0 {
 			properties = append(properties, runner.Property{Name: name, Value: strconv.Itoa(n)})

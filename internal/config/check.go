@@ -14,7 +14,7 @@ import (
 )
 
 // Gating lists what score.fail_on may name. The other outcomes are good news, or already make a run incomplete.
-var Gating = []string{"survived", "no_coverage", "timeout", "crashed", "nondeterministic", "weakened"}
+var Gating = []string{"survived", "no_coverage", "timeout", "crashed", "nondeterministic", "weakened", "unmeasured"}
 
 // mostWorkers bounds a slip of the keyboard: each worker gets a copy of the project.
 const mostWorkers = 1024

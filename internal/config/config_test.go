@@ -175,3 +175,24 @@ func FuzzAFileIsSoundOrItsFaultIsPlaced(f *testing.F) {
 		}
 	})
 }
+
+func TestAPullRequestMayConfineItsTestsAndMayNotFreeThem(t *testing.T) {
+	confined, free := mustLoad(t, "run.confine = true"), config.Default()
+	if merged, changed := config.Guard(confined, free, nil); !merged.Run.Confine || changed[0] != "run.confine: true -> false (ignored until merged)" {
+		t.Errorf("turned off: %v, %q", merged.Run.Confine, changed)
+	}
+	if merged, _ := config.Guard(free, confined, nil); !merged.Run.Confine {
+		t.Error("it could not be turned on")
+	}
+}
+
+func TestSourceIsWhatAWorkerOrADriverTakesAndIsNotExcluded(t *testing.T) {
+	c := mustLoad(t, `run.exclude = ["gen"]
+workers.lua = {command = ["w"], extensions = [".lua"]}
+foreign.other = {command = "c", report = "r", files = ["src/*.q"]}`)
+	for file, want := range map[string]bool{"a.toy": true, "a.lua": true, "src/a.q": true, "a.q": false, "gen/a.toy": false, "a.md": false} {
+		if c.IsSource(file, []language.Language{{Extensions: []string{".toy"}}}) != want {
+			t.Errorf("%s: want %t", file, want)
+		}
+	}
+}

@@ -21,6 +21,8 @@ func Guard(base, head Config, languages []language.Language) (merged Config, cha
 	merged.Run.TimeoutFloorMS = head.Run.TimeoutFloorMS
 	merged.Run.MemoryLimitMB = head.Run.MemoryLimitMB
 	merged.Run.Setup, merged.Run.SetupDir = head.Run.Setup, head.Run.SetupDir
+	// A pull request may confine its tests, but may not free them.
+	merged.Run.Confine = base.Run.Confine || head.Run.Confine
 
 	merged.Languages = nil
 	for _, l := range languages {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 )
 
@@ -32,23 +31,27 @@ type Brief struct {
 
 // Summary ends the agent format.
 type Summary struct {
-	Type         string          `json:"type"`
-	Verdict      string          `json:"verdict"`
-	Counts       map[Outcome]int `json:"counts"`
-	Score        *float64        `json:"score"`
-	FailingTests []string        `json:"failing_tests"`
-	FlakyTests   []string        `json:"flaky_tests,omitempty"`
-	Skipped      []Skipped       `json:"skipped,omitempty"`
-	Warnings     []string        `json:"warnings,omitempty"`
-	Incomplete   []string        `json:"incomplete,omitempty"`
-	Complete     bool            `json:"complete"`
-	Exit         int             `json:"exit"`
+	Type              string              `json:"type"`
+	Verdict           string              `json:"verdict"`
+	Counts            map[Outcome]int     `json:"counts"`
+	Score             *float64            `json:"score"`
+	FailingTests      []string            `json:"failing_tests"`
+	FlakyTests        []string            `json:"flaky_tests,omitempty"`
+	Skipped           []Skipped           `json:"skipped,omitempty"`
+	Unmeasured        []Unmeasured        `json:"unmeasured,omitempty" jsonschema:"source in scope that got no verdict, with the setting that would measure it"`
+	UnmeasuredLeftOut int                 `json:"unmeasured_left_out,omitempty" jsonschema:"how many more entries the JSON report has"`
+	LackingSpells     map[string][]string `json:"lacking_spells,omitempty" jsonschema:"by language, the kinds of defect that kalku cannot make in it"`
+	Base              string              `json:"base,omitempty" jsonschema:"the commit that the changed lines were found against"`
+	BaseRef           string              `json:"base_ref,omitempty"`
+	Warnings          []string            `json:"warnings,omitempty"`
+	Incomplete        []string            `json:"incomplete,omitempty"`
+	Complete          bool                `json:"complete"`
+	Exit              int                 `json:"exit"`
 }
 
 // WriteAgent writes one line of JSON for each finding, then one for the summary.
 func WriteAgent(w io.Writer, r *Report) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
+	encoder := NewEncoder(w)
 	for _, brief := range r.Briefs() {
 		if err := encoder.Encode(brief); err != nil {
 			return err
@@ -103,9 +106,13 @@ func (e excerpts) brief(w Wekufe) Brief {
 
 // Summary is the verdict and what it rests on.
 func (r *Report) Summary() Summary {
+	const maxUnmeasured = 100
+	shown := min(len(r.Unmeasured), maxUnmeasured)
 	return Summary{
 		Type: "summary", Verdict: r.Headline(), Counts: r.Counts, Score: r.Score,
 		FailingTests: r.FailingTests, FlakyTests: r.FlakyTests, Skipped: r.Skipped, Warnings: r.Warnings,
+		Unmeasured: r.Unmeasured[:shown], UnmeasuredLeftOut: len(r.Unmeasured) - shown, LackingSpells: r.LackingSpells,
+		Base: r.Scope.Base, BaseRef: r.Scope.BaseRef,
 		Incomplete: r.Incomplete, Complete: r.Complete, Exit: r.Exit,
 	}
 }

@@ -33,6 +33,10 @@ func (r *Report) Conclude() {
 	r.Wekufe, r.FailingTests, r.Skipped = orEmpty(r.Wekufe), orEmpty(r.FailingTests), orEmpty(r.Skipped)
 	r.Gate.FailOn, r.Unmeasured = orEmpty(r.Gate.FailOn), orEmpty(r.Unmeasured)
 	slices.SortFunc(r.Wekufe, mostTellingFirst)
+	slices.SortStableFunc(r.Unmeasured, byFileAndLine)
+	for i := range r.Unmeasured {
+		r.Unmeasured[i].Lines = orEmpty(r.Unmeasured[i].Lines)
+	}
 
 	r.Counts = map[Outcome]int{}
 	for _, meaning := range Outcomes {
@@ -50,12 +54,12 @@ func (r *Report) Conclude() {
 		r.Score = new(float64(r.Counts[Killed]) / float64(judged))
 	}
 
-	r.Incomplete = r.unmeasured()
+	r.Incomplete = r.whyIncomplete()
 	r.Complete = len(r.Incomplete) == 0
 	switch {
 	case !r.Complete:
 		r.Exit = ExitUnmeasured
-	case r.BelowThreshold(), r.BelowRatchet(), slices.ContainsFunc(r.Wekufe, r.Gate.Blocks):
+	case r.BelowThreshold(), r.BelowRatchet(), r.UnmeasuredGates(), slices.ContainsFunc(r.Wekufe, r.Gate.Blocks):
 		r.Exit = ExitGated
 	default:
 		r.Exit = ExitPass
@@ -76,16 +80,17 @@ func (g Gate) Blocks(w Wekufe) bool {
 }
 
 // BelowThreshold reports whether the score fails the threshold. A shard's score is only a part, and never does.
-func (r *Report) BelowThreshold() bool { return r.below(r.Gate.Threshold) }
-
-// BelowRatchet reports whether a whole run scores below the recorded score.
-func (r *Report) BelowRatchet() bool { return r.Scope.Kind == ScopeAll && r.below(r.Gate.Ratchet) }
-
-func (r *Report) below(least *float64) bool {
-	return least != nil && r.Score != nil && r.Scope.Shard.Count <= 1 && *r.Score < *least
+func (r *Report) BelowThreshold() bool {
+	return r.Gate.Threshold != nil && r.Score != nil && r.Scope.Shard.Count <= 1 && *r.Score < *r.Gate.Threshold
 }
 
-func (r *Report) unmeasured() []string {
+// BelowRatchet reports whether a whole run scores below the recorded score.
+// No score counts as 0: the tests catch nothing, as when they have all been deleted.
+func (r *Report) BelowRatchet() bool {
+	return r.Gate.Ratchet != nil && r.Scope.Kind == ScopeAll && r.Scope.Shard.Count <= 1 && *cmp.Or(r.Score, new(0.0)) < *r.Gate.Ratchet
+}
+
+func (r *Report) whyIncomplete() []string {
 	reasons := slices.Clone(r.Errors)
 	if n := len(r.FailingTests); n > 0 {
 		reasons = append(reasons, fmt.Sprintf("%s with no change made; fix or skip, then run again", Count(n, "test fails", "tests fail")))
@@ -97,7 +102,12 @@ func (r *Report) unmeasured() []string {
 		reasons = append(reasons, fmt.Sprintf("kalku failed to try %s", Count(n, "change", "changes")))
 	}
 	if n := r.Counts[NotRun]; n > 0 && !r.Gate.AllowPartial {
-		reasons = append(reasons, fmt.Sprintf("%s not tried; raise --limit or --budget, or pass --allow-partial", Count(n, "change was", "changes were")))
+		reason := Count(n, "change was", "changes were") + " not tried"
+		// After an error or a signal, a higher limit would not have helped.
+		if len(r.Errors) == 0 {
+			reason += "; raise --limit or --budget, or pass --allow-partial"
+		}
+		reasons = append(reasons, reason)
 	}
 	if broken, casts := r.Counts[Crashed]+r.Counts[CompileError], r.Casts(); casts >= fewestToDistrust && 2*broken > casts {
 		reasons = append(reasons, fmt.Sprintf("%d of the %d changes tried crashed or did not compile", broken, casts))

@@ -77,7 +77,7 @@ func WriteHTML(w io.Writer, r *Report) error {
 	if err != nil {
 		return err
 	}
-	return layout.Execute(w, page{r, tallyOf("", r.Wekufe).Shares, folders})
+	return layout.Execute(VisibleWriter(w), page{r, tallyOf("", r.Wekufe).Shares, folders})
 }
 
 func (r *Report) folders() ([]folder, error) {

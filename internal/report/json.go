@@ -13,9 +13,15 @@ import (
 // WriteJSON writes the whole report; Read takes it back.
 func WriteJSON(w io.Writer, r *Report) error { return writeIndented(w, r) }
 
-func writeIndented(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+// NewEncoder writes JSON that is safe to print: it also escapes the invisible characters that JSON allows in a string.
+func NewEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(VisibleWriter(w))
 	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+func writeIndented(w io.Writer, value any) error {
+	encoder := NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

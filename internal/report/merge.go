@@ -12,11 +12,32 @@ import (
 
 // Merge joins the reports of every shard of one run into the report of the whole.
 func Merge(shards []*Report) (*Report, error) {
+	whole, err := merge(shards)
+	if err == nil {
+		return whole, nil
+	}
+	// A shard that failed is the likely cause of any mismatch, so its own error comes first.
+	for _, r := range shards {
+		switch shard := r.Scope.Shard; {
+		case len(r.Errors) == 0:
+		case shard.Count == 0:
+			return nil, fmt.Errorf("one of the runs could not start: %s", r.Errors[0])
+		default:
+			return nil, fmt.Errorf("shard %d/%d failed: %s\nalso, %w", shard.Index, shard.Count, r.Errors[0], err)
+		}
+	}
+	return nil, err
+}
+
+func merge(shards []*Report) (*Report, error) {
 	if err := checkShards(shards); err != nil {
 		return nil, err
 	}
-	whole := &Report{Scope: shards[0].Scope, Gate: shards[0].Gate, Loosened: shards[0].Loosened, Noise: map[string]int{}, Sources: map[string]string{}}
-	whole.Scope.Shard = Shard{}
+	whole := &Report{
+		Scope: shards[0].Scope, Gate: shards[0].Gate, Loosened: shards[0].Loosened,
+		Noise: map[string]int{}, Sources: map[string]string{}, LackingSpells: map[string][]string{},
+	}
+	whole.Scope.Shard, whole.Scope.Plan = Shard{}, ""
 	seen := map[string]bool{}
 	for _, shard := range slices.SortedFunc(slices.Values(shards), func(a, b *Report) int { return a.Scope.Shard.Index - b.Scope.Shard.Index }) {
 		for file, source := range shard.Sources {
@@ -31,6 +52,9 @@ func Merge(shards []*Report) (*Report, error) {
 			seen[w.ID] = true
 		}
 		whole.absorb(shard)
+	}
+	if err := checkPlans(shards); err != nil {
+		return nil, err
 	}
 	if len(whole.Wekufe) > 0 {
 		whole.Empty = ""
@@ -47,8 +71,6 @@ func checkShards(shards []*Report) error {
 	for _, r := range shards {
 		shard := r.Scope.Shard
 		switch {
-		case shard.Count == 0 && len(r.Errors) > 0:
-			return fmt.Errorf("one of the runs could not start: %s", r.Errors[0])
 		case shard.Index < 1 || shard.Index > shard.Count:
 			return errors.New("one of the reports is not a shard's; merge takes those of kalku run --shard I/N")
 		case shard.Count != first.Scope.Shard.Count:
@@ -76,6 +98,18 @@ func checkShards(shards []*Report) error {
 	return nil
 }
 
+// checkPlans passes over a report without a plan, which an earlier kalku wrote.
+func checkPlans(shards []*Report) error {
+	planned := slices.DeleteFunc(slices.Clone(shards), func(r *Report) bool { return r.Scope.Plan == "" })
+	for _, r := range planned {
+		if first := planned[0].Scope; r.Scope.Plan != first.Plan {
+			return fmt.Errorf("shards %d/%d and %d/%d divided different sets of changes between them, so some may have been tried by neither; "+
+				"run them all on the same files, with the same flags and settings", first.Shard.Index, first.Shard.Count, r.Scope.Shard.Index, r.Scope.Shard.Count)
+		}
+	}
+	return nil
+}
+
 func (s Scope) commits() string {
 	return strings.TrimPrefix(fmt.Sprintf("%.12s..%.12s", s.Base, cmp.Or(s.Head, "none")), "..")
 }
@@ -87,6 +121,10 @@ func (r *Report) absorb(shard *Report) {
 	r.FailingTests = union(r.FailingTests, shard.FailingTests)
 	r.FlakyTests = union(r.FlakyTests, shard.FlakyTests)
 	r.Skipped = union(r.Skipped, shard.Skipped)
+	r.Unmeasured = unionBy(r.Unmeasured, shard.Unmeasured, func(u Unmeasured) string { return fmt.Sprintf("%#v", u) })
+	for name, spells := range shard.LackingSpells {
+		r.LackingSpells[name] = union(r.LackingSpells[name], spells)
+	}
 	r.Projects = union(r.Projects, shard.Projects)
 	r.Warnings = union(r.Warnings, shard.Warnings)
 	r.Errors = union(r.Errors, shard.Errors)
@@ -100,10 +138,14 @@ func (r *Report) absorb(shard *Report) {
 }
 
 func union[T comparable](list, more []T) []T {
-	seen := map[T]bool{}
+	return unionBy(list, more, func(item T) T { return item })
+}
+
+func unionBy[T any, Key comparable](list, more []T, key func(T) Key) []T {
+	seen := map[Key]bool{}
 	return slices.DeleteFunc(append(list, more...), func(item T) bool {
-		again := seen[item]
-		seen[item] = true
+		again := seen[key(item)]
+		seen[key(item)] = true
 		return again
 	})
 }

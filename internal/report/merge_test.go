@@ -13,6 +13,10 @@ func shards(count int) []*report.Report {
 	for i := range parts {
 		parts[i] = sample()
 		parts[i].Wekufe, parts[i].SlowPath = nil, 0
+		// Every third is as an earlier kalku wrote it.
+		if i%3 != 1 {
+			parts[i].Scope.Plan = "same"
+		}
 		parts[i].Scope.Shard = report.Shard{Index: count - i, Count: count}
 	}
 	parts[0].SlowPath = sample().SlowPath
@@ -36,20 +40,25 @@ func TestMergedShardsEqualTheWhole(t *testing.T) {
 
 func TestShardsThatAreNotOfOneRunAreRefused(t *testing.T) {
 	for want, spoil := range map[string]func(last *report.Report){
-		"shard 2/3 is given twice":              func(r *report.Report) { r.Scope.Shard.Index = 2 },
-		"in 3 parts and of one in 4":            func(r *report.Report) { r.Scope.Shard.Count = 4 },
-		"different commits, none and abc":       func(r *report.Report) { r.Scope.Head = "abc" },
-		"different commits, none and abc..none": func(r *report.Report) { r.Scope.Base = "abc" },
-		"differ in scope":                       func(r *report.Report) { r.Scope.Kind = report.ScopePaths },
-		"the same flags":                        func(r *report.Report) { r.Scope.Paths = []string{"shop"} },
-		"is not a shard's":                      func(r *report.Report) { r.Scope.Shard.Index = 4 },
-		"differ in scope or gate":               func(r *report.Report) { r.Gate.Threshold = new(0.5) },
-		"different versions of shop/gate.go":    func(r *report.Report) { r.Sources["shop/gate.go"] = "edited" },
-		"two shards tried":                      func(r *report.Report) { r.Wekufe = sample().Wekufe },
-		"could not start: cart":                 func(r *report.Report) { r.Scope = report.Scope{} },
-		"not a shard's":                         func(r *report.Report) { *r = *concluded() },
+		"shard 2/3 is given twice":                    func(r *report.Report) { r.Scope.Shard.Index = 2 },
+		"in 3 parts and of one in 4":                  func(r *report.Report) { r.Scope.Shard.Count = 4 },
+		"different commits, none and abc":             func(r *report.Report) { r.Scope.Head = "abc" },
+		"different commits, none and abc..none":       func(r *report.Report) { r.Scope.Base = "abc" },
+		"differ in scope":                             func(r *report.Report) { r.Scope.Kind = report.ScopePaths },
+		"the same flags":                              func(r *report.Report) { r.Scope.Paths = []string{"shop"} },
+		"is not a shard's":                            func(r *report.Report) { r.Scope.Shard.Index = 4 },
+		"differ in scope or gate":                     func(r *report.Report) { r.Gate.Threshold = new(0.5) },
+		"different versions of shop/gate.go":          func(r *report.Report) { r.Sources["shop/gate.go"] = "edited" },
+		"two shards tried":                            func(r *report.Report) { r.Wekufe = sample().Wekufe },
+		"could not start: cart":                       func(r *report.Report) { r.Scope, r.Errors = report.Scope{}, []string{"cart"} },
+		"3/3 and 1/3 divided different sets":          func(r *report.Report) { r.Scope.Plan = "other" },
+		"shard 1/3 failed: no compiler\nalso, shards": func(r *report.Report) { r.Scope.Plan, r.Errors = "other", []string{"no compiler"} },
+		"not a shard's":                               func(r *report.Report) { *r = *concluded() },
 	} {
 		parts := shards(3)
+		for _, part := range parts {
+			part.Errors = nil
+		}
 		spoil(parts[2])
 		if _, err := report.Merge(parts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

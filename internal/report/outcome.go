@@ -31,7 +31,7 @@ var Outcomes = []Meaning{
 	{Crashed, "the process died with no test failing, or passed the memory ceiling"},
 	{Nondeterministic, "repeated casts disagree, or the failing test is flaky"},
 	{Error, "kalku's own machinery failed, also on a second try"},
-	{NotRun, "--limit or --budget ended the run first"},
+	{NotRun, "--limit, --budget or a signal ended the run first"},
 	{CompileError, "the changed source does not compile"},
 	{Equivalent, "declared in .kalku/equivalent, or compiles to identical code"},
 	{Killed, "a named test fails, and passes without the change"},

@@ -78,6 +78,8 @@ func sample() *report.Report {
 	)
 	r.FailingTests, r.FlakyTests = []string{"TestBroken"}, []string{"TestFlaky"}
 	r.Skipped = []report.Skipped{{File: "api.pb.go", Reason: report.SkipGenerated}}
+	r.Unmeasured = []report.Unmeasured{{File: "shop/pay.go", Lines: [][2]int{{3, 9}}, Reason: "not built here: tag pay", Fix: "add pay to go.tags"}}
+	r.LackingSpells = map[string][]string{"go": {"await"}}
 	r.Noise, r.SlowPath = map[string]int{"logging": 3, "message": 1}, 2
 	r.Projects = []report.Project{{Language: "go", Dir: ".", Toolchain: "go1.26"}}
 	r.Loosened = report.Loosened{Waivers: []string{"a waiver"}, Generated: []string{"api.pb.go"}, Settings: []string{"run.setup: '' -> 'make' (in effect)"}}
@@ -142,6 +144,7 @@ func hostile(text string) *report.Report {
 	r.FailingTests, r.FlakyTests, r.Warnings, r.Errors = list, list, list, list
 	r.Loosened = report.Loosened{Waivers: list, Generated: list, Settings: list}
 	r.Skipped, r.Noise = []report.Skipped{{File: text, Reason: text}}, map[string]int{text: 1}
+	r.Unmeasured, r.LackingSpells = []report.Unmeasured{{File: text + ".kt", Reason: text, Fix: text}}, map[string][]string{text: {text}}
 	r.Projects = []report.Project{{Language: text, Dir: text, Toolchain: text}}
 	r.Conclude()
 	return r

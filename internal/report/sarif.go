@@ -20,9 +20,8 @@ func WriteSARIF(w io.Writer, r *Report) error {
 	notify := func(level, text string) {
 		notifications = append(notifications, object{"level": level, "message": sarifMessage(text)})
 	}
-	level := map[bool]string{true: "warning", false: "error"}[r.Complete]
 	for _, note := range r.Alerts() {
-		notify(level, note.Heading+":\n"+strings.Join(note.Items, "\n"))
+		notify(sarifLevel(note.Fails || !r.Complete), note.Heading+":\n"+strings.Join(note.Items, "\n"))
 	}
 	if over := len(results) - mostSARIFResults; over > 0 {
 		results = results[:mostSARIFResults]
@@ -36,7 +35,7 @@ func WriteSARIF(w io.Writer, r *Report) error {
 			"columnKind":  "unicodeCodePoints",
 			"results":     results,
 			"invocations": []object{{"executionSuccessful": r.Complete, "exitCode": r.Exit, "toolExecutionNotifications": notifications}},
-			"properties":  object{"verdict": r.Headline(), "score": r.Score, "counts": r.Counts},
+			"properties":  object{"verdict": r.Headline(), "score": r.Score, "counts": r.Counts, "scope": r.Scope, "unmeasured": r.Unmeasured},
 		}},
 	})
 }
@@ -56,20 +55,22 @@ func sarifRules() []object {
 			rules = append(rules, rule(kind.outcome, kind.heading))
 		}
 	}
-	return rules
+	return append(rules, object{
+		"id":               FailOnUnmeasured,
+		"shortDescription": object{"text": unmeasuredHeading},
+		"fullDescription":  object{"text": Introduction + " Here it could make none."},
+		"help":             object{"text": "The message gives the reason, and the setting that would measure the code if there is one."},
+	})
 }
 
 func sarifResults(r *Report) []object {
 	results := []object{}
 	add := func(w Wekufe, region object, text string) {
 		results = append(results, object{
-			"ruleId":  w.Outcome,
-			"level":   map[bool]string{true: "error", false: "warning"}[r.Gate.Blocks(w)],
-			"message": sarifMessage(text),
-			"locations": []object{{"physicalLocation": object{
-				"artifactLocation": object{"uri": (&url.URL{Path: w.PlaceFile()}).String(), "uriBaseId": "%SRCROOT%"},
-				"region":           region,
-			}}},
+			"ruleId":    w.Outcome,
+			"level":     sarifLevel(r.Gate.Blocks(w)),
+			"message":   sarifMessage(text),
+			"locations": sarifLocations(w.PlaceFile(), region),
 			// GitHub follows an alert from commit to commit by this key alone.
 			"partialFingerprints": object{"primaryLocationLineHash": w.ID},
 		})
@@ -93,10 +94,42 @@ func sarifResults(r *Report) []object {
 	for _, w := range r.OtherBlockers() {
 		exact(w, "With it, "+Outcomes[outcomeRank(w.Outcome)].When+".")
 	}
+	// Unless it gates, unmeasured source is only a notification, and opens no alert.
+	if r.UnmeasuredGates() {
+		results = append(results, each(r.Unmeasured, sarifUnmeasured)...)
+	}
 	return results
+}
+
+func sarifUnmeasured(u Unmeasured) object {
+	region := object{"startLine": 1}
+	if len(u.Lines) > 0 {
+		region = object{"startLine": u.Lines[0][0], "endLine": u.Lines[0][1]}
+	}
+	return object{
+		"ruleId": FailOnUnmeasured, "level": sarifLevel(true),
+		"message":   sarifMessage("Not measured: " + u.place() + ": " + u.explanation()),
+		"locations": sarifLocations(u.File, region),
+	}
+}
+
+func sarifLocations(file string, region object) []object {
+	return []object{{"physicalLocation": object{
+		"artifactLocation": object{"uri": (&url.URL{Path: file}).String(), "uriBaseId": "%SRCROOT%"},
+		"region":           region,
+	}}}
+}
+
+func sarifLevel(fails bool) string {
+	if fails {
+		return "error"
+	}
+	return "warning"
 }
 
 // sarifEscapes keeps source text from being read as SARIF's links and placeholders.
 var sarifEscapes = strings.NewReplacer("](", `]\u0028`, "{", "{{", "}", "}}")
 
-func sarifMessage(text string) object { return object{"text": sarifEscapes.Replace(text)} }
+func sarifMessage(text string) object {
+	return object{"text": sarifEscapes.Replace(VisibleLines(text))}
+}

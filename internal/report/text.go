@@ -2,22 +2,42 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // Visible spells out the characters that could move a cursor, start a line, hide text or reorder it.
 func Visible(text string) string {
 	var visible strings.Builder
 	for _, r := range text {
-		if r == '\t' || r > 0xffff || unicode.IsGraphic(r) {
+		// Past U+FFFF, a character that Go does not know is most likely a new emoji.
+		if r == '\t' || unicode.IsGraphic(r) || (r > 0xffff && !unicode.Is(unicode.Cf, r)) {
 			visible.WriteRune(r)
-		} else {
-			fmt.Fprintf(&visible, `\u%04x`, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&visible, `\u%04x`, unit)
 		}
 	}
 	return visible.String()
+}
+
+// VisibleLines is Visible for text of several lines.
+func VisibleLines(text string) string { return strings.Join(each(splitLines(text), Visible), "\n") }
+
+// VisibleWriter applies VisibleLines to all that is written. No write may end inside a character.
+func VisibleWriter(w io.Writer) io.Writer { return visibleWriter{w} }
+
+type visibleWriter struct{ to io.Writer }
+
+func (w visibleWriter) Write(text []byte) (int, error) {
+	if _, err := io.WriteString(w.to, VisibleLines(string(text))); err != nil {
+		return 0, err
+	}
+	return len(text), nil
 }
 
 // commandStart matches what GitHub's runner would take for a workflow command in a line of a log.

@@ -104,7 +104,7 @@ func TestAWaiverCopiedFromTheScreenNamesItsSite(t *testing.T) {
 
 func TestEscapesAreAsFewAsWillDo(t *testing.T) {
 	for _, c := range [][2]string{
-		{report.Visible("a\tb\U000e0001\uffff\x00"), "a\tb\U000e0001\\uffff\\u0000"},
+		{report.Visible("a\tb\U000e0001\uffff\x00"), "a\tb\\udb40\\udc01\\uffff\\u0000"},
 		{report.LogLine(" ::a ::b ##[c"), ` :\u003aa ::b ##\u005bc`},
 		{report.MarkdownText("a :b_c: www.d @e *"), `a :&#8288;b\_c:&#8288; www&#8288;.d \@&#8288;e \*`},
 		{report.MarkdownText("1. a"), "1&#8288;. a"},

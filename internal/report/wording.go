@@ -34,36 +34,52 @@ var unscored = []struct {
 	{Crashed, "Changes that crashed the test process (not scored)", "crashed"},
 	{Nondeterministic, "Changes whose result varied (not scored)", "gave varying results"},
 	{Error, "Changes that kalku failed to try", "could not be tried"},
-	{NotRun, "", "not tried within the limit or budget"},
+	{NotRun, "", "not tried"},
 	{CompileError, "Changes that did not compile (not scored)", "did not compile"},
 	{Equivalent, "", "equivalent to the original"},
 }
 
 // Headline is the verdict in one line of plain text.
 func (r *Report) Headline() string {
-	gaps := r.gaps()
+	gaps, unmeasured := r.gaps(), unmeasuredClause(r.Unmeasured)
+	details := prefixed("; ", gaps) + prefixed("; ", unmeasured)
 	switch {
 	case !r.Complete && len(r.Wekufe) == 0:
 		return "Could not measure"
 	case !r.Complete:
 		return "Could not measure everything"
-	case len(r.Wekufe) == 0 && r.Empty != "":
-		return "Nothing to mutate: " + strings.TrimSuffix(oneLine(r.Empty), ".")
-	case len(r.Wekufe) == 0:
-		return "Nothing to mutate"
 	case r.BelowThreshold():
-		return "Failed: the score is below the threshold of " + Percent(*r.Gate.Threshold) + prefixed("; ", gaps)
+		return "Failed: the score is below the threshold of " + Percent(*r.Gate.Threshold) + details
+	case r.BelowRatchet() && r.Score == nil:
+		return "Failed: the tests caught nothing, so there is no score to match the recorded " + Percent(*r.Gate.Ratchet) + details
 	case r.BelowRatchet():
-		return "Failed: the score is below the recorded " + Percent(*r.Gate.Ratchet) + prefixed("; ", gaps)
+		return "Failed: the score is below the recorded " + Percent(*r.Gate.Ratchet) + details
 	case r.Exit == ExitGated:
-		return "Failed: " + gaps
+		return "Failed: " + strings.TrimPrefix(details, "; ")
+	case len(r.Wekufe) == 0 && unmeasured != "":
+		return "Passed with no change tried: " + unmeasured
+	case len(r.Wekufe) == 0:
+		return "Nothing to mutate" + prefixed(": ", strings.TrimSuffix(oneLine(r.Empty), "."))
 	case gaps != "":
-		return "Passed, with advice: " + gaps
+		return "Passed, with advice: " + strings.TrimPrefix(details, "; ")
+	case unmeasured != "":
+		return "Passed, but " + unmeasured
 	case r.Counts[Killed] == len(r.Wekufe):
 		return "Passed: the tests noticed every change"
 	default:
 		return "Passed"
 	}
+}
+
+// Comparison says which base the changed lines were found against. It is empty for a run that has none.
+func (s Scope) Comparison() string {
+	switch {
+	case s.Base == "":
+		return ""
+	case s.BaseRef == "" || strings.HasPrefix(s.Base, s.BaseRef):
+		return fmt.Sprintf("compared with commit %.12s", s.Base)
+	}
+	return fmt.Sprintf("compared with %s, from the merge base %.12s", s.BaseRef, s.Base)
 }
 
 func (r *Report) gaps() string {
@@ -126,29 +142,41 @@ type Note struct {
 	Items   []string
 	// Verbatim items are names or lines that a reader may copy.
 	Verbatim bool
+	// Fails marks a note that keeps the run from passing.
+	Fails bool
 }
 
-// Alerts are the notes that no reader should miss: why the run is incomplete, and what loosens the gate.
+// Alerts are the notes that no reader should miss: why the run is incomplete, what loosens the gate, and what was not measured.
 func (r *Report) Alerts() []Note {
 	return withItems([]Note{
-		{"Why the run is incomplete", r.Incomplete, false},
-		{"Tests that already fail", r.FailingTests, true},
-		{"Flaky tests, which judged nothing", r.FlakyTests, true},
-		{"Waivers that this pull request adds", r.Loosened.Waivers, true},
-		{"Files that this pull request marks as generated", r.Loosened.Generated, true},
-		{"Settings that this pull request changes", r.Loosened.Settings, true},
-		{"Warnings", r.Warnings, false},
+		{Heading: "Why the run is incomplete", Items: r.Incomplete, Fails: true},
+		{Heading: "Tests that already fail", Items: r.FailingTests, Verbatim: true, Fails: true},
+		{Heading: "Flaky tests, which judged nothing", Items: r.FlakyTests, Verbatim: true},
+		{Heading: "Waivers that this pull request adds", Items: r.Loosened.Waivers, Verbatim: true},
+		{Heading: "Files that this pull request marks as generated", Items: r.Loosened.Generated, Verbatim: true},
+		{Heading: "Settings that this pull request changes", Items: r.Loosened.Settings, Verbatim: true},
+		{Heading: "Warnings", Items: r.Warnings},
+		{Heading: unmeasuredHeading, Items: unmeasuredItems(r.Unmeasured), Fails: r.UnmeasuredGates()},
 	})
 }
 
 // Background is the notes on what was left out, and on how the run went.
 func (r *Report) Background() []Note {
 	var skipped, run []string
+	alerted := unmeasuredFiles(r.Unmeasured)
 	for _, s := range r.Skipped {
-		skipped = append(skipped, s.File+": "+s.Reason)
+		if !alerted[s.File] {
+			skipped = append(skipped, s.File+": "+s.Reason)
+		}
+	}
+	if comparison := r.Scope.Comparison(); comparison != "" && r.Scope.Kind == ScopeDiff {
+		run = append(run, comparison)
 	}
 	for _, p := range r.Projects {
 		run = append(run, fmt.Sprintf("%s project in %s%s", p.Language, folderName(p.Dir), prefixed(": ", p.Toolchain)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.LackingSpells)) {
+		run = append(run, fmt.Sprintf("kinds of defect that kalku cannot make in %s: %s", name, strings.Join(r.LackingSpells[name], ", ")))
 	}
 	var noise []string
 	for _, rule := range slices.Sorted(maps.Keys(r.Noise)) {
@@ -163,7 +191,7 @@ func (r *Report) Background() []Note {
 	if r.SlowPath > 0 {
 		run = append(run, Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
 	}
-	return withItems([]Note{{"Skipped files", skipped, false}, {"About this run", run, false}})
+	return withItems([]Note{{Heading: "Skipped files", Items: skipped}, {Heading: "About this run", Items: run}})
 }
 
 func (r *Report) accepted() []Wekufe {

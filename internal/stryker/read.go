@@ -1,9 +1,11 @@
 package stryker
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf16"
 
@@ -25,15 +27,18 @@ var outcomes = map[string]report.Outcome{
 }
 
 // Read reads another framework's report.
-func Read(content []byte) (*Document, error) {
+func Read(content []byte) (*Document, error) { return Decode(bytes.NewReader(content)) }
+
+// Decode is Read for a stream. It stops at the first byte that is not JSON.
+func Decode(from io.Reader) (*Document, error) {
 	const fix = "give it the report in mutation-testing-report-schema, which Stryker's json reporter writes"
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return nil, err
-	}
+	decoder := json.NewDecoder(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
 	var d Document
-	if err := json.Unmarshal(content, &d); err != nil {
+	if err := decoder.Decode(&d); err != nil {
 		return nil, fmt.Errorf("it is cut short or of another format (%w); %s", err, fix)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more follows the report; " + fix)
 	}
 	major, _, _ := strings.Cut(d.SchemaVersion, ".")
 	switch {

@@ -19,8 +19,8 @@ var statuses = map[report.Outcome]string{
 	report.Crashed: "RuntimeError", report.Nondeterministic: "RuntimeError", report.Error: "RuntimeError",
 }
 
-// Write writes a report in the schema. What the schema has no place for, the verdict
-// and the tests that already fail, is under config.kalku.
+// Write writes a report in the schema. What the schema has no place for, such as the verdict,
+// the tests that already fail and unmeasured source, is under config.kalku.
 func Write(to io.Writer, r *report.Report) error {
 	document := Document{
 		SchemaVersion: "2",
@@ -54,7 +54,7 @@ func Write(to io.Writer, r *report.Report) error {
 		}
 		document.TestFiles = map[string]TestFile{"": unfiled}
 	}
-	encoder := json.NewEncoder(to)
+	encoder := json.NewEncoder(report.VisibleWriter(to))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }

@@ -1,0 +1,42 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kalku/action/internal/language"
+)
+
+// Excludes reports whether run.exclude takes in a file, given from the root. A glob that names a folder takes in all below it.
+func (r Run) Excludes(file string) bool {
+	return slices.ContainsFunc(r.Exclude, func(glob string) bool {
+		glob = path.Clean(glob)
+		return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+	})
+}
+
+// IsSource reports whether a run with these settings would have to account for a change to a file, given from the root.
+func (c Config) IsSource(file string, languages []language.Language) bool {
+	if c.Run.Excludes(file) {
+		return false
+	}
+	var extensions []string
+	for _, l := range languages {
+		extensions = append(extensions, l.Extensions...)
+	}
+	for _, worker := range c.Workers {
+		extensions = append(extensions, worker.Extensions...)
+	}
+	for _, driver := range c.Foreign {
+		below, inside := strings.CutPrefix(file, driver.Dir+"/")
+		if (inside || path.Clean(driver.Dir) == ".") && slices.ContainsFunc(driver.Files, func(glob string) bool {
+			return doublestar.MatchUnvalidated(path.Clean(glob), below)
+		}) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(extensions, func(extension string) bool { return strings.HasSuffix(file, extension) })
+}
