@@ -39,9 +39,7 @@ func changedLines(edits []*edit) Scope {
 	byExtension := map[string][]*comparison{}
 	for _, e := range edits {
 		extension := path.Ext(e.path())
-		// A file that a rename turns into source has never been tried.
-		converted := e.oldPath != "" && path.Ext(e.oldPath) != extension
-		if converted || (e.whole && e.after == nil) {
+		if e.converted() || (e.whole && e.after == nil) {
 			scope[e.newPath] = Lines{Whole: true}
 		} else if e.whole || len(e.hunks) > 0 {
 			byExtension[extension] = append(byExtension[extension], compare(e, syntaxes[extension]))

@@ -43,6 +43,9 @@ func (e *edit) path() string {
 	return e.newPath
 }
 
+// converted reports whether a rename changed the file's extension. If that made it source, none of it has ever been tried.
+func (e *edit) converted() bool { return e.oldPath != "" && path.Ext(e.oldPath) != path.Ext(e.path()) }
+
 // diffWithDisk uses plumbing, because git diff would refresh the user's index.
 func (r *Repo) diffWithDisk(ctx context.Context, commit string) ([]*edit, error) {
 	return r.diff(ctx, r.store.WithEnv("GIT_WORK_TREE="+r.root, "GIT_INDEX_FILE="+r.index), "diff-index", commit)
@@ -124,7 +127,7 @@ func (r *Repo) scope(ctx context.Context, edits []*edit) (Scope, error) {
 			}
 			// A binary file, or an untracked one that is no source, may be huge.
 			if len(e.hunks) > 0 || (e.whole && syntaxes[path.Ext(e.newPath)] != nil) {
-				if e.after, err = readLines(r.root, e.newPath); err != nil {
+				if err := e.readAfter(r.root); err != nil {
 					return nil, err
 				}
 			}
@@ -153,9 +156,20 @@ func isFile(root, name string) (bool, error) {
 	return err == nil && info.Mode().IsRegular(), err
 }
 
-func readLines(root, name string) ([]string, error) {
-	content, err := os.ReadFile(filepath.Join(root, name))
-	return splitLines(content), err
+// readAfter reads the file from disk. One over MaxSourceBytes is not read, and all of it counts as changed.
+func (e *edit) readAfter(root string) error {
+	name := filepath.Join(root, e.newPath)
+	info, err := os.Stat(name)
+	if err != nil {
+		return err
+	}
+	if info.Size() > MaxSourceBytes {
+		e.whole, e.hunks = true, nil
+		return nil
+	}
+	content, err := os.ReadFile(name)
+	e.after = splitLines(content)
+	return err
 }
 
 const byteOrderMark = "\uFEFF"

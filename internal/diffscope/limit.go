@@ -11,6 +11,9 @@ const (
 	MaxDiffLines = 1_000_000
 )
 
+// MaxSourceBytes is the size of the largest source file that is read. It is far above what people write.
+const MaxSourceBytes = 16 << 20
+
 // ErrTooLarge is returned for a diff past either limit.
 var ErrTooLarge = fmt.Errorf("the diff has more than %d MiB or %d lines; split the change, or name the paths to run on", MaxDiffBytes>>20, MaxDiffLines)
 

@@ -66,11 +66,11 @@ func editOnDisk(root string, file *diff.FileDiff) (*edit, error) {
 		if e.newPath, err = findFile(root, file); err != nil {
 			return nil, err
 		}
-		if e.after, err = readLines(root, e.newPath); err != nil {
-			return nil, err
-		}
 		// diff -u names the old side as it likes, such as a.go.orig.
 		e.oldPath = e.newPath
+		if err := e.readAfter(root); err != nil || e.whole {
+			return e, err
+		}
 	}
 	return e, e.undo(file.Hunks)
 }
@@ -89,7 +89,8 @@ func findFile(root string, file *diff.FileDiff) (string, error) {
 			return path.Clean(name), err
 		}
 	}
-	return "", fmt.Errorf("the diff changes %s, which is not under %s; make the diff again from the repository's root", file.NewName, root)
+	return "", fmt.Errorf("the diff changes %s, which is not under %s; "+
+		"make the diff again from the repository's root, or if the checkout is sparse add the file to it", file.NewName, root)
 }
 
 // undo rebuilds the file as it was before the hunks, checking them against the file as it is.

@@ -40,7 +40,7 @@ func Open(ctx context.Context, root string) (*Repo, error) {
 	}
 	private, err := os.MkdirTemp("", "kalku-git-")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot use the temporary directory (%w); set TMPDIR to a folder that you can write in", err)
 	}
 	r := &Repo{root: root, private: private, checkout: git.In(root), fetched: map[string]bool{}}
 	r.store = r.checkout.WithEnv("GIT_DIR="+private, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")

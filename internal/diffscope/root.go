@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/kalku/action/internal/git"
 )
@@ -53,8 +52,7 @@ func Root(ctx context.Context, dir string) (root, rel string, err error) {
 
 func topLevel(ctx context.Context, dir string) (string, error) {
 	top, err := git.In(dir).Text(ctx, "rev-parse", "--show-toplevel")
-	// git has one exit code for every fatal error, so only its words tell this case apart.
-	if err != nil && strings.Contains(err.Error(), "not a git repository") {
+	if git.NoRepository(err) {
 		return "", ErrNoRepository
 	}
 	return top, err

@@ -12,13 +12,11 @@ import (
 // Both are empty in a repository with no commit yet.
 type Change struct {
 	Base, Head string
-	Scope      Scope
-	Past       Past
-}
-
-// defaultBranches are tried in turn when no base is named.
-var defaultBranches = []string{
-	"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master", "refs/heads/main", "refs/heads/master",
+	// BaseRef is the branch, tag or commit whose merge base with Head is Base.
+	BaseRef string
+	Scope   Scope
+	Past    Past
+	Hidden  Hidden
 }
 
 // Since returns what differs from the merge base with ref, uncommitted and untracked files included.
@@ -42,10 +40,20 @@ func Since(ctx context.Context, root, ref string) (Change, error) {
 	if change.Head == "" && ref == "" {
 		unknown = append(unknown, "--cached")
 	} else {
+		if ref == "" {
+			if ref, err = r.defaultBranch(ctx, change.Head); err != nil {
+				return Change{}, err
+			}
+		}
+		change.BaseRef = ShortRef(ref)
 		if change.Base, err = r.forkPoint(ctx, ref, change.Head); err != nil {
 			return Change{}, err
 		}
 		if edits, err = r.diffWithDisk(ctx, change.Base); err != nil {
+			return Change{}, err
+		}
+		change.Hidden.Absent = absent(r.root, edits)
+		if change.Hidden.Unseen, err = r.unseen(ctx); err != nil {
 			return Change{}, err
 		}
 	}
@@ -69,6 +77,7 @@ type Diff struct {
 	Past  Past
 	// Before gives the earlier path of every file that was added or changed, and "" for a new one.
 	Before map[string]string
+	Hidden Hidden
 }
 
 // Between returns what changed from the commit base to the commit head, which is checked out.
@@ -91,49 +100,30 @@ func (r *Repo) Between(ctx context.Context, base, head string) (Diff, error) {
 		return Diff{}, err
 	}
 	edits = slices.DeleteFunc(edits, func(e *edit) bool { return !touched[e.path()] })
+	if diff.Hidden, err = r.hiddenOf(ctx, committed, edits); err != nil {
+		return Diff{}, err
+	}
 	if diff.Scope, err = r.scope(ctx, edits); err == nil {
 		diff.Past, err = r.past(ctx, base, edits)
 	}
 	return diff, err
 }
 
-func (r *Repo) forkPoint(ctx context.Context, ref, head string) (string, error) {
-	if ref == "" {
-		var err error
-		if ref, err = r.defaultBranch(ctx); err != nil {
-			return "", err
+// hiddenOf finds the committed edits that the disk does not show, given those that it does.
+func (r *Repo) hiddenOf(ctx context.Context, committed, onDisk []*edit) (Hidden, error) {
+	shown, touched := map[string]bool{}, map[string]bool{}
+	for _, e := range onDisk {
+		shown[e.newPath] = true
+	}
+	hidden := Hidden{Absent: absent(r.root, onDisk)}
+	for _, e := range committed {
+		touched[e.newPath] = true
+		// An earlier step has deleted the file, or put the base's back.
+		if e.newPath != "" && len(e.hunks) > 0 && !shown[e.newPath] {
+			hidden.Absent = append(hidden.Absent, e.newPath)
 		}
 	}
-	commit, err := r.Resolve(ctx, ref)
-	if err != nil {
-		return "", err
-	}
-	if commit == "" {
-		return "", fmt.Errorf("unknown ref %q: this clone has no such branch, tag or commit; check the name, or fetch it", ref)
-	}
-	if head == "" {
-		return "", fmt.Errorf("the current branch has no commit to compare with %s; commit first, or pass --all", ref)
-	}
-	base, err := r.mergeBase(ctx, commit, head)
-	if err == nil && base == "" {
-		return "", fmt.Errorf("HEAD and %s have no commit in common; if the clone is shallow, run git fetch --unshallow", ref)
-	}
-	return base, err
-}
-
-func (r *Repo) defaultBranch(ctx context.Context) (string, error) {
-	listing, err := r.checkout.Text(ctx, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
-	if err != nil {
-		return "", err
-	}
-	branches := strings.Fields(listing)
-	for _, name := range defaultBranches {
-		if slices.Contains(branches, name) {
-			return name, nil
-		}
-	}
-	if len(branches) == 1 {
-		return branches[0], nil
-	}
-	return "", errors.New("cannot tell which branch is the default, as there is no origin/HEAD, main or master; name the base with --since REF")
+	unseen, err := r.unseen(ctx)
+	hidden.Unseen = slices.DeleteFunc(unseen, func(file string) bool { return !touched[file] })
+	return hidden, err
 }

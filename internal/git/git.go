@@ -13,7 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // keptVariables are the GIT_ variables that say where git and its settings are, or whom it trusts.
@@ -63,6 +64,8 @@ func (c Caller) Text(ctx context.Context, args ...string) (string, error) {
 
 // Run runs git. Its error holds git's complaint.
 func (c Caller) Run(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+	ctx, cancel := timeouts.Within(ctx, timeouts.Git, "git "+args[0])
+	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = c.dir
 	cmd.Env = append(slices.Clone(c.env), "GIT_CONFIG_COUNT="+strconv.Itoa(len(c.config)/2))
@@ -71,8 +74,7 @@ func (c Caller) Run(ctx context.Context, in io.Reader, out io.Writer, args ...st
 	}
 	var complaint bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &complaint
-	// A transport helper can hold the pipes open after git itself is cancelled.
-	cmd.WaitDelay = 5 * time.Second
+	cmd.WaitDelay = timeouts.GitHelper
 
 	err := cmd.Run()
 	switch {
@@ -91,4 +93,10 @@ func (c Caller) Run(ctx context.Context, in io.Reader, out io.Writer, args ...st
 func SaidNo(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
+}
+
+// NoRepository reports whether git failed because it found no repository.
+// git has one exit code for every fatal error, so only its words tell this case apart.
+func NoRepository(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "not a git repository")
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kalku/action/internal/diffscope"
 )
 
 var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
@@ -22,7 +24,7 @@ func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
 	if err != nil {
 		return err
 	}
-	p.head = p.checkedOut
+	p.head, p.baseRef = p.checkedOut, diffscope.ShortRef(source.Base)
 	if source.Head != "" && source.Head != p.checkedOut {
 		// Any other checkout would give a diff that is not the change's, and often an empty one.
 		if len(parents) != 2 || parents[1] != source.Head {
@@ -40,6 +42,7 @@ func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
 
 	if p.base, err = p.fetchBase(ctx, source, source.Base); err != nil && source.Fallback != "" {
 		p.warnings = append(p.warnings, fmt.Sprintf("the base %s could not be fetched, so %s stands in for it", source.Base, source.Fallback))
+		p.baseRef = diffscope.ShortRef(source.Fallback)
 		p.base, err = p.fetchBase(ctx, source, source.Fallback)
 	}
 	if err != nil {

@@ -44,6 +44,8 @@ type Pull struct {
 	// checkedOut is on disk and head is what reviewers see; start is where the change
 	// begins, and base the commit whose settings gate it.
 	checkedOut, head, start, base string
+	// baseRef is the name by which the base was asked for.
+	baseRef string
 	// before gives the earlier path of each file that the change touches.
 	before   map[string]string
 	loosened report.Loosened
@@ -99,12 +101,16 @@ func (p *Pull) read(ctx context.Context, source Source, languages []language.Lan
 	p.before = diff.Before
 	p.Request = engine.Request{
 		Root: source.Root, Dir: source.Dir, Changed: diff.Scope, Past: diff.Past,
-		Scope: report.Scope{Kind: report.ScopeDiff, Base: p.start, Head: p.head},
+		Scope: report.Scope{Kind: report.ScopeDiff, Base: p.start, BaseRef: p.baseRef, Head: p.head},
 	}
 	if source.All {
 		p.Request.Scope.Kind, p.Request.Changed, p.Request.Past = report.ScopeAll, nil, diffscope.Past{}
 	}
 	if p.Request.Config, err = p.guardedConfig(ctx, source.Dir, languages); err != nil {
+		return err
+	}
+	isSource := func(file string) bool { return p.Request.Config.IsSource(file, languages) }
+	if err := diff.Hidden.Check(source.Dir, isSource); err != nil {
 		return err
 	}
 	p.listWatched(source.Watched)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/pull"
 	"github.com/kalku/action/internal/report"
 )
@@ -98,7 +99,7 @@ func TestOnlyTheChangesOwnLinesAreTakenAndFindingsLandInTheHead(t *testing.T) {
 			before := checkout.Snapshot()
 			change := open(t, p.source(checkout))
 			want(t, "scope", change.Request.Changed, diffscope.Scope{"renamed.go": line(15), "new.go": line(1)})
-			want(t, "commits", change.Request.Scope, report.Scope{Kind: report.ScopeDiff, Base: tip, Head: p.head})
+			want(t, "commits", change.Request.Scope, report.Scope{Kind: report.ScopeDiff, BaseRef: "main", Base: tip, Head: p.head})
 
 			r := finished(t, change, report.Report{Wekufe: []report.Wekufe{
 				{File: "new.go", Span: comparisonOn(numbered("n", 1), 1)},
@@ -193,4 +194,21 @@ func TestTheBaseTravelsWithTheRequestAndATestsEditLandsInTheHead(t *testing.T) {
 
 	lost := report.Wekufe{File: "new.go", Outcome: report.Survived, Weakened: true, WasKilledBy: &report.EditedTest{Test: "TestA", File: "a_test.go", Line: 15}}
 	want(t, "line", finished(t, change, report.Report{Wekufe: []report.Wekufe{lost}}).Wekufe[0].WasKilledBy.Line, 10)
+}
+
+func TestASparseCheckoutThatLacksChangedSourceIsRefused(t *testing.T) {
+	p := propose(t, files{"shop/a.go": "a\n"}, files{"shop/a.go": "b\n", "billing/b.go": "c\n"})
+	checkout := p.Checkout(p.Merge("work"))
+	checkout.Git("sparse-checkout", "set", "shop")
+	source, languages := p.source(checkout), []language.Language{{Extensions: []string{".go"}}}
+	if _, err := pull.Open(t.Context(), source, languages); !strings.Contains(fmt.Sprint(err), "lacks changed source: billing/b.go") {
+		t.Errorf("got %v", err)
+	}
+	source.Dir = "shop"
+	change, err := pull.Open(t.Context(), source, languages)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer change.Close()
+	want(t, "the base", change.Request.Scope.BaseRef, "main")
 }

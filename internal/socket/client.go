@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 var (
@@ -31,7 +32,7 @@ func dial(ctx context.Context, address string) (net.Conn, error) {
 	if err := checkPrivate(filepath.Dir(address)); err != nil {
 		return nil, err
 	}
-	line, err := new(net.Dialer).DialContext(ctx, "unix", address)
+	line, err := (&net.Dialer{Timeout: timeouts.SocketSilence}).DialContext(ctx, "unix", address)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, ErrAbsent
@@ -50,7 +51,8 @@ func call(ctx context.Context, address, kind string, request any, progress func(
 	}
 	defer line.Close()
 	defer context.AfterFunc(ctx, func() { _ = line.Close() })()
-	conn := protocol.NewConn(line, line)
+	bounded := boundedConn{line, maxSilence}
+	conn := protocol.NewConn(bounded, bounded)
 	var message protocol.Message
 	for err = conn.Send(kind, request); err == nil; {
 		if message, err = conn.Receive(); err != nil {
@@ -72,6 +74,9 @@ func call(ctx context.Context, address, kind string, request any, progress func(
 	}
 	if ctx.Err() != nil {
 		return message, errors.New("the run was interrupted")
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return message, fmt.Errorf("the session has not answered for %v; end the process of kalku serve, and run again", maxSilence)
 	}
 	return message, fmt.Errorf("the session broke off (%w); see what kalku serve printed, and run again", err)
 }

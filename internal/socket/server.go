@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Server answers clients, one run at a time.
@@ -31,7 +32,7 @@ type Server struct {
 // Listen takes an address, from a session that died too.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(address), 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; set XDG_RUNTIME_DIR, or else TMPDIR, to a folder that you can write in", err)
 	}
 	if err := checkPrivate(filepath.Dir(address)); err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", address)
 	if err != nil {
-		return nil, fmt.Errorf("%w; set XDG_RUNTIME_DIR to a folder with a short path", err)
+		return nil, fmt.Errorf("%w; set XDG_RUNTIME_DIR, or else TMPDIR, to a folder with a short path", err)
 	}
 	return listener, nil
 }
@@ -75,10 +76,13 @@ func (s *Server) attend(ctx context.Context, line net.Conn, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A client that neither asks nor reads must not hold the session's end up.
-	context.AfterFunc(ctx, func() { _ = line.SetDeadline(time.Now().Add(time.Second)) })
-	conn := protocol.NewConn(line, line)
+	context.AfterFunc(ctx, func() { time.AfterFunc(timeouts.SocketFarewell, func() { _ = line.Close() }) })
+	conn := protocol.NewConn(line, boundedConn{line, maxSilence})
 	var ask Ask
+	// Only the request is due in time: a client says nothing more while its run lasts.
+	silent := time.AfterFunc(maxSilence, func() { _ = line.Close() })
 	message, err := conn.Receive()
+	silent.Stop()
 	if err == nil {
 		err = message.Decode(&ask)
 	}
@@ -105,11 +109,13 @@ func (s *Server) attend(ctx context.Context, line net.Conn, stop func()) {
 }
 
 func (s *Server) run(ctx context.Context, conn *protocol.Conn, ask Ask) error {
+	tell, stopTelling := withHeartbeat(func(step engine.Progress) { _ = conn.Send(protocol.TypeProgress, step) })
 	s.busy.Lock()
 	defer s.busy.Unlock()
 	s.leaving.Stop()
 	defer s.leaving.Reset(s.Idle)
-	r, err := s.Run(ctx, ask, func(step engine.Progress) { _ = conn.Send(protocol.TypeProgress, step) })
+	r, err := s.Run(ctx, ask, tell)
+	stopTelling()
 	if err != nil {
 		return err
 	}
@@ -118,4 +124,36 @@ func (s *Server) run(ctx context.Context, conn *protocol.Conn, ask Ask) error {
 		return err
 	}
 	return conn.Send(typeReport, answer{encoded})
+}
+
+// withHeartbeat passes progress on to send, and repeats the latest until stop, so that a client can tell a long step from a stuck session.
+func withHeartbeat(send func(engine.Progress)) (tell func(engine.Progress), stop func()) {
+	var (
+		mutex   sync.Mutex
+		latest  = engine.Progress{Message: "waiting for the session"}
+		beating sync.WaitGroup
+	)
+	done := make(chan struct{})
+	beating.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(heartbeat):
+				mutex.Lock()
+				send(latest)
+				mutex.Unlock()
+			}
+		}
+	})
+	tell = func(step engine.Progress) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		latest = step
+		send(step)
+	}
+	return tell, func() {
+		close(done)
+		beating.Wait()
+	}
 }

@@ -6,9 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Version is that of the protocol.
@@ -34,6 +38,34 @@ type Ask struct {
 
 type answer struct {
 	Report json.RawMessage `json:"report"`
+}
+
+// Tests shorten these.
+var maxSilence, heartbeat = timeouts.SocketSilence, timeouts.SocketHeartbeat
+
+// boundedConn fails a read or a write that the other end keeps waiting for longer than limit.
+type boundedConn struct {
+	conn  net.Conn
+	limit time.Duration
+}
+
+func (c boundedConn) Read(p []byte) (int, error) {
+	if err := c.conn.SetReadDeadline(time.Now().Add(c.limit)); err != nil {
+		return 0, err
+	}
+	return c.conn.Read(p)
+}
+
+// Write closes the connection when it fails, so that later writes do not each wait again.
+func (c boundedConn) Write(p []byte) (int, error) {
+	if err := c.conn.SetWriteDeadline(time.Now().Add(c.limit)); err != nil {
+		return 0, err
+	}
+	n, err := c.conn.Write(p)
+	if err != nil {
+		_ = c.conn.Close()
+	}
+	return n, err
 }
 
 // Address is where the session of the checkout at root listens.

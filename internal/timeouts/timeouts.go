@@ -55,6 +55,20 @@ const (
 	SandboxProbe = time.Minute
 )
 
+// Waits for git, and on the socket of kalku serve.
+const (
+	// Git is for one git command, which may be the fetch of a whole history.
+	Git = 30 * time.Minute
+	// GitHelper is for a process that git started to let go of git's output, once git has ended.
+	GitHelper = 5 * time.Second
+	// SocketSilence is for the other end of the socket to send or take one message.
+	SocketSilence = time.Minute
+	// SocketHeartbeat is how often a session at work repeats its progress, so that it is never silent for that long.
+	SocketHeartbeat = 15 * time.Second
+	// SocketFarewell is for a client to take its last message when the session ends.
+	SocketFarewell = time.Second
+)
+
 // Within returns a context that ends after limit, with an error that says what took too long.
 func Within(ctx context.Context, limit time.Duration, what string) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s did not end within %v", what, limit))
