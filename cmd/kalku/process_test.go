@@ -77,6 +77,9 @@ func TestASignalLeavesNoProcessAndNoReni(t *testing.T) {
 		if code := cmd.ProcessState.ExitCode(); code != report.ExitUnmeasured || !slices.Contains(r.Incomplete, "the run was interrupted") {
 			t.Errorf("%v: exit %d, because of %q", signal, code, r.Incomplete)
 		}
+		if reasons := strings.Join(r.Incomplete, "\n"); !strings.Contains(reasons, signal.String()+" signal") || strings.Contains(reasons, "--limit") {
+			t.Errorf("%v: it blames %q", signal, reasons)
+		}
 		for field := range strings.FieldsSeq(string(pids)) {
 			if pid, _ := strconv.Atoi(field); !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 				t.Errorf("%v: process %s of %s is left", signal, field, pids)

@@ -100,27 +100,6 @@ func (a *app) path(given string) string {
 	return filepath.Join(a.dir, given)
 }
 
-// readInput reads a file named on the command line, or standard input for "-". A signal ends the wait.
-func (a *app) readInput(ctx context.Context, given string) ([]byte, error) {
-	var content []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if given == "-" {
-			content, err = io.ReadAll(a.In)
-		} else {
-			content, err = os.ReadFile(a.path(given))
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return content, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
 // complain writes one message, of any number of lines, to standard error.
 func (a *app) complain(message string) {
 	fmt.Fprint(a.Err, inert("kalku: "+message))

@@ -89,7 +89,7 @@ func (d *diagnosis) base(ctx context.Context, root string) {
 	if change, err := diffscope.Since(ctx, root, ""); err != nil {
 		d.add("note", "base", err.Error())
 	} else {
-		d.add("ok", "base", change.Base)
+		d.add("ok", "base", strings.TrimSpace(change.Base+" "+change.BaseRef))
 	}
 }
 

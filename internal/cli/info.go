@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -27,7 +26,7 @@ func (a *app) infoCommand() *cobra.Command {
 				return fmt.Errorf("unknown topic %q; choose from %s", args[0], strings.Join(topics, ", "))
 			}
 			if asJSON {
-				return json.NewEncoder(a.Out).Encode(facts)
+				return report.NewEncoder(a.Out).Encode(facts)
 			}
 			return a.table(rows)
 		},

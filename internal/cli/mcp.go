@@ -83,7 +83,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			box := &toolbox{server: server, alive: cmd.Context()}
 			a.session = engine.NewSession(a.languages)
 			a.addTools(box)
-			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.In), Writer: keptOpen{a.Out}})
+			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.In), Writer: keptOpen{report.VisibleWriter(a.Out)}})
 			// A tool that was cut short is still cleaning up.
 			box.busy.Lock()
 			defer box.busy.Unlock()

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -23,7 +22,7 @@ func (a *app) showCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return json.NewEncoder(a.Out).Encode(w.run.Brief(w.Wekufe))
+				return report.NewEncoder(a.Out).Encode(w.run.Brief(w.Wekufe))
 			}
 			return report.WriteOne(a.Out, w.run, w.Wekufe, wantsColour(a.Out))
 		},
@@ -76,7 +75,7 @@ func (a *app) castCommand() *cobra.Command {
 			result := w.result()
 			a.exit = result.Exit
 			if asJSON {
-				return json.NewEncoder(a.Out).Encode(result)
+				return report.NewEncoder(a.Out).Encode(result)
 			}
 			return a.say("%s", result.Verdict)
 		},

@@ -2,17 +2,13 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sys/unix"
 
-	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -31,42 +27,21 @@ func (o *output) add(flags *pflag.FlagSet) {
 func (o *output) toFile() bool { return o.file != "" && o.file != "-" }
 
 // checkOutput refuses, before any work is done, a report that could not be written or would destroy something.
-func (a *app) checkOutput(inputs ...string) error {
+func (a *app) checkOutput(ctx context.Context, inputs ...string) error {
 	if _, err := findFormat(a.output.format, false); err != nil {
 		return err
 	}
 	if a.output.toFile() {
-		if err := a.replaceable(a.path(a.output.file), inputs); err != nil {
+		var paths []string
+		for _, input := range inputs {
+			paths = append(paths, a.path(input))
+		}
+		if err := checkWritable(ctx, a.path(a.output.file), paths, a.languages); err != nil {
 			return fmt.Errorf("--output %s: %w", a.output.file, err)
 		}
 	}
 	a.output.checked = true
 	return nil
-}
-
-func (a *app) replaceable(path string, inputs []string) error {
-	existing, err := os.Stat(path)
-	isInput := func(input string) bool {
-		info, err := os.Stat(a.path(input))
-		return err == nil && os.SameFile(info, existing)
-	}
-	claims := func(l language.Language) bool { return slices.Contains(l.Extensions, filepath.Ext(path)) }
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		if err := unix.Access(filepath.Dir(path), unix.W_OK); err != nil {
-			return fmt.Errorf("cannot write in the folder %s: %w", filepath.Dir(path), err)
-		}
-		return nil
-	case err != nil:
-		return err
-	case existing.IsDir():
-		return errors.New("it is a folder; name a file")
-	case slices.ContainsFunc(inputs, isInput):
-		return errors.New("it is also the input; name another file")
-	case slices.ContainsFunc(a.languages, claims):
-		return errors.New("it is a source file; name another file")
-	}
-	return unix.Access(path, unix.W_OK)
 }
 
 // deliver writes the report and takes its exit code. Where the report is not

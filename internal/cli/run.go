@@ -116,6 +116,11 @@ func (a *app) runOnce(ctx context.Context, given *runFlags) (*report.Report, err
 		return nil, err
 	}
 	r := a.measure(ctx, request)
+	if ctx.Err() != nil && !r.Complete {
+		// The cause names the signal.
+		r.Errors = append(r.Errors, context.Cause(ctx).Error())
+		r.Conclude()
+	}
 	a.remember(request, r)
 	return r, nil
 }
@@ -131,7 +136,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `With no scope, run takes the lines that differ from the merge base with the
 default branch, uncommitted and untracked files included.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if err := a.checkOutput(given.scope.diff); err != nil {
+			if err := a.checkOutput(cmd.Context(), given.scope.diff); err != nil {
 				return err
 			}
 			given.scope.paths = paths

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,28 +17,16 @@ import (
 	"github.com/kalku/action/internal/waiver"
 )
 
-func (a *app) readReport(ctx context.Context, given string) (*report.Report, error) {
-	content, err := a.readInput(ctx, given)
-	if err != nil {
-		return nil, err
-	}
-	r, err := report.Read(bytes.NewReader(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", given, err)
-	}
-	return r, nil
-}
-
 func (a *app) reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report REPORT",
 		Short: "Write a saved JSON report in any format, and exit as its run did",
 		Args:  takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.checkOutput(args...); err != nil {
+			if err := a.checkOutput(cmd.Context(), args...); err != nil {
 				return err
 			}
-			r, err := a.readReport(cmd.Context(), args[0])
+			r, err := readReportInput(cmd.Context(), a, args[0], report.Read)
 			if err != nil {
 				return err
 			}
@@ -57,12 +43,12 @@ func (a *app) mergeCommand() *cobra.Command {
 		Short: "Join the JSON reports of all shards, and exit as the whole run would",
 		Args:  takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.checkOutput(args...); err != nil {
+			if err := a.checkOutput(cmd.Context(), args...); err != nil {
 				return err
 			}
 			var shards []*report.Report
 			for _, given := range args {
-				shard, err := a.readReport(cmd.Context(), given)
+				shard, err := readReportInput(cmd.Context(), a, given, report.Read)
 				if err != nil {
 					return err
 				}
@@ -89,16 +75,12 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Gate another framework's report, in the Stryker schema, as if it were a run",
 		Args:  takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.checkOutput(args[0], scope.diff); err != nil {
+			if err := a.checkOutput(cmd.Context(), args[0], scope.diff); err != nil {
 				return err
 			}
-			content, err := a.readInput(cmd.Context(), args[0])
+			document, err := readReportInput(cmd.Context(), a, args[0], stryker.Decode)
 			if err != nil {
 				return err
-			}
-			document, err := stryker.Read(content)
-			if err != nil {
-				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			if len(document.Files) == 0 {
 				return fmt.Errorf("%s holds no file, so nothing was measured; check what the other framework was told to mutate", args[0])
@@ -125,7 +107,7 @@ func (a *app) ratchetCommand() *cobra.Command {
 		Short: "Record the score of a whole run in " + waiver.ScoreFile + ", unless it is lower",
 		Args:  takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.readReport(cmd.Context(), args[0])
+			r, err := readReportInput(cmd.Context(), a, args[0], report.Read)
 			if err != nil {
 				return err
 			}

@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
@@ -56,19 +56,20 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 			request.Scope.Paths = append(request.Scope.Paths, path)
 		}
 	case s.diff != "":
-		patch, err := a.readInput(ctx, s.diff)
-		if err == nil {
-			request.Scope.Kind = report.ScopeDiff
-			request.Changed, err = diffscope.FromPatch(request.Root, bytes.NewReader(patch))
-		}
+		root := request.Root
+		changed, err := readInput(ctx, a, s.diff, func(patch io.Reader) (diffscope.Scope, error) { return diffscope.FromPatch(root, patch) })
 		if err != nil {
-			return fmt.Errorf("--diff %s: %w", s.diff, err)
+			return fmt.Errorf("--diff %w", err)
 		}
+		request.Scope.Kind, request.Changed = report.ScopeDiff, changed
 	default:
 		change, err := diffscope.Since(ctx, request.Root, s.since)
-		request.Scope.Kind, request.Scope.Base, request.Scope.Head = report.ScopeDiff, change.Base, change.Head
+		if err != nil {
+			return err
+		}
+		request.Scope = report.Scope{Kind: report.ScopeDiff, Base: change.Base, BaseRef: change.BaseRef, Head: change.Head}
 		request.Changed, request.Past = change.Scope, change.Past
-		return err
+		return change.Hidden.Check(request.Dir, func(file string) bool { return request.Config.IsSource(file, a.languages) })
 	}
 	var err error
 	request.Scope.Head, err = checkedOut(ctx, request.Root)
