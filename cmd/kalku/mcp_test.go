@@ -14,6 +14,7 @@ import (
 
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -50,12 +51,12 @@ func TestAnAgentGoesFromSurvivorToNewTestToKill(t *testing.T) {
 	must(t, err)
 	defer func() { must(t, session.Close()) }()
 	type run struct {
-		Findings []report.Brief
-		Summary  report.Summary
+		Findings []format.Brief
+		Summary  format.Summary
 	}
 	type cast struct {
 		Killed  bool
-		Finding report.Brief
+		Finding format.Brief
 	}
 
 	if unchanged := call[run](t, session, "run", arguments{}); unchanged.Summary.Exit != report.ExitPass || len(unchanged.Findings) > 0 {
@@ -66,7 +67,7 @@ func TestAnAgentGoesFromSurvivorToNewTestToKill(t *testing.T) {
 		t.Fatalf("got %+v", first)
 	}
 	id := arguments{"id": first.Findings[0].ID}
-	shown := call[report.Brief](t, session, "show", id)
+	shown := call[format.Brief](t, session, "show", id)
 	if !strings.Contains(shown.Hint, "both sides are equal") || !slices.Contains(shown.Context, "  24  \t\treturn 0") {
 		t.Errorf("got %+v", shown)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/pull"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/runner"
 	"github.com/kalku/action/internal/selfexec"
 )
@@ -144,7 +145,7 @@ func (s *step) progress() func(engine.Progress) {
 // say logs text, which may be a project's own, so that it cannot act as a workflow command.
 func (s *step) say(text string) {
 	for line := range strings.Lines(text) {
-		_, _ = fmt.Fprintln(s.log, report.LogLine("kalku: "+strings.TrimRight(line, "\r\n")))
+		_, _ = fmt.Fprintln(s.log, format.LogLine("kalku: "+strings.TrimRight(line, "\r\n")))
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 
 	"github.com/kalku/action/internal/annotate"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/runner"
 )
 
 // publish shows the result in every way that the runner has, and returns the exit code.
 func (s *step) publish(ctx context.Context, r *report.Report) int {
 	var saved bytes.Buffer
-	err := report.WriteJSON(&saved, r)
+	err := format.WriteJSON(&saved, r)
 	path, saveErr := s.saveReport(saved.Bytes())
 	if err := errors.Join(err, saveErr); err != nil {
 		r.Errors = append(r.Errors, fmt.Sprintf("cannot write the report: %v; check the report input", err))
@@ -28,9 +29,9 @@ func (s *step) publish(ctx context.Context, r *report.Report) int {
 		// Annotations come first: a problem matcher of the job could take lines of the log for some, and use up the quota.
 		annotate.WriteCommands(s.log, r),
 		runner.Command(s.log, "group", "The whole report"),
-		report.WriteHuman(s.log, r, false),
+		format.WriteHuman(s.log, r, false),
 		runner.Command(s.log, "endgroup", ""),
-		report.WriteMarkdown(&summary, r, runner.SummaryBytes),
+		format.WriteMarkdown(&summary, r, runner.SummaryBytes),
 		runner.AddSummary(summary.String()),
 		runner.SetOutputs(outputs(r, path)),
 	)

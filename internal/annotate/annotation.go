@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // longestMessage counts characters. The runner cuts a message at 4096 UTF-16 units, of which one can take two.
@@ -38,7 +39,7 @@ func Annotations(r *report.Report) []Annotation {
 		file, line := k.Place()
 		all = append(all, Annotation{
 			File: file, Line: line, EndLine: line, Gates: r.Gate.Blocks(k.Wekufe[0]),
-			Title: "The tests catch less than before", Message: message(append([]string{k.Hint()}, k.Lines()...)),
+			Title: "The tests catch less than before", Message: message(append([]string{format.WeakeningHint(k)}, format.WeakeningLines(k)...)),
 		})
 	}
 	for _, w := range r.OtherBlockers() {
@@ -56,14 +57,14 @@ func ofWekufe(w *report.Wekufe, title string, gates bool) Annotation {
 	if place.End.Line == place.Start.Line {
 		a.Col, a.EndCol = place.Start.Col, max(place.End.Col-1, place.Start.Col)
 	}
-	a.Message = message(slices.Concat([]string{w.Hint}, w.Diff(), labelled("Why: ", w.Why), labelled("Run by: ", w.Tests()), labelled("Waiver: ", w.WaiverLine())))
+	a.Message = message(slices.Concat([]string{w.Hint}, format.Diff(*w), labelled("Why: ", w.Why), labelled("Run by: ", format.Tests(*w)), labelled("Waiver: ", w.WaiverLine())))
 	return a
 }
 
 func ofBlock(block report.Block, gates bool) Annotation {
 	return Annotation{
 		File: block.Wekufe[0].PlaceFile(), Line: block.First, EndLine: block.Last, Gates: gates,
-		Title: "No test runs this code", Message: message(append([]string{block.Hint(), "Waivers:"}, block.WaiverLines()...)),
+		Title: "No test runs this code", Message: message(append([]string{format.UncoveredHint(block), "Waivers:"}, block.WaiverLines()...)),
 	}
 }
 
@@ -78,7 +79,7 @@ func labelled(label, text string) []string {
 func message(lines []string) string {
 	var text []rune
 	for _, line := range lines {
-		next := []rune(report.Visible(line) + "\n")
+		next := []rune(format.Visible(line) + "\n")
 		if len(text)+len(next) > longestMessage {
 			if len(text) == 0 {
 				text = next[:longestMessage]

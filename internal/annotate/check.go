@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 const (
@@ -41,13 +42,13 @@ type Verdict struct {
 
 // VerdictOf concludes from the exit code. What was not measured fails: GitHub would let "neutral" pass.
 func VerdictOf(r *report.Report) Verdict {
-	verdict := Verdict{Conclusion: "failure", Title: r.Headline(), annotations: checkAnnotations(r)}
+	verdict := Verdict{Conclusion: "failure", Title: format.Headline(r), annotations: checkAnnotations(r)}
 	if r.Exit == report.ExitPass {
 		verdict.Conclusion = "success"
 	}
 	var summary strings.Builder
-	if err := report.WriteMarkdown(&summary, r, longestBody); err != nil {
-		summary.WriteString(report.MarkdownText(err.Error()))
+	if err := format.WriteMarkdown(&summary, r, longestBody); err != nil {
+		summary.WriteString(format.MarkdownText(err.Error()))
 	}
 	verdict.Summary = summary.String()
 	return verdict

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/runner"
 )
 
@@ -25,7 +26,7 @@ func WriteCommands(w io.Writer, r *report.Report) error {
 		err = errors.Join(err, runner.Command(w, level, text, properties...))
 	}
 
-	for _, note := range r.Alerts() {
+	for _, note := range format.Alerts(r) {
 		level := "warning"
 		if note.Fails {
 			level = "error"
@@ -33,7 +34,7 @@ func WriteCommands(w io.Writer, r *report.Report) error {
 		write(level, message(strings.Split(strings.Join(note.Items, "\n"), "\n")), titled(note.Heading))
 	}
 	if r.BelowThreshold() || r.BelowRatchet() {
-		write("error", r.Tally(), titled(r.Headline()))
+		write("error", format.Tally(r), titled(format.Headline(r)))
 	}
 
 	leftOut := 0
@@ -50,7 +51,7 @@ func WriteCommands(w io.Writer, r *report.Report) error {
 	if leftOut > 0 {
 		write("notice", report.Count(leftOut, "more line has", "more lines have")+" findings than GitHub has room to annotate; the full report lists them all.", titled("More findings"))
 	}
-	_, last := fmt.Fprintln(w, report.LogLine(strings.TrimSpace("kalku: "+r.Headline()+". "+r.Tally())))
+	_, last := fmt.Fprintln(w, format.LogLine(strings.TrimSpace("kalku: "+format.Headline(r)+". "+format.Tally(r))))
 	return errors.Join(err, last)
 }
 
@@ -65,7 +66,7 @@ func (a Annotation) properties() []runner.Property {
 		return r != '\r' && r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control)
 	}
 	if strings.ContainsFunc(file, steers) {
-		file = report.Visible(file)
+		file = format.Visible(file)
 	}
 	properties := []runner.Property{{Name: "file", Value: file}}
 	number := func(name string, n int) {

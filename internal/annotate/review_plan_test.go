@@ -10,6 +10,7 @@ import (
 	"github.com/sourcegraph/go-diff/diff"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // standing gives the threads that a report would have started, as GitHub's editor leaves them.
@@ -33,7 +34,7 @@ func sized(size int, r *report.Report) *report.Report {
 			return r
 		}
 		last := &r.Wekufe[len(r.Wekufe)-1]
-		last.CoveringTests = []string{strings.Repeat("x", max(1, len(last.Tests())+size-len(body)))}
+		last.CoveringTests = []string{strings.Repeat("x", max(1, len(format.Tests(*last))+size-len(body)))}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // postSummary edits the one summary comment. It makes one only when there is something to say.
@@ -21,7 +22,7 @@ func (c *Client) postSummary(ctx context.Context, review Review, r *report.Repor
 	}
 	comment := &github.IssueComment{Body: new(marked + summaryText(review, r, threads, rest))}
 	switch {
-	case earlier == nil && (threads+len(rest)+len(r.Alerts()) > 0 || r.Exit != report.ExitPass):
+	case earlier == nil && (threads+len(rest)+len(format.Alerts(r)) > 0 || r.Exit != report.ExitPass):
 		_, _, err = c.API.Issues.CreateComment(ctx, review.Owner, review.Repo, review.Number, comment)
 	case earlier != nil && earlier.GetBody() != comment.GetBody():
 		_, _, err = c.API.Issues.EditComment(ctx, review.Owner, review.Repo, earlier.GetID(), comment)
@@ -31,20 +32,20 @@ func (c *Client) postSummary(ctx context.Context, review Review, r *report.Repor
 
 func summaryText(review Review, r *report.Report, threads int, rest []topic) string {
 	const longestHeadline, longestAlert = 300, 1000
-	where := "At " + report.MarkdownCode(fmt.Sprintf("%.7s", review.Head))
+	where := "At " + format.MarkdownCode(fmt.Sprintf("%.7s", review.Head))
 	if lane := review.lane(r); lane != "." {
-		where += " in " + report.MarkdownCode(lane)
+		where += " in " + format.MarkdownCode(lane)
 	}
-	text := fmt.Sprintf("## kalku: %s\n\n%s. %s\n", report.MarkdownText(fmt.Sprintf("%.*s", longestHeadline, r.Headline())), where, r.Tally())
+	text := fmt.Sprintf("## kalku: %s\n\n%s. %s\n", format.MarkdownText(fmt.Sprintf("%.*s", longestHeadline, format.Headline(r))), where, format.Tally(r))
 	if threads > 0 {
 		text += "\n" + report.Count(threads, "finding has a review thread.", "findings have a review thread.") + "\n"
 	}
-	for _, alert := range r.Alerts() {
+	for _, alert := range format.Alerts(r) {
 		lines := fmt.Sprintf("%.*s", longestAlert, strings.Join(alert.Items, "\n"))
 		if len(lines) < len(strings.Join(alert.Items, "\n")) {
 			lines += "…\n" + report.Count(len(alert.Items), "entry", "entries") + " in all"
 		}
-		text += "\n### " + alert.Heading + "\n\n" + report.MarkdownBlock("text", strings.Split(lines, "\n"))
+		text += "\n### " + alert.Heading + "\n\n" + format.MarkdownBlock("text", strings.Split(lines, "\n"))
 	}
 	if len(rest) > 0 {
 		text += restText(rest, longestBody-len(text))
@@ -70,24 +71,24 @@ func restText(rest []topic, room int) string {
 	if leftOut > 0 {
 		fmt.Fprintf(&text, "\n*%d more did not fit here; `kalku run` lists them all.*\n", leftOut)
 	}
-	return text.String() + "\n" + report.HowToWaive + "\n\n</details>\n"
+	return text.String() + "\n" + format.HowToWaive + "\n\n</details>\n"
 }
 
 func (t topic) summaryItem() string {
 	block := report.Block{File: t.file, First: t.first, Last: t.last}
-	text := "\n#### " + report.MarkdownCode(block.Location()) + "\n"
+	text := "\n#### " + format.MarkdownCode(block.Location()) + "\n"
 	if t.wekufe[0].Weakened {
-		return text + "\n" + report.Weakening{Wekufe: t.wekufe}.Markdown()
+		return text + "\n" + format.MarkdownWeakening(report.Weakening{Wekufe: t.wekufe})
 	}
 	for _, w := range t.wekufe {
 		if w.Outcome == report.Survived {
-			text += "\n" + w.Markdown()
+			text += "\n" + format.MarkdownFinding(w)
 		} else {
 			block.Wekufe = append(block.Wekufe, w)
 		}
 	}
 	if len(block.Wekufe) > 0 {
-		text += "\n" + block.Markdown()
+		text += "\n" + format.MarkdownUncovered(block)
 	}
 	return text
 }

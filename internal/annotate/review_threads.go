@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-github/v62/github"
 	"github.com/sourcegraph/go-diff/diff"
 
-	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // visibleLines is the hunks of GitHub's own diff, by file. A comment can be nowhere else.
@@ -68,7 +68,7 @@ func (c *Client) startThreads(ctx context.Context, review Review, drafts []draft
 	}
 	request := &github.PullRequestReviewRequest{
 		CommitID: &review.Head, Event: new("COMMENT"),
-		Body: new(report.Introduction + " These are the ones that no test noticed."),
+		Body: new(format.Introduction + " These are the ones that no test noticed."),
 	}
 	for _, d := range drafts {
 		comment := &github.DraftReviewComment{Path: &d.file, Body: &d.body, Line: &d.last, Side: new("RIGHT")}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -67,10 +68,10 @@ func (tw threadWriter) write(ids []string) (body string, settled bool) {
 		parts = append(parts, survivorsText(survivors))
 	}
 	if len(uncovered) > 0 {
-		parts = append(parts, report.Block{Wekufe: uncovered}.Markdown())
+		parts = append(parts, format.MarkdownUncovered(report.Block{Wekufe: uncovered}))
 	}
 	for _, k := range report.WeakeningsOf(weakened) {
-		parts = append(parts, k.Markdown())
+		parts = append(parts, format.MarkdownWeakening(k))
 	}
 	if len(dealtWith) > 0 {
 		parts = append(parts, "**Dealt with**\n\n"+strings.Join(dealtWith[:min(len(dealtWith), mostShown)], "")+more(len(dealtWith)))
@@ -87,7 +88,7 @@ func survivorsText(survivors []report.Wekufe) string {
 		text = "**The tests still pass with each of these changes.**\n"
 	}
 	for _, w := range survivors[:min(len(survivors), mostShown)] {
-		text += "\n" + w.Markdown() + "\nTry it again with " + report.MarkdownCode("kalku cast "+w.ID) + ".\n"
+		text += "\n" + format.MarkdownFinding(w) + "\nTry it again with " + format.MarkdownCode("kalku cast "+w.ID) + ".\n"
 	}
 	return text + more(len(survivors))
 }
@@ -105,13 +106,13 @@ func fate(w *report.Wekufe) string {
 	case w == nil:
 		return "The code or test in question was rewritten, or is no longer part of this pull request."
 	case w.Accepted != "":
-		return w.Change() + ": accepted. " + report.MarkdownText(w.Accepted)
+		return format.Change(*w) + ": accepted. " + format.MarkdownText(w.Accepted)
 	case w.Outcome == report.Killed && w.KilledBy != nil:
-		return w.Change() + ": now caught by " + report.MarkdownCode(*w.KilledBy) + "."
+		return format.Change(*w) + ": now caught by " + format.MarkdownCode(*w.KilledBy) + "."
 	case w.Outcome == report.Equivalent:
-		return w.Change() + ": equivalent, so no test could tell the difference."
+		return format.Change(*w) + ": equivalent, so no test could tell the difference."
 	default:
-		return w.Change() + ": no longer passes the tests, though no test names it (" + report.MarkdownText(string(w.Outcome)) + ")."
+		return format.Change(*w) + ": no longer passes the tests, though no test names it (" + format.MarkdownText(string(w.Outcome)) + ")."
 	}
 }
 

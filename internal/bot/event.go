@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/kalku/action/internal/annotate"
-	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // subscribed are the events that the App asks for.
@@ -158,6 +158,6 @@ func (p *payload) command() command {
 	return command{
 		Comment: c.ID, Thread: c.InReplyTo, Author: c.User.Login, At: c.CreatedAt,
 		// PostgreSQL would refuse a NUL, and a reason must not hide text in a file.
-		Verb: report.Visible(words[1]), Rest: report.Visible(strings.Join(words[2:], " ")),
+		Verb: format.Visible(words[1]), Rest: format.Visible(strings.Join(words[2:], " ")),
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-github/v62/github"
 
 	"github.com/kalku/action/internal/annotate"
-	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -48,10 +48,10 @@ func (t task) waive(ctx context.Context, e event) error {
 
 	var lines []string
 	for _, key := range keys {
-		lines = append(lines, report.Visible(waiver.Line(key, c.Rest)))
+		lines = append(lines, format.Visible(waiver.Line(key, c.Rest)))
 	}
 	const roomForLines = 15_000
-	shown := report.MarkdownBlock("text", strings.Split(fmt.Sprintf("%.*s", roomForLines, strings.Join(lines, "\n")), "\n"))
+	shown := format.MarkdownBlock("text", strings.Split(fmt.Sprintf("%.*s", roomForLines, strings.Join(lines, "\n")), "\n"))
 	err = t.client.Persist(ctx, func() error { return t.commitWaivers(ctx, e, file, lines) })
 	switch status := annotate.Status(err); {
 	case err == nil:

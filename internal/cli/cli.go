@@ -16,6 +16,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/version"
 )
 
@@ -114,7 +115,7 @@ func (a *app) say(format string, args ...any) error {
 func inert(message string) string {
 	var text strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(message)) {
-		text.WriteString(report.LogLine(strings.TrimRight(line, "\r\n")) + "\n")
+		text.WriteString(format.LogLine(strings.TrimRight(line, "\r\n")) + "\n")
 	}
 	return text.String()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -76,7 +77,7 @@ func (d *diagnosis) declarations(root string) {
 			d.fault(name, err.Error())
 		case name == waiver.ScoreFile:
 			score, err := waiver.ParseScore(content)
-			d.check(name, report.Percent(score), err)
+			d.check(name, format.Percent(score), err)
 		default:
 			waivers, err := waiver.Parse(name, content)
 			d.check(name, report.Count(len(waivers), "waiver", "waivers"), err)

@@ -7,11 +7,12 @@ import (
 
 	"github.com/kalku/action/internal/annotate"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/stryker"
 )
 
-// format is one way to write a report.
-type format struct {
+// outputFormat is one way to write a report.
+type outputFormat struct {
 	Name  string `json:"name"`
 	For   string `json:"for"`
 	write func(io.Writer, *report.Report) error
@@ -24,20 +25,20 @@ const (
 )
 
 // formats lists the formats; colour is for the one that can use it.
-func formats(colour bool) []format {
-	return []format{
+func formats(colour bool) []outputFormat {
+	return []outputFormat{
 		{humanFormat, "a terminal: each finding as a small diff", func(w io.Writer, r *report.Report) error {
-			return report.WriteHuman(w, r, colour)
+			return format.WriteHuman(w, r, colour)
 		}},
-		{"json", "scripts, and saving the whole result", report.WriteJSON},
+		{"json", "scripts, and saving the whole result", format.WriteJSON},
 		{"github", "annotations in a GitHub Actions job", annotate.WriteCommands},
 		{"markdown", "a job summary, at most 1 MiB", func(w io.Writer, r *report.Report) error {
-			return report.WriteMarkdown(w, r, summaryBudget)
+			return format.WriteMarkdown(w, r, summaryBudget)
 		}},
-		{"agent", "coding agents: a line of JSON for each finding, then a summary", report.WriteAgent},
-		{"sarif", "code scanning: SARIF 2.1.0", report.WriteSARIF},
+		{"agent", "coding agents: a line of JSON for each finding, then a summary", format.WriteAgent},
+		{"sarif", "code scanning: SARIF 2.1.0", format.WriteSARIF},
 		{"stryker", "viewers of mutation-testing-report-schema", stryker.Write},
-		{"html", "a browser: one offline file with the findings in the source", report.WriteHTML},
+		{"html", "a browser: one offline file with the findings in the source", format.WriteHTML},
 	}
 }
 
@@ -49,11 +50,11 @@ func formatNames() string {
 	return strings.Join(names, ", ")
 }
 
-func findFormat(name string, colour bool) (format, error) {
+func findFormat(name string, colour bool) (outputFormat, error) {
 	for _, f := range formats(colour) {
 		if f.Name == name {
 			return f, nil
 		}
 	}
-	return format{}, fmt.Errorf("unknown format %q; choose from %s", name, formatNames())
+	return outputFormat{}, fmt.Errorf("unknown format %q; choose from %s", name, formatNames())
 }

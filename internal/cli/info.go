@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/spell"
 )
 
@@ -26,7 +27,7 @@ func (a *app) infoCommand() *cobra.Command {
 				return fmt.Errorf("unknown topic %q; choose from %s", args[0], strings.Join(topics, ", "))
 			}
 			if asJSON {
-				return report.NewEncoder(a.Out).Encode(facts)
+				return format.NewEncoder(a.Out).Encode(facts)
 			}
 			return a.table(rows)
 		},
@@ -79,7 +80,7 @@ func (a *app) languageFacts() (facts []map[string]any, rows [][]string) {
 func (a *app) table(rows [][]string) error {
 	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(table, report.LogLine(strings.Join(row, "\t")))
+		fmt.Fprintln(table, format.LogLine(strings.Join(row, "\t")))
 	}
 	return table.Flush()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // The last run of each checkout is kept in the cache, so that an id leads straight to its file.
@@ -35,7 +36,7 @@ func saveLastRun(request engine.Request, r *report.Report) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err := errors.Join(report.WriteJSON(draft, r), draft.Close()); err != nil {
+	if err := errors.Join(format.WriteJSON(draft, r), draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)

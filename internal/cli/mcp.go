@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kalku/action/internal/engine"
-	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/version"
 )
 
-const agentInstructions = report.Introduction + ` A change that no test noticed shows a missing test.
+const agentInstructions = format.Introduction + ` A change that no test noticed shows a missing test.
 Call run; for each finding write the test that its hint asks for, leaving the source as it is; then call cast with its id.
 If no test could ever tell the change from the original, call propose_equivalent and tell the user.`
 
@@ -33,9 +33,9 @@ type runArguments struct {
 }
 
 type runResult struct {
-	Findings []report.Brief `json:"findings" jsonschema:"the most telling first"`
+	Findings []format.Brief `json:"findings" jsonschema:"the most telling first"`
 	LeftOut  int            `json:"left_out" jsonschema:"how many findings max_findings left out"`
-	Summary  report.Summary `json:"summary"`
+	Summary  format.Summary `json:"summary"`
 }
 
 type idArgument struct {
@@ -83,7 +83,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			box := &toolbox{server: server, alive: cmd.Context()}
 			a.session = engine.NewSession(a.languages)
 			a.addTools(box)
-			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.In), Writer: keptOpen{report.VisibleWriter(a.Out)}})
+			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.In), Writer: keptOpen{format.VisibleWriter(a.Out)}})
 			// A tool that was cut short is still cleaning up.
 			box.busy.Lock()
 			defer box.busy.Unlock()
@@ -98,12 +98,12 @@ func (a *app) mcpCommand() *cobra.Command {
 func (a *app) addTools(box *toolbox) {
 	addTool(box, "run", "Try small defects against the project's tests, and return those that no test noticed.", a.runTool)
 	addTool(box, "show", "Return one finding with its source, its hint and the tests that reach it.",
-		func(ctx context.Context, in idArgument) (report.Brief, error) {
+		func(ctx context.Context, in idArgument) (format.Brief, error) {
 			w, err := a.recall(ctx, in.ID)
 			if err != nil {
-				return report.Brief{}, err
+				return format.Brief{}, err
 			}
-			return w.run.Brief(w.Wekufe), nil
+			return format.BriefOf(w.run, w.Wekufe), nil
 		})
 	addTool(box, "cast", "Try one finding again: does a test now fail with the change, and pass without it?",
 		func(ctx context.Context, in idArgument) (castResult, error) {
@@ -131,9 +131,9 @@ func (a *app) runTool(ctx context.Context, in runArguments) (runResult, error) {
 	request.Budget = time.Duration(in.Budget) * time.Second
 	r := a.measure(ctx, request)
 	a.remember(request, r)
-	findings := r.Briefs()
+	findings := format.Briefs(r)
 	shown := min(len(findings), cmp.Or(int(in.MaxFindings), defaultFindings))
-	return runResult{findings[:shown], len(findings) - shown, r.Summary()}, nil
+	return runResult{findings[:shown], len(findings) - shown, format.SummaryOf(r)}, nil
 }
 
 // keptOpen leaves the closing of standard output to the process's end.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -22,9 +23,9 @@ func (a *app) showCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return report.NewEncoder(a.Out).Encode(w.run.Brief(w.Wekufe))
+				return format.NewEncoder(a.Out).Encode(format.BriefOf(w.run, w.Wekufe))
 			}
-			return report.WriteOne(a.Out, w.run, w.Wekufe, wantsColour(a.Out))
+			return format.WriteOne(a.Out, w.run, w.Wekufe, wantsColour(a.Out))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")
@@ -37,11 +38,11 @@ type castResult struct {
 	Verdict      string       `json:"verdict"`
 	FailingTests []string     `json:"failing_tests" jsonschema:"tests that fail on the unchanged code"`
 	Exit         int          `json:"exit"`
-	Finding      report.Brief `json:"finding"`
+	Finding      format.Brief `json:"finding"`
 }
 
 func (w found) result() castResult {
-	result := castResult{FailingTests: w.run.FailingTests, Exit: report.ExitGated, Finding: w.run.Brief(w.Wekufe)}
+	result := castResult{FailingTests: w.run.FailingTests, Exit: report.ExitGated, Finding: format.BriefOf(w.run, w.Wekufe)}
 	switch {
 	case len(w.run.FailingTests) > 0:
 		result.Exit = report.ExitUnmeasured
@@ -75,7 +76,7 @@ func (a *app) castCommand() *cobra.Command {
 			result := w.result()
 			a.exit = result.Exit
 			if asJSON {
-				return report.NewEncoder(a.Out).Encode(result)
+				return format.NewEncoder(a.Out).Encode(result)
 			}
 			return a.say("%s", result.Verdict)
 		},

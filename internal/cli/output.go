@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // output is where a report goes, and in which format.
@@ -52,7 +53,7 @@ func (a *app) deliver(r *report.Report) error {
 		return err
 	}
 	if a.output.toFile() || (a.output.format != humanFormat && !r.Complete) {
-		message := r.Headline()
+		message := format.Headline(r)
 		for _, reason := range r.Incomplete {
 			message += "\n  " + reason
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/stryker"
 	"github.com/kalku/action/internal/waiver"
 )
@@ -139,7 +140,7 @@ func (a *app) recordScore(path string, score float64) error {
 	}
 	if score < recorded {
 		a.exit = report.ExitGated
-		return a.say("The score of %s is below the recorded %s, which stays. To lower it, edit %s.", report.Percent(score), report.Percent(recorded), waiver.ScoreFile)
+		return a.say("The score of %s is below the recorded %s, which stays. To lower it, edit %s.", format.Percent(score), format.Percent(recorded), waiver.ScoreFile)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -148,5 +149,5 @@ func (a *app) recordScore(path string, score float64) error {
 	if err := os.WriteFile(path, []byte(strconv.FormatFloat(score, 'f', -1, 64)+"\n"), 0o644); err != nil {
 		return err
 	}
-	return a.say("Recorded %s in %s. Commit it; with score.ratchet = true, kalku run --all fails below it.", report.Percent(score), waiver.ScoreFile)
+	return a.say("Recorded %s in %s. Commit it; with score.ratchet = true, kalku run --all fails below it.", format.Percent(score), waiver.ScoreFile)
 }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kalku/action/internal/engine"
-	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 )
 
 // terminalWidth is 0 for what is not a terminal that understands escapes.
@@ -42,7 +42,7 @@ func newProgressBar(out io.Writer) *progressBar {
 
 func (p *progressBar) show(step engine.Progress) {
 	const cells = 30
-	line := report.LogLine(strings.Join(strings.Fields(step.Message), " "))
+	line := format.LogLine(strings.Join(strings.Fields(step.Message), " "))
 	if step.Total > 0 {
 		full := cells * min(step.Done, step.Total) / step.Total
 		line = fmt.Sprintf("%s%s %d of %d changes tried", strings.Repeat("█", full), strings.Repeat("░", cells-full), step.Done, step.Total)

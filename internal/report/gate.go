@@ -16,6 +16,9 @@ const (
 	ExitUnmeasured = 2
 )
 
+// FailOnUnmeasured is the word in fail_on that lets unmeasured source gate.
+const FailOnUnmeasured = "unmeasured"
+
 // fewestToDistrust is the number of casts from which mostly broken ones mean a broken run.
 const fewestToDistrust = 5
 
@@ -90,6 +93,11 @@ func (r *Report) BelowRatchet() bool {
 	return r.Gate.Ratchet != nil && r.Scope.Kind == ScopeAll && r.Scope.Shard.Count <= 1 && *cmp.Or(r.Score, new(0.0)) < *r.Gate.Ratchet
 }
 
+// UnmeasuredGates reports whether unmeasured source fails the gate.
+func (r *Report) UnmeasuredGates() bool {
+	return len(r.Unmeasured) > 0 && slices.Contains(r.Gate.FailOn, FailOnUnmeasured)
+}
+
 func (r *Report) whyIncomplete() []string {
 	reasons := slices.Clone(r.Errors)
 	if n := len(r.FailingTests); n > 0 {
@@ -134,11 +142,11 @@ func (r *Report) lackOfSoundTests() string {
 
 // Casts is the number of wekufe that were tried, whatever came of it.
 func (r *Report) Casts() int {
-	return r.counted() - r.Counts[NoCoverage] - r.Counts[Equivalent] - r.Counts[NotRun]
+	return r.InScope() - r.Counts[NoCoverage] - r.Counts[Equivalent] - r.Counts[NotRun]
 }
 
-// counted is the number of wekufe in scope.
-func (r *Report) counted() (total int) {
+// InScope is the number of wekufe in scope.
+func (r *Report) InScope() (total int) {
 	for _, count := range r.Counts {
 		total += count
 	}
@@ -163,8 +171,14 @@ func mostTellingFirst(a, b Wekufe) int {
 	)
 }
 
-func outcomeRank(o Outcome) int {
-	return slices.IndexFunc(Outcomes, func(m Meaning) bool { return m.Outcome == o })
+func byFileAndLine(a, b Unmeasured) int {
+	first := func(u Unmeasured) int {
+		if len(u.Lines) == 0 {
+			return 0
+		}
+		return u.Lines[0][0]
+	}
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(first(a), first(b)))
 }
 
 // orEmpty keeps a list from becoming null in JSON.

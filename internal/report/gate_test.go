@@ -2,13 +2,14 @@ package report_test
 
 import (
 	"fmt"
-	"regexp"
+	"io"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/report/reporttest"
 )
 
 func TestTheGate(t *testing.T) {
@@ -77,20 +78,34 @@ func TestARunSaysAllThatItCouldNotMeasure(t *testing.T) {
 		for _, outcome := range slices.Repeat([]report.Outcome{report.Error, report.NotRun, report.Crashed, report.CompileError}, count) {
 			r.Wekufe = append(r.Wekufe, report.Wekufe{Outcome: outcome})
 		}
-		if r.Conclude(); !slices.Equal(r.Incomplete, want) || !strings.Contains(written(t, human, r), "Changes that kalku failed to try: ") {
+		if r.Conclude(); !slices.Equal(r.Incomplete, want) || !strings.Contains(reporttest.Written(t, human, r), "Changes that kalku failed to try: ") {
 			t.Errorf("got %q", r.Incomplete)
 		}
-		if want := fmt.Sprint(count, " could not be tried"); !strings.Contains(r.Tally(), want) {
-			t.Errorf("%q lacks %q", r.Tally(), want)
+		if want := fmt.Sprint(count, " could not be tried"); !strings.Contains(format.Tally(r), want) {
+			t.Errorf("%q lacks %q", format.Tally(r), want)
 		}
 	}
 }
 
-func TestTheOutcomesAreExplained(t *testing.T) {
-	var text strings.Builder
-	for _, meaning := range report.Outcomes {
-		page := written(t, report.WriteHTML, concluded(inGate("compare", ">=", ">", meaning.Outcome)))
-		fmt.Fprintln(&text, meaning.Outcome, regexp.MustCompile(`title="(.*): 1"`).FindStringSubmatch(page)[1], "-", meaning.When)
+func TestARatchetDoesNotPassForWantOfAScore(t *testing.T) {
+	for _, wekufe := range [][]report.Wekufe{nil, {{Outcome: report.NoCoverage}}, {{Outcome: report.Timeout}}} {
+		r := &report.Report{Wekufe: wekufe, Scope: report.Scope{Kind: report.ScopeAll}, Gate: report.Gate{Ratchet: new(0.5)}}
+		if r.Conclude(); r.Exit != report.ExitGated || !strings.Contains(format.Headline(r), "no score to match the recorded 50%") {
+			t.Errorf("exit %d: %s", r.Exit, format.Headline(r))
+		}
+		r.Scope.Shard = report.Shard{Index: 1, Count: 2}
+		if r.Conclude(); r.Exit != report.ExitPass {
+			t.Errorf("a shard exits %d", r.Exit)
+		}
 	}
-	goldentest.Want(t, "outcomes.txt", text.String())
 }
+
+func TestARunThatWasEndedIsNotToldToRaiseItsLimit(t *testing.T) {
+	r := &report.Report{Wekufe: []report.Wekufe{{Outcome: report.NotRun}}, Errors: []string{"the run was interrupted"}}
+	if r.Conclude(); fmt.Sprint(r.Incomplete, format.Tally(r)) != "[the run was interrupted 1 change was not tried]"+
+		"No score: no change was either caught or missed. Not scored: 1 not tried." {
+		t.Errorf("%q, %q", r.Incomplete, format.Tally(r))
+	}
+}
+
+func human(w io.Writer, r *report.Report) error { return format.WriteHuman(w, r, false) }

@@ -10,22 +10,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// WriteJSON writes the whole report; Read takes it back.
-func WriteJSON(w io.Writer, r *Report) error { return writeIndented(w, r) }
-
-// NewEncoder writes JSON that is safe to print: it also escapes the invisible characters that JSON allows in a string.
-func NewEncoder(w io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(VisibleWriter(w))
-	encoder.SetEscapeHTML(false)
-	return encoder
-}
-
-func writeIndented(w io.Writer, value any) error {
-	encoder := NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
 // Read reads a saved report, and derives its counts, score and exit code afresh.
 func Read(from io.Reader) (*Report, error) {
 	const fix = "save one with kalku run --format json"

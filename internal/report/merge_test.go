@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/report/reporttest"
 )
 
 func shards(count int) []*report.Report {
 	parts := make([]*report.Report, count)
 	for i := range parts {
-		parts[i] = sample()
+		parts[i] = reporttest.Sample()
 		parts[i].Wekufe, parts[i].SlowPath = nil, 0
 		// Every third is as an earlier kalku wrote it.
 		if i%3 != 1 {
@@ -19,8 +21,8 @@ func shards(count int) []*report.Report {
 		}
 		parts[i].Scope.Shard = report.Shard{Index: count - i, Count: count}
 	}
-	parts[0].SlowPath = sample().SlowPath
-	for i, w := range sample().Wekufe {
+	parts[0].SlowPath = reporttest.Sample().SlowPath
+	for i, w := range reporttest.Sample().Wekufe {
 		parts[i%count].Wekufe = append(parts[i%count].Wekufe, w)
 	}
 	return parts
@@ -32,7 +34,7 @@ func TestMergedShardsEqualTheWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := written(t, report.WriteJSON, merged), written(t, report.WriteJSON, sample()); got != want {
+		if got, want := reporttest.Written(t, format.WriteJSON, merged), reporttest.Written(t, format.WriteJSON, reporttest.Sample()); got != want {
 			t.Errorf("%d shards gave\n%s\nwant\n%s", count, got, want)
 		}
 	}
@@ -49,11 +51,11 @@ func TestShardsThatAreNotOfOneRunAreRefused(t *testing.T) {
 		"is not a shard's":                            func(r *report.Report) { r.Scope.Shard.Index = 4 },
 		"differ in scope or gate":                     func(r *report.Report) { r.Gate.Threshold = new(0.5) },
 		"different versions of shop/gate.go":          func(r *report.Report) { r.Sources["shop/gate.go"] = "edited" },
-		"two shards tried":                            func(r *report.Report) { r.Wekufe = sample().Wekufe },
+		"two shards tried":                            func(r *report.Report) { r.Wekufe = reporttest.Sample().Wekufe },
 		"could not start: cart":                       func(r *report.Report) { r.Scope, r.Errors = report.Scope{}, []string{"cart"} },
 		"3/3 and 1/3 divided different sets":          func(r *report.Report) { r.Scope.Plan = "other" },
 		"shard 1/3 failed: no compiler\nalso, shards": func(r *report.Report) { r.Scope.Plan, r.Errors = "other", []string{"no compiler"} },
-		"not a shard's":                               func(r *report.Report) { *r = *concluded() },
+		"not a shard's":                               func(r *report.Report) { *r = *reporttest.Concluded() },
 	} {
 		parts := shards(3)
 		for _, part := range parts {
@@ -77,7 +79,7 @@ func TestShardsThatAreNotOfOneRunAreRefused(t *testing.T) {
 func TestAMergeTakesTheSlowestTimeAndWhatEachShardAloneSaw(t *testing.T) {
 	parts := make([]*report.Report, 3)
 	for i := range parts {
-		parts[i] = concluded()
+		parts[i] = reporttest.Concluded()
 		parts[i].Scope.Shard, parts[i].Warnings = report.Shard{Index: 3 - i, Count: 3}, []string{"all", fmt.Sprint(3 - i)}
 		parts[i].Timing = report.Timing{Total: []int64{5, 9, 9}[i], Prepare: 1, Baseline: 2, Cast: int64(i)}
 	}
@@ -86,7 +88,7 @@ func TestAMergeTakesTheSlowestTimeAndWhatEachShardAloneSaw(t *testing.T) {
 	if got := fmt.Sprint(merged.Warnings, merged.Timing.Total, merged.Timing.Stages(), " ", merged.Empty); err != nil || got != "[all 1 2 3] 9 5 nothing" {
 		t.Errorf("got %s, %v", got, err)
 	}
-	parts[0].Wekufe = sample().Wekufe[:1]
+	parts[0].Wekufe = reporttest.Sample().Wekufe[:1]
 	if merged, _ := report.Merge(parts); merged.Empty != "" {
 		t.Errorf("it has a finding, yet is empty: %s", merged.Empty)
 	}

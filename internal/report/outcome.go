@@ -1,5 +1,7 @@
 package report
 
+import "slices"
+
 // Outcome is what became of a wekufe.
 type Outcome string
 
@@ -35,4 +37,11 @@ var Outcomes = []Meaning{
 	{CompileError, "the changed source does not compile"},
 	{Equivalent, "declared in .kalku/equivalent, or compiles to identical code"},
 	{Killed, "a named test fails, and passes without the change"},
+}
+
+// When says in which case a wekufe gets the outcome, which must be one of Outcomes.
+func (o Outcome) When() string { return Outcomes[outcomeRank(o)].When }
+
+func outcomeRank(o Outcome) int {
+	return slices.IndexFunc(Outcomes, func(m Meaning) bool { return m.Outcome == o })
 }

@@ -1,4 +1,4 @@
-// Package report holds the result of a run, its score and gate, and its formats.
+// Package report holds the result of a run, its score and its gate. Package format presents it.
 package report
 
 // Version is the version of the JSON format. Fields are only ever added.

@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/version"
 )
 
@@ -26,7 +27,7 @@ func Write(to io.Writer, r *report.Report) error {
 		SchemaVersion: "2",
 		Thresholds:    Thresholds{High: 80, Low: 60},
 		Framework:     Framework{"kalku", version.String()},
-		Config:        map[string]any{"kalku": r.Summary()},
+		Config:        map[string]any{"kalku": format.SummaryOf(r)},
 		Files:         map[string]File{},
 	}
 	tests := map[string]bool{}
@@ -54,7 +55,7 @@ func Write(to io.Writer, r *report.Report) error {
 		}
 		document.TestFiles = map[string]TestFile{"": unfiled}
 	}
-	encoder := json.NewEncoder(report.VisibleWriter(to))
+	encoder := json.NewEncoder(format.VisibleWriter(to))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }

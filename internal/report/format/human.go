@@ -1,10 +1,12 @@
-package report
+package format
 
 import (
 	"fmt"
 	"io"
 	"strings"
 	"time"
+
+	"github.com/kalku/action/internal/report"
 )
 
 // style is the parameter of a terminal's escape for colour or weight.
@@ -26,58 +28,58 @@ type screen struct {
 }
 
 // WriteHuman writes the report for a terminal or a log. The verdict is last, where the eye lands.
-func WriteHuman(w io.Writer, r *Report, colour bool) error {
+func WriteHuman(w io.Writer, r *report.Report, colour bool) error {
 	s := &screen{colour: colour}
 	s.findings(r)
-	for _, note := range append(r.Background(), r.Alerts()...) {
+	for _, note := range append(Background(r), Alerts(r)...) {
 		s.note(note)
 	}
 	s.gap()
-	s.line(faint, "", strings.TrimSpace(r.Tally()+took(r)))
-	s.line(bold+";"+map[int]style{ExitPass: green, ExitGated: red, ExitUnmeasured: yellow}[r.Exit], "", r.Headline())
+	s.line(faint, "", strings.TrimSpace(Tally(r)+took(r)))
+	s.line(bold+";"+map[int]style{report.ExitPass: green, report.ExitGated: red, report.ExitUnmeasured: yellow}[r.Exit], "", Headline(r))
 	_, err := io.WriteString(w, s.text.String())
 	return err
 }
 
 // WriteOne writes one wekufe of a report, whatever its outcome, with the source around it.
-func WriteOne(to io.Writer, r *Report, w Wekufe, colour bool) error {
+func WriteOne(to io.Writer, r *report.Report, w report.Wekufe, colour bool) error {
 	s := &screen{colour: colour}
-	brief := r.Brief(w)
-	s.finding(&w)
+	brief := BriefOf(r, w)
+	s.finding(w)
 	s.gap()
 	for _, line := range brief.Context {
 		s.line(plain, "", line)
 	}
 	s.gap()
-	s.line(plain, "", w.Loss())
+	s.line(plain, "", Loss(w))
 	s.line(plain, "", prefixed("Accepted: ", w.Accepted))
 	s.line(plain, "", prefixed("Caught by: ", brief.KilledBy))
-	s.line(bold, "", fmt.Sprintf("Outcome: %s (%s)", w.Outcome, Outcomes[outcomeRank(w.Outcome)].When))
+	s.line(bold, "", fmt.Sprintf("Outcome: %s (%s)", w.Outcome, w.Outcome.When()))
 	_, err := io.WriteString(to, s.text.String())
 	return err
 }
 
-func took(r *Report) string {
+func took(r *report.Report) string {
 	if len(r.Wekufe) == 0 || r.Timing.Total == 0 {
 		return ""
 	}
 	return fmt.Sprintf(" Took %.1f s.", (time.Duration(r.Timing.Total) * time.Millisecond).Seconds())
 }
 
-func (s *screen) findings(r *Report) {
-	survivors, blocks := r.Open(Survived), r.Uncovered()
+func (s *screen) findings(r *report.Report) {
+	survivors, blocks := r.Open(report.Survived), r.Uncovered()
 	if len(survivors) > 0 {
 		s.line(faint, "", Introduction)
 	}
 	s.heading(survivedHeading, len(survivors))
 	for i := range survivors {
-		s.finding(&survivors[i])
+		s.finding(survivors[i])
 	}
 	s.heading(uncoveredHeading, len(blocks))
 	for _, block := range blocks {
 		s.gap()
 		s.line(bold, "", block.Location()+prefixed(" in ", block.Enclosing)+" (id "+block.Wekufe[0].ID+")")
-		s.line(plain, "  ", block.Hint())
+		s.line(plain, "  ", UncoveredHint(block))
 		s.waivers(block.WaiverLines())
 	}
 	weakenings := r.Weakenings()
@@ -85,10 +87,10 @@ func (s *screen) findings(r *Report) {
 	for _, k := range weakenings {
 		s.gap()
 		s.line(bold, "", k.Location())
-		for _, line := range append([]string{k.Hint()}, k.Lines()...) {
+		for _, line := range append([]string{WeakeningHint(k)}, WeakeningLines(k)...) {
 			s.line(plain, "  ", line)
 		}
-		s.waivers(waiverLines(k.Wekufe))
+		s.waivers(k.WaiverLines())
 	}
 	if len(survivors)+len(blocks)+len(weakenings) > 0 {
 		s.gap()
@@ -102,28 +104,28 @@ func (s *screen) findings(r *Report) {
 		open := r.Open(kind.outcome)
 		s.heading(kind.heading, len(open))
 		for i := range open {
-			s.brief(&open[i], open[i].Why)
+			s.brief(open[i], open[i].Why)
 			if r.Gate.Blocks(open[i]) {
 				s.line(faint, "    ", open[i].WaiverLine())
 			}
 		}
 	}
-	accepted := r.accepted()
+	accepted := r.Accepted()
 	s.heading(acceptedHeading, len(accepted))
 	for i := range accepted {
-		s.brief(&accepted[i], accepted[i].Accepted)
+		s.brief(accepted[i], accepted[i].Accepted)
 	}
 }
 
-func (s *screen) finding(w *Wekufe) {
+func (s *screen) finding(w report.Wekufe) {
 	s.gap()
 	s.line(bold, "", w.Location()+prefixed(" in ", w.Enclosing)+" (id "+w.ID+")")
-	for _, line := range w.Diff() {
+	for _, line := range Diff(w) {
 		s.line(map[byte]style{'-': red, '+': green}[line[0]], "  ", line)
 	}
 	s.line(plain, "  ", w.Hint)
 	s.paragraph("  ", prefixed("Why: ", w.Why))
-	s.line(plain, "  ", prefixed("Run by: ", w.Tests()))
+	s.line(plain, "  ", prefixed("Run by: ", Tests(w)))
 	s.waivers([]string{w.WaiverLine()})
 }
 
@@ -134,8 +136,8 @@ func (s *screen) waivers(lines []string) {
 	}
 }
 
-func (s *screen) brief(w *Wekufe, remark string) {
-	s.paragraph("  ", w.Location()+"  "+w.Change()+prefixed(": ", remark))
+func (s *screen) brief(w report.Wekufe, remark string) {
+	s.paragraph("  ", w.Location()+"  "+Change(w)+prefixed(": ", remark))
 }
 
 func (s *screen) note(note Note) {

@@ -1,9 +1,11 @@
-package report
+package format
 
 import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/kalku/action/internal/report"
 )
 
 // section is a part of the Markdown. Its head is always shown, and as many items as there is room for.
@@ -16,8 +18,8 @@ const leftOutLine = "\n*%d more did not fit here; the JSON report has them all.*
 
 // WriteMarkdown writes the report in at most budget bytes, or whole if budget is 0.
 // What does not fit is counted under its heading. The headings alone may need 4 KiB.
-func WriteMarkdown(w io.Writer, r *Report, budget int) error {
-	text := fit(r.sections(), budget)
+func WriteMarkdown(w io.Writer, r *report.Report, budget int) error {
+	text := fit(sectionsOf(r), budget)
 	if budget > 0 && len(text) > budget {
 		return fmt.Errorf("the Markdown report needs %d bytes at least, and has %d", len(text), budget)
 	}
@@ -25,9 +27,9 @@ func WriteMarkdown(w io.Writer, r *Report, budget int) error {
 	return err
 }
 
-func (r *Report) sections() []section {
-	const longestHeadline = 300
-	sections := []section{{head: "## kalku: " + MarkdownText(clip(r.Headline(), longestHeadline)) + "\n"}}
+func sectionsOf(r *report.Report) []section {
+	const maxHeadlineLength = 300
+	sections := []section{{head: "## kalku: " + MarkdownText(clip(Headline(r), maxHeadlineLength)) + "\n"}}
 	say := func(sentence string) { sections = append(sections, section{head: "\n" + sentence + "\n"}) }
 	list := func(heading string, items []string) {
 		if len(items) > 0 {
@@ -43,29 +45,29 @@ func (r *Report) sections() []section {
 	if len(r.Wekufe) > 0 {
 		say(Introduction)
 	}
-	notes(r.Alerts())
-	survivors, blocks := r.Open(Survived), r.Uncovered()
-	list(survivedHeading, each(survivors, markdownFinding))
-	list(uncoveredHeading, each(blocks, markdownUncovered))
-	list(weakenedHeading, each(r.Weakenings(), func(k Weakening) string { return markdownPlace(k.Location(), "") + k.Markdown() + "\n" }))
+	notes(Alerts(r))
+	survivors, blocks := r.Open(report.Survived), r.Uncovered()
+	list(survivedHeading, each(survivors, placedFinding))
+	list(uncoveredHeading, each(blocks, placedUncovered))
+	list(weakenedHeading, each(r.Weakenings(), func(k report.Weakening) string { return markdownPlace(k.Location(), "") + MarkdownWeakening(k) + "\n" }))
 	if len(survivors)+len(blocks)+len(r.Weakenings()) > 0 {
 		say(HowToWaive)
 	}
 	for _, kind := range unscored {
 		if kind.heading != "" {
-			list(kind.heading, each(r.Open(kind.outcome), func(w Wekufe) string {
+			list(kind.heading, each(r.Open(kind.outcome), func(w report.Wekufe) string {
 				if r.Gate.Blocks(w) {
-					return markdownFinding(w)
+					return placedFinding(w)
 				}
-				return markdownBrief(&w, w.Why)
+				return markdownBrief(w, w.Why)
 			}))
 		}
 	}
-	list(acceptedHeading, each(r.accepted(), func(w Wekufe) string { return markdownBrief(&w, w.Accepted) }))
-	if tally := r.Tally(); tally != "" {
+	list(acceptedHeading, each(r.Accepted(), func(w report.Wekufe) string { return markdownBrief(w, w.Accepted) }))
+	if tally := Tally(r); tally != "" {
 		say("### Score\n\n" + tally)
 	}
-	notes(r.Background())
+	notes(Background(r))
 	return sections
 }
 
@@ -98,22 +100,33 @@ func fit(sections []section, budget int) string {
 	return text.String()
 }
 
-// Markdown explains the finding with its diff, hint, why and waiver line. It does not say where it is.
-func (w *Wekufe) Markdown() string {
-	text := MarkdownBlock("diff", w.Diff()) + "\n" + MarkdownHint(w.Hint)
-	text += prefixed("\n\nWhy: ", MarkdownText(clip(w.Why, longestRemark))) + prefixed("\n\nRun by: ", MarkdownText(w.Tests()))
+// MarkdownFinding explains a wekufe with its diff, hint, why and waiver line. It does not say where it is.
+func MarkdownFinding(w report.Wekufe) string {
+	text := MarkdownBlock("diff", Diff(w)) + "\n" + MarkdownHint(w.Hint)
+	text += prefixed("\n\nWhy: ", MarkdownText(clip(w.Why, maxRemarkLength))) + prefixed("\n\nRun by: ", MarkdownText(Tests(w)))
 	return text + "\n\n" + markdownWaivers([]string{w.WaiverLine()})
 }
 
-// Markdown explains the finding with its waiver lines. It does not say where it is.
-func (b Block) Markdown() string { return b.Hint() + "\n\n" + markdownWaivers(b.WaiverLines()) }
-
-func markdownFinding(w Wekufe) string {
-	return markdownPlace(w.Location(), w.Enclosing) + w.Markdown() + "\n"
+// MarkdownUncovered explains a block with its waiver lines. It does not say where it is.
+func MarkdownUncovered(b report.Block) string {
+	return UncoveredHint(b) + "\n\n" + markdownWaivers(b.WaiverLines())
 }
 
-func markdownUncovered(b Block) string {
-	return markdownPlace(b.Location(), b.Enclosing) + b.Markdown() + "\n"
+// MarkdownWeakening explains a weakened test with its diffs and waiver lines. It does not say where it is.
+func MarkdownWeakening(k report.Weakening) string {
+	text := WeakeningHint(k) + "\n"
+	for _, w := range shownOf(k) {
+		text += "\n" + MarkdownCode(w.Location()) + ": " + MarkdownText(Loss(w)) + "\n\n" + MarkdownBlock("diff", Diff(w))
+	}
+	return text + prefixed("\n", restOf(k)) + "\n\n" + markdownWaivers(k.WaiverLines())
+}
+
+func placedFinding(w report.Wekufe) string {
+	return markdownPlace(w.Location(), w.Enclosing) + MarkdownFinding(w) + "\n"
+}
+
+func placedUncovered(b report.Block) string {
+	return markdownPlace(b.Location(), b.Enclosing) + MarkdownUncovered(b) + "\n"
 }
 
 func markdownPlace(location, enclosing string) string {
@@ -127,14 +140,14 @@ func markdownWaivers(lines []string) string {
 	return "<details><summary>Waiver</summary>\n\n" + MarkdownBlock("text", lines) + "\n</details>\n"
 }
 
-func markdownBrief(w *Wekufe, remark string) string {
-	return "- At " + MarkdownCode(w.Location()) + ", " + w.Change() + prefixed(": ", MarkdownText(clip(remark, longestRemark))) + "\n"
+func markdownBrief(w report.Wekufe, remark string) string {
+	return "- At " + MarkdownCode(w.Location()) + ", " + Change(w) + prefixed(": ", MarkdownText(clip(remark, maxRemarkLength))) + "\n"
 }
 
 // markdownItem keeps the lines of a compiler's or a test's message in a block.
 func (n Note) markdownItem(item string) string {
-	const longestItem = 4000
-	lines := splitLines(clip(strings.TrimSpace(item), longestItem))
+	const maxItemLength = 4000
+	lines := splitLines(clip(strings.TrimSpace(item), maxItemLength))
 	bullet := "- " + MarkdownText(lines[0]) + "\n"
 	if n.Verbatim {
 		bullet = "- " + MarkdownCode(lines[0]) + "\n"

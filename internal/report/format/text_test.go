@@ -1,4 +1,4 @@
-package report_test
+package format_test
 
 import (
 	"html"
@@ -12,6 +12,8 @@ import (
 	rawhtml "github.com/yuin/goldmark/renderer/html"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/report/reporttest"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -52,9 +54,9 @@ func structure(page string) []string {
 
 func TestAProjectsTextStaysTextInMarkdown(t *testing.T) {
 	notifying := regexp.MustCompile(`[@#]\w|GH-\d|:\w+:`)
-	want := structure(rendered(t, written(t, markdown, hostile("x"))))
+	want := structure(rendered(t, reporttest.Written(t, markdown, hostile("x"))))
 	for _, text := range hostileTexts {
-		page := rendered(t, written(t, markdown, hostile(text)))
+		page := rendered(t, reporttest.Written(t, markdown, hostile(text)))
 		if got := structure(page); !slices.Equal(got, want) {
 			t.Errorf("%q changed the page:\n%s", text, page)
 		}
@@ -66,7 +68,7 @@ func TestAProjectsTextStaysTextInMarkdown(t *testing.T) {
 
 func TestEscapedTextReadsAsWritten(t *testing.T) {
 	for _, text := range hostileTexts[1:] {
-		got := strings.ReplaceAll(html.UnescapeString(rendered(t, report.MarkdownText(text))), "\u2060", "")
+		got := strings.ReplaceAll(html.UnescapeString(rendered(t, format.MarkdownText(text))), "\u2060", "")
 		if want := "<p>" + strings.Join(strings.Fields(text), " ") + "</p>\n"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -74,9 +76,9 @@ func TestEscapedTextReadsAsWritten(t *testing.T) {
 }
 
 func TestAProjectsTextStaysTextInHTML(t *testing.T) {
-	want := structure(written(t, report.WriteHTML, hostile("x")))
+	want := structure(reporttest.Written(t, format.WriteHTML, hostile("x")))
 	for _, text := range hostileTexts {
-		if got := structure(written(t, report.WriteHTML, hostile(text))); !slices.Equal(got, want) {
+		if got := structure(reporttest.Written(t, format.WriteHTML, hostile(text))); !slices.Equal(got, want) {
 			t.Errorf("%q changed the page's tags to %q", text, got)
 		}
 	}
@@ -85,7 +87,7 @@ func TestAProjectsTextStaysTextInHTML(t *testing.T) {
 func TestAProjectsTextStaysTextInATerminalOrALog(t *testing.T) {
 	acting := regexp.MustCompile(`(?m)[\x00-\x08\x0b-\x1f\x{7f}-\x{9f}\x{202e}]|^\s*::|##\[`)
 	for _, text := range hostileTexts {
-		if found := acting.FindString(written(t, human, hostile(text))); found != "" {
+		if found := acting.FindString(reporttest.Written(t, human, hostile(text))); found != "" {
 			t.Errorf("%q left %q", text, found)
 		}
 	}
@@ -93,7 +95,7 @@ func TestAProjectsTextStaysTextInATerminalOrALog(t *testing.T) {
 
 func TestAWaiverCopiedFromTheScreenNamesItsSite(t *testing.T) {
 	for _, text := range hostileTexts {
-		screen := written(t, human, concluded(change("a.go", text, "literal", text, "", report.Survived)))
+		screen := reporttest.Written(t, human, reporttest.Concluded(reporttest.Change("a.go", text, "literal", text, "", report.Survived)))
 		_, rest, _ := strings.Cut(screen, "Waiver:\n")
 		line, _, _ := strings.Cut(rest, "\n")
 		if got, err := waiver.Parse("pasted", []byte(line+" a reason")); err != nil || len(got) != 1 || got[0].Original != text {
@@ -104,14 +106,14 @@ func TestAWaiverCopiedFromTheScreenNamesItsSite(t *testing.T) {
 
 func TestEscapesAreAsFewAsWillDo(t *testing.T) {
 	for _, c := range [][2]string{
-		{report.Visible("a\tb\U000e0001\uffff\x00"), "a\tb\\udb40\\udc01\\uffff\\u0000"},
-		{report.LogLine(" ::a ::b ##[c"), ` :\u003aa ::b ##\u005bc`},
-		{report.MarkdownText("a :b_c: www.d @e *"), `a :&#8288;b\_c:&#8288; www&#8288;.d \@&#8288;e \*`},
-		{report.MarkdownText("1. a"), "1&#8288;. a"},
-		{report.MarkdownCode("a") + report.MarkdownCode("") + report.MarkdownCode("`"), "`a``  ``` ` ``"},
-		{report.MarkdownHint("`a``b` * `` c` `` `d"), "``` a``b ``` \\* `` c` `` \\`d"},
-		{report.MarkdownHint("`a` `b`"), "`a` `b`"},
-		{report.MarkdownHint(" a\n\n`b\n c`"), "a `b c`"},
+		{format.Visible("a\tb\U000e0001\uffff\x00"), "a\tb\\udb40\\udc01\\uffff\\u0000"},
+		{format.LogLine(" ::a ::b ##[c"), ` :\u003aa ::b ##\u005bc`},
+		{format.MarkdownText("a :b_c: www.d @e *"), `a :&#8288;b\_c:&#8288; www&#8288;.d \@&#8288;e \*`},
+		{format.MarkdownText("1. a"), "1&#8288;. a"},
+		{format.MarkdownCode("a") + format.MarkdownCode("") + format.MarkdownCode("`"), "`a``  ``` ` ``"},
+		{format.MarkdownHint("`a``b` * `` c` `` `d"), "``` a``b ``` \\* `` c` `` \\`d"},
+		{format.MarkdownHint("`a` `b`"), "`a` `b`"},
+		{format.MarkdownHint(" a\n\n`b\n c`"), "a `b c`"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -1,4 +1,6 @@
-package report
+// Package format presents a report: the sentences that every format shares, the formats themselves,
+// and the escaping that keeps a project's own text from acting on a terminal, a CI runner or a page.
+package format
 
 import (
 	"fmt"
@@ -8,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -21,27 +24,28 @@ const (
 const (
 	survivedHeading  = "Changes that no test noticed"
 	uncoveredHeading = "Code that no test runs"
+	weakenedHeading  = "Tests that catch less than before"
 	acceptedHeading  = "Accepted in " + waiver.AcceptedFile
 )
 
 // unscored words the outcomes that stay out of the score. Those with a heading are listed under it.
 var unscored = []struct {
-	outcome          Outcome
+	outcome          report.Outcome
 	heading, counted string
 }{
-	{NoCoverage, "", "in code that no test runs"},
-	{Timeout, "Changes that made the tests hang (not scored)", "timed out"},
-	{Crashed, "Changes that crashed the test process (not scored)", "crashed"},
-	{Nondeterministic, "Changes whose result varied (not scored)", "gave varying results"},
-	{Error, "Changes that kalku failed to try", "could not be tried"},
-	{NotRun, "", "not tried"},
-	{CompileError, "Changes that did not compile (not scored)", "did not compile"},
-	{Equivalent, "", "equivalent to the original"},
+	{report.NoCoverage, "", "in code that no test runs"},
+	{report.Timeout, "Changes that made the tests hang (not scored)", "timed out"},
+	{report.Crashed, "Changes that crashed the test process (not scored)", "crashed"},
+	{report.Nondeterministic, "Changes whose result varied (not scored)", "gave varying results"},
+	{report.Error, "Changes that kalku failed to try", "could not be tried"},
+	{report.NotRun, "", "not tried"},
+	{report.CompileError, "Changes that did not compile (not scored)", "did not compile"},
+	{report.Equivalent, "", "equivalent to the original"},
 }
 
 // Headline is the verdict in one line of plain text.
-func (r *Report) Headline() string {
-	gaps, unmeasured := r.gaps(), unmeasuredClause(r.Unmeasured)
+func Headline(r *report.Report) string {
+	gaps, unmeasured := gapsOf(r), unmeasuredClause(r.Unmeasured)
 	details := prefixed("; ", gaps) + prefixed("; ", unmeasured)
 	switch {
 	case !r.Complete && len(r.Wekufe) == 0:
@@ -54,7 +58,7 @@ func (r *Report) Headline() string {
 		return "Failed: the tests caught nothing, so there is no score to match the recorded " + Percent(*r.Gate.Ratchet) + details
 	case r.BelowRatchet():
 		return "Failed: the score is below the recorded " + Percent(*r.Gate.Ratchet) + details
-	case r.Exit == ExitGated:
+	case r.Exit == report.ExitGated:
 		return "Failed: " + strings.TrimPrefix(details, "; ")
 	case len(r.Wekufe) == 0 && unmeasured != "":
 		return "Passed with no change tried: " + unmeasured
@@ -64,7 +68,7 @@ func (r *Report) Headline() string {
 		return "Passed, with advice: " + strings.TrimPrefix(details, "; ")
 	case unmeasured != "":
 		return "Passed, but " + unmeasured
-	case r.Counts[Killed] == len(r.Wekufe):
+	case r.Counts[report.Killed] == len(r.Wekufe):
 		return "Passed: the tests noticed every change"
 	default:
 		return "Passed"
@@ -72,7 +76,7 @@ func (r *Report) Headline() string {
 }
 
 // Comparison says which base the changed lines were found against. It is empty for a run that has none.
-func (s Scope) Comparison() string {
+func Comparison(s report.Scope) string {
 	switch {
 	case s.Base == "":
 		return ""
@@ -82,38 +86,38 @@ func (s Scope) Comparison() string {
 	return fmt.Sprintf("compared with %s, from the merge base %.12s", s.BaseRef, s.Base)
 }
 
-func (r *Report) gaps() string {
+func gapsOf(r *report.Report) string {
 	var gaps []string
-	if n := len(r.Open(Survived)); n > 0 {
-		gaps = append(gaps, Count(n, "change", "changes")+" that no test noticed")
+	if n := len(r.Open(report.Survived)); n > 0 {
+		gaps = append(gaps, report.Count(n, "change", "changes")+" that no test noticed")
 	}
 	if n := len(r.Uncovered()); n > 0 {
-		gaps = append(gaps, Count(n, "block", "blocks")+" of code that no test runs")
+		gaps = append(gaps, report.Count(n, "block", "blocks")+" of code that no test runs")
 	}
 	if n := len(r.Weakenings()); n > 0 {
-		gaps = append(gaps, Count(n, "edit that weakens", "edits that weaken")+" the tests")
+		gaps = append(gaps, report.Count(n, "edit that weakens", "edits that weaken")+" the tests")
 	}
 	for _, kind := range unscored {
-		if open := r.Open(kind.outcome); kind.outcome != NoCoverage && slices.ContainsFunc(open, r.Gate.Blocks) {
-			gaps = append(gaps, Count(len(open), "change", "changes")+" "+kind.counted)
+		if open := r.Open(kind.outcome); kind.outcome != report.NoCoverage && slices.ContainsFunc(open, r.Gate.Blocks) {
+			gaps = append(gaps, report.Count(len(open), "change", "changes")+" "+kind.counted)
 		}
 	}
 	return strings.Join(gaps, ", ")
 }
 
 // Tally gives the score with every count behind it. It is empty when no wekufe is in scope, and holds no source text.
-func (r *Report) Tally() string {
-	if r.counted() == 0 {
+func Tally(r *report.Report) string {
+	if r.InScope() == 0 {
 		return ""
 	}
 	tally := "No score: no change was either caught or missed."
 	if r.Score != nil {
-		judged := Count(r.Counts[Killed]+r.Counts[Survived], "change", "changes")
+		judged := report.Count(r.Counts[report.Killed]+r.Counts[report.Survived], "change", "changes")
 		tests := "the tests"
 		if len(r.FailingTests) > 0 {
 			tests = "the passing tests"
 		}
-		tally = fmt.Sprintf("Score %s: %s caught %d of %s.", Percent(*r.Score), tests, r.Counts[Killed], judged)
+		tally = fmt.Sprintf("Score %s: %s caught %d of %s.", Percent(*r.Score), tests, r.Counts[report.Killed], judged)
 	}
 	var rest []string
 	for _, kind := range unscored {
@@ -147,7 +151,7 @@ type Note struct {
 }
 
 // Alerts are the notes that no reader should miss: why the run is incomplete, what loosens the gate, and what was not measured.
-func (r *Report) Alerts() []Note {
+func Alerts(r *report.Report) []Note {
 	return withItems([]Note{
 		{Heading: "Why the run is incomplete", Items: r.Incomplete, Fails: true},
 		{Heading: "Tests that already fail", Items: r.FailingTests, Verbatim: true, Fails: true},
@@ -161,7 +165,7 @@ func (r *Report) Alerts() []Note {
 }
 
 // Background is the notes on what was left out, and on how the run went.
-func (r *Report) Background() []Note {
+func Background(r *report.Report) []Note {
 	var skipped, run []string
 	alerted := unmeasuredFiles(r.Unmeasured)
 	for _, s := range r.Skipped {
@@ -169,7 +173,7 @@ func (r *Report) Background() []Note {
 			skipped = append(skipped, s.File+": "+s.Reason)
 		}
 	}
-	if comparison := r.Scope.Comparison(); comparison != "" && r.Scope.Kind == ScopeDiff {
+	if comparison := Comparison(r.Scope); comparison != "" && r.Scope.Kind == report.ScopeDiff {
 		run = append(run, comparison)
 	}
 	for _, p := range r.Projects {
@@ -185,17 +189,13 @@ func (r *Report) Background() []Note {
 	if len(noise) > 0 {
 		run = append(run, "left out as not worth a test: "+strings.Join(noise, ", "))
 	}
-	if reused := r.filter(func(w Wekufe) bool { return w.Cached }); len(reused) > 0 {
-		run = append(run, Count(len(reused), "result was", "results were")+" reused from an earlier run")
+	if reused := slices.DeleteFunc(slices.Clone(r.Wekufe), func(w report.Wekufe) bool { return !w.Cached }); len(reused) > 0 {
+		run = append(run, report.Count(len(reused), "result was", "results were")+" reused from an earlier run")
 	}
 	if r.SlowPath > 0 {
-		run = append(run, Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
+		run = append(run, report.Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
 	}
 	return withItems([]Note{{Heading: "Skipped files", Items: skipped}, {Heading: "About this run", Items: run}})
-}
-
-func (r *Report) accepted() []Wekufe {
-	return r.filter(func(w Wekufe) bool { return w.Accepted != "" })
 }
 
 func withItems(notes []Note) []Note {

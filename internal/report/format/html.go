@@ -1,4 +1,4 @@
-package report
+package format
 
 import (
 	"embed"
@@ -7,6 +7,8 @@ import (
 	"maps"
 	"path"
 	"slices"
+
+	"github.com/kalku/action/internal/report"
 )
 
 //go:embed page
@@ -14,7 +16,7 @@ var pageFiles embed.FS
 
 // page is what the HTML template shows.
 type page struct {
-	*Report
+	*report.Report
 	Filters []share
 	Folders []folder
 }
@@ -27,7 +29,7 @@ type tally struct {
 }
 
 type share struct {
-	Outcome Outcome
+	Outcome report.Outcome
 	Count   int
 }
 
@@ -45,44 +47,46 @@ type sourceFile struct {
 type sourceLine struct {
 	Number int
 	Pieces []piece
-	Wekufe []*Wekufe
+	Wekufe []*report.Wekufe
 }
 
 // piece is a stretch of a line under the most telling wekufe that covers it, or under none.
 type piece struct {
 	Text    string
-	Outcome Outcome
+	Outcome report.Outcome
 }
 
 // labels name the outcomes for readers who know no glossary.
-var labels = map[Outcome]string{
-	Survived: "Not noticed", NoCoverage: "Not run by any test", Timeout: "Timed out", Crashed: "Crashed",
-	Nondeterministic: "Result varied", Error: "Could not be tried", NotRun: "Not tried", CompileError: "Did not compile",
-	Equivalent: "Equivalent", Killed: "Caught",
+var labels = map[report.Outcome]string{
+	report.Survived: "Not noticed", report.NoCoverage: "Not run by any test", report.Timeout: "Timed out", report.Crashed: "Crashed",
+	report.Nondeterministic: "Result varied", report.Error: "Could not be tried", report.NotRun: "Not tried", report.CompileError: "Did not compile",
+	report.Equivalent: "Equivalent", report.Killed: "Caught",
 }
 
 // WriteHTML writes one page that needs no network: the source with its findings in place.
-func WriteHTML(w io.Writer, r *Report) error {
+func WriteHTML(w io.Writer, r *report.Report) error {
 	layout, err := template.New("page.html").Funcs(template.FuncMap{
-		"label":        func(o Outcome) string { return labels[o] },
-		"visible":      Visible,
-		"spans":        codeSpans,
+		"label":    func(o report.Outcome) string { return labels[o] },
+		"visible":  Visible,
+		"spans":    codeSpans,
+		"headline": Headline, "tally": Tally, "alerts": Alerts, "background": Background,
+		"change": Change, "diff": Diff, "loss": Loss, "tests": Tests,
 		"introduction": func() string { return Introduction },
 		"howToWaive":   func() string { return HowToWaive },
 	}).ParseFS(pageFiles, "page/*")
 	if err != nil {
 		return err
 	}
-	folders, err := r.folders()
+	folders, err := foldersOf(r)
 	if err != nil {
 		return err
 	}
 	return layout.Execute(VisibleWriter(w), page{r, tallyOf("", r.Wekufe).Shares, folders})
 }
 
-func (r *Report) folders() ([]folder, error) {
+func foldersOf(r *report.Report) ([]folder, error) {
 	byFile := r.ByFile()
-	files, wekufe := map[string][]sourceFile{}, map[string][]Wekufe{}
+	files, wekufe := map[string][]sourceFile{}, map[string][]report.Wekufe{}
 	for _, name := range slices.Sorted(maps.Keys(byFile)) {
 		source, err := r.Source(name)
 		if err != nil {
@@ -95,14 +99,14 @@ func (r *Report) folders() ([]folder, error) {
 	return each(slices.Sorted(maps.Keys(files)), func(dir string) folder { return folder{tallyOf(dir+"/", wekufe[dir]), files[dir]} }), nil
 }
 
-func tallyOf(name string, wekufe []Wekufe) tally {
-	part := &Report{Wekufe: slices.Clone(wekufe)}
+func tallyOf(name string, wekufe []report.Wekufe) tally {
+	part := &report.Report{Wekufe: slices.Clone(wekufe)}
 	part.Conclude()
-	t := tally{Name: name, Score: "–", Total: len(wekufe), Gaps: len(part.Open(Survived)) + len(part.Open(NoCoverage))}
+	t := tally{Name: name, Score: "–", Total: len(wekufe), Gaps: len(part.Open(report.Survived)) + len(part.Open(report.NoCoverage))}
 	if part.Score != nil {
 		t.Score = Percent(*part.Score)
 	}
-	for _, meaning := range Outcomes {
+	for _, meaning := range report.Outcomes {
 		if count := part.Counts[meaning.Outcome]; count > 0 {
 			t.Shares = append(t.Shares, share{meaning.Outcome, count})
 		}
@@ -110,8 +114,8 @@ func tallyOf(name string, wekufe []Wekufe) tally {
 	return t
 }
 
-func annotated(source string, wekufe []Wekufe) []sourceLine {
-	starting := map[int][]*Wekufe{}
+func annotated(source string, wekufe []report.Wekufe) []sourceLine {
+	starting := map[int][]*report.Wekufe{}
 	for i := range wekufe {
 		line := wekufe[i].Span.Start.Line
 		starting[line] = append(starting[line], &wekufe[i])
@@ -124,8 +128,8 @@ func annotated(source string, wekufe []Wekufe) []sourceLine {
 }
 
 // pieces cuts a line where the wekufe that start on it, most telling first, begin and end.
-func pieces(line []rune, wekufe []*Wekufe) []piece {
-	outcomes := make([]Outcome, len(line))
+func pieces(line []rune, wekufe []*report.Wekufe) []piece {
+	outcomes := make([]report.Outcome, len(line))
 	for _, w := range slices.Backward(wekufe) {
 		end := len(line)
 		if w.Span.End.Line == w.Span.Start.Line {

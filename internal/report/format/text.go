@@ -1,4 +1,4 @@
-package report
+package format
 
 import (
 	"fmt"
@@ -52,16 +52,16 @@ func LogLine(text string) string {
 	})
 }
 
-// longestRemark bounds a hint, a why or a reason, in characters.
-const longestRemark = 1000
+// maxRemarkLength bounds a hint, a why or a reason, in characters.
+const maxRemarkLength = 1000
 
 // oneLine folds every run of white space into a space.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // clip cuts text to at most so many characters.
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
+func clip(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
 	}
 	return text
 }
@@ -116,31 +116,31 @@ func MarkdownBlock(language string, lines []string) string {
 
 var backticks = regexp.MustCompile("`+")
 
-// stretch is a part of a hint: words, or source text.
-type stretch struct {
+// hintPart is a part of a hint: words, or source text.
+type hintPart struct {
 	Text string
 	Code bool
 }
 
 // codeSpans cuts a hint at its code spans.
-func codeSpans(hint string) []stretch {
-	hint = clip(oneLine(hint), longestRemark)
-	var cut []stretch
+func codeSpans(hint string) []hintPart {
+	hint = clip(oneLine(hint), maxRemarkLength)
+	var cut []hintPart
 	runs, done := backticks.FindAllStringIndex(hint, -1), 0
 	for i, open := range runs {
 		for _, end := range runs[i+1:] {
 			if open[0] >= done && end[1]-end[0] == open[1]-open[0] {
-				cut = append(cut, stretch{hint[done:open[0]], false}, stretch{strings.TrimSpace(hint[open[1]:end[0]]), true})
+				cut = append(cut, hintPart{hint[done:open[0]], false}, hintPart{strings.TrimSpace(hint[open[1]:end[0]]), true})
 				done = end[1]
 			}
 		}
 	}
-	return append(cut, stretch{hint[done:], false})
+	return append(cut, hintPart{hint[done:], false})
 }
 
 // MarkdownHint keeps the code spans of a hint and escapes the rest: a report may come from a process that is not trusted.
 func MarkdownHint(hint string) string {
-	return strings.Join(each(codeSpans(hint), func(s stretch) string {
+	return strings.Join(each(codeSpans(hint), func(s hintPart) string {
 		if s.Code {
 			return MarkdownCode(s.Text)
 		}

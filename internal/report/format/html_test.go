@@ -1,4 +1,4 @@
-package report_test
+package format_test
 
 import (
 	"os"
@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/report/reporttest"
 )
 
 // visit uses the page as a reader would, and leaves in its title how many findings showed after each step.
@@ -29,13 +31,16 @@ document.title = seen.join(" ");
 </script>`
 
 func TestTheHTMLFiltersWorkInABrowser(t *testing.T) {
-	r := sample()
+	if testing.Short() {
+		t.Skip("needs a browser")
+	}
+	r := reporttest.Sample()
 	const cart, cartSource = "más cosas/cart #1%.go", "total := a > b"
 	r.Sources[cart] = cartSource
-	r.Wekufe = append(r.Wekufe, change(cart, cartSource, "compare", ">", ">=", report.Timeout))
+	r.Wekufe = append(r.Wekufe, reporttest.Change(cart, cartSource, "compare", ">", ">=", report.Timeout))
 	r.Conclude()
 	page := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(page, []byte(written(t, report.WriteHTML, r)+visit), 0o644); err != nil {
+	if err := os.WriteFile(page, []byte(reporttest.Written(t, format.WriteHTML, r)+visit), 0o644); err != nil {
 		t.Fatal(err)
 	}
 

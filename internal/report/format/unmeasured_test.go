@@ -1,4 +1,4 @@
-package report_test
+package format_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/report/reporttest"
 )
 
 var featureOff = report.Unmeasured{
@@ -14,7 +16,7 @@ var featureOff = report.Unmeasured{
 }
 
 func TestTheVerdictTellsOfUnmeasuredSource(t *testing.T) {
-	killed, survived := inGate("connect", "&&", "||", report.Killed), inGate("compare", ">=", ">", report.Survived)
+	killed, survived := reporttest.InGate("connect", "&&", "||", report.Killed), reporttest.InGate("compare", ">=", ">", report.Survived)
 	const clause = "code in 1 file was not measured"
 	for _, c := range []struct {
 		wekufe []report.Wekufe
@@ -31,8 +33,8 @@ func TestTheVerdictTellsOfUnmeasuredSource(t *testing.T) {
 	} {
 		r := &report.Report{Wekufe: c.wekufe, Empty: "all was skipped", Gate: report.Gate{FailOn: strings.Fields(c.failOn)}}
 		r.Unmeasured = []report.Unmeasured{featureOff, {File: featureOff.File, Reason: "macro input"}}
-		if r.Conclude(); r.Exit != c.exit || r.Headline() != c.want {
-			t.Errorf("fail_on %q: exit %d, %q; want %d, %q", c.failOn, r.Exit, r.Headline(), c.exit, c.want)
+		if r.Conclude(); r.Exit != c.exit || format.Headline(r) != c.want {
+			t.Errorf("fail_on %q: exit %d, %q; want %d, %q", c.failOn, r.Exit, format.Headline(r), c.exit, c.want)
 		}
 	}
 	r := &report.Report{Wekufe: []report.Wekufe{killed}, Gate: report.Gate{FailOn: []string{"unmeasured"}}}
@@ -50,7 +52,7 @@ func TestUnmeasuredSourceIsGroupedByReasonAndCapped(t *testing.T) {
 		r.Unmeasured = append(r.Unmeasured, report.Unmeasured{File: "z.rs", Lines: slices.Repeat([][2]int{{i, i}}, 10), Reason: fmt.Sprint("macro ", i)})
 	}
 	r.Conclude()
-	items := r.Alerts()[0].Items
+	items := format.Alerts(r)[0].Items
 	for i, want := range map[int]string{
 		0:  "009.kt (line 1) and 190 more: no worker",
 		1:  "src/lib.rs (lines 4-5, 9): not built here: feature refunds; to measure it, add refunds to rust.features",
@@ -61,7 +63,7 @@ func TestUnmeasuredSourceIsGroupedByReasonAndCapped(t *testing.T) {
 			t.Fatalf("item %d of %q does not end in %q", i, items, want)
 		}
 	}
-	if summary := r.Summary(); len(summary.Unmeasured) != 100 || summary.UnmeasuredLeftOut != 126 {
+	if summary := format.SummaryOf(r); len(summary.Unmeasured) != 100 || summary.UnmeasuredLeftOut != 126 {
 		t.Errorf("the summary holds %d and leaves out %d", len(summary.Unmeasured), summary.UnmeasuredLeftOut)
 	}
 }
@@ -73,33 +75,12 @@ func TestTheNotesOnARunTellEachThingOnce(t *testing.T) {
 		Skipped:       []report.Skipped{{File: featureOff.File, Reason: "not built here"}, {File: "api.pb.go", Reason: "generated"}},
 		LackingSpells: map[string][]string{"rust": {"call", "await"}},
 	}
-	got := fmt.Sprint(r.Background()[0].Items, r.Background()[1].Items)
+	got := fmt.Sprint(format.Background(r)[0].Items, format.Background(r)[1].Items)
 	if want := "[api.pb.go: generated] [compared with origin/main, from the merge base 0123456789ab " +
 		"kinds of defect that kalku cannot make in rust: call, await]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if r.Scope.BaseRef = "012345"; r.Scope.Comparison() != "compared with commit 0123456789ab" {
-		t.Errorf("a base named by its id: %s", r.Scope.Comparison())
-	}
-}
-
-func TestARatchetDoesNotPassForWantOfAScore(t *testing.T) {
-	for _, wekufe := range [][]report.Wekufe{nil, {{Outcome: report.NoCoverage}}, {{Outcome: report.Timeout}}} {
-		r := &report.Report{Wekufe: wekufe, Scope: report.Scope{Kind: report.ScopeAll}, Gate: report.Gate{Ratchet: new(0.5)}}
-		if r.Conclude(); r.Exit != report.ExitGated || !strings.Contains(r.Headline(), "no score to match the recorded 50%") {
-			t.Errorf("exit %d: %s", r.Exit, r.Headline())
-		}
-		r.Scope.Shard = report.Shard{Index: 1, Count: 2}
-		if r.Conclude(); r.Exit != report.ExitPass {
-			t.Errorf("a shard exits %d", r.Exit)
-		}
-	}
-}
-
-func TestARunThatWasEndedIsNotToldToRaiseItsLimit(t *testing.T) {
-	r := &report.Report{Wekufe: []report.Wekufe{{Outcome: report.NotRun}}, Errors: []string{"the run was interrupted"}}
-	if r.Conclude(); fmt.Sprint(r.Incomplete, r.Tally()) != "[the run was interrupted 1 change was not tried]"+
-		"No score: no change was either caught or missed. Not scored: 1 not tried." {
-		t.Errorf("%q, %q", r.Incomplete, r.Tally())
+	if r.Scope.BaseRef = "012345"; format.Comparison(r.Scope) != "compared with commit 0123456789ab" {
+		t.Errorf("a base named by its id: %s", format.Comparison(r.Scope))
 	}
 }

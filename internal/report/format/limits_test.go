@@ -1,4 +1,4 @@
-package report_test
+package format_test
 
 import (
 	"encoding/json"
@@ -9,14 +9,16 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/report/reporttest"
 )
 
 func TestLongTextsAreCutToTheirLimits(t *testing.T) {
 	long := strings.Repeat("ü", 5000)
 	survivor := func(change func(*report.Wekufe)) *report.Report {
-		w := inGate("compare", ">=", ">", report.Survived)
+		w := reporttest.InGate("compare", ">=", ">", report.Survived)
 		change(&w)
-		return concluded(w)
+		return reporttest.Concluded(w)
 	}
 	for name, c := range map[string]struct {
 		report *report.Report
@@ -30,7 +32,7 @@ func TestLongTextsAreCutToTheirLimits(t *testing.T) {
 		"headline": {&report.Report{Complete: true, Empty: long}, 299 - len("Nothing to mutate: ")},
 		"warning":  {&report.Report{Warnings: []string{long}}, 3999},
 	} {
-		if kept := strings.Count(written(t, markdown, c.report), "ü"); kept != c.kept {
+		if kept := strings.Count(reporttest.Written(t, markdown, c.report), "ü"); kept != c.kept {
 			t.Errorf("%s: %d characters, want %d", name, kept, c.kept)
 		}
 	}
@@ -45,16 +47,16 @@ func TestABriefShowsTheLinesAroundIt(t *testing.T) {
 	for lines, want := range map[[2]int]string{
 		{2, 2}: "   1  <1> to    7  <7>", {20, 22}: "  15  <15> to   27  <27>", {10, 90}: "   5  <5> to   70  <70>", {99, 99}: "  94  <94> to  100  <100>",
 	} {
-		shown := r.Brief(report.Wekufe{File: "a.go", Span: report.Span{Start: report.Position{Line: lines[0]}, End: report.Position{Line: lines[1]}}}).Context
+		shown := format.BriefOf(r, report.Wekufe{File: "a.go", Span: report.Span{Start: report.Position{Line: lines[0]}, End: report.Position{Line: lines[1]}}}).Context
 		if got := shown[0] + " to " + shown[len(shown)-1]; got != want {
 			t.Errorf("lines %v: got %q, want %q", lines, got, want)
 		}
 	}
-	lacking := concluded(change("b.go", "a < b", "compare", "<", "<=", report.Survived))
-	if shown := lacking.Briefs()[0].Context; shown != nil {
+	lacking := reporttest.Concluded(reporttest.Change("b.go", "a < b", "compare", "<", "<=", report.Survived))
+	if shown := format.Briefs(lacking)[0].Context; shown != nil {
 		t.Errorf("got %q of a file that the report lacks", shown)
 	}
-	if err := report.WriteHTML(io.Discard, lacking); err == nil || !strings.Contains(err.Error(), "lacks the text of b.go") {
+	if err := format.WriteHTML(io.Discard, lacking); err == nil || !strings.Contains(err.Error(), "lacks the text of b.go") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -67,30 +69,30 @@ func TestMarkdownUsesItsBudgetToTheByte(t *testing.T) {
 		return fmt.Sprintf("\n*%d more did not fit here; the JSON report has them all.*\n", n)
 	}
 	for _, want := range []string{head + leftOut(3), head + "- 3\n" + leftOut(2), head + "- one\n" + leftOut(2), head + "- one\n- 3\n" + leftOut(1)} {
-		if got := written(t, func(w io.Writer, r *report.Report) error { return report.WriteMarkdown(w, r, len(want)) }, r); got != want {
+		if got := reporttest.Written(t, func(w io.Writer, r *report.Report) error { return format.WriteMarkdown(w, r, len(want)) }, r); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	for _, budget := range []int{1, len(head+leftOut(3)) - 1} {
-		if report.WriteMarkdown(io.Discard, r, budget) == nil {
+		if format.WriteMarkdown(io.Discard, r, budget) == nil {
 			t.Errorf("a budget of %d was taken", budget)
 		}
 	}
 }
 
 func TestOnlyListsKeepRoomToSayWhatTheyLeftOut(t *testing.T) {
-	r := concluded(inGate("compare", ">=", ">", report.Survived))
-	whole := written(t, markdown, r)
+	r := reporttest.Concluded(reporttest.InGate("compare", ">=", ">", report.Survived))
+	whole := reporttest.Written(t, markdown, r)
 	const room = len("\n*1 more did not fit here; the JSON report has them all.*\n")
-	if got := written(t, func(w io.Writer, r *report.Report) error { return report.WriteMarkdown(w, r, len(whole)+room) }, r); got != whole {
+	if got := reporttest.Written(t, func(w io.Writer, r *report.Report) error { return format.WriteMarkdown(w, r, len(whole)+room) }, r); got != whole {
 		t.Errorf("got %q, want %q", got, whole)
 	}
 }
 
 func TestThePageSpellsOutWhatWouldReorderItsSource(t *testing.T) {
-	r := concluded(change("b.go", "a < b // \u202e", "compare", "<", "<=", report.Killed))
+	r := reporttest.Concluded(reporttest.Change("b.go", "a < b // \u202e", "compare", "<", "<=", report.Killed))
 	r.Sources = map[string]string{"b.go": "a < b // \u202e"}
-	if page := written(t, report.WriteHTML, r); strings.Contains(page, "\u202e") {
+	if page := reporttest.Written(t, format.WriteHTML, r); strings.Contains(page, "\u202e") {
 		t.Error("the page holds the character itself")
 	}
 }
@@ -125,7 +127,7 @@ func readSARIF(t *testing.T, r *report.Report) (results int, notes string) {
 			}
 		}
 	}
-	if err := json.Unmarshal([]byte(written(t, report.WriteSARIF, r)), &log); err != nil {
+	if err := json.Unmarshal([]byte(reporttest.Written(t, format.WriteSARIF, r)), &log); err != nil {
 		t.Fatal(err)
 	}
 	return len(log.Runs[0].Results), fmt.Sprint(log.Runs[0].Invocations[0].ToolExecutionNotifications)
@@ -133,11 +135,11 @@ func readSARIF(t *testing.T, r *report.Report) (results int, notes string) {
 
 func TestAWeakeningIsShownOnItsEditOrElseOnItsCode(t *testing.T) {
 	var places []string
-	for _, k := range pullRequest().Weakenings() {
+	for _, k := range reporttest.PullRequest().Weakenings() {
 		file, line := k.Place()
 		places = append(places, fmt.Sprint(file, " ", line))
-		if k.Wekufe = k.Wekufe[:min(3, len(k.Wekufe))]; strings.Contains(k.Markdown(), "more.") {
-			t.Errorf("all are shown, yet: %s", k.Markdown())
+		if k.Wekufe = k.Wekufe[:min(3, len(k.Wekufe))]; strings.Contains(format.MarkdownWeakening(k), "more.") {
+			t.Errorf("all are shown, yet: %s", format.MarkdownWeakening(k))
 		}
 	}
 	if want := []string{"cart_test.go 9", "shop/gate.go 4"}; !slices.Equal(places, want) {
@@ -145,31 +147,13 @@ func TestAWeakeningIsShownOnItsEditOrElseOnItsCode(t *testing.T) {
 	}
 }
 
-func TestASpanThatEndsWithItsLineLeavesTheNextOut(t *testing.T) {
-	for end, want := range map[report.Position]int{{Line: 3, Col: 1}: 3, {Line: 4, Col: 1}: 3, {Line: 4, Col: 2}: 4} {
-		if got := (report.Span{Start: report.Position{Line: 3, Col: 1}, End: end}).LastLine(); got != want {
-			t.Errorf("up to %v: line %d, want %d", end, got, want)
-		}
-	}
-}
-
 func TestOnlyTestsWithNamesAreListed(t *testing.T) {
 	for want, w := range map[string]report.Wekufe{
 		"": {CoveringCount: 2}, "a and 1 more": {CoveringCount: 2, CoveringTests: []string{"a"}},
 	} {
-		if got := w.Tests(); got != want {
+		if got := format.Tests(w); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-	}
-}
-
-func TestEachEditOfATestFileIsAFindingOfItsOwn(t *testing.T) {
-	var lost []report.Wekufe
-	for _, line := range []int{9, 3, 9} {
-		lost = append(lost, report.Wekufe{WasKilledBy: &report.EditedTest{File: "a_test.go", Line: line}})
-	}
-	if all := report.WeakeningsOf(lost); len(all) != 2 || all[0].Line != 3 || len(all[1].Wekufe) != 2 {
-		t.Errorf("got %+v", all)
 	}
 }
 
@@ -178,7 +162,7 @@ func TestRoomIsKeptToSayThatALoneItemWasLeftOut(t *testing.T) {
 	r.Conclude()
 	for budget := 1; budget < 900; budget++ {
 		var text strings.Builder
-		if err := report.WriteMarkdown(&text, r, budget); err != nil && budget > 340 || text.Len() > budget {
+		if err := format.WriteMarkdown(&text, r, budget); err != nil && budget > 340 || text.Len() > budget {
 			t.Fatalf("%d bytes in a budget of %d: %v", text.Len(), budget, err)
 		}
 	}

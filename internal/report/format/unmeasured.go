@@ -1,14 +1,11 @@
-package report
+package format
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-)
 
-// FailOnUnmeasured is the word in fail_on that lets unmeasured source gate.
-const FailOnUnmeasured = "unmeasured"
+	"github.com/kalku/action/internal/report"
+)
 
 const unmeasuredHeading = "Code that was not measured"
 
@@ -19,22 +16,7 @@ const (
 	maxUnmeasuredRanges  = 8
 )
 
-// UnmeasuredGates reports whether unmeasured source fails the gate.
-func (r *Report) UnmeasuredGates() bool {
-	return len(r.Unmeasured) > 0 && slices.Contains(r.Gate.FailOn, FailOnUnmeasured)
-}
-
-func byFileAndLine(a, b Unmeasured) int {
-	first := func(u Unmeasured) int {
-		if len(u.Lines) == 0 {
-			return 0
-		}
-		return u.Lines[0][0]
-	}
-	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(first(a), first(b)))
-}
-
-func unmeasuredFiles(all []Unmeasured) map[string]bool {
+func unmeasuredFiles(all []report.Unmeasured) map[string]bool {
 	files := map[string]bool{}
 	for _, u := range all {
 		files[u.File] = true
@@ -43,38 +25,40 @@ func unmeasuredFiles(all []Unmeasured) map[string]bool {
 }
 
 // unmeasuredClause is the part of the verdict that tells of unmeasured source, or is empty.
-func unmeasuredClause(all []Unmeasured) string {
+func unmeasuredClause(all []report.Unmeasured) string {
 	if len(all) == 0 {
 		return ""
 	}
-	return "code in " + Count(len(unmeasuredFiles(all)), "file", "files") + " was not measured"
+	return "code in " + report.Count(len(unmeasuredFiles(all)), "file", "files") + " was not measured"
 }
 
 // unmeasuredItems gives one item for each reason, so that many files with one reason crowd no other reason out.
-func unmeasuredItems(all []Unmeasured) []string {
+func unmeasuredItems(all []report.Unmeasured) []string {
 	var explanations []string
 	places := map[string][]string{}
 	for _, u := range all {
-		explanation := u.explanation()
+		explanation := unmeasuredExplanation(u)
 		if places[explanation] == nil {
 			explanations = append(explanations, explanation)
 		}
-		places[explanation] = append(places[explanation], u.place())
+		places[explanation] = append(places[explanation], unmeasuredPlace(u))
 	}
 	var items []string
 	for i, explanation := range explanations {
 		if i == maxUnmeasuredReasons {
-			return append(items, "and code for "+Count(len(explanations)-i, "more reason", "more reasons")+"; the JSON report has it all")
+			return append(items, "and code for "+report.Count(len(explanations)-i, "more reason", "more reasons")+"; the JSON report has it all")
 		}
 		items = append(items, firstFew(places[explanation], maxUnmeasuredFiles)+": "+explanation)
 	}
 	return items
 }
 
-func (u Unmeasured) explanation() string { return u.Reason + prefixed("; to measure it, ", u.Fix) }
+func unmeasuredExplanation(u report.Unmeasured) string {
+	return u.Reason + prefixed("; to measure it, ", u.Fix)
+}
 
-// place is the file with its lines: a.go (lines 3-5, 9).
-func (u Unmeasured) place() string {
+// unmeasuredPlace is the file with its lines: a.go (lines 3-5, 9).
+func unmeasuredPlace(u report.Unmeasured) string {
 	ranges := each(u.Lines, func(lines [2]int) string {
 		if lines[0] == lines[1] {
 			return fmt.Sprint(lines[0])
