@@ -11,16 +11,15 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
-	"github.com/kalku/action/internal/bot/store"
-	"github.com/kalku/action/internal/github"
-	"github.com/kalku/action/internal/sandbox"
-	"github.com/kalku/action/internal/timeouts"
+	"github.com/kalku/action/internal/annotate"
 )
 
 const (
 	// Events have a queue of their own, so that a push is seen while runs fill the other.
 	eventQueue, runQueue = "events", "runs"
 	eventWorkers         = 8
+	// talkTime is what a job gets for talking to GitHub.
+	talkTime = 15 * time.Minute
 	// redeliveryWindow is the longest that GitHub can repeat a delivery, and so how long one is remembered.
 	redeliveryWindow = 7 * 24 * time.Hour
 )
@@ -37,51 +36,41 @@ func (run) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: runQueue, UniqueOpts: river.UniqueOpts{ByArgs: true}}
 }
 
-// jobRunner carries out the queue's jobs. store and app are set before the queue starts.
-type jobRunner struct {
-	settings
-	store   *store.Store
-	app     *github.App
-	box     *sandbox.Sandbox
-	metrics *metrics
-	log     *slog.Logger
-}
-
-func (j *jobRunner) config() river.Config {
+func (b *bot) jobs() river.Config {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[event]) error {
-		ctx, cancel := context.WithTimeout(ctx, timeouts.BotJob)
+		ctx, cancel := context.WithTimeout(ctx, talkTime)
 		defer cancel()
 		e := job.Args
-		return j.work(ctx, e.Repo, j.log.With("delivery", e.Delivery, "what", e.What), func(t task) error { return t.handle(ctx, e) })
+		return b.work(ctx, e.Repo, b.log.With("delivery", e.Delivery, "what", e.What), func(t task) error { return t.handle(ctx, e) })
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[run]) error {
 		r := job.Args
-		return j.work(ctx, r.Repo, j.log.With("run", r.Key, "head", r.Head), func(t task) error { return t.perform(ctx, r, job.Attempt) })
+		return b.work(ctx, r.Repo, b.log.With("run", r.Key, "head", r.Head), func(t task) error { return t.perform(ctx, r, job.Attempt) })
 	}))
 	return river.Config{
 		Workers: workers,
-		Queues:  map[string]river.QueueConfig{eventQueue: {MaxWorkers: eventWorkers}, runQueue: {MaxWorkers: j.runs}},
-		Logger:  slog.New(warningsOnly{j.log.Handler()}), RetryPolicy: doubling{j.pace},
-		JobTimeout: j.timeLimit + timeouts.BotJob, RescueStuckJobsAfter: j.timeLimit + 2*timeouts.BotJob,
-		SoftStopTimeout: j.grace, CompletedJobRetentionPeriod: redeliveryWindow,
+		Queues:  map[string]river.QueueConfig{eventQueue: {MaxWorkers: eventWorkers}, runQueue: {MaxWorkers: b.runs}},
+		Logger:  slog.New(warningsOnly{b.log.Handler()}), RetryPolicy: doubling{b.pace},
+		JobTimeout: b.timeLimit + talkTime, RescueStuckJobsAfter: b.timeLimit + 2*talkTime,
+		SoftStopTimeout: b.grace, CompletedJobRetentionPeriod: redeliveryWindow,
 	}
 }
 
-// task is one job, in one repository.
+// task is the bot at work on one job in one repository.
 type task struct {
-	*jobRunner
+	*bot
 	repo   repository
-	remote github.Repo
+	client *annotate.Client
 	log    *slog.Logger
 }
 
 // work runs a job. One that was cut short, or met a rate limit, is put back at no cost to its attempts.
-func (j *jobRunner) work(ctx context.Context, repo repository, log *slog.Logger, job func(task) error) error {
+func (b *bot) work(ctx context.Context, repo repository, log *slog.Logger, job func(task) error) error {
 	log = log.With("repository", repo.Owner+"/"+repo.Name)
-	client, err := j.app.Installation(repo.Installation)
+	client, err := b.app.client(repo)
 	if err == nil {
-		err = job(task{j, repo, client.Repo(repo.Owner, repo.Name), log})
+		err = job(task{b, repo, client, log})
 	}
 	if err == nil {
 		return nil
@@ -90,8 +79,8 @@ func (j *jobRunner) work(ctx context.Context, repo repository, log *slog.Logger,
 		return river.JobSnooze(0)
 	}
 	log.Warn("the job failed, and will be tried again", "error", err)
-	j.metrics.jobFailures.Inc()
-	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+	b.metrics.jobFailures.Inc()
+	if limit, ok := errors.AsType[*annotate.RateLimitError](err); ok {
 		return river.JobSnooze(max(time.Until(limit.Until), 0))
 	}
 	return err
@@ -101,8 +90,8 @@ func (j *jobRunner) work(ctx context.Context, repo repository, log *slog.Logger,
 type doubling struct{ first time.Duration }
 
 func (d doubling) NextRetry(job *rivertype.JobRow) time.Time {
-	const maxDoublings, maxPause = 20, 6 * time.Hour
-	return time.Now().Add(min(d.first<<min(job.Attempt, maxDoublings), maxPause))
+	const mostDoublings, longest = 20, 6 * time.Hour
+	return time.Now().Add(min(d.first<<min(job.Attempt, mostDoublings), longest))
 }
 
 // warningsOnly keeps River's running commentary out of the log.

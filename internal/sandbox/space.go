@@ -7,11 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 )
 
-// nobody is the user that runs the sandbox when kalku is root, since file modes and the process limit do not bind root.
+// nobody runs the sandbox when kalku is root, to whom neither file modes nor a process limit apply.
 const nobody = 65534
 
 // Space is the folders of one run: a checkout, a temporary directory, and a home that later runs
@@ -24,7 +25,9 @@ type Space struct {
 
 	sandbox   *Sandbox
 	dir, home string
-	proxy     proxy
+
+	mu      sync.Mutex
+	refused []string
 }
 
 // Open makes a space. home names its home, and folder its checkout; neither holds a slash.
@@ -35,12 +38,12 @@ func (s *Sandbox) Open(home, folder string) (*Space, error) {
 	}
 	p := &Space{
 		Checkout: filepath.Join(dir, "work", folder), Root: filepath.Join("/work", folder), Program: programInside,
-		sandbox: s, dir: dir, home: s.path("homes", home), proxy: proxy{registries: s.policy.Registries},
+		sandbox: s, dir: dir, home: s.path("homes", home),
 	}
 	if s.policy.Off {
 		p.Root, p.Program = p.Checkout, s.path("kalku")
 	}
-	if err := errors.Join(os.MkdirAll(p.Checkout, 0o700), os.Mkdir(p.temp(), 0o700), s.chownToUser(dir), p.makeHome()); err != nil {
+	if err := errors.Join(os.MkdirAll(p.Checkout, 0o700), os.Mkdir(p.temp(), 0o700), s.handOver(dir), p.makeHome()); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
@@ -48,9 +51,6 @@ func (s *Sandbox) Open(home, folder string) (*Space, error) {
 
 // Close removes all but the home.
 func (p *Space) Close() error { return remove(p.dir) }
-
-// Refused names some of the hosts that the space's commands asked for and the proxy refused.
-func (p *Space) Refused() []string { return p.proxy.refusedHosts() }
 
 func (p *Space) temp() string { return filepath.Join(p.dir, "tmp") }
 
@@ -67,7 +67,7 @@ func (p *Space) makeHome() error {
 			return err
 		}
 	}
-	if err := p.sandbox.chownToUser(draft); err != nil {
+	if err := p.sandbox.handOver(draft); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, p.home); !errors.Is(err, fs.ErrExist) {
@@ -78,8 +78,8 @@ func (p *Space) makeHome() error {
 
 func (s *Sandbox) changesUser() bool { return !s.policy.Off && os.Geteuid() == 0 }
 
-// chownToUser gives files to the sandbox's user. No untrusted code may have touched them yet.
-func (s *Sandbox) chownToUser(dir string) error {
+// handOver gives files to the sandbox's user. No code of the stranger's may have touched them yet.
+func (s *Sandbox) handOver(dir string) error {
 	if !s.changesUser() {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (s *Sandbox) ForgetIdle(idle time.Duration) error {
 	return err
 }
 
-// remove also takes folders that were made read-only, as some package caches are.
+// remove also takes folders that were made read-only, as Go's module cache is.
 func remove(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
@@ -131,7 +131,7 @@ func walkInside(dir string, visit func(root *os.Root, path string, entry fs.DirE
 	})
 }
 
-// foldersOnly is a file system that opens only folders. Opening a named pipe that has taken a folder's place would never return.
+// foldersOnly opens nothing else: opening a pipe that has taken a folder's place would never return.
 type foldersOnly struct{ root *os.Root }
 
 func (f foldersOnly) Open(name string) (fs.File, error) {

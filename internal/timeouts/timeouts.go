@@ -11,6 +11,8 @@ import (
 const (
 	// Hello is for a worker's process to start and answer.
 	Hello = 5 * time.Minute
+	// ToolQuery is for a tool to say its version, or where it keeps something.
+	ToolQuery = time.Minute
 	// ProjectCommand is for a step whose length the project decides: setup, installing, building, the
 	// baseline or another mutation tester. It is as long as a hosted CI job may last.
 	ProjectCommand = 6 * time.Hour
@@ -41,8 +43,7 @@ const (
 	FileCommand = 30 * time.Minute
 	// BotJob is what a job of the bot gets for talking to GitHub, besides the time limit of its run.
 	BotJob = 15 * time.Minute
-	// DatabaseQuery is for one query, DatabaseOpen for connecting and migrating, and DatabaseClose for saying goodbye.
-	DatabaseClose = time.Second
+	// DatabaseQuery is for one query, and DatabaseOpen for connecting and migrating.
 	DatabaseQuery = 30 * time.Second
 	DatabaseOpen  = 10 * time.Minute
 	// HealthQuery is for the queries behind /readyz and /metrics.
@@ -54,8 +55,6 @@ const (
 	HTTPIdle = 2 * time.Minute
 	// SandboxProbe is for the trial sandbox that the bot starts with.
 	SandboxProbe = time.Minute
-	// SandboxOutput is for the output of a sandbox that has ended, should a process in it have been left behind.
-	SandboxOutput = time.Minute
 )
 
 // Waits for git, and on the socket of kalku serve.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 
 const (
 	askVersion = `import sys; print(sys.version.split()[0]); sys.exit(sys.version_info < (3, 10))`
-	askPytest  = `import importlib.metadata as m; print(m.version("pytest"))`
+	askPackage = `import importlib.metadata as m; print(m.version(sys.argv[1]))`
 	// Prints those of its arguments, which are requirements, whose package is not installed.
 	askMissing = `
 import importlib.metadata as m, re, sys
@@ -30,10 +29,7 @@ func doctor(ctx context.Context, given language.Launch) []language.Check {
 	}
 	ask := func(script string, args ...string) (string, error) {
 		// The project's own modules stay off the path, and bytecode out of its environment.
-		cmd := exec.CommandContext(ctx, python.path, append([]string{"-B", "-c", "import sys; sys.path.pop(0)\n" + script}, args...)...)
-		cmd.Dir = projectDir(given)
-		output, err := cmd.Output()
-		return strings.TrimSpace(string(output)), err
+		return query(ctx, projectDir(given), python.path, append([]string{"-B", "-c", "import sys; sys.path.pop(0)\n" + script}, args...)...)
 	}
 	version, err := ask(askVersion)
 	checks := []language.Check{{Name: "Python", Found: fmt.Sprintf("%s (%s, %s)", version, python.path, python.source)}}
@@ -48,10 +44,18 @@ func doctor(ctx context.Context, given language.Launch) []language.Check {
 	if err != nil {
 		framework.Fix = err.Error()
 	} else if runner == pytest {
-		if version, err = ask(askPytest); err != nil {
+		if version, err = ask(askPackage, pytest); err != nil {
 			framework = language.Check{Name: framework.Name, Fix: "install pytest: " + python.path + " -m pip install pytest"}
 		} else {
 			framework.Found += " " + version
+		}
+	}
+
+	if refusal := djangoRefusal(project); refusal != "" && framework.Fix == "" {
+		if version, err = ask(askPackage, "pytest-django"); runner == pytest && err == nil {
+			framework.Found += ", pytest-django " + version
+		} else {
+			framework = language.Check{Name: framework.Name, Fix: refusal}
 		}
 	}
 

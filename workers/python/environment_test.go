@@ -74,6 +74,7 @@ func TestAnEnvironmentMadeBySetupIsTaken(t *testing.T) {
 }
 
 func TestBadInputIsNamedWithItsFix(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	const test = "import gate\ndef test_gate():\n    assert gate.LIMIT\n"
 	for name, c := range map[string]struct {
 		files gittest.Files
@@ -125,23 +126,26 @@ func TestBadInputIsNamedWithItsFix(t *testing.T) {
 func TestDoctorSaysWhatIsFoundAndWhatIsMissing(t *testing.T) {
 	root := kalkutest.Project(t, "python/installed")
 	packages := bareEnvironment(t, root)
-	survey := func() (found, fixes string) {
-		findings, err := engine.Survey(t.Context(), kalkutest.Request(t, root), workers.All)
-		if err != nil || len(findings) != 1 {
-			t.Fatal(findings, err)
-		}
-		for _, check := range findings[0].Checks {
-			found, fixes = found+check.Found+"\n", fixes+check.Fix
-		}
-		return found, fixes
-	}
-	found, fixes := survey()
+	found, fixes := doctor(t, root)
 	wantText(t, found, "the project's .venv")
 	wantText(t, fixes, "pip install pytest", "pip install six")
 
 	write(t, packages, map[string]string{"six-1.dist-info/METADATA": "Name: six\nVersion: 1\n", "pytest-9.dist-info/METADATA": "Name: pytest\nVersion: 9\n"})
-	if found, fixes = survey(); fixes != "" {
+	if found, fixes = doctor(t, root); fixes != "" {
 		t.Errorf("with all installed: %s", fixes)
 	}
 	wantText(t, found, "pytest 9", "1 declared, none missing")
+}
+
+// doctor returns what kalku doctor finds, and what it advises.
+func doctor(t *testing.T, root string) (found, fixes string) {
+	t.Helper()
+	findings, err := engine.Survey(t.Context(), kalkutest.Request(t, root), workers.All)
+	if err != nil || len(findings) != 1 {
+		t.Fatal(findings, err)
+	}
+	for _, check := range findings[0].Checks {
+		found, fixes = found+check.Found+"\n", fixes+check.Fix
+	}
+	return found, fixes
 }

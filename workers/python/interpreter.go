@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // interpreter is a Python, and in words where it was found.
@@ -82,11 +83,19 @@ func ofPoetry(ctx context.Context, project string) (interpreter, bool) {
 	if !exists(os.DirFS(project), "poetry.lock") {
 		return interpreter{}, false
 	}
-	ask := exec.CommandContext(ctx, "poetry", "env", "info", "--path")
-	ask.Dir = project
 	// It fails when Poetry is not installed or has made no environment, and then there is none to take.
-	folder, _ := ask.Output()
-	return inEnvironment(strings.TrimSpace(string(folder)), "Poetry's environment")
+	folder, _ := query(ctx, project, "poetry", "env", "info", "--path")
+	return inEnvironment(folder, "Poetry's environment")
+}
+
+// query runs a command that should answer at once, and returns what it prints.
+func query(ctx context.Context, dir, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeouts.ToolQuery)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = dir, timeouts.LastOutput
+	output, err := cmd.Output()
+	return strings.TrimSpace(string(output)), err
 }
 
 func inEnvironment(folder, source string) (interpreter, bool) {

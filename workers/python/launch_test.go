@@ -1,6 +1,7 @@
 package python
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,6 +93,52 @@ func TestRunnerIsTheOneThatTheProjectPointsTo(t *testing.T) {
 		runner, args, err := chooseRunner(project(c.files), nil)
 		if got := strings.Join(append([]string{runner}, args...), " "); err != nil || got != c.want {
 			t.Errorf("%v: got %q, %v; want %q", c.files, got, err, c.want)
+		}
+	}
+}
+
+func TestTheRunnersOwnPatternsSayWhatATestIs(t *testing.T) {
+	for _, c := range []struct {
+		files         map[string]string
+		command, want string
+	}{
+		{nil, "pytest", "{[test_*.py *_test.py] [test] []}"},
+		{nil, "unittest", "{[test*.py] [test] []}"},
+		{map[string]string{"qa/a.py": ""}, "unittest -s qa --pattern=*_check.py", "{[*_check.py] [test] [qa]}"},
+		{
+			map[string]string{"setup.cfg": "\ufeff[tool:pytest]\r\ntestpaths =\r\n  a\r\n# b\r\n  'c d'\r\npython_functions: it_\r\n[other]\r\ntestpaths = e"},
+			"pytest", "{[test_*.py *_test.py] [test it_] [a c d]}",
+		},
+		{
+			map[string]string{"pyproject.toml": "[tool.pytest]\npython_files = ['tests.py']\ntestpaths = ['a']", "tox.ini": "[pytest]\ntestpaths = b", "c/a.py": ""},
+			"pytest -x c", "{[tests.py] [test] [a c]}",
+		},
+		{map[string]string{"pyproject.toml": "[project]", "tox.ini": "[pytest]\ntestpaths = b"}, "pytest", "{[test_*.py *_test.py] [test] [b]}"},
+		{map[string]string{"pytest.ini": "", "tox.ini": "[pytest]\ntestpaths = b"}, "pytest", "{[test_*.py *_test.py] [test] []}"},
+		{map[string]string{"pytest.ini": "", "ci.ini": "[pytest]\npython_files = a.py b.py"}, "pytest -c ci.ini", "{[a.py b.py] [test] []}"},
+	} {
+		command := strings.Fields(c.command)
+		if got := fmt.Sprint(findTestPatterns(project(c.files), command[0], command[1:])); got != c.want {
+			t.Errorf("%s with %q: got %s, want %s", c.command, c.files, got, c.want)
+		}
+	}
+}
+
+func TestDjangoIsRefusedUnlessItMayHaveATestDatabase(t *testing.T) {
+	const test, settings = "from django.test import TestCase", "DATABASES = {}"
+	for _, c := range []struct {
+		files   map[string]string
+		refused bool
+	}{
+		{map[string]string{"backend/manage.py": "", "backend/app/tests.py": test}, true},
+		{map[string]string{"site/settings.py": settings, "tests/test_a.py": "from rest_framework.test import APITestCase"}, true},
+		{map[string]string{"manage.py": "", "tests/test_a.py": "import unittest"}, false},
+		{map[string]string{"tests/settings.py": "", "tests/test_a.py": test}, false},
+		{map[string]string{"manage.py": "", "tests/test_a.py": test, "conftest.py": "setup_databases(0, False)"}, false},
+		{map[string]string{"manage.py": "", "tests/test_a.py": test, "site/test_settings.py": settings}, false},
+	} {
+		if got := djangoRefusal(project(c.files)); (got != "") != c.refused {
+			t.Errorf("%q: got %q", c.files, got)
 		}
 	}
 }

@@ -44,11 +44,14 @@ type launch struct {
 	// Bytecode is where compiled code is kept, out of the project and its environment.
 	Bytecode string `json:"bytecode"`
 	// Source says why this interpreter was taken. A Configured one is never replaced.
-	Source     string   `json:"source"`
-	Configured bool     `json:"configured"`
-	Runner     string   `json:"runner"`
-	TestArgs   []string `json:"test_args"`
-	Install    plan     `json:"install"`
+	Source     string       `json:"source"`
+	Configured bool         `json:"configured"`
+	Runner     string       `json:"runner"`
+	TestArgs   []string     `json:"test_args"`
+	Tests      testPatterns `json:"tests"`
+	// DjangoRefusal, if it is set, is the error to give unless pytest-django runs the tests.
+	DjangoRefusal string `json:"django_refusal"`
+	Install       plan   `json:"install"`
 }
 
 func command(ctx context.Context, given language.Launch) ([]string, error) {
@@ -70,6 +73,7 @@ func command(ctx context.Context, given language.Launch) ([]string, error) {
 		if told.Runner, told.TestArgs, err = chooseRunner(project, given.Settings); err != nil {
 			return nil, err
 		}
+		told.Tests, told.DjangoRefusal = findTestPatterns(project, told.Runner, told.TestArgs), djangoRefusal(project)
 		if told.Install, err = planInstall(project, told.Runner); err != nil {
 			return nil, err
 		}

@@ -57,6 +57,7 @@ func TestThreadsAndFilesFromImportAreNotForked(t *testing.T) {
 }
 
 func TestAFolderThatAPlugInMakesCostsNoSlowPath(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	repo := gittest.New(t)
 	repo.Commit(gittest.Files{
 		"pytest.ini":   "",
@@ -64,7 +65,7 @@ func TestAFolderThatAPlugInMakesCostsNoSlowPath(t *testing.T) {
 		"sums.py":      "def parts():\n    return 1, 2, 3  # want: literal=killed literal=survived literal=survived\n",
 		"test_sums.py": "import os\nimport sums\n\n\ndef test_first():\n    assert os.path.isdir('.results') and sums.parts()[0] == 1\n",
 	})
-	r := kalkutest.Run(t, repo.Root, func(req *engine.Request) { req.Config.Run.Workers = 1 })
+	r := kalkutest.Run(t, repo.Root, oneWorker)
 	kalkutest.Want(t, repo.Root, r)
 	if r.SlowPath > 0 {
 		t.Errorf("%d wekufe took the slow path", r.SlowPath)
@@ -72,18 +73,14 @@ func TestAFolderThatAPlugInMakesCostsNoSlowPath(t *testing.T) {
 }
 
 func TestAHangLeavesTheCollectedTestsWarm(t *testing.T) {
-	kalkutest.WantOneProcess(t)
 	root := kalkutest.Project(t, "python/hangs")
-	kalkutest.Want(t, root, kalkutest.Run(t, root, func(req *engine.Request) { req.Config.Run.Workers = 1 }))
+	kalkutest.WantOneProcess(t)
+	kalkutest.Want(t, root, kalkutest.Run(t, root, oneWorker))
 }
 
 func TestXdistAndACoverageMinimumDoNoHarm(t *testing.T) {
-	tools := os.Getenv("KALKU_TOOLS")
-	if tools == "" {
-		t.Fatal("this test needs pytest's plugins; run it through .ci/test")
-	}
-	t.Setenv("VIRTUAL_ENV", filepath.Join(tools, "python-plugins"))
 	root := kalkutest.Project(t, "python/plugins")
+	activate(t, "python-plugins")
 	r := kalkutest.Run(t, root)
 	kalkutest.Want(t, root, r)
 	wantToolchain(t, r, "with pytest", "python-plugins", "the active environment")
@@ -128,6 +125,16 @@ func wantText(t *testing.T, text string, parts ...string) {
 			t.Errorf("%q is missing from: %s", part, text)
 		}
 	}
+}
+
+// activate makes one of the environments of .ci/install.d/python the active one.
+func activate(t *testing.T, name string) {
+	t.Helper()
+	tools := os.Getenv("KALKU_TOOLS")
+	if tools == "" {
+		t.Fatalf("this test needs the environment %s; run it through .ci/test", name)
+	}
+	t.Setenv("VIRTUAL_ENV", filepath.Join(tools, name))
 }
 
 // bareEnvironment makes a .venv with nothing installed, and returns its site-packages.

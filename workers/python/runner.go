@@ -3,6 +3,7 @@ package python
 import (
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -34,14 +35,7 @@ func chooseRunner(project fs.FS, settings map[string]any) (runner string, args [
 	default:
 		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q or %q", runner, pytest, unittest)
 	}
-	switch given := settings["test_args"].(type) {
-	case []string:
-		args = given
-	case []any:
-		for _, arg := range given {
-			args = append(args, fmt.Sprint(arg))
-		}
-	}
+	args = textList(settings["test_args"])
 	if len(args) == 0 && runner == unittest {
 		args = discoveryStart(project)
 	}
@@ -58,22 +52,45 @@ func configuresPytest(project fs.FS) bool {
 }
 
 // hasPytestTests looks for a test that unittest would not find, or could not run.
-func hasPytestTests(project fs.FS) (found bool) {
-	_ = fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, _ error) error {
-		name := path.Base(file)
-		switch {
-		case file == ".":
-		case entry.IsDir():
-			if strings.HasPrefix(name, ".") || name == "site-packages" || name == "node_modules" || slices.Contains(disposable, name) {
-				return fs.SkipDir
-			}
-		case name == "conftest.py" || testFile.MatchString(name) && matches(project, file, needsPytest):
-			found = true
-			return fs.SkipAll
+func hasPytestTests(project fs.FS) bool {
+	for file := range pythonFiles(project) {
+		if name := path.Base(file); name == "conftest.py" || testFile.MatchString(name) && matches(project, file, needsPytest) {
+			return true
 		}
-		return nil
-	})
-	return found
+	}
+	return false
+}
+
+// pythonFiles yields the project's own source files, and none of its environments or build output.
+func pythonFiles(project fs.FS) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		_ = fs.WalkDir(project, ".", func(file string, entry fs.DirEntry, _ error) error {
+			name := path.Base(file)
+			switch {
+			case file == ".":
+			case entry.IsDir():
+				if strings.HasPrefix(name, ".") || name == "site-packages" || name == "node_modules" || slices.Contains(disposable, name) {
+					return fs.SkipDir
+				}
+			case path.Ext(name) == ".py" && !yield(file):
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+}
+
+// textList returns a list from a TOML file as strings, and nil for any other value.
+func textList(value any) (list []string) {
+	switch value := value.(type) {
+	case []string:
+		return value
+	case []any:
+		for _, item := range value {
+			list = append(list, fmt.Sprint(item))
+		}
+	}
+	return list
 }
 
 // discoveryStart names the folder of tests where discovery from the project's own would not enter it.

@@ -51,6 +51,7 @@ func TestFormsNoiseAndSkippedFiles(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThemGiveTheSameVerdicts(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	const source = "def gate(word, n):\n" +
 		"\tlen(\n\t\tword\n\t)\n" +
 		"\treturn n > 1 if word == 'é' else None\n"

@@ -5,85 +5,156 @@ import re
 import sys
 from pathlib import Path
 from time import CLOCK_MONOTONIC, clock_gettime
-from typing import NoReturn
+from typing import Literal, NoReturn, TypedDict
 
-from .inherited import Inherited
-from .job import AT_COLLECTED, AT_IMPORT, Job
+from .exit_handlers import ExitHandlers
+from .fork_safety import ForkSafety
+from .job import AT_COLLECTED, AT_IMPORT, Job, Point
+from .leftovers import OUTSIDE, Leftovers
 from .outside import Outside, module_file
-from .reach import Tracer
+from .reach import Marks, Tracer
 from .redirect import Redirect
 from .state import State
-from .suite import Failure, Run, Test
-from .wire import Message
+from .suite import Failure, Outcome, Runner, Test
 from .workspace import Workspace
 from .zygote import Link
 
 
+class BaselinePlan(TypedDict):
+    kind: Literal["baseline"]
+
+
+class Collected(TypedDict):
+    # The points where a zygote can be forked safely.
+    fork_points: list[Point]
+
+
+class MeasuredTest(TypedDict):
+    id: str
+    file: str
+    status: Literal["passed", "failed", "skipped"]
+    skips: bool
+    message: str
+    ms: float
+    marks: Marks
+    steps: int
+    hermetic: bool
+    leaves: list[str]
+
+
+class Measured(TypedDict):
+    tests: list[MeasuredTest]
+    start_marks: Marks
+    start_steps: int
+    start_ms: float
+    # What one test paid for all, and any other may have to pay when it runs alone.
+    shared_ms: float
+    teardown_ms: float
+    tool_folders: list[str]
+    reserved_bytes: int
+    # A module from a folder that the verdict cache knows nothing of, if the tests imported one.
+    unknown_module: str
+
+
+class SessionEnded(TypedDict):
+    passed: bool
+    marks: Marks
+
+
 class BaselineJob(Job):
-    def __init__(self, link: Link, workspace: Workspace, inherited: Inherited) -> None:
+    """Sends Collected, Measured and SessionEnded, in that order. An error can take the place of the first two."""
+
+    def __init__(self, link: Link, workspace: Workspace, safety: ForkSafety, exit_handlers: ExitHandlers) -> None:
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
         self._workspace = workspace
-        self._inherited = inherited
+        self._safety = safety
+        self._exit_handlers = exit_handlers
         self._tracer = Tracer(workspace.children)
         self._outside = Outside(workspace)
-        self._fork_points: list[str] = []
+        # For each point that is safe so far: whether start-up had changed anything outside by then.
+        self._fork_points: dict[Point, bool] = {}
         self._lap_start = clock_gettime(CLOCK_MONOTONIC)
-        inherited.note_own_files()
+        safety.note_own_files()
 
-    def passing(self, point: str) -> None:
-        too_late = point == AT_IMPORT and self._tracer.any_reached()
-        if not too_late and self._inherited.can_fork() and not self._outside.left_files():
-            self._fork_points.append(point)
-        if point == AT_COLLECTED:
-            self.link.send({"fork_points": self._fork_points})
+    def before_import(self) -> None:
+        if not self._tracer.any_reached():
+            self._consider(AT_IMPORT)
 
-    def run(self, tests: dict[str, Test], run: Run) -> NoReturn:
-        at_start = self._tracer.take()
-        tool_folders = [os.path.relpath(path, self._workspace.tree) for path in self._outside.tool_folders()]
-        self._outside.new_modules()
-        self._outside.was_hermetic(lasting=True)
-        self._outside.changed_files()
-        start_ms = self._lap_ms()
-        state = State(str(self._workspace.tree))
-        self._lap_ms()
-        # What one test paid for all, and any other may have to pay when it runs alone.
-        shared_ms = 0.0
-        results: list[Message] = []
-        for test, outcome in zip(tests.values(), run(list(range(len(tests)))), strict=True):
-            ms = self._lap_ms()
-            if self._outside.new_modules() or outcome.shared_setup:
-                shared_ms += ms
-            seen = self._tracer.take()
-            hermetic = self._outside.was_hermetic(lasting=outcome.shared_setup)
-            if in_memory := state.changed():
-                state.take_stock()
-            left = [in_memory, self._outside.changed_files(), outcome.shared_setup, not hermetic]
+    def run(self, tests: dict[str, Test], runner: Runner) -> NoReturn:
+        self._report_fork_points(runner)
+        outside, tracer = self._outside, self._tracer
+        measured: Measured = {
+            "tests": [],
+            "start_marks": tracer.take_marks(),
+            "start_steps": tracer.take_steps(),
+            "start_ms": self._lap_ms(),
+            "shared_ms": 0.0,
+            "teardown_ms": 0.0,
+            "tool_folders": [os.path.relpath(path, self._workspace.tree) for path in outside.tool_folders()],
+            "reserved_bytes": 0,
+            "unknown_module": "",
+        }
+        outside.new_modules()
+        outside.was_hermetic(lasting=True)
+        outside.changed_files()
+        leftovers = Leftovers(State(self._workspace), outside)
+        for test in tests.values():
+            leftovers.before_test()
             self._lap_ms()
-            results.append(
-                {
-                    "id": test.id,
-                    "file": test.file,
-                    # A test that runs a site and then skips itself can still fail on its wekufe.
-                    "status": "passed" if outcome.status == "skipped" and seen.reached else outcome.status,
-                    "message": outcome.failure.message,
-                    "ms": ms,
-                    "seen": tuple(seen),
-                    "hermetic": hermetic,
-                    "leaves_state": any(left),
-                }
-            )
+            outcome = runner.run(test.position, test.position + 1 if test.position + 1 < len(tests) else None)
+            ms = self._lap_ms()
+            if outside.new_modules() or outcome.sets_up_shared_fixture:
+                measured["shared_ms"] += ms
+            elif outcome.tears_down_shared_fixture:
+                measured["teardown_ms"] += ms
+            measured["tests"].append(self._describe(test, outcome, ms, leftovers))
+        if outside.may_have_changed_other_files():
+            # Any test may look at those files, and os.stat raises no audit event.
+            for result in measured["tests"]:
+                result["hermetic"] = False
         self._refuse_other_copies()
-        self.link.finish(
-            {
-                "tests": results,
-                "at_start": tuple(at_start),
-                "tool_folders": tool_folders,
-                "start_ms": start_ms,
-                "shared_ms": shared_ms,
-                "reserved_bytes": _reserved_bytes(),
-            }
-        )
+        measured["reserved_bytes"] = _reserved_bytes()
+        measured["unknown_module"] = self._unknown_module()
+        self.link.send(measured)
+
+        tracer.take_marks()
+        all_passed = all(result["status"] != "failed" for result in measured["tests"])
+        ended: SessionEnded = {"passed": not runner.end_session(passed=all_passed), "marks": tracer.take_marks()}
+        self.link.finish(ended, then=self._exit_handlers.run)
+
+    def _consider(self, point: Point) -> None:
+        if self._safety.can_fork() and not self._outside.left_files():
+            self._fork_points[point] = self._outside.touched
+
+    def _report_fork_points(self, runner: Runner) -> None:
+        self._consider(AT_COLLECTED)
+        # The first fork to end would remove what start-up made outside, and the others need it.
+        cleans_up = runner.has_end_hooks or bool(self._exit_handlers)
+        points = [point for point, touched in self._fork_points.items() if not (touched and cleans_up)]
+        self.link.send(Collected(fork_points=points))
+
+    def _describe(self, test: Test, outcome: Outcome, ms: float, leftovers: Leftovers) -> MeasuredTest:
+        marks, leaves = self._tracer.take_marks(), leftovers.after_test(outcome)
+        status: Literal["passed", "failed", "skipped"] = "passed"
+        failure = outcome.failure if outcome.status == "failed" else outcome.teardown_failure
+        if failure:
+            status = "failed"
+        elif outcome.status == "skipped" and not marks["reached"]:
+            # A test that runs a site before it skips itself can still fail on that site's wekufe.
+            status = "skipped"
+        return {
+            "id": test.id,
+            "file": test.file,
+            "status": status,
+            "skips": outcome.status in ("skipped", "xfailed"),
+            "message": failure.message if failure else "",
+            "ms": ms,
+            "marks": marks,
+            "steps": self._tracer.take_steps(),
+            "hermetic": OUTSIDE not in leaves,
+            "leaves": leaves,
+        }
 
     def _lap_ms(self) -> float:
         start, self._lap_start = self._lap_start, clock_gettime(CLOCK_MONOTONIC)
@@ -95,12 +166,19 @@ class BaselineJob(Job):
         names = {os.path.basename(path) for path in workspace.paths}
         for file in map(module_file, list(sys.modules)):
             if os.path.basename(file) in names and redirect.moved(file) in workspace.paths:
-                self.cannot_load(
+                self.refuse(
                     Failure(
                         f"the tests import {file} itself rather than kalku's copy of it, so they would see no"
                         " defect. Stop loading it by an absolute path, or from a .pth file at start-up."
                     )
                 )
+
+    def _unknown_module(self) -> str:
+        known = self._workspace.known_folders()
+        for file in map(module_file, list(sys.modules)):
+            if not file.startswith(known) and os.path.isfile(file) and not os.path.realpath(file).startswith(known):
+                return file
+        return ""
 
 
 def _reserved_bytes() -> int:

@@ -3,110 +3,196 @@
 import contextlib
 import os
 import resource
+import signal
 import sys
-from collections.abc import Callable
-from typing import NoReturn
+from typing import Literal, NoReturn, TypedDict
 
 from . import loader
 from .entries import Entries
+from .exit_handlers import ExitHandlers
 from .job import Job
-from .suite import Failure, Run, Test
-from .swap import LiveCode
-from .wire import Message
+from .leftovers import Leftovers
+from .progress import Progress
+from .protocol import CastResult
+from .suite import Failure, Runner, Test
+from .swap import LiveCode, Swap
 from .zygote import Link
 
-CANNOT_SWAP = "cannot swap"
+# The worker sends it to a test that hangs. Projects seldom have a handler of their own for it.
+STOP_SIGNAL = signal.SIGXCPU
+
+
+class CastPlan(TypedDict):
+    kind: Literal["cast"]
+    # The file that holds the site.
+    path: str
+    # On the fast path: the function to replace.
+    swap: Swap | None
+    # On the slow path, unless this is a control: the marshalled code of the patched file.
+    module_code: bytes | None
+    tests: list[str]
+    # The files to collect, or None for all.
+    files: set[str] | None
+    # Also run the tests that the baseline skipped or did not have, since the wekufe may have enabled them.
+    new_tests: bool
+    # Tests that must not run in place of another: those that passed or failed in the baseline and were not asked for.
+    left_out: set[str]
+    # The tests to check for state that they leave behind, or None to report nothing of it.
+    watched: set[str] | None
+    # The tests change things that kalku cannot put back, so their teardown must run after a failure too.
+    cleans_up: bool
+    ends_session: bool
+    memory_bytes: int
+
+
+class _Stopped(BaseException):
+    """Raised in a test that hangs, so that its `finally` blocks and its teardown run."""
 
 
 class CastJob(Job):
-    """Its order is written in caster.py."""
+    """Sends one CastResult. An empty one says that the function could not be swapped."""
 
     def __init__(
-        self, link: Link, order: Message, live: LiveCode, entries: Entries, traces: Callable[[], bool] | None
+        self,
+        link: Link,
+        plan: CastPlan,
+        live: LiveCode,
+        entries: Entries,
+        progress: Progress,
+        exit_handlers: ExitHandlers,
+        leftovers: Leftovers | None,
     ) -> None:
-        """traces tells whether the tests so far have left something behind."""
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
-        self._order = order
+        self._plan = plan
         self._entries = entries
-        self._asked: list[str] = order["tests"]
+        self._progress = progress
+        self._exit_handlers = exit_handlers
+        self._leftovers = leftovers
         self._ran: list[str] = []
-        self._testing = False
-        self._traces = traces
-        path = order["path"]
+        self._runner: Runner | None = None
+        self._session_ended = not plan["ends_session"]
+        path = plan["path"]
         loader.uncached.add(path)
-        if order.get("module_code"):
-            loader.substitutes[path] = order["module_code"]
-        if path in loader.loaded and not live.swap(
-            path, order.get("lines"), order.get("unit_code"), order.get("default")
-        ):
-            self._finish(status=CANNOT_SWAP)
-        if limit := order["memory_bytes"]:
+        if plan["module_code"]:
+            loader.substitutes[path] = plan["module_code"]
+        if path in loader.loaded and not (plan["swap"] and live.swap(path, plan["swap"])):
+            link.finish({})
+        if limit := plan["memory_bytes"]:
             with contextlib.suppress(ValueError):  # a lower limit is in force
                 resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        if plan["cleans_up"]:
+            signal.signal(STOP_SIGNAL, _stop)
 
     def wants(self, file: str) -> bool:
-        return self._order["files"] is None or file in self._order["files"]
+        return self._plan["files"] is None or file in self._plan["files"]
 
-    def run(self, tests: dict[str, Test], run: Run) -> NoReturn:
-        self._testing = True
-        chosen = self._choose(tests)
-        for (test, name), outcome in zip(chosen.items(), run([test.place for test in chosen]), strict=True):
+    def run(self, tests: dict[str, Test], runner: Runner) -> NoReturn:
+        self._runner = runner
+        asked = self._plan["tests"]
+        indexes = {name: index for index, name in enumerate(asked)}
+        chosen = choose_tests(tests, asked, self._plan["left_out"], new_tests=self._plan["new_tests"])
+        following = [test.position for test in chosen][1:]
+        completed: set[str] = set()
+        failed_check: tuple[str, Failure] | None = None
+        for (test, name), after in zip(chosen.items(), [*following, None], strict=False):
+            watched = name in (self._plan["watched"] or ())
+            if self._leftovers:
+                self._leftovers.before_test(watched=watched)
+            self._progress.start_test(indexes[name])
+            outcome = runner.run(test.position, after)
+            self._progress.finish_test()
             self._ran.append(name)
             if outcome.status == "failed":
                 actual = "" if name == test.id else f"{test.id}: "
-                self._fail(outcome.failure._replace(message=actual + outcome.failure.message))
-            if self._traces and (outcome.shared_setup or self._traces()):
-                self._traces = None
-        ran = list(dict.fromkeys(self._ran))
-        self._finish(status="passed", ran=ran, loaded=True, traceless=self._traces is not None)
+                self._fail(name, outcome.failure._replace(message=actual + outcome.failure.message))
+            if outcome.status == "passed":
+                completed.add(name)
+            if outcome.teardown_failure and not failed_check:
+                failed_check = name, outcome.teardown_failure
+            if watched and self._leftovers and self._leftovers.after_test(outcome):
+                self._leftovers = None
+        ran = list(dict.fromkeys(self._ran + _vanished(asked, self._ran)))
+        if not self._session_ended:
+            self._session_ended = True
+            if (failure := runner.end_session(passed=not failed_check)) and not failed_check:
+                failed_check = (self._ran or ran)[-1], failure
+        result: CastResult = {"ran": ran, "skipped": [name for name in ran if name not in completed], "loaded": True}
+        if failed_check:
+            self._fail(*failed_check, {**result, "teardown": True})
+        if self._leftovers:
+            result["left"] = []
+        self._finish({**result, "status": "passed"})
+
+    def refuse(self, failure: Failure) -> NoReturn:
+        self.link.finish({"status": "crashed", "message": f"the tests were stopped: {failure.message}"})
 
     def cannot_load(self, failure: Failure) -> NoReturn:
-        self._ran = self._asked[:1]
-        self._fail(failure)
+        self._ran = self._plan["tests"][:1]
+        self._fail(self._ran[0], failure)
 
     def interrupted(self, failure: Failure) -> NoReturn:
-        if not self._testing:
+        if not self._runner:
             self.cannot_load(failure)
         self._crash(failure)
 
-    def _choose(self, tests: dict[str, Test]) -> dict[Test, str]:
-        """The tests to run, each with the name that kalku knows it by.
-
-        A wekufe can change the parameters of a test, and so its id, or end the reason to skip it.
-        """
-        if self._order["whole_suite"]:
-            asked, left_out = set(self._asked), self._order["failing"]
-            stand_ins = {_family(name): name for name in self._asked}
-            return {
-                test: name if name in asked else stand_ins.get(_family(name), self._asked[0])
-                for name, test in tests.items()
-                if name not in left_out
-            }
-        chosen = {tests[name]: name for name in self._asked if name in tests}
-        if missing := {_family(name): name for name in self._asked if name not in tests}:
-            for name, test in tests.items():
-                if _family(name) in missing and name not in self._order["failing"]:
-                    chosen.setdefault(test, missing[_family(name)])
-        return chosen
-
-    def _fail(self, failure: Failure) -> NoReturn:
+    def _fail(self, test: str, failure: Failure, details: CastResult | None = None) -> NoReturn:
         if failure.out_of_memory or self._was_near_ceiling():
             self._crash(Failure("MemoryError: it passed the memory ceiling", out_of_memory=True))
-        ran = list(dict.fromkeys(self._ran))
-        self._finish(status="failed", test=self._ran[-1], ran=ran, message=failure.message)
+        details = details or {"ran": list(dict.fromkeys(self._ran))}
+        self._finish({**details, "status": "failed", "test": test, "message": failure.message})
 
     def _crash(self, failure: Failure) -> NoReturn:
-        self._finish(status="crashed", message=failure.message, out_of_memory=failure.out_of_memory)
+        self._finish({"status": "crashed", "message": failure.message, "out_of_memory": failure.out_of_memory})
 
-    def _finish(self, **result: object) -> NoReturn:
-        self.link.finish({**result, "entered": self._entries.entered()})
+    def _finish(self, result: CastResult) -> NoReturn:
+        """The result goes first, so that a teardown which hangs or crashes cannot lose it."""
+        result["entered"] = self._entries.entered()
+        self.link.finish(result, then=self._clean_up if self._plan["cleans_up"] else None)
+
+    def _clean_up(self) -> None:
+        if self._runner:
+            self._runner.tear_down()
+            if not self._session_ended:
+                self._runner.end_session(passed=False)
+        self._exit_handlers.run()
 
     def _was_near_ceiling(self) -> bool:
         """The code may have swallowed the MemoryError, and failed for that reason."""
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return bool(0 < 0.9 * self._order["memory_bytes"] < peak)
+        return bool(0 < 0.9 * self._plan["memory_bytes"] < peak)
 
 
-def _family(name: str) -> str:
+def choose_tests(tests: dict[str, Test], asked: list[str], left_out: set[str], *, new_tests: bool) -> dict[Test, str]:
+    """The collected tests to run, each with the name that kalku knows it by.
+
+    A wekufe can change the parameters of a test, and so its id. Such a test is reported under its former id.
+    """
+    if new_tests:
+        known = set(asked)
+        stand_ins = {_without_parameters(name): name for name in asked}
+        return {
+            test: name if name in known else stand_ins.get(_without_parameters(name), asked[0])
+            for name, test in tests.items()
+            if name not in left_out
+        }
+    chosen = {tests[name]: name for name in asked if name in tests}
+    if missing := {_without_parameters(name): name for name in asked if name not in tests}:
+        for name, test in tests.items():
+            if _without_parameters(name) in missing and name not in left_out:
+                chosen.setdefault(test, missing[_without_parameters(name)])
+    return chosen
+
+
+def _vanished(asked: list[str], ran: list[str]) -> list[str]:
+    """The tests that were not collected under any parameters, as when their module skips itself."""
+    families = set(map(_without_parameters, ran))
+    return [name for name in asked if _without_parameters(name) not in families]
+
+
+def _without_parameters(name: str) -> str:
     return name.partition("[")[0]
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    raise _Stopped

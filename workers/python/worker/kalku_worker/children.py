@@ -1,4 +1,4 @@
-"""Draws the Python processes that tests start into the run: they import from the tree, and record reach."""
+"""Makes the Python processes that tests start import from the tree, and record their coverage."""
 
 import functools
 import marshal
@@ -12,7 +12,7 @@ from typing import Any
 from .workspace import Workspace
 
 
-def enlist(workspace: Workspace) -> None:
+def set_up(workspace: Workspace) -> None:
     folder = workspace.children
     package = Path(__file__).parent
     os.makedirs(folder, exist_ok=True)
@@ -32,22 +32,23 @@ def enlist(workspace: Workspace) -> None:
     if sys.prefix != sys.base_prefix:
         # As if the environment were active, so that tests find its python and its scripts.
         os.environ["PATH"] = _prepended(os.path.dirname(sys.executable), os.environ.get("PATH"))
-    _survive_replaced_environments(folder)
+    _extend_replaced_environments(folder)
 
 
-def _survive_replaced_environments(folder: str) -> None:
+def _extend_replaced_environments(folder: str) -> None:
+    """A test may give a child process an environment of its own, which lacks kalku's PYTHONPATH."""
     start = subprocess.Popen.__init__
     scripts = os.path.dirname(sys.executable)
 
     @functools.wraps(start)
-    def start_enlisted(self: "subprocess.Popen[Any]", args: Any, *others: Any, **options: Any) -> None:
+    def start_with_path(self: "subprocess.Popen[Any]", args: Any, *others: Any, **options: Any) -> None:
         environment = os.environ if options.get("env") is None else options["env"]
         program = str(args[0] if isinstance(args, list | tuple) and args else args)
         if folder not in str(environment.get("PYTHONPATH")) and ("python" in program or scripts in program):
             options["env"] = {**environment, "PYTHONPATH": _prepended(folder, environment.get("PYTHONPATH"))}
         start(self, args, *others, **options)
 
-    subprocess.Popen.__init__ = start_enlisted  # type: ignore[method-assign]
+    subprocess.Popen.__init__ = start_with_path  # type: ignore[method-assign]
 
 
 def _prepended(folder: str, search_path: str | None) -> str:

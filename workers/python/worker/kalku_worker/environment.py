@@ -1,23 +1,26 @@
-"""Settles which interpreter runs the tests, and describes it."""
+"""Chooses the interpreter that runs the tests, and checks and adjusts their environment."""
 
 import importlib.util
-import json
 import os
 import platform
-import site
 import sys
-from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from .install import install
-from .wire import Message, UserError, Wire
+from .protocol import Launch
+from .wire import UserError, Wire
 from .workspace import Workspace
+
+# Each names a file or folder into which a tool that tests commonly use writes its results or compiled code.
+_OUTPUT_VARIABLES = (
+    *("PYTHONPYCACHEPREFIX", "COVERAGE_FILE", "HYPOTHESIS_STORAGE_DIRECTORY", "MYPY_CACHE_DIR", "RUFF_CACHE_DIR"),
+    *("NUMBA_CACHE_DIR", "CYTHON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "TOX_WORK_DIR"),
+)
 
 
 class Interpreter(NamedTuple):
     path: str
-    # Why this one.
+    # Where it was found, in words.
     source: str
 
 
@@ -25,18 +28,22 @@ def choose(workspace: Workspace, wire: Wire) -> Interpreter:
     """Only the lead chooses. The Go side has already looked in the user's checkout."""
     hello, launch = workspace.hello, workspace.launch
     if not launch["configured"]:
-        if hello.get("setup_ran"):
+        if hello["setup_ran"]:
             for folder in (workspace.project, workspace.tree):
                 for name in (".venv", "venv"):
                     if (python := folder / name / "bin" / "python").exists():
                         return Interpreter(str(python), f"the {name} that setup made")
-        elif hello.get("install"):
-            wire.send("progress", message="installing the project's Python dependencies")
+        elif hello["install"]:
+            wire.send({"type": "progress", "message": "installing the project's Python dependencies"})
             return Interpreter(install(workspace), "a new environment with the project's dependencies")
     return Interpreter(sys.executable, launch["source"])
 
 
-def describe(interpreter: Interpreter, runner: str) -> str:
+def check(interpreter: Interpreter, launch: Launch) -> str:
+    """Raises UserError if the tests must not run here. Otherwise describes the toolchain."""
+    runner = launch["runner"]
+    if launch["django_refusal"] and not (runner == "pytest" and importlib.util.find_spec("pytest_django")):
+        raise UserError(launch["django_refusal"])
     if runner == "pytest" and not importlib.util.find_spec("pytest"):
         raise UserError(
             f"this project's tests need pytest, which {interpreter.path} ({interpreter.source}) does not have."
@@ -46,26 +53,13 @@ def describe(interpreter: Interpreter, runner: str) -> str:
     return f"Python {platform.python_version()} with {runner} ({interpreter.path}, {interpreter.source})"
 
 
-def surroundings(workspace: Workspace) -> Message:
-    """What the cache must know of the interpreter and its packages; nothing if code comes from some other checkout."""
-    copies = [Path(copy) for copy in [workspace.tree, *workspace.other_copies]]
-
-    def is_project(place: str) -> bool:
-        return any(map(Path(place).resolve().is_relative_to, copies))
-
-    if not all(map(is_project, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))):
-        return {}
-    # A folder of packages has their versions in its names.
-    outside = [os.path.realpath(sys.executable), *site.getsitepackages(), site.getusersitepackages()]
-    versions = [sys.version]
-    for folder in sys.path:
-        for package in sorted(Path(folder).glob("*.*-info")):
-            versions.append(package.name)
-            # It marks what came from no registry, whose version says too little.
-            if (source := package / "direct_url.json").exists():
-                details = json.loads(source.read_bytes())
-                editable = details.get("dir_info", {}).get("editable")
-                if editable and not is_project(unquote(urlsplit(details["url"]).path)):
-                    return {}
-                outside.append(str(package / "RECORD"))
-    return {"fingerprint": " ".join(versions), "outside": outside}
+def redirect_output_folders(workspace: Workspace) -> None:
+    """Keep what tests build and record out of the user's own folders."""
+    for name in _OUTPUT_VARIABLES:
+        if os.path.isabs(os.environ.get(name, "")):
+            os.environ[name] = os.path.join(workspace.temporary, name.lower())
+    if sys.pycache_prefix:
+        sys.pycache_prefix = os.environ.get("PYTHONPYCACHEPREFIX")
+    if os.path.isabs(os.environ.get("UV_PROJECT_ENVIRONMENT", "")):
+        # `uv run` in a test would install kalku's copy of the project into the user's environment.
+        os.environ["UV_NO_SYNC"] = "1"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from . import loader
 from .suite import Failure
 
-_LONGEST = 1500
+_MAX_LENGTH = 1500
 
 
 def from_exception(error: BaseException) -> Failure:
@@ -23,8 +23,8 @@ def from_exception(error: BaseException) -> Failure:
 def from_text(text: str) -> Failure:
     # Where only text is left of it: from a child process, or inside a doctest that unittest ran.
     out_of_memory = any(line.strip().removeprefix("E   ").startswith("MemoryError") for line in text.splitlines())
-    if len(text) > _LONGEST:
-        text = f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
+    if len(text) > _MAX_LENGTH:
+        text = f"{text[: _MAX_LENGTH // 2]} … {text[-_MAX_LENGTH // 2 :]}"
     return Failure(text.strip(), out_of_memory)
 
 
@@ -45,7 +45,7 @@ def _doctest(error: BaseException) -> str:
     details = vars(error)
     example = details["example"]
     got = _summary(details["exc_info"][1]) if "exc_info" in details else details.get("got", "")
-    return f">>> {example.source}expected: {example.want.strip()}\ngot: {got.strip()}"[:_LONGEST]
+    return f">>> {example.source}expected: {example.want.strip()}\ngot: {got.strip()}"[:_MAX_LENGTH]
 
 
 def _chain(error: object, seen: set[int]) -> Iterator[BaseException]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from .names import Names
 from .source import Edit, Source
 
+SPELLS = ["arm", "compare", "connect", "negate", "literal", "call", "await"]
+
 _OPPOSITE: dict[type[ast.cmpop], str] = {
     ast.GtE: ">",
     ast.Gt: ">=",

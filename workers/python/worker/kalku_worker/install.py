@@ -27,13 +27,15 @@ def install(workspace: Workspace) -> str:
         shutil.copytree(built, project, dirs_exist_ok=True)
         return python
 
-    shutil.rmtree(built, ignore_errors=True)
     before = _files(project)
-    if not (folder / "bin" / "pip").exists():
+    # `built` is made last, so an environment without it was left half-made.
+    reusable = built.is_dir() and _pip_works(folder)
+    shutil.rmtree(built, ignore_errors=True)
+    if not reusable:
         _run([sys.executable, "-m", "venv", "--clear", str(folder)], workspace.scratch)
     pip = [str(folder / "bin" / "pip"), "install", "--quiet", "--no-input", "--disable-pip-version-check"]
-    for file in plan["files"] or []:
-        _run([*pip, "--requirement", file], project)
+    for requirements in plan["files"] or []:
+        _run([*pip, "--requirement", requirements], project)
     if plan["requirements"]:
         pins = workspace.scratch / "pins.txt"
         pins.write_text("\n".join(plan["pins"] or []))
@@ -43,6 +45,14 @@ def install(workspace: Workspace) -> str:
         (built / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(project / file, built / file)
     return python
+
+
+def _pip_works(folder: Path) -> bool:
+    try:
+        _run([str(folder / "bin" / "pip"), "--version"], folder)
+    except (OSError, UserError):
+        return False
+    return True
 
 
 def _files(folder: Path) -> set[Path]:

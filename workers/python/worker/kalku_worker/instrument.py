@@ -4,42 +4,46 @@ import ast
 import marshal
 from dataclasses import dataclass, field
 
-from . import reach, units
-from .sites import FileSites, Function, Trigger, first_line, identity
-from .wire import Message
+from . import loop_guard, reach, units
+from .protocol import Site
+from .sites import Declaration, FileSites, Function, Trigger, first_line, identity
 
 _ORDERINGS: dict[type[ast.cmpop], str] = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 
 
 @dataclass
-class Telling:
-    """The keys whose probes tell whether the wekufe would have given another result."""
+class Infection:
+    """The keys of the sites whose probes tell whether the wekufe would have given another result.
 
-    # Only with equal sides.
-    orderings: set[int] = field(default_factory=set)
-    # Whenever they run.
-    inversions: set[int] = field(default_factory=set)
+    A chained comparison is not among them: its wekufe can change which of its operands are evaluated.
+    """
+
+    # Those that give another result only with equal sides.
+    when_equal: set[int] = field(default_factory=set)
+    # Those that give another result whenever they run.
+    always: set[int] = field(default_factory=set)
 
 
 def instrument(
-    found: FileSites, sites: list[Message], entries: units.Keys, path: str, telling: Telling
+    found: FileSites, sites: list[Site], entries: units.Keys, path: str, infection: Infection
 ) -> reach.Probed:
-    """Adds to telling, and uses up the syntax tree."""
+    """Adds the file's keys to infection. The syntax tree is rewritten in place."""
     probes = _Probes()
     for site in sites:
         for trigger in found.triggers[identity(site)]:
             match site["spell"], trigger:
                 case "compare", ast.Compare(_, [operator]) as ordering if type(operator) in _ORDERINGS:
                     probes.orderings[ordering] = site["key"]
-                    telling.orderings.add(site["key"])
+                    infection.when_equal.add(site["key"])
                 case ("compare", ast.Compare(_, [_])) | ("negate", _):
-                    telling.inversions.add(site["key"])
+                    infection.always.add(site["key"])
             probes.keys.setdefault(trigger, []).append(site["key"])
     probes.visit(found.source.tree)
     units.add_probes(found.source.tree, entries)
+    loop_guard.add_probes(found.source.tree)
     code = compile(found.source.tree, path, "exec", dont_inherit=True)
     defaults = {first_line(node): keys for node, keys in probes.keys.items() if isinstance(node, Function)}
-    keys = [site["key"] for site in sites] + [key for namesakes in entries.values() for key in namesakes]
+    keys = [site["key"] for site in sites] + [key for same_name in entries.values() for key in same_name]
     return reach.Probed(marshal.dumps(code), keys, defaults)
 
 
@@ -48,7 +52,7 @@ class _Probes(ast.NodeTransformer):
         self.keys: dict[Trigger, list[int]] = {}
         self.orderings: dict[ast.Compare, int] = {}
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
         probed = self.generic_visit(node)
         if isinstance(node, ast.match_case) and node in self.keys:
             node.guard = self._after_probes(node, node.guard or ast.copy_location(ast.Constant(True), node.pattern))
@@ -57,6 +61,9 @@ class _Probes(ast.NodeTransformer):
             node.body.insert(ast.get_docstring(node) is not None, ast.copy_location(ast.Expr(probes), node))
         elif isinstance(node, ast.expr) and node in self.keys:
             probed = self._after_probes(node, self._watched(node))
+        if isinstance(node, ast.stmt) and Declaration(node) in self.keys:
+            probes = self._after_probes(Declaration(node), ast.copy_location(ast.Constant(None), node))
+            return [ast.copy_location(ast.Expr(probes), node), probed]
         return probed
 
     def _watched(self, node: ast.expr) -> ast.expr:

@@ -1,32 +1,44 @@
-"""What a forked test process is there to do."""
+"""What a forked test process is to do. The worker sends it a plan, from which the session makes a job."""
 
-from typing import NoReturn
+from typing import Literal, NoReturn, TypedDict
 
-from .suite import Failure, Run, Test
+from .suite import Failure, Runner, Test
 from .zygote import Link
 
-AT_IMPORT = "import"
-AT_COLLECTED = "collected"
+# The points of a test run where a zygote can wait: before the first file in scope is imported, and after collection.
+Point = Literal["import", "collected"]
+AT_IMPORT: Point = "import"
+AT_COLLECTED: Point = "collected"
+
+
+class ParkPlan(TypedDict):
+    kind: Literal["park"]
+    at: Point
 
 
 class Job:
-    """By itself, the job of going on to a later point and becoming the zygote there."""
+    """The base of all jobs. By itself it runs on to the point parks_at, and becomes the zygote there."""
 
-    def __init__(self, link: Link, parks_at: str | None = None) -> None:
+    def __init__(self, link: Link, parks_at: Point | None = None) -> None:
         self.link = link
         self.parks_at = parks_at
 
     def wants(self, file: str) -> bool:
+        """Whether a file of tests is to be collected."""
         return True
 
-    def passing(self, point: str) -> None:
-        """The session has come to a point where a zygote could stand."""
+    def before_import(self) -> None:
+        """The first file in scope is about to be imported."""
 
-    def run(self, tests: dict[str, Test], run: Run) -> NoReturn:
-        self.cannot_load(Failure(f"the session never came to the point {self.parks_at!r}"))
+    def run(self, tests: dict[str, Test], runner: Runner) -> NoReturn:
+        self.refuse(Failure(f"the session never came to the point {self.parks_at!r}"))
+
+    def refuse(self, failure: Failure) -> NoReturn:
+        """End at once, with no more of the project's code run."""
+        self.link.finish({"error": failure.message})
 
     def cannot_load(self, failure: Failure) -> NoReturn:
-        self.link.finish({"error": failure.message})
+        self.refuse(failure)
 
     def interrupted(self, failure: Failure) -> NoReturn:
         """An exception has left the framework."""

@@ -1,4 +1,4 @@
-"""Stands between the import system and source files.
+"""Replaces the step of importing that turns a source file into code.
 
 No bytecode may be written to the project or its environment, so code is cached elsewhere, by content.
 """
@@ -18,14 +18,15 @@ from types import CodeType
 substitutes: dict[str, bytes] = {}
 # By real path: the code of each import of a file in scope.
 loaded: dict[str, list[CodeType]] = {}
-# Files that hold a wekufe, which is not worth keeping.
+# Files that hold a wekufe, whose code is not worth caching.
 uncached: set[str] = set()
 
+_DIGEST_BYTES = 16
 _python_get_code = SourceFileLoader.get_code
 
 
 class Scope:
-    """What watch was last told."""
+    """The arguments of the last call of watch."""
 
     tree = "\0"
     files: frozenset[str] = frozenset()
@@ -53,6 +54,10 @@ def watch(tree: str, files: list[str], before_import: Callable[[], None] = lambd
     Scope.tree, Scope.files, Scope.before_import = tree + os.sep, frozenset(files), before_import
 
 
+def is_project_file(path: str) -> bool:
+    return path.startswith(Scope.tree) and "site-packages" not in path
+
+
 def is_substitute(code: CodeType) -> bool:
     path = os.path.realpath(code.co_filename)
     return path in substitutes and any(code is known for known in loaded.get(path, ()))
@@ -70,14 +75,22 @@ def _in_scope(loader: SourceFileLoader, path: str, real: str, cache: str) -> Cod
 
 def _compiled(loader: SourceFileLoader, path: str, cache: str) -> CodeType:
     content = loader.get_data(path)
-    key = blake2b(MAGIC_NUMBER + bytes([sys.flags.optimize]) + content, digest_size=16).hexdigest()
-    entry = os.path.join(cache, key)
-    with contextlib.suppress(OSError, EOFError):
-        return _unpacked(loader.get_data(entry), path)
+    key = _digest(MAGIC_NUMBER + bytes([sys.flags.optimize]) + content)
+    entry = os.path.join(cache, key.hex())
+    with contextlib.suppress(OSError):
+        stored = loader.get_data(entry)
+        # marshal trusts its input, so a damaged entry could load as other code or crash the interpreter.
+        if stored[:_DIGEST_BYTES] == _digest(key + stored[_DIGEST_BYTES:]):
+            return _unpacked(stored[_DIGEST_BYTES:], path)
     code = loader.source_to_code(content, path)
+    packed = marshal.dumps(code)
     # Writes atomically, and gives up quietly where it cannot.
-    loader.set_data(entry, marshal.dumps(code), _mode=0o644)
+    loader.set_data(entry, _digest(key + packed) + packed, _mode=0o644)
     return code
+
+
+def _digest(content: bytes) -> bytes:
+    return blake2b(content, digest_size=_DIGEST_BYTES, person=b"kalku bytecode").digest()
 
 
 def _unpacked(packed: bytes, path: str) -> CodeType:

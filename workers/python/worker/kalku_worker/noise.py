@@ -19,6 +19,7 @@ _MESSAGE_CALLS = {"warnings.warn", "warnings.warn_explicit", "sys.exit"}
 _CACHES = {"functools.lru_cache"}
 _HELP_CALLS = {"ArgumentParser", "add_argument", "add_argument_group", "add_parser", "add_subparsers"}
 _HELP_KEYWORDS = {"description", "epilog", "metavar", "title", "usage"}
+_FIELD_HELP_KEYWORDS = {*_HELP_KEYWORDS, "example", "examples"}
 _METADATA = re.compile(
     r"__(all|author|author_email|copyright|credits|description|docformat|email|license"
     r"|maintainer|maintainer_email|status|title|url|version)__"
@@ -60,6 +61,15 @@ def covered(node: ast.AST, names: Names) -> Covered:
             for inner in ast.walk(node):
                 if isinstance(inner, ast.Call) and written(inner.func) == "super().__init__":
                     yield from _messages(inner)
+
+
+def in_annotation(value: ast.expr) -> Covered:
+    """The documentation in one value of an annotation, such as Field(description=...)."""
+    match value:
+        case ast.Constant(str()) | ast.Call(ast.Name("Doc") | ast.Attribute(_, "Doc")):
+            yield value, "help-text"
+        case ast.Call(keywords=keywords):
+            yield from ((keyword, "help-text") for keyword in keywords if keyword.arg in _FIELD_HELP_KEYWORDS)
 
 
 def _in_call(call: ast.Call, names: Names) -> Covered:

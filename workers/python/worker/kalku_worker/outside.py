@@ -1,11 +1,14 @@
 """Watches, through Python's audit events, for what tests do outside their own process."""
 
 import os
+import re
 import sys
-import tempfile
 from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
 
+from . import loader
 from .workspace import Workspace
 
 # In the temporary directory: where pytest gives each test a folder of its own.
@@ -21,38 +24,56 @@ _CHANGES = {
     "os.remove": [0],
     "os.rmdir": [0],
     "os.truncate": [0],
+    "os.chmod": [0],
+    "os.chown": [0],
+    "os.utime": [0],
     "os.rename": [0, 1],
     "os.link": [1],
     "os.symlink": [1],
     "shutil.rmtree": [0],
-    "sqlite3.connect": [0],
 }
-_EVENTS = _NETWORK | _UNWATCHED | _CHANGES.keys()
-# Native code raises no events, but the test framework's own talks to nobody.
+_EVENTS = _NETWORK | _UNWATCHED | _CHANGES.keys() | {"sqlite3.connect"}
+# Native code raises no audit events, so it may use any file or service. These modules are known not to.
 _QUIET_NATIVE = sys.stdlib_module_names | {"coverage", "tomli"}
+# The modules of the standard library that use files, processes or shared memory without an event.
+_UNAUDITED = {"_dbm", "_gdbm", "_posixshmem", "_tkinter", "multiprocessing.popen_spawn_posix"}
+# SQL with which SQLite opens a further file, also without an event.
+_OPENS_DATABASE = re.compile(rb"(?i)\battach\s+(database\b|['\"?:{])|\bvacuum\s+into\b")
 
 
 class Outside:
     def __init__(self, workspace: Workspace) -> None:
-        self._temporary = os.path.realpath(tempfile.gettempdir()) + os.sep
-        self._own = f"{workspace.tree}{os.sep}", self._temporary
+        self._own = workspace.own_folders
+        self._tree, self._temporary = self._own
+        self._temporary_before = set(os.listdir(self._temporary))
         self._cache = os.path.realpath(workspace.bytecode)
         self._written: set[str] = set()
         self._recent: set[str] = set()
         self._modules: set[str] = set()
-        # Once true, it stays so: a later test may use what this one opened, or open it when run alone.
+        # Something outside is in use. This stays true, since a later test may use what this one opened.
         self._shared = False
         self._unwatched = False
+        self._changed_other_files = False
+        self._used_sqlite = False
+        # Whether the network, another process or a file outside the tree and TMPDIR has been used at all.
+        self.touched = False
         sys.addaudithook(self._audit)
 
     def left_files(self) -> bool:
         """Whether a file that was written is still there. kalku would remove it from under a zygote."""
-        return any(map(os.path.lexists, self._written.difference(self.tool_folders())))
+        written = self._written.difference(self.tool_folders())
+        return any(map(os.path.lexists, written)) or not self._temporary_before.issuperset(os.listdir(self._temporary))
+
+    def may_have_changed_other_files(self) -> bool:
+        """Whether any test has changed a file that kalku does not put back."""
+        if self._changed_other_files or not self._used_sqlite:
+            return self._changed_other_files
+        files = map(Path, filter(loader.is_project_file, map(module_file, list(sys.modules))))
+        return any(file.is_file() and _OPENS_DATABASE.search(file.read_bytes()) for file in files)
 
     def tool_folders(self) -> list[str]:
         """The folders such as .benchmarks that were made in the tree. A cast can make them again."""
-        tree = self._own[0]
-        return [path for path in self._written if path.startswith(tree + ".") and os.path.isdir(path)]
+        return [path for path in self._written if path.startswith(self._tree + ".") and os.path.isdir(path)]
 
     def changed_files(self) -> bool:
         """Whether, since the last call, files changed that are not one test's own."""
@@ -69,7 +90,7 @@ class Outside:
         return True
 
     def was_hermetic(self, *, lasting: bool) -> bool:
-        """Since the last call. With lasting, what was started in that time may serve later tests."""
+        """Since the last call. With lasting, a process that was started in that time may serve later tests too."""
         hermetic = not (self._shared or self._unwatched)
         self._shared = self._shared or (self._unwatched and lasting)
         self._unwatched = False
@@ -79,39 +100,54 @@ class Outside:
         if event not in _EVENTS:
             return
         if event in _NETWORK:
-            self._shared = True
+            self._shared = self.touched = True
         elif event in _UNWATCHED:
-            self._unwatched = self._unwatched or leaves_sight(event, arguments)
+            if starts_unwatched_code(event, arguments):
+                self._unwatched = self.touched = True
+        elif event == "sqlite3.connect":
+            self._used_sqlite = True
+            if file := sqlite_file(os.fsdecode(arguments[0])):
+                self._changed(os.path.realpath(file))
         elif event != "open" or arguments[2] & _WRITING:
             for position in _CHANGES[event]:
                 if _names_a_file(event, arguments, position):
                     self._changed(os.path.realpath(os.fsdecode(arguments[position])))
 
     def _changed(self, path: str) -> None:
-        if path.startswith(("/dev/null", "/dev/tty", self._cache)):
+        if path.startswith(("/dev/null", "/dev/tty", "/dev/pts/", self._cache)):
             return
         if not os.path.isdir(path):
             self._written.add(path)
         if not (path + os.sep).startswith(self._temporary + PER_TEST_FOLDER) and path + os.sep != self._temporary:
             self._recent.add(path)
         if not (path + os.sep).startswith(self._own):
-            self._shared = True
+            self._shared = self.touched = True
+            # Making a folder that exists, as libraries do for their caches, changes nothing.
+            self._changed_other_files = self._changed_other_files or not os.path.isdir(path)
 
 
-def leaves_sight(event: str, arguments: tuple[Any, ...]) -> bool:
+def starts_unwatched_code(event: str, arguments: tuple[Any, ...]) -> bool:
     """Whether an event starts a process or native code. Importing ctypes looks up the interpreter's own functions."""
     return event in _UNWATCHED and not str(arguments[1:2]).startswith("('Py")
 
 
+def sqlite_file(database: str) -> str:
+    """The file behind a name or a `file:` address that SQLite is given. It is empty for a database in memory."""
+    if database.startswith("file:"):
+        address = urlsplit(database)
+        database = "" if parse_qs(address.query).get("mode") == ["memory"] else unquote(address.path)
+    return "" if database == ":memory:" else database
+
+
 def _names_a_file(event: str, arguments: tuple[Any, ...], position: int) -> bool:
-    """Not so a descriptor, or a name within a folder that shutil.rmtree has announced already."""
+    """False for a descriptor, and for a name within a folder that shutil.rmtree has announced already."""
     within_folder = event in {"os.remove", "os.rmdir"} and arguments[1] not in (-1, None)
-    return not (within_folder or isinstance(arguments[position], int) or arguments[position] == ":memory:")
+    return not (within_folder or isinstance(arguments[position], int))
 
 
 def _is_foreign_native(name: str) -> bool:
-    if name == "multiprocessing.popen_spawn_posix":
-        return True  # it starts processes without an event
+    if name in _UNAUDITED:
+        return True
     return name.partition(".")[0] not in _QUIET_NATIVE and module_file(name).endswith(tuple(EXTENSION_SUFFIXES))
 
 

@@ -6,37 +6,22 @@ import glob
 import marshal
 import os
 import stat
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from . import units
+from . import entries, loop_guard, units
+from .protocol import Site
 from .source import Edit, apply_edits
-from .wire import Message
-
-
-@dataclass(frozen=True)
-class Unit:
-    """A function that no other encloses, and what it takes to compile it without the rest of its file."""
-
-    first_line: int
-    last_line: int
-    encoding: str
-    flags: int
-    # The classes around it, which decide its private names and its super().
-    headers: list[str]
-    # Where the site is not in its body but a default: the place among its defaults, or the keyword.
-    default: int | str | None = None
 
 
 class Patch:
-    def __init__(self, path: Path, original: bytes, site: Message, entries: units.Keys) -> None:
+    def __init__(self, path: Path, original: bytes, site: Site, unit_keys: units.Keys) -> None:
         self.path = path
-        self._entries = entries
-        self.unit = Unit(**site["data"]) if site.get("data") else None
+        self.function = site.get("data")
+        self._unit_keys = unit_keys
         self._original = original
-        edits = site.get("edits") or [{**site, "text": site.get("replacement", "")}]
-        self._edits = [Edit(edit.get("start", 0), edit["end"], edit.get("text", "")) for edit in edits]
+        edits = site.get("edits") or [{"start": site["start"], "end": site["end"], "text": site["replacement"]}]
+        self._edits = [Edit(**edit) for edit in edits]
         self._spell = site["spell"]
 
     @cached_property
@@ -51,30 +36,33 @@ class Patch:
     @cached_property
     def module_code(self) -> bytes:
         """Raises SyntaxError."""
-        return units.compiled(self.content, str(self.path), self._entries)
+        return entries.compile_for_casts(self.content, str(self.path), self._unit_keys)
 
     @cached_property
-    def unit_code(self) -> bytes | None:
-        if not (unit := self.unit):
+    def function_code(self) -> bytes | None:
+        """The marshalled code of a module that has only the enclosing function, on its own lines."""
+        if not (function := self.function):
             return None
         start, end, _ = self._edits[-1]
         # A method that names super has a cell for its class, and code put in its place must have one too.
         drops_super = self._spell == "call" and b"super(" in self._original[start:end]
         content = self._aligned_with("False and super") if drops_super else self.aligned
-        lines = content.splitlines(keepends=True)[unit.first_line - 1 : unit.last_line]
-        above = "\n" * (unit.first_line - 1 - len(unit.headers)) + "".join(f"{line}\n" for line in unit.headers)
-        text = above + b"".join(lines).decode(unit.encoding).removeprefix("\ufeff")
+        first_line, headers = function["first_line"], function["headers"]
+        body = b"".join(content.splitlines(keepends=True)[first_line - 1 : function["last_line"]])
+        above = "\n" * (first_line - 1 - len(headers)) + "".join(f"{line}\n" for line in headers)
+        text = above + body.decode(function["encoding"]).removeprefix("\ufeff")
         try:
-            return marshal.dumps(compile(text, self.path, "exec", unit.flags, dont_inherit=True))
+            source = loop_guard.add_probes(ast.parse(text)) if loop_guard.may_have_loops(body) else text
+            return marshal.dumps(compile(source, self.path, "exec", function["future_flags"], dont_inherit=True))
         except SyntaxError:
             return None
 
     @property
     def default(self) -> tuple[int | str, object] | None:
         """The default that changes, and its new value."""
-        if not self.unit or self.unit.default is None:
+        if not self.function or self.function["default"] is None:
             return None
-        return self.unit.default, ast.literal_eval(self._edits[0].text)
+        return self.function["default"], ast.literal_eval(self._edits[0].text)
 
     def write(self, content: bytes) -> None:
         """Late imports, child processes and readers of the source find the wekufe on disk. kalku undoes this."""

@@ -1,9 +1,10 @@
 """Runs tests with the project's own pytest, as a plugin that takes over its loop."""
 
+import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -11,6 +12,7 @@ from _pytest.runner import runtestprotocol
 
 from . import failures
 from .outside import PER_TEST_FOLDER
+from .pytest_ending import EndHooks, watch_shared_teardown
 from .suite import Failure, Listener, Outcome, Test
 
 # Other plugins' options that would spread, measure or shuffle the run.
@@ -54,11 +56,18 @@ class _Early:
 
 
 class _Plugin:
+    """Collects as pytest does, and is the Runner of the collected tests."""
+
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._outcome = Outcome("passed")
         self._described: Failure | None = None
         self._deselected = 0
+        # The names of the shared fixtures that have been set up.
+        self._shared_fixtures: set[str] = set()
+        self._session: pytest.Session
+        self._end_hooks: EndHooks
+        self.has_end_hooks = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
@@ -89,15 +98,20 @@ class _Plugin:
         if self._deselected and not items:
             message = f"pytest deselected all {self._deselected} tests; check -k and -m in addopts and test_args"
             self._listener.cannot_load(Failure(message))
-        tests = [Test(item.nodeid, _file(item)) for item in items]
-        self._listener.collected(tests, lambda places: self._run([items[place] for place in places]))
+        self._session, self._end_hooks = session, EndHooks(session)
+        self.has_end_hooks = self._end_hooks.exist
+        watch_shared_teardown(self._shared_fixture_ended)
+        self._listener.collected([Test(item.nodeid, _file(item)) for item in items], self)
 
     def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]") -> None:
         if fixturedef.scope != "function" and fixturedef.argname not in _FRAMEWORK_FIXTURES:
-            self._outcome = self._outcome._replace(shared_setup=True)
+            self._shared_fixtures.add(fixturedef.argname)
+            self._outcome = self._outcome._replace(sets_up_shared_fixture=True, uses_shared_fixture=True)
 
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
-        """pytest's own, less the reporting. A plugin that has a protocol of its own comes first."""
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        """Like pytest's own, without the reporting. A plugin that implements this hook too comes first."""
+        if self.has_end_hooks:
+            return None  # they may count the reports
         for report in runtestprotocol(item, log=False, nextitem=nextitem):
             self.pytest_runtest_logreport(report)
         return True
@@ -109,19 +123,35 @@ class _Plugin:
             self._outcome = self._outcome._replace(status="failed", failure=self._failure(report))
         elif report.skipped and not hasattr(report, "wasxfail"):
             self._outcome = self._outcome._replace(status="skipped")
+        elif report.skipped and "xfail" not in report.keywords:
+            self._outcome = self._outcome._replace(status="xfailed")
 
-    def _run(self, items: list[pytest.Item]) -> Iterator[Outcome]:
-        for item, following in zip(items, [*items[1:], None], strict=False):
-            self._outcome, self._described = Outcome("passed"), None
-            # Both are costly to work out, and only for show.
-            vars(item).update(repr_failure=self._describe, _repr_failure_py=self._describe)
-            vars(item).setdefault("location", (_file(item), None, item.name))
-            try:
-                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            except MemoryError as error:
-                yield Outcome("failed", failures.from_exception(error))
-            else:
-                yield self._outcome
+    def run(self, position: int, following: int | None) -> Outcome:
+        items = self._session.items
+        item, next_item = items[position], None if following is None else items[following]
+        uses_shared = not self._shared_fixtures.isdisjoint(getattr(item, "fixturenames", ()))
+        self._outcome, self._described = Outcome("passed", uses_shared_fixture=uses_shared), None
+        # pytest's own descriptions of a failure and of a test's location are costly, and only for show.
+        vars(item).update(repr_failure=self._describe, _repr_failure_py=self._describe)
+        vars(item).setdefault("location", (_file(item), None, item.name))
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        except MemoryError as error:
+            return Outcome("failed", failures.from_exception(error))
+        return self._outcome
+
+    def tear_down(self) -> None:
+        with contextlib.suppress(BaseException):
+            self._session._setupstate.teardown_exact(None)
+
+    def end_session(self, *, passed: bool) -> Failure | None:
+        return self._end_hooks.call(passed=passed)
+
+    def _shared_fixture_ended(self, name: str, failure: Failure | None) -> None:
+        self._outcome = self._outcome._replace(
+            tears_down_shared_fixture=self._outcome.tears_down_shared_fixture or name in self._shared_fixtures,
+            teardown_failure=self._outcome.teardown_failure or failure,
+        )
 
     def _describe(self, excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
         error = excinfo.value

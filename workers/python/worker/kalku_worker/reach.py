@@ -8,25 +8,27 @@ import os
 import sys
 from importlib.util import MAGIC_NUMBER
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from . import loader
 
 MARK = "__kalku_mark__"
 COMPARE = "__kalku_compare__"
+STEPS = "__kalku_steps__"
 REACHED = 1
 
 _PROBES_FILE = "probes"
 _MAP_FILE = "map"
-# Between values of these types, < and <= differ only when the sides are equal.
-_PLAIN = (int, float, bool, str, bytes)
+# Between two numbers, or two texts of one type, < and <= differ only when the sides are equal.
+_NUMBERS = (int, float, bool)
+_TEXTS = (str, bytes)
 _EVENTS = {"object.__getattr__", "object.__setattr__", "exec", "open"}
-# They read source to load it, or to show a line of it.
-_MERE_READERS = {"linecache", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
+# These modules read source only to load it, or to show a line of it.
+_SOURCE_READERS = {"linecache", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
 
 
 class Probed(NamedTuple):
-    """One file."""
+    """One file, compiled with probes."""
 
     marshalled: bytes
     keys: list[int]
@@ -34,14 +36,31 @@ class Probed(NamedTuple):
     defaults: dict[int, list[int]]
 
 
-class Seen(NamedTuple):
-    """Keys, as the map has them: each field is a section with a byte for every key."""
+class Marks(TypedDict):
+    """Keys of sites and units. In the shared map, each field is a section with one byte for every key."""
 
     reached: list[int]
-    # Nothing is known of the values.
+    # Nothing is known of the values at these sites.
     unsure: list[int]
-    # An ordering had equal sides.
+    # An ordering such as < had equal sides.
     equal: list[int]
+
+
+_SECTIONS = len(Marks.__annotations__)
+
+
+def merge(one: Marks, other: Marks) -> Marks:
+    return {
+        "reached": sorted({*one["reached"], *other["reached"]}),
+        "unsure": sorted({*one["unsure"], *other["unsure"]}),
+        "equal": sorted({*one["equal"], *other["equal"]}),
+    }
+
+
+def ignore_probes() -> None:
+    """For a child process of a cast, which can be sent a function with probes in it."""
+    setattr(builtins, MARK, lambda key, value: None)
+    setattr(builtins, STEPS, [0])
 
 
 def prepare(folder: str, probed: dict[str, Probed], size: int) -> None:
@@ -49,7 +68,7 @@ def prepare(folder: str, probed: dict[str, Probed], size: int) -> None:
     with open(os.path.join(folder, _PROBES_FILE), "wb") as file:
         marshal.dump((MAGIC_NUMBER, {path: tuple(one) for path, one in probed.items()}), file)
     with open(os.path.join(folder, _MAP_FILE), "wb") as file:
-        file.truncate(len(Seen._fields) * size)
+        file.truncate(_SECTIONS * size)
 
 
 def is_prepared(folder: str) -> bool:
@@ -66,10 +85,12 @@ class Tracer:
             magic, probed = marshal.loads(file.read())
         with open(os.path.join(folder, _MAP_FILE), "r+b") as file:
             self._map = mmap.mmap(file.fileno(), 0)
-        self._size = len(self._map) // len(Seen._fields)
+        self._size = len(self._map) // _SECTIONS
         self._files = {path: Probed(*one) for path, one in probed.items()}
         self._by_alias: dict[str, Probed | None] = {}
         setattr(builtins, MARK, self._map.__setitem__)
+        self._steps = [0]
+        setattr(builtins, STEPS, self._steps)
         setattr(builtins, COMPARE, self._compare)
         if magic == MAGIC_NUMBER:
             loader.substitutes.update({path: one.marshalled for path, one in self._files.items()})
@@ -78,12 +99,18 @@ class Tracer:
     def any_reached(self) -> bool:
         return bool(self._marked(0))
 
-    def take(self) -> Seen:
-        seen = Seen(*(self._marked(section) for section in range(0, len(self._map), self._size)))
-        for section, keys in enumerate(seen):
+    def take_marks(self) -> Marks:
+        """The marks made since the last call."""
+        sections = [self._marked(section) for section in range(0, len(self._map), self._size)]
+        for section, keys in enumerate(sections):
             for key in keys:
                 self._map[section * self._size + key] = 0
-        return seen
+        return {"reached": sections[0], "unsure": sections[1], "equal": sections[2]}
+
+    def take_steps(self) -> int:
+        """The turns of loops since the last call."""
+        steps, self._steps[0] = self._steps[0], 0
+        return steps
 
     def _marked(self, section: int) -> list[int]:
         keys: list[int] = []
@@ -93,7 +120,8 @@ class Tracer:
         return keys
 
     def _compare(self, key: int, relation: str, left: object, right: object) -> object:
-        if type(left) not in _PLAIN or type(right) not in _PLAIN:
+        kind, other = type(left), type(right)
+        if not ((kind in _NUMBERS and other in _NUMBERS) or (kind is other and kind in _TEXTS)):
             self._map[self._size + key] = REACHED
         elif left == right:
             self._map[2 * self._size + key] = REACHED
@@ -128,4 +156,4 @@ def _read_by_python() -> bool:
     frame = sys._getframe(1).f_back
     while frame and frame.f_globals.get("__name__") == "tokenize":
         frame = frame.f_back
-    return frame is None or frame.f_globals.get("__name__") in _MERE_READERS
+    return frame is None or frame.f_globals.get("__name__") in _SOURCE_READERS

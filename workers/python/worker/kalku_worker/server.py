@@ -6,34 +6,39 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
-from . import environment, inert, units
+from . import dependencies, environment, forms, protocol, units
 from .baseline import Baseline
+from .baseline_index import BaselineIndex
 from .caster import Caster
-from .sites import FileSites
-from .source import Source
-from .wire import Message, UserError, Wire
+from .site_finder import SiteFinder
+from .wire import UserError, Wire
 from .workspace import Workspace
 from .zygotes import Zygotes
 
-_VERSION = 1
 _POLL_SECONDS = 0.005
 # The walk of a syntax tree recurses, and a long chain of + is a deep tree.
-_DEEPEST_WALK = 20_000
+_MAX_WALK_DEPTH = 20_000
+_CAPABILITIES = ["reset", "reload", "update"]
 
 
 def main(launch_json: str) -> None:
     wire = Wire()
-    launch = json.loads(launch_json)
-    # Set by a worker that has handed over to another interpreter.
-    hello, request = launch.pop("resume", (None, None))
-    if not hello:
-        hello = wire.receive()
-        if hello["type"] != "hello":
-            return
-        wire.send("ready", version=_VERSION, language="python", capabilities=["reset", "reload", "update"])
-    Server(Workspace(hello, launch), wire).serve(request)
+    launch: protocol.Launch = json.loads(launch_json)
+    if "resume" in launch:
+        hello, prepare = launch["resume"]
+        Server(Workspace(hello, launch), wire).serve(prepare)
+    elif (request := wire.receive())["type"] == "hello":
+        wire.send(
+            {
+                "type": "ready",
+                "version": protocol.VERSION,
+                "language": "python",
+                "capabilities": _CAPABILITIES,
+                "spells": forms.SPELLS,
+            }
+        )
+        Server(Workspace(request, launch), wire).serve(wire.receive())
     os._exit(0)
 
 
@@ -42,133 +47,111 @@ class Server:
         self._workspace = workspace
         self._wire = wire
         self._zygotes = Zygotes(workspace, wire)
-        self._found: dict[str, FileSites] = {}
-        self._build: Message = {}
         self._toolchain = ""
-        self._baseline: Baseline | None = None
-        self._caster: Caster | None = None
+        self._start_run()
 
-    def serve(self, first: Message | None) -> None:
-        request = first or self._next_request()
+    def serve(self, request: protocol.Request) -> None:
         while request["type"] != "shutdown":
             try:
                 self._answer(request)
             except UserError as error:
-                self._wire.send("error", message=str(error))
+                self._wire.send({"type": "error", "message": str(error)})
             except (EOFError, OSError) as error:
                 self._zygotes.drop()
-                self._wire.send("error", message=f"the Python worker lost a process or a file: {error!r}")
+                self._wire.send({"type": "error", "message": f"the Python worker lost a process or a file: {error!r}"})
             request = self._next_request()
         self._zygotes.drop()
 
-    def _next_request(self) -> Message:
-        while self._build and self._zygotes.fork_points is None and not self._wire.wait(seconds=_POLL_SECONDS):
+    def _start_run(self) -> None:
+        self._finder = SiteFinder(self._workspace)
+        self._sites: list[protocol.Site] = []
+        self._units: list[protocol.Unit] = []
+        self._baseline: Baseline | None = None
+        self._caster: Caster | None = None
+
+    def _next_request(self) -> protocol.Request:
+        """While it waits, a worker starts to collect the tests as soon as the lead's baseline allows it."""
+        while self._sites and self._zygotes.fork_points is None and not self._wire.wait(seconds=_POLL_SECONDS):
             self._zygotes.warm_up()
         return self._wire.receive()
 
-    def _answer(self, request: Message) -> None:
-        match request["type"]:
-            case "prepare":
-                self._toolchain = self._prepare(request)
-                self._wire.send("prepared", toolchain=self._toolchain, **environment.surroundings(self._workspace))
-            case "update":
-                self._start_over()
-                self._wire.send("prepared", toolchain=self._toolchain, **environment.surroundings(self._workspace))
-            case "sites":
-                with _compiling():
-                    self._wire.send("sites", **self._find_sites(request.get("files") or [], request["spells"]))
-            case "build":
-                self._build = {"sites": request.get("sites") or [], "units": request.get("units") or []}
-                self._wire.send("built")
-            case "baseline":
-                self._run_baseline()
-            case "cast":
-                self._caster = self._caster or Caster(self._workspace, self._zygotes, self._wire, self._build)
-                self._wire.send("cast", **self._caster.cast(request))
-            case "reset":
-                self._zygotes.drop()
-                self._wire.send("reset")
-            case "reload":
-                os.chdir(self._workspace.tree)
-                self._wire.send("reload")
-            case "abort":
-                pass
-            case unknown:
-                raise UserError(f"the Python worker does not know the request {unknown!r}")
+    def _answer(self, request: protocol.Request) -> None:
+        send = self._wire.send
+        if request["type"] == "prepare":
+            self._prepare(request)
+            send(dependencies.describe(self._workspace, self._toolchain))
+        elif request["type"] == "update":
+            self._update(request)
+            send(dependencies.describe(self._workspace, self._toolchain))
+        elif request["type"] == "sites":
+            with _compiling():
+                send(self._finder.find(request["files"] or [], request["spells"]))
+        elif request["type"] == "build":
+            self._sites, self._units = request["sites"] or [], request.get("units", [])
+            send({"type": "built"})
+        elif request["type"] == "baseline":
+            self._run_baseline()
+        elif request["type"] == "cast":
+            self._caster = self._caster or self._new_caster()
+            send(self._caster.cast(request))
+        elif request["type"] == "reset":
+            self._zygotes.drop()
+            send({"type": "reset"})
+        elif request["type"] == "reload":
+            os.chdir(self._workspace.tree)
+            send({"type": "reload"})
+        elif request["type"] != "abort":
+            raise UserError(f"the Python worker does not know the request {request['type']!r}")
 
-    def _prepare(self, request: Message) -> str:
+    def _prepare(self, request: protocol.Prepare) -> None:
         workspace = self._workspace
         if not workspace.shared("interpreter"):
             workspace.share("interpreter", [str(workspace.tree), environment.choose(workspace, self._wire)])
         lead_tree, chosen = workspace.shared("interpreter")
         interpreter = environment.Interpreter(*chosen)
-        if interpreter.path != sys.executable and not workspace.launch.get("handed_over"):
-            launch = {**workspace.launch, "handed_over": True, "resume": [workspace.hello, request]}
-            self._wire.give_back()
+        if interpreter.path != sys.executable and "resume" not in workspace.launch:
+            launch = {**workspace.launch, "resume": [workspace.hello, request]}
+            self._wire.restore_streams()
             os.execv(interpreter.path, [interpreter.path, "-B", *sys.argv[:2], json.dumps(launch)])
-        toolchain = environment.describe(interpreter, workspace.launch["runner"])
+        self._toolchain = environment.check(interpreter, workspace.launch)
+        environment.redirect_output_folders(workspace)
         workspace.other_copies.append(lead_tree)
-        workspace.set_scope([file for file in request.get("files") or [] if not inert.is_test(self._in_project(file))])
-        # It imports the test framework while kalku goes on.
+        workspace.dependency_paths = dependencies.paths(workspace)
+        workspace.set_scope(self._finder.without_tests(request["files"] or []))
+        # The root zygote imports the test framework while kalku goes on.
         self._zygotes.root()
-        return toolchain
 
-    def _start_over(self) -> None:
-        """Only the zygote that has imported none of the project outlasts an edit."""
+    def _update(self, request: protocol.Prepare) -> None:
+        """Only the root zygote, which has imported none of the project, outlasts an edit."""
         self._zygotes.drop(keep_root=True)
         self._zygotes.fork_points = None
-        self._found, self._build, self._baseline, self._caster = {}, {}, None, None
+        self._start_run()
         if self._workspace.hello["lead"]:
             self._workspace.withdraw("fork_points")
-
-    def _find_sites(self, files: list[str], spells: list[str]) -> Message:
-        sites: list[Message] = []
-        skipped: list[Message] = []
-        bodies: list[Message] = []
-        for file in files:
-            path = self._workspace.tree / file
-            if inert.is_test(self._in_project(file)) or path.resolve() != path:
-                continue
-            if reason := inert.reason_to_skip(self._in_project(file), path.read_bytes()):
-                skipped.append({"file": file, "reason": reason})
-                continue
-            found = self._sites_of(file)
-            sites += [site for site in found.sites.values() if site["spell"] in spells]
-            skipped += found.skipped
-            bodies += units.describe(file, found.source)
-        return {"sites": sites, "skipped": skipped, "units": bodies}
-
-    def _sites_of(self, file: str) -> FileSites:
-        if file not in self._found:
-            try:
-                source = Source((self._workspace.tree / file).read_bytes())
-            except (SyntaxError, ValueError) as error:
-                cause = f":{error.lineno or 1}: {error.msg}" if isinstance(error, SyntaxError) else f": {error}"
-                raise UserError(
-                    f"{file}{cause}. Python {sys.version.split()[0]} cannot parse this file: mend it,"
-                    " use a newer interpreter, or list it under exclude in .kalku.toml."
-                ) from error
-            self._found[file] = FileSites(file, source)
-        return self._found[file]
+            self._workspace.withdraw("baseline")
+        if set(self._finder.without_tests(request["files"] or [])) != set(self._workspace.files):
+            raise UserError("the edit turned a test into source, or source into a test")
 
     def _run_baseline(self) -> None:
         if not self._baseline:
             with _compiling():
-                files = {part["file"] for part in self._build["sites"] + self._build["units"]}
-                found = {file: self._sites_of(file) for file in files}
-                self._baseline = Baseline(self._workspace, self._build, found)
-            self._found.clear()
+                files = {site["file"] for site in self._sites} | {unit["file"] for unit in self._units}
+                self._baseline = Baseline(self._workspace, self._sites, self._units, self._finder.take(files))
         self._baseline.run(self._zygotes, self._wire)
 
-    def _in_project(self, file: str) -> PurePosixPath:
-        return PurePosixPath(file).relative_to(self._workspace.hello["project"])
+    def _new_caster(self) -> Caster:
+        index = BaselineIndex()
+        for message in self._workspace.shared("baseline"):
+            index.add(message)
+        keys = units.keys_by_file(self._units, len(self._sites) + 1)
+        return Caster(self._workspace, self._zygotes, self._wire, index, keys)
 
 
 @contextlib.contextmanager
 def _compiling() -> Iterator[None]:
     """Settings for work on syntax trees, which a zygote must not inherit."""
     usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(_DEEPEST_WALK)
+    sys.setrecursionlimit(_MAX_WALK_DEPTH)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

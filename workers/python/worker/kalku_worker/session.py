@@ -1,6 +1,6 @@
-"""The process that runs the project's tests, from its fork off the worker to the job it ends with.
+"""The process that runs the project's tests, from its fork off the worker to the job that it ends with.
 
-It can stand still as a zygote at three points: at its start, with only the framework imported;
+It can wait as a zygote at three points: at its start, with only the framework imported;
 just before the first file in scope is imported; and when the tests are collected.
 """
 
@@ -9,34 +9,37 @@ import importlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable
 from typing import NoReturn
 
 from . import children, failures, loader, zygote
-from .baseline_job import BaselineJob
-from .cast_job import CastJob
+from .baseline_job import BaselineJob, BaselinePlan
+from .cast_job import CastJob, CastPlan
+from .django_guard import DjangoGuard
 from .entries import Entries
-from .inherited import Inherited
-from .job import AT_COLLECTED, AT_IMPORT, Job
+from .exit_handlers import ExitHandlers
+from .fork_safety import ForkSafety
+from .job import AT_COLLECTED, AT_IMPORT, Job, ParkPlan
+from .leftovers import Leftovers
 from .outside import Outside
+from .progress import Progress
 from .redirect import Redirect
 from .state import State
-from .suite import Failure, Run, Test
+from .suite import Failure, Runner, Test
 from .swap import LiveCode
-from .workspace import Workspace
-
-_WORKER = os.path.dirname(os.path.dirname(__file__))
+from .workspace import WORKER_FOLDER, Workspace
 
 
 class _NeedsProject(BaseException):
-    """The framework imports a file in scope, so importing it must wait for the job."""
+    """The framework imports a file in scope, so the framework cannot be imported ahead of the job."""
 
 
 class Session:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, progress: Progress) -> None:
         self._workspace = workspace
-        self._inherited = Inherited()
+        self._progress = progress
+        self._safety = ForkSafety()
         self._live = LiveCode()
+        self._exit_handlers = ExitHandlers()
         self._job: Job
         self._state: State
         self._entries: Entries | None = None
@@ -57,7 +60,7 @@ class Session:
         self.cannot_load(failures.from_text(f"{ending}\n{workspace.log.read_text(errors='replace')}"))
 
     def framework_started(self) -> None:
-        self._inherited.note_capture_files()
+        self._safety.note_capture_files()
 
     def wants(self, file: str) -> bool:
         return self._job.wants(file)
@@ -65,46 +68,44 @@ class Session:
     def cannot_load(self, failure: Failure) -> NoReturn:
         self._job.cannot_load(failure)
 
-    def collected(self, tests: list[Test], run: Run) -> NoReturn:
-        by_id = _by_unique_id(tests)
-        self._pass(AT_COLLECTED)
+    def collected(self, tests: list[Test], runner: Runner) -> NoReturn:
+        by_id = by_unique_id(tests)
+        if self._job.parks_at == AT_COLLECTED:
+            self._live.index()
+            self._state = State(self._workspace)
+            self._park()
         try:
-            self._job.run(by_id, run)
+            self._job.run(by_id, runner)
         except BaseException as error:
             self._job.interrupted(failures.from_exception(error))
 
     def _before_import(self) -> None:
         if not self._imported:
             self._imported = True
-            self._pass(AT_IMPORT)
+            if self._job.parks_at == AT_IMPORT:
+                self._park()
+            self._job.before_import()
 
-    def _pass(self, point: str) -> None:
-        if self._job.parks_at != point:
-            self._job.passing(point)
-            return
-        if point == AT_COLLECTED:
-            self._live.index()
-            self._state = State(str(self._workspace.tree))
+    def _park(self) -> None:
         self._job.link.send({"parked": True})
         self._take_job(self._job.link)
 
     def _take_job(self, control: zygote.Link) -> None:
+        """Become a zygote. Returns in each of its children, which then has its own job."""
+        workspace = self._workspace
         link = zygote.serve(control)
-        order = link.receive()
-        self._inherited.rewind()
-        if order["kind"] == "baseline":
-            self._job = BaselineJob(link, self._workspace, self._inherited)
+        plan: BaselinePlan | CastPlan | ParkPlan = link.receive()
+        self._safety.clear_output()
+        if plan["kind"] == "baseline":
+            self._job = BaselineJob(link, workspace, self._safety, self._exit_handlers)
             return
-        self._entries = self._entries or Entries(self._workspace.hello["shared"], str(self._workspace.tree))
-        if order["kind"] == "cast":
-            traces = self._watch_traces() if order.get("watch") else None
-            self._job = CastJob(link, order, self._live, self._entries, traces)
+        if not self._entries:
+            self._entries = Entries(workspace.hello["shared"], str(workspace.tree), self._progress.step_counter)
+        if plan["kind"] == "cast":
+            leftovers = None if plan["watched"] is None else Leftovers(self._state, Outside(workspace))
+            self._job = CastJob(link, plan, self._live, self._entries, self._progress, self._exit_handlers, leftovers)
         else:
-            self._job = Job(link, parks_at=order["at"])
-
-    def _watch_traces(self) -> Callable[[], bool]:
-        outside = Outside(self._workspace)
-        return lambda: outside.changed_files() or not outside.was_hermetic(lasting=True) or self._state.changed()
+            self._job = Job(link, parks_at=plan["at"])
 
     def _enter_project(self) -> None:
         workspace = self._workspace
@@ -113,9 +114,10 @@ class Session:
             os.dup2(log.fileno(), 2)
         os.chdir(workspace.project)
         os.environ["PWD"] = str(workspace.project)
-        children.enlist(workspace)
-        sys.path[:] = [str(workspace.project), *(entry for entry in sys.path if entry != _WORKER)]
+        children.set_up(workspace)
+        sys.path[:] = [str(workspace.project), *(entry for entry in sys.path if entry != WORKER_FOLDER)]
         Redirect(str(workspace.tree), workspace.other_copies).install(workspace.import_roots)
+        DjangoGuard(workspace.own_folders, lambda failure: self._job.refuse(failure)).install()
 
     def _preload(self, runner: str) -> None:
         def refuse() -> None:
@@ -132,14 +134,14 @@ class Session:
         gc.enable()
 
 
-def _by_unique_id(tests: list[Test]) -> dict[str, Test]:
-    """Made in the zygote: a fork that went through all tests would copy their pages."""
+def by_unique_id(tests: list[Test]) -> dict[str, Test]:
+    """Numbers the tests that share an id. It runs in the zygote: a fork that read all tests would copy their pages."""
     seen: Counter[str] = Counter()
     unique = {}
-    for place, test in enumerate(tests):
+    for position, test in enumerate(tests):
         seen[test.id] += 1
         name = test.id if seen[test.id] == 1 else f"{test.id}[{seen[test.id]}]"
         while name in unique:
             name += "[again]"
-        unique[name] = Test(name, test.file, place)
+        unique[name] = Test(name, test.file, position)
     return unique

@@ -21,6 +21,8 @@ def _join_run(folder: str) -> None:
     loader.uncached.update(settings["files"])
     if reach.is_prepared(folder):
         reach.Tracer(folder)
+    else:
+        reach.ignore_probes()
 
 
 def _run_shadowed() -> None:

@@ -71,7 +71,7 @@ class Source:
             line -= 1
         return self.offset(line) + self._lines[line - 1].index(b"case")
 
-    def holds(self, node: ast.expr) -> bool:
+    def is_placed_right(self, node: ast.expr) -> bool:
         """Whether the node's position is right. In some f-strings it is not, before Python 3.12."""
         try:
             return ast.dump(ast.parse(f"({self.text(node)})", mode="eval").body) == ast.dump(node)

@@ -18,12 +18,13 @@ from pathlib import PurePosixPath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-from . import inert
+from .file_kinds import is_named_like_test
 from .outside import module_file
+from .workspace import Workspace
 
 # Beyond this many objects, or references that they hold, looking after each test would cost more than it saves.
-_MOST_OBJECTS = 50_000
-_MOST_REFERENCES = 250_000
+_MAX_OBJECTS = 50_000
+_MAX_REFERENCES = 250_000
 _IMMUTABLE_TYPE = 1 << 8
 _NOT_STATE = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
 # Native types whose instances never change, by name.
@@ -40,7 +41,7 @@ _TRANSPARENT = {
     *("builtin_function_or_method", "method-wrapper", "property", "classmethod", "staticmethod", "partial"),
     *("_lru_cache_wrapper", "_lru_list_elem"),
 }
-# Their objects and globals are the test framework's, or remember only what they could work out again.
+# The state of these modules belongs to the test framework, or is a cache of what they could work out again.
 _UNWATCHED = {
     *("_pytest", "pytest", "pluggy", "sys", "importlib", "typing", "typing_extensions", "re", "abc"),
     *("inspect", "linecache", "warnings", "logging", "threading", "tempfile", "gettext", "platform", "pathlib"),
@@ -53,7 +54,7 @@ _MEMO: type = type(functools.cache(id))
 
 
 class _Region:
-    """Objects that are watched, and what they held when stock was last taken."""
+    """Objects that are watched, and what they held at the last snapshot."""
 
     def __init__(self) -> None:
         self.namespaces: list[dict[str, Any]] = []
@@ -83,31 +84,34 @@ class _Region:
 
 
 class State:
-    def __init__(self, tree: str) -> None:
-        self._tree = tree + os.sep
+    def __init__(self, workspace: Workspace) -> None:
+        self._tree = f"{workspace.tree}{os.sep}"
+        self._sources = set(workspace.files)
         self._project, self._tests, self._libraries = _Region(), _Region(), _Region()
         self._seen: dict[int, object] = {}
         self._modules: set[str] = set()
         self._own: set[str] = set()
-        # The libraries that the project's code, as against its tests, refers to.
+        # The libraries that the project's source refers to. Those that only its tests use are not watched.
         self._used = {"os"}
         self._loggers: list[logging.Logger] = [logging.root]
         self._settings_before: list[object] = []
-        self._blind = False
-        self.take_stock()
+        # There is too much to watch, or an object that cannot be looked into. Every test then counts as a change.
+        self._gave_up = False
+        self.snapshot()
 
-    def take_stock(self) -> None:
+    def snapshot(self) -> None:
         """Make the present the state to compare with."""
         for name in self._new_own_modules():
             self._own.add(name)
-            is_test = inert.is_test(PurePosixPath(module_file(name).removeprefix(self._tree)))
+            file = module_file(name).removeprefix(self._tree)
+            is_test = file not in self._sources and is_named_like_test(PurePosixPath(file))
             self._add_module(name, self._tests if is_test else self._project)
         self._modules = set(sys.modules)
         self._walk(self._project, self._watch)
         used = set(self._used)
         self._walk(self._tests, self._watch)
         self._used = used
-        self._blind = self._blind or not used.isdisjoint(_OPAQUE)
+        self._gave_up = self._gave_up or not used.isdisjoint(_OPAQUE)
         for name in used - self._own - {"builtins"}:
             if not self._is_unwatched(name):
                 self._add_module(name, self._libraries)
@@ -116,7 +120,7 @@ class State:
 
     def changed(self) -> bool:
         return (
-            self._blind
+            self._gave_up
             or any(region.changed() for region in (self._project, self._tests, self._libraries))
             or self._settings() != self._settings_before
             or (len(sys.modules) != len(self._modules) and bool(self._new_own_modules()))
@@ -148,17 +152,17 @@ class State:
                 region.namespaces.append(namespace)
 
     def _walk(self, region: _Region, watch: Callable[[Any, _Region], list[object]]) -> None:
-        if self._blind:
+        if self._gave_up:
             return
         pending = region.contents()
-        while pending and not self._blind:
+        while pending and not self._gave_up:
             thing = pending.pop()
             if type(thing) not in _ATOMS and id(thing) not in self._seen:
                 self._seen[id(thing)] = thing
                 pending += watch(thing, region)
-                self._blind = self._blind or len(self._seen) > _MOST_OBJECTS or len(pending) > _MOST_REFERENCES
-        region.before = [] if self._blind else region.contents()
-        self._blind = self._blind or len(region.before) > _MOST_REFERENCES
+                self._gave_up = self._gave_up or len(self._seen) > _MAX_OBJECTS or len(pending) > _MAX_REFERENCES
+        region.before = [] if self._gave_up else region.contents()
+        self._gave_up = self._gave_up or len(region.before) > _MAX_REFERENCES
 
     def _watch(self, thing: Any, region: _Region) -> list[object]:
         """Watch one object, and return those it leads to."""
@@ -183,7 +187,7 @@ class State:
         if native.__name__ in _FIXED or self._is_unwatched(home):
             return []
         if native.__name__ not in _TRANSPARENT and not issubclass(native, BaseException):
-            self._blind = True
+            self._gave_up = True
         return region.add(thing)
 
     def _watch_in_library(self, thing: object, region: _Region) -> list[object]:

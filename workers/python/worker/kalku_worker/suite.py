@@ -1,6 +1,5 @@
-"""What a test framework's adapter and the job that it runs for know of each other."""
+"""The interface between a test framework's adapter and the job that runs the tests."""
 
-from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, NoReturn, Protocol
 
 
@@ -13,19 +12,37 @@ class Test(NamedTuple):
     id: str
     # What must be collected for it to exist.
     file: str
-    # In the list of all tests.
-    place: int = 0
+    # Its position in the list of all tests.
+    position: int = 0
 
 
 class Outcome(NamedTuple):
-    status: Literal["passed", "failed", "skipped"]
+    """A shared fixture is one that serves several tests: of a class, a module or the session."""
+
+    # "xfailed" is a test that called pytest.xfail(). An expected failure that is declared on the test has passed.
+    status: Literal["passed", "failed", "skipped", "xfailed"]
     failure: Failure = Failure("")
-    # It set up a fixture that outlives it.
-    shared_setup: bool = False
+    # The teardown of a shared fixture failed after this test.
+    teardown_failure: Failure | None = None
+    uses_shared_fixture: bool = False
+    sets_up_shared_fixture: bool = False
+    tears_down_shared_fixture: bool = False
 
 
-# Runs the tests at these places in the list of all tests, each as its outcome is asked for.
-Run = Callable[[list[int]], Iterator[Outcome]]
+class Runner(Protocol):
+    """The collected tests of one framework."""
+
+    # The project has code of its own for the end of the session.
+    has_end_hooks: bool
+
+    def run(self, position: int, following: int | None) -> Outcome:
+        """Run one test, and tear down the shared fixtures that the following test does not need."""
+
+    def tear_down(self) -> None:
+        """Tear down every shared fixture, when the run stops before its last test."""
+
+    def end_session(self, *, passed: bool) -> Failure | None:
+        """Call the project's hooks for the end of the session."""
 
 
 class Listener(Protocol):
@@ -36,4 +53,4 @@ class Listener(Protocol):
 
     def cannot_load(self, failure: Failure) -> NoReturn: ...
 
-    def collected(self, tests: list[Test], run: Run) -> NoReturn: ...
+    def collected(self, tests: list[Test], runner: Runner) -> NoReturn: ...

@@ -6,11 +6,20 @@ import marshal
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from . import loader
 
 _UNNAMED = ("<lambda>", "__annotate__")
+
+
+class Swap(TypedDict):
+    # The first and last line of the function.
+    lines: tuple[int, int]
+    # Its new marshalled code. A control has none, and only checks that the swap would work.
+    code: bytes | None
+    # A default value that changes: its position or keyword, and the new value.
+    default: tuple[int | str, object] | None
 
 
 class _Held(NamedTuple):
@@ -39,19 +48,12 @@ class LiveCode:
                 for code, count in zip(file, _reference_counts(file), strict=True)
             ]
 
-    def swap(
-        self,
-        path: str,
-        lines: tuple[int, int] | None,
-        unit_code: bytes | None,
-        default: tuple[int | str, object] | None,
-    ) -> bool:
-        """Replace the code of one function and of the closures it has made; a control only looks.
+    def swap(self, path: str, swap: Swap) -> bool:
+        """Replace the code of one function and of the closures that it has made.
 
         Returns False where that would not equal importing the patched file.
         """
-        if not lines:
-            return False
+        lines = swap["lines"]
         held = [entry for entry in self._by_file.get(path, []) if lines[0] <= entry.code.co_firstlineno <= lines[1]]
         # A lambda in a decorator, or the function that evaluates annotations, may start on the same line.
         named = [
@@ -60,20 +62,20 @@ class LiveCode:
         outermost = [function for entry in named for function in entry.functions]
         if not outermost or any(entry.elsewhere for entry in held):
             return False
-        if unit_code is None:
+        if swap["code"] is None:
             return True
-        unit = marshal.loads(unit_code)
+        unit = marshal.loads(swap["code"])
         _imp._fix_co_filename(unit, held[0].code.co_filename)  # type: ignore[attr-defined]
         for old, functions, _ in held:
             if not functions:
                 continue
-            namesakes = [entry for entry in held if _place(entry.code) == _place(old)]
+            same_place = [entry for entry in held if _place(entry.code) == _place(old)]
             matches = [new for new in _nested(unit) if _place(new) == _place(old)]
-            if len(namesakes) != 1 or len(matches) != 1 or _shape(matches[0]) != _shape(old):
+            if len(same_place) != 1 or len(matches) != 1 or _shape(matches[0]) != _shape(old):
                 return False
             for function in functions:
                 function.__code__ = matches[0]
-        if default:
+        if default := swap["default"]:
             for function in outermost:
                 _set_default(function, *default)
         return True
@@ -103,5 +105,5 @@ def _place(code: CodeType) -> tuple[int, str]:
 
 
 def _shape(code: CodeType) -> tuple[tuple[str, ...], int]:
-    """What a function object, or a decorator that looked at it, has settled on."""
+    """The parts of a code object that its function, or a decorator of that function, already relies on."""
     return code.co_freevars, code.co_flags

@@ -1,21 +1,20 @@
 """The bodies of functions, as units of the verdict cache, and the probes that tell which were entered."""
 
 import ast
-import marshal
 from collections.abc import Iterator
 
+from .protocol import Unit
 from .reach import MARK, REACHED
 from .sites import Function
 from .source import Source
-from .wire import Message
 
-# By a function's name: the keys that entering it marks. Namesakes in one file share theirs.
+# By a function's name: the keys that entering it marks. Functions of one name in one file share their keys.
 Keys = dict[str, list[int]]
 
 
-def describe(file: str, source: Source) -> list[Message]:
+def describe(file: str, source: Source) -> list[Unit]:
     """A docstring is no part of a unit, since it is read without a call."""
-    units = []
+    units: list[Unit] = []
     for name, function in _outermost(source.tree):
         if body := function.body[_has_docstring(function) :]:
             start = min(map(source.start, [body[0], *getattr(body[0], "decorator_list", [])]))
@@ -25,7 +24,7 @@ def describe(file: str, source: Source) -> list[Message]:
     return units
 
 
-def keys_by_file(units: list[Message], first_key: int) -> dict[str, Keys]:
+def keys_by_file(units: list[Unit], first_key: int) -> dict[str, Keys]:
     by_file: dict[str, Keys] = {}
     for key, unit in enumerate(units, first_key):
         by_file.setdefault(unit["file"], {}).setdefault(unit["name"], []).append(key)
@@ -39,15 +38,6 @@ def add_probes(tree: ast.Module, keys: Keys) -> None:
             for node in ast.walk(probe):
                 ast.copy_location(node, function)
             function.body.insert(_has_docstring(function), probe)
-
-
-def compiled(content: bytes, path: str, keys: Keys) -> bytes:
-    """A file's marshalled code, with the probes. Raises SyntaxError."""
-    if not keys:
-        return marshal.dumps(compile(content, path, "exec", dont_inherit=True))
-    tree = ast.parse(content, path)
-    add_probes(tree, keys)
-    return marshal.dumps(compile(tree, path, "exec", dont_inherit=True))
 
 
 def _outermost(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:

@@ -14,17 +14,19 @@ def run(listener: Listener, arguments: list[str]) -> str:
     """Returns only if unittest gives up before it has collected, and says how."""
     loader = unittest.TestLoader()
 
-    class Runner:
+    class Collector:
         def run(self, suite: unittest.TestSuite | unittest.TestCase) -> NoReturn:
             if loader.errors:
                 listener.cannot_load(failures.from_text(str(loader.errors[0])))
             cases = list(_flattened(suite))
             tests = [Test(case.id(), "") for case in cases]
-            listener.collected(tests, lambda places: _run([cases[place] for place in places]))
+            if not sys.warnoptions:
+                warnings.simplefilter("default")
+            listener.collected(tests, _Cases(cases))
 
     listener.framework_started()
     sys.argv = ["python -m unittest", "discover", *arguments]
-    unittest.main(module=None, testLoader=loader, testRunner=Runner(), exit=False)
+    unittest.main(module=None, testLoader=loader, testRunner=Collector(), exit=False)
     return "unittest ran no tests"
 
 
@@ -36,39 +38,74 @@ def _flattened(test: unittest.TestSuite | unittest.TestCase) -> Iterator[unittes
         yield test
 
 
-def _run(cases: list[unittest.TestCase]) -> Iterator[Outcome]:
-    if not sys.warnoptions:
-        warnings.simplefilter("default")
-    result = _Result()
-    previous = None
-    for case in cases:
-        same_class = type(case) is type(previous)
-        # The class's own set-up is tried once, and its verdict stands for all its tests.
-        if result.started or not same_class:
+class _Cases:
+    """The Runner of the collected tests."""
+
+    has_end_hooks = False
+
+    def __init__(self, cases: list[unittest.TestCase]) -> None:
+        self._cases = cases
+        self._result = _Result()
+        self._previous: type | None = None
+        self._shared = False
+
+    def run(self, position: int, following: int | None) -> Outcome:
+        result, kind = self._result, type(self._cases[position])
+        next_kind = None if following is None else type(self._cases[following])
+        is_first, self._previous = kind is not self._previous, kind
+        # A class is set up once. If that fails or skips, its other tests never start, and share that outcome.
+        if result.started or is_first:
             result.outcome = Outcome("passed")
-        result.started = False
-        # A suite that believes itself nested leaves classes and modules set up for the next one.
-        vars(result)["_testRunEntered"] = case is not cases[-1]
-        unittest.TestSuite([case]).run(result)
-        previous = case
-        yield result.outcome._replace(shared_setup=not same_class and _has_shared_setup(type(case)))
+        result.started, result.teardown_failure = False, None
+        unittest.TestSuite([self._cases[position]]).run(result)
+        if next_kind is not kind:
+            self._leave_class(next_kind.__module__ if next_kind and next_kind.__module__ == kind.__module__ else "")
+        if is_first:
+            self._shared = _has_shared_fixture(kind)
+        shared = self._shared
+        return result.outcome._replace(
+            teardown_failure=result.teardown_failure,
+            uses_shared_fixture=shared,
+            sets_up_shared_fixture=shared and is_first,
+            tears_down_shared_fixture=shared and next_kind is not kind,
+        )
+
+    def tear_down(self) -> None:
+        self._leave_class("")
+
+    def end_session(self, *, passed: bool) -> Failure | None:
+        return None
+
+    def _leave_class(self, module: str) -> None:
+        """unittest tears a class or a module down only when it meets a test of another one, so it is given one."""
+        empty_test = type("Boundary", (), {"__module__": module, "__call__": lambda *_: None})()
+        unittest.TestSuite([empty_test]).run(self._result)
 
 
-def _has_shared_setup(kind: type) -> bool:
-    in_class = any("setUpClass" in vars(base) for base in kind.__mro__ if base is not unittest.TestCase)
-    return in_class or hasattr(sys.modules.get(kind.__module__), "setUpModule")
+def _has_shared_fixture(kind: type) -> bool:
+    own = [vars(base) for base in kind.__mro__ if base is not unittest.TestCase]
+    module = sys.modules.get(kind.__module__)
+    in_class = any("setUpClass" in names or "tearDownClass" in names for names in own)
+    return in_class or hasattr(module, "setUpModule") or hasattr(module, "tearDownModule")
 
 
 class _Result(unittest.TestResult):
     outcome = Outcome("passed")
     started = False
+    teardown_failure: Failure | None = None
+    # A suite that takes itself to be nested leaves its class and module set up for the next one.
+    _testRunEntered = True
 
     def startTest(self, test: unittest.TestCase) -> None:
         self.started = True
 
     def addError(self, test: unittest.TestCase, err: Any) -> None:
-        if self.outcome.status != "failed":
-            self.outcome = Outcome("failed", failures.from_exception(err[1]))
+        failure = failures.from_exception(err[1])
+        # An error outside any test comes with a stand-in that is named after the fixture.
+        if not isinstance(test, unittest.TestCase) and str(test).startswith("tearDown"):
+            self.teardown_failure = self.teardown_failure or failure
+        elif self.outcome.status != "failed":
+            self.outcome = Outcome("failed", failure)
 
     def addFailure(self, test: unittest.TestCase, err: Any) -> None:
         self.addError(test, err)

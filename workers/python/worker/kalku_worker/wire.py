@@ -3,9 +3,8 @@
 import json
 import os
 import select
-from typing import Any
 
-Message = dict[str, Any]
+from .protocol import Reply, Request
 
 
 class UserError(Exception):
@@ -13,7 +12,7 @@ class UserError(Exception):
 
 
 class Wire:
-    """Takes standard input and output for itself, out of the reach of anything that runs later."""
+    """Moves standard input and output to descriptors of its own, so that tests cannot read or write them."""
 
     def __init__(self) -> None:
         self._input, self._output = os.dup(0), os.dup(1)
@@ -23,12 +22,12 @@ class Wire:
         os.dup2(2, 1)
 
     def wait(self, *others: int, seconds: float | None = None) -> bool:
-        """Wait for a request or for one of the other descriptors; tell whether only a request came."""
+        """Wait for a request, one of the other descriptors or the time. True if only a request is ready."""
         if self._pending:
             return True
         return select.select([self._input, *others], [], [], seconds)[0] == [self._input]
 
-    def receive(self) -> Message:
+    def receive(self) -> Request:
         """The end of the input counts as a shutdown."""
         searched = 0
         while (end := self._pending.find(b"\n", searched)) < 0:
@@ -36,19 +35,19 @@ class Wire:
             if not (chunk := os.read(self._input, 1 << 16)):
                 return {"type": "shutdown"}
             self._pending += chunk
-        request: Message = json.loads(self._pending[:end])
+        request: Request = json.loads(self._pending[:end])
         del self._pending[: end + 1]
         return request
 
-    def send(self, kind: str, **fields: object) -> None:
+    def send(self, reply: Reply) -> None:
         with open(self._output, "wb", closefd=False) as output:
-            output.write(json.dumps({"type": kind, **fields}).encode() + b"\n")
+            output.write(json.dumps(reply).encode() + b"\n")
 
     def close(self) -> None:
         os.close(self._input)
         os.close(self._output)
 
-    def give_back(self) -> None:
-        """For the program that replaces this one."""
+    def restore_streams(self) -> None:
+        """Put the connection back on standard input and output, before an exec."""
         os.dup2(self._input, 0)
         os.dup2(self._output, 1)

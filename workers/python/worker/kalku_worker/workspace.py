@@ -1,37 +1,53 @@
-"""Where things are, and what the run was told."""
+"""The folders and settings of one worker."""
 
 import json
 import os
 import site
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from .wire import Message
+from .protocol import Hello, Launch
+
+WORKER_FOLDER = os.path.dirname(os.path.dirname(__file__))
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 class Workspace:
-    def __init__(self, hello: Message, launch: Message) -> None:
-        """launch is what the Go side found out about the project: see launch in python.go."""
+    def __init__(self, hello: Hello, launch: Launch) -> None:
         self.hello = hello
         self.launch = launch
         self.tree = Path(hello["tree"]).resolve()
         self.project = self.tree / hello["project"]
         self.scratch = Path(hello["scratch"])
-        self.bytecode: str = launch["bytecode"]
+        self.bytecode = launch["bytecode"]
         self.children = str(self.scratch / "children")
         self.log = self.scratch / "tests.log"
+        # Looked up now, since Python tries the folder with a file, and kalku may empty it at any later moment.
+        self.temporary = os.path.realpath(tempfile.gettempdir())
+        # What tests write here, kalku removes after each cast.
+        self.own_folders = (f"{self.tree}{os.sep}", f"{self.temporary}{os.sep}")
+        # The user's checkout and the lead's tree, at which an editable install may point.
         self.other_copies = [os.path.realpath(hello["origin"])]
-        # The real paths of the files in scope.
+        self.dependency_paths: list[str] = []
+        # The source files in scope: from the tree's root, and as real paths.
+        self.files: list[str] = []
         self.paths: list[str] = []
         self.import_roots: list[str] = []
 
     def set_scope(self, files: list[str]) -> None:
         paths = [self.tree / file for file in files]
+        self.files = files
         self.paths = [str(path) for path in paths]
         roots = self._roots_of(self.project)
         for folder in dict.fromkeys(path.parent for path in paths):
             roots += self._roots_above(folder)
         self.import_roots = [str(root) for root in dict.fromkeys(roots)]
+
+    def known_folders(self) -> tuple[str, ...]:
+        """The folders whose modules cannot change without the verdict cache noticing."""
+        folders = [*self.dependency_paths, STANDARD_LIBRARY, WORKER_FOLDER, self.children]
+        return (*self.own_folders, *(os.path.realpath(folder) + os.sep for folder in folders))
 
     def share(self, name: str, value: object) -> None:
         """Leave a value for the other workers."""

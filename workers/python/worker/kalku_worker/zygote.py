@@ -1,19 +1,20 @@
-"""Processes that stand still at some point of a test run, and fork a child for each job."""
+"""Processes that wait at some point of a test run, and fork a child for each job."""
 
 import contextlib
 import gc
 import marshal
 import os
+import select
 import signal
 import socket
 import sys
+import time
+from collections.abc import Callable, Mapping
 
 # Bound now, since a test may replace them in their module.
 from marshal import dumps
 from os import _exit, write
-from typing import NoReturn
-
-from .wire import Message
+from typing import Any, NoReturn
 
 _HEADER = 4
 
@@ -24,22 +25,35 @@ class Link:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
 
-    def send(self, message: Message) -> None:
-        body = dumps(message)
+    def send(self, message: Mapping[str, object]) -> None:
+        body = dumps(dict(message))
         data = memoryview(len(body).to_bytes(_HEADER, "big") + body)
         while data:
             data = data[write(self.descriptor, data) :]
 
-    def finish(self, message: Message) -> NoReturn:
+    def finish(self, message: Mapping[str, object], then: Callable[[], None] | None = None) -> NoReturn:
+        """Send the last message, and end this process."""
         try:
             self.send(message)
+            if then:
+                then()
         finally:
             _exit(0)
 
-    def receive(self) -> Message:
-        """Raises EOFError when the other process is gone."""
-        message: Message = marshal.loads(self._read(int.from_bytes(self._read(_HEADER), "big")))
-        return message
+    def receive(self) -> Any:
+        """The caller knows which message comes next. Raises EOFError when the other process is gone."""
+        return marshal.loads(self._read(int.from_bytes(self._read(_HEADER), "big")))
+
+    def ready(self, seconds: float | None) -> bool:
+        """Wait until the other process has written or is gone. False if the time ran out first."""
+        return bool(select.select([self.descriptor], [], [], seconds)[0])
+
+    def await_close(self, seconds: float) -> None:
+        """Wait until the other process is gone, or the time is up. What it still sends is dropped."""
+        deadline = time.monotonic() + seconds
+        with contextlib.suppress(ConnectionError):
+            while (left := deadline - time.monotonic()) > 0 and self.ready(left) and os.read(self.descriptor, 1 << 16):
+                pass
 
     def close(self) -> None:
         if self.descriptor >= 0:
@@ -100,19 +114,29 @@ class Process:
         self.link = link
         self._pid = pid
         self._parent = parent
+        self._ending = ""
 
-    def spawn(self, job: Message) -> "Process":
+    def spawn(self, plan: Mapping[str, object]) -> "Process":
         ours, theirs = link_pair()
         with contextlib.closing(theirs):
             self._command(0, theirs.descriptor)
         child = Process(self.link.receive()["pid"], ours, self)
-        ours.send(job)
+        ours.send(plan)
         return child
+
+    def send_signal(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(self._pid, number)
 
     def end(self) -> str:
         """Kill it and what it started. Says how it ended, which matters if it was dead already."""
+        if self._ending:
+            return self._ending
+        self._ending = "the test process was lost"
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._pid, signal.SIGKILL)
+        # A test may have moved it to another process group, and the wait below would never end.
+        self.send_signal(signal.SIGKILL)
         self.link.close()
         if self._parent:
             self._parent._command(self._pid)
@@ -120,8 +144,10 @@ class Process:
         else:
             status = os.waitpid(self._pid, 0)[1]
         if os.WIFSIGNALED(status):
-            return f"the test process was ended by a signal ({signal.strsignal(os.WTERMSIG(status))})"
-        return f"the test process exited with status {os.WEXITSTATUS(status)}"
+            self._ending = f"the test process was ended by a signal ({signal.strsignal(os.WTERMSIG(status))})"
+        else:
+            self._ending = f"the test process exited with status {os.WEXITSTATUS(status)}"
+        return self._ending
 
     def _command(self, pid: int, *descriptors: int) -> None:
         """Ask the zygote for a child on the descriptor, or without one to wait for the pid."""

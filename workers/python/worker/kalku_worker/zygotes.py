@@ -4,7 +4,8 @@ import contextlib
 import os
 import traceback
 
-from .job import AT_COLLECTED
+from .job import AT_COLLECTED, ParkPlan, Point
+from .progress import Progress
 from .session import Session
 from .wire import Wire
 from .workspace import Workspace
@@ -15,11 +16,12 @@ class Zygotes:
     def __init__(self, workspace: Workspace, wire: Wire) -> None:
         self._workspace = workspace
         self._wire = wire
+        self.progress = Progress()
         self._root: Process | None = None
-        self._starting: dict[str, Process] = {}
-        self._parked: dict[str, Process | None] = {}
+        self._starting: dict[Point, Process] = {}
+        self._parked: dict[Point, Process | None] = {}
         # The points where the baseline found forking safe; None until it has got that far.
-        self.fork_points: list[str] | None = None
+        self.fork_points: list[Point] | None = None
 
     def root(self) -> Process:
         """The zygote that has run none of the project's code."""
@@ -29,7 +31,7 @@ class Zygotes:
                 try:
                     ours.close()
                     self._wire.close()
-                    Session(self._workspace).run(theirs)
+                    Session(self._workspace, self.progress).run(theirs)
                 except BaseException:
                     traceback.print_exc()
                 finally:
@@ -45,10 +47,10 @@ class Zygotes:
             self.fork_points = self._workspace.shared("fork_points")
             self._start(AT_COLLECTED)
 
-    def at(self, point: str) -> Process | None:
+    def at(self, point: Point) -> Process | None:
         """The zygote at a point, if there can be one. The tree must hold no wekufe.
 
-        It waits for all that are starting, since one still collecting would import the wekufe written next.
+        This waits for every zygote that is starting: one that is still collecting would import the next wekufe.
         """
         self._start(point)
         while self._starting:
@@ -61,6 +63,13 @@ class Zygotes:
                 process.end()
         return self._parked.get(point)
 
+    def await_starting(self, seconds: float) -> None:
+        """A zygote that has not reached its point in time is ended, and started again when a cast needs it."""
+        for point, process in list(self._starting.items()):
+            if not process.link.ready(seconds):
+                del self._starting[point]
+                process.end()
+
     def drop(self, *, keep_root: bool = False) -> None:
         for process in [*self._starting.values(), *self._parked.values(), None if keep_root else self._root]:
             if process:
@@ -68,6 +77,6 @@ class Zygotes:
                     process.end()
         self._root, self._starting, self._parked = self._root if keep_root else None, {}, {}
 
-    def _start(self, point: str) -> None:
+    def _start(self, point: Point) -> None:
         if point in (self.fork_points or []) and point not in self._starting and point not in self._parked:
-            self._starting[point] = self.root().spawn({"kind": "park", "at": point})
+            self._starting[point] = self.root().spawn(ParkPlan(kind="park", at=point))

@@ -1,4 +1,4 @@
-"""What the children of a zygote would share, or lose."""
+"""Tells whether a process can be forked many times: its forks would share open files, and lose its threads."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ import sys
 import threading
 
 
-class Inherited:
+class ForkSafety:
     def __init__(self) -> None:
         self._capture: list[int] = []
         self._harmless: set[tuple[int, int]] = set()
@@ -18,10 +18,10 @@ class Inherited:
         self._harmless.update(_identity(os.fstat(fd)) for fd in self._capture)
 
     def note_own_files(self) -> None:
-        """All that is open now is the worker's."""
+        """The files that are open now belong to the worker, and may be shared."""
         self._harmless.update(map(_identity, _open_files().values()))
 
-    def rewind(self) -> None:
+    def clear_output(self) -> None:
         """Drop what an earlier child printed."""
         for descriptor in [2, *self._capture]:
             with contextlib.suppress(OSError):

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/annotate"
-	"github.com/kalku/action/internal/github"
 )
 
 // run is one measurement of one commit, with one check run. It is a job.
@@ -27,15 +26,15 @@ type run struct {
 	Base string `json:"base"`
 }
 
-// targetKey names the run's target: its pull request or merge group. A target has one current run, one lock and one cache.
-func (r run) targetKey() string {
+// subject names the pull request or merge group. Each has one standing, one lock and one cache.
+func (r run) subject() string {
 	if r.Pull == 0 {
 		return fmt.Sprintf("%d-queue-%s", r.Repo.ID, r.Head)
 	}
 	return fmt.Sprintf("%d-pull-%d", r.Repo.ID, r.Pull)
 }
 
-// newKey puts the target in the key, because the event that asks to run a check again names only the key.
+// newKey holds what a re-run needs and its event leaves out.
 func (r run) newKey() string {
 	if r.Pull == 0 {
 		return "queue/" + r.Base + "/" + rand.Text()
@@ -53,13 +52,13 @@ func readKey(key string) (pull int, base string) {
 	return pull, ""
 }
 
-func (t task) checks(head string) github.Checks {
-	return t.remote.Checks(t.app.ID, annotate.CheckName, head)
+func (t task) check(r run) annotate.Check {
+	return annotate.Check{App: t.app.id, Owner: t.repo.Owner, Repo: t.repo.Name, Head: r.Head, Key: r.Key}
 }
 
-// currentRun is the one run that a target should have; any other is obsolete. It is stored as JSON under the target's key.
-// A job must hold the target's lock to change it, and to write to GitHub about the target.
-type currentRun struct {
+// standing is the one run that a subject should have. Any other run of it is obsolete.
+// It is changed, and GitHub written to, only under the subject's lock.
+type standing struct {
 	Run run `json:"run"`
 	// Delivery is the event that asked for the run.
 	Delivery string `json:"delivery"`
@@ -68,22 +67,22 @@ type currentRun struct {
 	Seen time.Time `json:"seen,omitzero"`
 }
 
-// withCurrentRun calls use under the target's lock. If the target has no run yet, Run.Key is empty.
-func (t task) withCurrentRun(ctx context.Context, of run, use func(currentRun) error) error {
-	unlock, err := t.store.Locks.Lock(ctx, of.targetKey())
+// withStanding calls use under the subject's lock. With no standing yet, Run.Key is empty.
+func (t task) withStanding(ctx context.Context, of run, use func(standing) error) error {
+	unlock, err := t.store.Lock(ctx, of.subject())
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	var now currentRun
-	if err := t.store.Get(ctx, of.targetKey(), &now); err != nil {
+	var now standing
+	if err := t.store.Get(ctx, of.subject(), &now); err != nil {
 		return err
 	}
 	return use(now)
 }
 
-// replace makes next the current run, unless an earlier try at the same event has, and starts its run.
-func (t task) replace(ctx context.Context, now, next currentRun) error {
+// replace makes next the standing, unless an earlier try at the same event has, and starts its run.
+func (t task) replace(ctx context.Context, now, next standing) error {
 	if now.Delivery == next.Delivery && now.Run.Head == next.Run.Head && now.Run.Base == next.Run.Base {
 		return t.start(ctx, now)
 	}
@@ -91,7 +90,7 @@ func (t task) replace(ctx context.Context, now, next currentRun) error {
 		return err
 	}
 	next.Run.Key = next.Run.newKey()
-	if err := t.store.Put(ctx, next.Run.targetKey(), next); err != nil {
+	if err := t.store.Put(ctx, next.Run.subject(), next); err != nil {
 		return err
 	}
 	return t.start(ctx, next)
@@ -104,39 +103,39 @@ var heldVerdict = annotate.Verdict{
 }
 
 // start inserts the job first, so that no check run is ever without one to finish it.
-func (t task) start(ctx context.Context, s currentRun) error {
+func (t task) start(ctx context.Context, s standing) error {
 	if !s.Held {
 		if _, err := t.store.Add(s.Run.Key, s.Run); err != nil {
 			return err
 		}
 	}
-	if _, err := t.checks(s.Run.Head).Queue(ctx, s.Run.Key); err != nil || !s.Held {
+	if _, err := t.client.QueueCheck(ctx, t.check(s.Run)); err != nil || !s.Held {
 		return err
 	}
-	return annotate.FinishCheck(ctx, t.checks(s.Run.Head), s.Run.Key, heldVerdict)
+	return t.client.FinishCheck(ctx, t.check(s.Run), heldVerdict)
 }
 
-// retire forgets a target. Its run, if there is one, notices and stops.
-func (t task) retire(ctx context.Context, now currentRun, why string) error {
+// retire ends a subject. Its run, if there is one, notices and stops.
+func (t task) retire(ctx context.Context, now standing, why string) error {
 	if now.Run.Key == "" {
 		return nil
 	}
 	if err := t.cancel(ctx, now.Run, why); err != nil {
 		return err
 	}
-	if err := t.box.Forget(now.Run.targetKey()); err != nil {
+	if err := t.box.Forget(now.Run.subject()); err != nil {
 		t.log.Warn("cannot remove a cache yet", "error", err)
 	}
-	return t.store.Delete(ctx, now.Run.targetKey())
+	return t.store.Delete(ctx, now.Run.subject())
 }
 
 func (t task) cancel(ctx context.Context, r run, why string) error {
 	if r.Key == "" {
 		return nil
 	}
-	err := annotate.FinishCheck(ctx, t.checks(r.Head), r.Key, annotate.Verdict{Conclusion: "cancelled", Title: why, Summary: why + "."})
+	err := t.client.FinishCheck(ctx, t.check(r), annotate.Verdict{Conclusion: "cancelled", Title: why, Summary: why + "."})
 	// A commit that was pushed over may be gone, with its check runs.
-	if github.Status(err) == http.StatusNotFound || github.Rejected(err) {
+	if status := annotate.Status(err); status == http.StatusNotFound || status == http.StatusUnprocessableEntity {
 		return nil
 	}
 	return err

@@ -1,0 +1,163 @@
+package annotate_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-github/v62/github"
+
+	"github.com/kalku/action/internal/annotate"
+)
+
+// script is a GitHub that gives replies in turn, the last one ever after: "STATUS [Header=value…] [body]", "drop" or "hang".
+// On synctest's clock, which starts at 946684800 and which only waiting moves, it notes when each request came.
+type script struct {
+	replies []string
+	began   time.Time
+	asked   []string
+	last    *http.Request
+}
+
+func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
+	reply := s.replies[min(len(s.asked), len(s.replies)-1)]
+	s.asked, s.last = append(s.asked, time.Since(s.began).String()), request
+	if request.Body != nil {
+		if sent, _ := io.ReadAll(request.Body); len(sent) == 0 {
+			return nil, errors.New("the body was used up")
+		}
+	}
+	head, body, _ := strings.Cut(reply, "{")
+	words := strings.Fields(head)
+	response := &http.Response{Request: request, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("{" + cmp.Or(body, "}")))}
+	if _, err := fmt.Sscan(words[0], &response.StatusCode); err != nil {
+		if reply == "hang" {
+			<-request.Context().Done()
+		}
+		return nil, errors.New(reply)
+	}
+	for _, header := range words[1:] {
+		name, value, _ := strings.Cut(header, "=")
+		response.Header.Set(name, value)
+	}
+	return response, nil
+}
+
+func scripted(t *testing.T, access annotate.Access, replies ...string) (*annotate.Client, *script) {
+	t.Helper()
+	hub := &script{replies: replies, began: time.Now()}
+	access.APIURL, access.Transport = cmp.Or(access.APIURL, "https://api.example.com"), hub
+	client, err := annotate.NewClient(access)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client, hub
+}
+
+type action = func(context.Context, *annotate.Client) error
+
+func read(ctx context.Context, c *annotate.Client) error {
+	_, _, err := c.API.PullRequests.Get(ctx, "o", "r", 1)
+	return err
+}
+
+func write(ctx context.Context, c *annotate.Client) error {
+	_, _, err := c.API.Issues.CreateComment(ctx, "o", "r", 1, &github.IssueComment{Body: new("text")})
+	return err
+}
+
+// answer asks GraphQL who it is, lists the comments and writes one.
+func answer(ctx context.Context, c *annotate.Client) error {
+	return c.Answer(ctx, annotate.Pull{Owner: "o", Repo: "r", Number: 1}, 1, "text")
+}
+
+func persisting(step action) action {
+	return func(ctx context.Context, c *annotate.Client) error {
+		return c.Persist(ctx, func() error { return step(ctx, c) })
+	}
+}
+
+func inTurn(steps ...action) action {
+	return func(ctx context.Context, c *annotate.Client) (err error) {
+		for _, step := range steps {
+			err = step(ctx, c)
+		}
+		return err
+	}
+}
+
+func within(limit time.Duration, step action) action {
+	return func(ctx context.Context, c *annotate.Client) error {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return step(ctx, c)
+	}
+}
+
+func TestRequestsKeepToGitHubsPace(t *testing.T) {
+	const usedUp = " X-Ratelimit-Remaining=0 X-Ratelimit-Reset="
+	for name, c := range map[string]struct {
+		do           action
+		replies      string
+		asked, fails string
+	}{
+		"writes are a second apart":        {inTurn(write, write, read, write), "200", "0s 1s 1s 2s", ""},
+		"a read is repeated":               {read, "500|drop|200", "0s 1s 3s", ""},
+		"but not for ever":                 {read, "500", "0s 1s 3s 7s 15s", "500"},
+		"nor past its deadline":            {within(2*time.Second, read), "500", "0s 1s", "deadline"},
+		"nor when it is refused":           {persisting(read), "499", "0s", "499"},
+		"one that hangs is given up":       {read, "hang|200", "0s 1m1s", ""},
+		"a write is not repeated":          {write, "500", "0s", "500"},
+		"unless its caller looks first":    {persisting(write), "500|drop|200", "0s 2s 6s", ""},
+		"five times at most":               {persisting(write), "500", "0s 2s 6s 14s 30s", "500"},
+		"and while there is time":          {within(3*time.Second, persisting(write)), "500", "0s 2s", "500"},
+		"Retry-After is kept":              {write, "403 Retry-After=7|200", "0s 7s", ""},
+		"for three minutes at most":        {read, "429 Retry-After=180|429 Retry-After=181", "0s 3m0s", "used up until 2000-01-01T00:06:01Z"},
+		"and five times":                   {persisting(read), "429 Retry-After=1", "0s 1s 2s 3s 4s", "used up until 2000-01-01T00:03:04Z"},
+		"a limit is waited out":            {read, "403" + usedUp + "946684809|200", "0s 9s", ""},
+		"for a second at least":            {read, "403" + usedUp + "1|200", "0s 1s", ""},
+		"also when the last one got in":    {inTurn(read, read), "200" + usedUp + "946684809|200", "0s 9s", ""},
+		"a secondary limit takes minutes":  {read, `429|403 {"message":"a secondary rate limit"}|200`, "0s 1m0s 3m0s", ""},
+		"a reply may speak of one":         {inTurn(read, read), `200 {"title":"rate limit"}`, "0s 0s", ""},
+		"another refusal is final":         {read, "403", "0s", "403"},
+		"a query is repeated":              {answer, `500|200 {"errors":[{"message":"no"}]}`, "0s 1s", "GitHub's GraphQL API: no"},
+		"and tried again when it is early": {answer, `200 {"errors":[{"type":"RATE_LIMITED"}]}|404`, "0s 2s", "404"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, hub := scripted(t, annotate.Access{}, strings.Split(c.replies, "|")...)
+			err := c.do(t.Context(), client)
+			if asked := strings.Join(hub.asked, " "); asked != c.asked || (err == nil) != (c.fails == "") || !strings.Contains(fmt.Sprint(err), c.fails) {
+				t.Errorf("%s: asked at %s, and got %v", name, asked, err)
+			}
+		})
+	}
+}
+
+func TestAClientFindsGraphQLBesideItsAPI(t *testing.T) {
+	for want, access := range map[string]annotate.Access{
+		"https://api.example.com/graphql kalku Bearer t": {APIURL: "https://api.example.com", Token: "t"},
+		"https://example.com/api/graphql kalku ":         {APIURL: "https://example.com/api/v3/"},
+		"https://example.com/other kalku ":               {GraphQLURL: "https://example.com/other"},
+	} {
+		client, hub := scripted(t, access, "404")
+		err := answer(t.Context(), client)
+		if got := fmt.Sprint(hub.last.URL, " ", hub.last.UserAgent(), " ", hub.last.Header.Get("Authorization")); got != want || !annotate.Denied(err) {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
+	for _, address := range []string{"api.example.com", "https://a b"} {
+		if _, err := annotate.NewClient(annotate.Access{APIURL: address}); err == nil {
+			t.Errorf("%q was taken", address)
+		}
+	}
+	if status := annotate.Status(io.EOF); status != 0 {
+		t.Errorf("an error with no reply has the status %d", status)
+	}
+}

@@ -1,0 +1,55 @@
+package python_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/report"
+)
+
+func TestDjangosRealDatabaseIsNeverUsed(t *testing.T) {
+	const ownSetUp = "import pytest\nfrom django.test import utils\n" +
+		"@pytest.fixture(scope='session', autouse=True)\ndef database():\n" +
+		"    old = utils.setup_databases(0, False)\n    yield\n    utils.teardown_databases(old, 0)\n"
+	const withoutPlugin = "[pytest]\naddopts = -p no:django\n"
+	for name, c := range map[string]struct {
+		files map[string]string
+		// refusal is part of the error, and doctor says whether the project's files alone show it.
+		refusal string
+		doctor  bool
+	}{
+		"unittest":                     {refusal: "manage.py test", doctor: true},
+		"a set-up that is never used":  {files: map[string]string{"tools.py": "UNUSED = ':memory:'"}, refusal: "real database"},
+		"pytest-django turned off":     {files: map[string]string{"pytest.ini": withoutPlugin}, refusal: "real database"},
+		"pytest-django":                {files: map[string]string{"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = conf\n"}},
+		"a test database of their own": {files: map[string]string{"pytest.ini": withoutPlugin, "conftest.py": ownSetUp}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := kalkutest.Project(t, "python/django")
+			write(t, root, c.files)
+			database := filepath.Join(t.TempDir(), "real.db")
+			t.Setenv("REAL_DATABASE", database)
+			activate(t, "python-django")
+			python(t, "-c", "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript("+
+				"'create table barn_goat(id integer primary key, age); insert into barn_goat(age) values (7), (8)')", database)
+
+			r := kalkutest.Run(t, root, oneWorker)
+			if rows := countRows(t, database, "barn_goat"); rows != "2" {
+				t.Errorf("the real database has %s of its 2 rows", rows)
+			}
+			if _, fixes := doctor(t, root); c.doctor != strings.Contains(fixes, "pytest-django") {
+				t.Errorf("doctor advises: %q", fixes)
+			}
+			if c.refusal == "" {
+				kalkutest.Want(t, root, r)
+				return
+			}
+			wantText(t, strings.Join(r.Errors, "\n"), c.refusal, "Install pytest-django")
+			if r.Exit != report.ExitUnmeasured {
+				t.Errorf("exit %d", r.Exit)
+			}
+		})
+	}
+}
