@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/runner"
 )
@@ -43,15 +44,15 @@ func (s *step) postReview(ctx context.Context, r *report.Report) error {
 	if s.inputs.token == "" {
 		return annotate.ErrReadOnly
 	}
-	client, err := annotate.NewClient(annotate.Access{
+	client, err := github.NewClient(github.Access{
 		APIURL: cmp.Or(os.Getenv("GITHUB_API_URL"), "https://api.github.com"), GraphQLURL: os.Getenv("GITHUB_GRAPHQL_URL"), Token: s.inputs.token,
 	})
 	if err != nil {
 		return err
 	}
 	owner, repo, _ := strings.Cut(s.event.Repository.FullName, "/")
-	return client.PostReview(ctx, annotate.Review{
-		Pull: annotate.Pull{Owner: owner, Repo: repo, Number: s.event.PullRequest.Number},
+	return annotate.PostReview(ctx, annotate.Review{
+		Pull: client.Repo(owner, repo).Pull(s.event.PullRequest.Number),
 		Head: s.event.PullRequest.Head.SHA, Dir: s.request.Dir, MaxComments: s.request.Config.Review.MaxComments,
 	}, r)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/kalku/action/internal/report/format"
 )
 
-// longestMessage counts characters. The runner cuts a message at 4096 UTF-16 units, of which one can take two.
-const longestMessage = 2000
+// maxMessageChars is safe for the runner, which cuts a message at 4096 UTF-16 units, and a character can take two.
+const maxMessageChars = 2000
 
 // Annotation is a finding as a note beside the code. Its texts are plain, and hold source text.
 type Annotation struct {
@@ -80,9 +80,9 @@ func message(lines []string) string {
 	var text []rune
 	for _, line := range lines {
 		next := []rune(format.Visible(line) + "\n")
-		if len(text)+len(next) > longestMessage {
+		if len(text)+len(next) > maxMessageChars {
 			if len(text) == 0 {
-				text = next[:longestMessage]
+				text = next[:maxMessageChars]
 			}
 			return string(text) + "…"
 		}

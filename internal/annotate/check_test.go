@@ -8,34 +8,38 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/githubtest"
 	"github.com/kalku/action/internal/report"
 )
 
+func (p *reviewed) checks() github.Checks {
+	return p.repo.Checks(githubtest.AppID, annotate.CheckName, p.review.Head)
+}
+
 func TestACheckRunGetsEachAnnotationOnceDespiteFailures(t *testing.T) {
 	p := openReviewed(t, mayResolve)
-	check := annotate.Check{App: githubtest.AppID, Owner: githubtest.Owner, Repo: githubtest.Repo, Head: p.review.Head, Key: "one"}
 	lostReply := githubtest.Fault{Status: http.StatusBadGateway, Applied: true}
 
 	p.failOnce(lostReply, "checks/create")
-	run, err := p.client.QueueCheck(t.Context(), check)
+	run, err := p.checks().Queue(t.Context(), "one")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := p.client.ShowProgress(t.Context(), check, run.GetID(), "Working"); err != nil {
+	if err := annotate.ShowProgress(t.Context(), p.checks(), run, "Working"); err != nil {
 		t.Fatal(err)
 	}
-	if got := p.Checks(check.Head)[0]; got.Name != "kalku" || got.Title != "Working" || !strings.HasPrefix(got.Summary, "kalku makes small") {
+	if got := p.Checks(p.review.Head)[0]; got.Name != "kalku" || got.Title != "Working" || !strings.HasPrefix(got.Summary, "kalku makes small") {
 		t.Errorf("while it works: %+v", got)
 	}
 	p.failOnce(lostReply, "checks/update")
 	for range 2 {
-		if err := p.client.FinishCheck(t.Context(), check, annotate.VerdictOf(concluded(manySurvivors(120)...))); err != nil {
+		if err := annotate.FinishCheck(t.Context(), p.checks(), "one", annotate.VerdictOf(concluded(manySurvivors(120)...))); err != nil {
 			t.Fatal(err)
 		}
 	}
 
-	checks := p.Checks(check.Head)
+	checks := p.Checks(p.review.Head)
 	if len(checks) != 1 {
 		t.Fatalf("%d check runs", len(checks))
 	}
@@ -55,18 +59,15 @@ func TestACheckRunGetsEachAnnotationOnceDespiteFailures(t *testing.T) {
 
 func TestEachCheckRunIsConcludedByItsKeyEvenIfItsAnnotationsAreRejected(t *testing.T) {
 	p := openReviewed(t, mayResolve)
-	check := func(key string) annotate.Check {
-		return annotate.Check{App: githubtest.AppID, Owner: githubtest.Owner, Repo: githubtest.Repo, Head: p.review.Head, Key: key}
-	}
 	for _, key := range []string{"old", "new"} {
-		if _, err := p.client.QueueCheck(t.Context(), check(key)); err != nil {
+		if _, err := p.checks().Queue(t.Context(), key); err != nil {
 			t.Fatal(err)
 		}
 	}
 	verdict := annotate.VerdictOf(concluded(manySurvivors(1)...))
 	verdict.Title = strings.Repeat("ñ", 201)
 	p.failOnce(githubtest.Fault{Status: http.StatusUnprocessableEntity}, "checks/update")
-	if err := errors.Join(p.client.FinishCheck(t.Context(), check("old"), verdict), p.client.FinishCheck(t.Context(), check("never"), verdict)); err != nil {
+	if err := errors.Join(annotate.FinishCheck(t.Context(), p.checks(), "old", verdict), annotate.FinishCheck(t.Context(), p.checks(), "never", verdict)); err != nil {
 		t.Fatal(err)
 	}
 	checks := p.Checks("")
@@ -77,13 +78,12 @@ func TestEachCheckRunIsConcludedByItsKeyEvenIfItsAnnotationsAreRejected(t *testi
 
 func TestASecondTryMayHaveFewerAnnotationsThanWereDelivered(t *testing.T) {
 	p := openReviewed(t, mayResolve)
-	check := annotate.Check{App: githubtest.AppID, Owner: githubtest.Owner, Repo: githubtest.Repo, Head: p.review.Head, Key: "one"}
-	if _, err := p.client.QueueCheck(t.Context(), check); err != nil {
+	if _, err := p.checks().Queue(t.Context(), "one"); err != nil {
 		t.Fatal(err)
 	}
 	p.failOnce(githubtest.Fault{Status: http.StatusBadRequest, Applied: true}, "checks/update")
-	first := p.client.FinishCheck(t.Context(), check, annotate.VerdictOf(concluded(manySurvivors(3)...)))
-	second := p.client.FinishCheck(t.Context(), check, annotate.VerdictOf(concluded()))
+	first := annotate.FinishCheck(t.Context(), p.checks(), "one", annotate.VerdictOf(concluded(manySurvivors(3)...)))
+	second := annotate.FinishCheck(t.Context(), p.checks(), "one", annotate.VerdictOf(concluded()))
 	if got := p.Checks("")[0]; first == nil || second != nil || got.Conclusion != "success" {
 		t.Errorf("got %v, then %v and %+v", first, second, got)
 	}

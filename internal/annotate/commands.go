@@ -13,13 +13,13 @@ import (
 	"github.com/kalku/action/internal/runner"
 )
 
-// mostPerLevel is how many errors, and how many warnings, the runner shows for one step.
-const mostPerLevel = 10
+// maxPerLevel is how many errors, and how many warnings, the runner shows for one step.
+const maxPerLevel = 10
 
 // WriteCommands writes the report as workflow commands, which the runner turns into annotations.
 // What fails the gate is an error while there is room, and then a warning, as advice is.
 func WriteCommands(w io.Writer, r *report.Report) error {
-	room := map[string]int{"error": mostPerLevel, "warning": mostPerLevel}
+	room := map[string]int{"error": maxPerLevel, "warning": maxPerLevel}
 	var err error
 	write := func(level, text string, properties ...runner.Property) {
 		room[level]--

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// fewThreads is how many open threads leave no room for a minor topic.
-	fewThreads = 3
-	// nearby is how many lines below its like a topic is still a repeat.
-	nearby = 3
+	// maxThreadsForMinor is how many open threads leave no room for a minor topic.
+	maxThreadsForMinor = 3
+	// repeatDistance is how many lines below a topic the same changes still count as a repeat of it.
+	repeatDistance = 3
 )
 
 var (
@@ -43,7 +43,7 @@ func repeats(topics []topic) map[string]bool {
 		changes string
 	}
 	slices.SortStableFunc(topics, func(a, b topic) int { return cmp.Compare(a.first, b.first) })
-	reach, repeated := map[kind]int{}, map[string]bool{}
+	repeatsUntil, repeated := map[kind]int{}, map[string]bool{}
 	for _, t := range topics {
 		if !t.isSurvivors() {
 			continue
@@ -54,7 +54,7 @@ func repeats(topics []topic) map[string]bool {
 			changes, end = append(changes, w.Spell+" "+w.Replacement), max(end, w.Place().End.Line)
 		}
 		like := kind{function{t.file, t.enclosing}, strings.Join(slices.Compact(changes), "\n")}
-		repeated[t.wekufe[0].ID], reach[like] = t.first <= reach[like], end+nearby
+		repeated[t.wekufe[0].ID], repeatsUntil[like] = t.first <= repeatsUntil[like], end+repeatDistance
 	}
 	return repeated
 }
@@ -63,7 +63,8 @@ func (t topic) isSurvivors() bool {
 	return t.wekufe[0].Outcome == report.Survived && !t.wekufe[0].Weakened
 }
 
-// onlyInnerNumbers is true of offsets, sizes and seeds. A constant or a default has its declaration's name before it.
+// onlyInnerNumbers reports whether all of the survivors are numbers inside a function, such as offsets, sizes and seeds.
+// The value of a constant or a default is not one: its line has the declaration's name before it.
 func (t topic) onlyInnerNumbers() bool {
 	name := lastName.FindStringSubmatch(t.enclosing)
 	return t.isSurvivors() && name != nil && !slices.ContainsFunc(t.wekufe, func(w report.Wekufe) bool {

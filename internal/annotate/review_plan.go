@@ -18,8 +18,8 @@ type reviewPlan struct {
 
 type threadEdit struct {
 	*thread
-	body    string
-	settled bool
+	body     string
+	resolved bool
 }
 
 // draft is a thread that is yet to be started.
@@ -29,59 +29,59 @@ type draft struct {
 }
 
 // planReview keeps each wekufe in the thread that has it, wherever its code has moved.
-// A new one joins the thread of its line.
+// A new wekufe joins the open thread on its line, if there is one.
 func planReview(writer threadWriter, threads []*thread, topics []topic) reviewPlan {
-	threads = slices.DeleteFunc(threads, func(t *thread) bool { return t.Lane != writer.lane })
-	home, ids := map[string]*thread{}, map[*thread][]string{}
+	threads = slices.DeleteFunc(threads, func(t *thread) bool { return t.Part != writer.part })
+	threadOf, ids := map[string]*thread{}, map[*thread][]string{}
 	for _, t := range threads {
 		for _, e := range t.Entries {
-			home[e.ID], ids[t] = t, append(ids[t], e.ID)
+			threadOf[e.ID], ids[t] = t, append(ids[t], e.ID)
 		}
 	}
 
 	var plan reviewPlan
 	for _, whole := range topics {
 		fresh := whole
-		fresh.wekufe = slices.DeleteFunc(slices.Clone(whole.wekufe), func(w report.Wekufe) bool { return home[w.ID] != nil })
+		fresh.wekufe = slices.DeleteFunc(slices.Clone(whole.wekufe), func(w report.Wekufe) bool { return threadOf[w.ID] != nil })
 		if len(fresh.wekufe) > 0 {
-			host := hostFor(whole, threads, home)
-			joined := slices.Concat(ids[host], fresh.ids())
-			if body, _ := writer.write(joined); host == nil || !writer.knows(joined) || len(body) > longestBody {
+			joining := threadFor(whole, threads, threadOf)
+			joined := slices.Concat(ids[joining], fresh.ids())
+			if body, _ := writer.write(joined); joining == nil || !writer.knows(joined) || len(body) > maxBodyBytes {
 				plan.waiting = append(plan.waiting, fresh)
 				continue
 			}
-			ids[host] = joined
+			ids[joining] = joined
 		}
 		plan.threaded = append(plan.threaded, whole)
 	}
 
 	for _, t := range threads {
-		settled := t.settled()
-		// A thread that was settled keeps its last words when its code goes away.
-		history := settled && !slices.ContainsFunc(ids[t], func(id string) bool { return writer.byID[id] != nil })
-		if writer.knows(ids[t]) && !history {
+		resolved := t.resolved()
+		// A resolved thread keeps its text when its code goes away.
+		keepText := resolved && !slices.ContainsFunc(ids[t], func(id string) bool { return writer.byID[id] != nil })
+		if writer.knows(ids[t]) && !keepText {
 			var body string
-			body, settled = writer.write(ids[t])
-			if body != strings.ReplaceAll(t.comment.GetBody(), "\r\n", "\n") && len(body) <= longestBody {
-				plan.edits = append(plan.edits, threadEdit{t, body, settled})
+			body, resolved = writer.write(ids[t])
+			if body != strings.ReplaceAll(t.comment.Body, "\r\n", "\n") && len(body) <= maxBodyBytes {
+				plan.edits = append(plan.edits, threadEdit{t, body, resolved})
 			}
 		}
-		if !settled {
+		if !resolved {
 			plan.open++
 		}
 	}
 	return plan
 }
 
-// hostFor returns the thread that has some of the topic already, or else an open one on its line, or nil.
-func hostFor(about topic, threads []*thread, home map[string]*thread) *thread {
+// threadFor returns the thread that has some of the topic already, or else an open one on its line, or nil.
+func threadFor(about topic, threads []*thread, threadOf map[string]*thread) *thread {
 	for _, id := range about.ids() {
-		if home[id] != nil {
-			return home[id]
+		if threadOf[id] != nil {
+			return threadOf[id]
 		}
 	}
 	for _, t := range threads {
-		if !t.settled() && t.comment.GetPath() == about.file && t.comment.GetLine() == about.last {
+		if !t.resolved() && t.comment.Path == about.file && t.comment.Line == about.last {
 			return t
 		}
 	}
@@ -89,14 +89,14 @@ func hostFor(about topic, threads []*thread, home map[string]*thread) *thread {
 }
 
 // choose gives threads to the waiting topics that there is room for and that GitHub can show.
-func (p reviewPlan) choose(writer threadWriter, visible visibleLines, most int) (drafts []draft, rest []topic) {
+func (p reviewPlan) choose(writer threadWriter, visible visibleLines, maxOpen int) (drafts []draft, rest []topic) {
 	major, minor := rank(p.waiting, p.threaded)
 	for i, t := range slices.Concat(major, minor) {
 		if i == len(major) {
-			most = min(most, fewThreads)
+			maxOpen = min(maxOpen, maxThreadsForMinor)
 		}
-		if anchored, ok := visible.anchor(t); ok && p.open+len(drafts) < most {
-			if body, _ := writer.write(t.ids()); len(body) <= longestBody {
+		if anchored, ok := visible.anchor(t); ok && p.open+len(drafts) < maxOpen {
+			if body, _ := writer.write(t.ids()); len(body) <= maxBodyBytes {
 				drafts = append(drafts, draft{anchored, body})
 				continue
 			}

@@ -6,20 +6,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-github/v62/github"
 	"github.com/sourcegraph/go-diff/diff"
 
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 )
 
-// standing gives the threads that a report would have started, as GitHub's editor leaves them.
-func standing(r *report.Report, groups ...[]string) (threads []*thread) {
+// existingThreads gives the threads that a report would have started, as GitHub's editor leaves them.
+func existingThreads(r *report.Report, groups ...[]string) (threads []*thread) {
 	writer := newThreadWriter(Review{}, r)
 	for _, ids := range groups {
 		body, _ := writer.write(ids)
 		first := writer.byID[ids[0]]
-		t := &thread{comment: &github.PullRequestComment{Body: new(strings.ReplaceAll(body, "\n", "\r\n")), Path: &first.File, Line: &first.Span.Start.Line}}
+		t := &thread{comment: github.Comment{Body: strings.ReplaceAll(body, "\n", "\r\n"), Path: first.File, Line: first.Span.Start.Line}}
 		readMark("thread", body, &t.threadMark)
 		threads = append(threads, t)
 	}
@@ -47,22 +47,22 @@ func TestWhatAReportMeansForAThread(t *testing.T) {
 		now  *report.Report
 		want string
 	}{
-		"nothing is new":                    {open, found(open), "open 1, edits [], threaded [a1], waiting []"},
-		"another joins its line":            {open, found(open, "a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
-		"or where it has moved":             {open, found("a1 F 5 survived", "a2 F 5 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
-		"or takes over its line":            {open, found("a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a2], waiting []"},
-		"but not from another line or file": {open, found("a2 F 2 survived", "b1 F 1 survived"), "open 0, edits [[a1]], threaded [], waiting [a2 b1]"},
-		"nor when it is settled":            {killed, found("a2 F 1 survived"), "open 0, edits [], threaded [], waiting [a2]"},
-		"nor while its fate is unknown":     {open, cutShort, "open 1, edits [], threaded [], waiting [a2]"},
-		"it was not tried":                  {open, found("a1 F 1 not_run"), "open 1, edits [], threaded [], waiting []"},
-		"it could not be tried":             {open, found("a1 F 1 error"), "open 1, edits [], threaded [], waiting []"},
-		"it varies":                         {open, found("a1 F 1 nondeterministic"), "open 1, edits [], threaded [], waiting []"},
-		"a settled one has news":            {killed, found("a1 F 1 equivalent"), "open 0, edits [[a1]], threaded [], waiting []"},
-		"another just fits":                 {open, sized(65535, found(open, "a2 F 1 survived")), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
-		"another does not fit":              {open, sized(65536, found(open, "a2 F 1 survived")), "open 1, edits [], threaded [], waiting [a2]"},
-		"it has grown too long":             {open, sized(65536, found(open)), "open 1, edits [], threaded [a1], waiting []"},
+		"nothing is new":                      {open, found(open), "open 1, edits [], threaded [a1], waiting []"},
+		"another joins its line":              {open, found(open, "a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"or where it has moved":               {open, found("a1 F 5 survived", "a2 F 5 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"or takes over its line":              {open, found("a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a2], waiting []"},
+		"but not from another line or file":   {open, found("a2 F 2 survived", "b1 F 1 survived"), "open 0, edits [[a1]], threaded [], waiting [a2 b1]"},
+		"nor when it is resolved":             {killed, found("a2 F 1 survived"), "open 0, edits [], threaded [], waiting [a2]"},
+		"nor while its resolution is unknown": {open, cutShort, "open 1, edits [], threaded [], waiting [a2]"},
+		"it was not tried":                    {open, found("a1 F 1 not_run"), "open 1, edits [], threaded [], waiting []"},
+		"it could not be tried":               {open, found("a1 F 1 error"), "open 1, edits [], threaded [], waiting []"},
+		"it varies":                           {open, found("a1 F 1 nondeterministic"), "open 1, edits [], threaded [], waiting []"},
+		"a resolved one has news":             {killed, found("a1 F 1 equivalent"), "open 0, edits [[a1]], threaded [], waiting []"},
+		"another just fits":                   {open, sized(65535, found(open, "a2 F 1 survived")), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"another does not fit":                {open, sized(65536, found(open, "a2 F 1 survived")), "open 1, edits [], threaded [], waiting [a2]"},
+		"it has grown too long":               {open, sized(65536, found(open)), "open 1, edits [], threaded [a1], waiting []"},
 	} {
-		plan := planReview(newThreadWriter(Review{}, c.now), standing(found(c.was), []string{"a1"}), topicsOf(c.now))
+		plan := planReview(newThreadWriter(Review{}, c.now), existingThreads(found(c.was), []string{"a1"}), topicsOf(c.now))
 		var edits [][]string
 		for _, edit := range plan.edits {
 			var state threadMark

@@ -7,48 +7,46 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-github/v62/github"
-
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 )
 
 // postSummary edits the one summary comment. It makes one only when there is something to say.
-func (c *Client) postSummary(ctx context.Context, review Review, r *report.Report, threads int, rest []topic) error {
-	marked := mark("summary", review.lane(r))
-	earlier, err := c.findComment(ctx, review.Pull, marked)
+func postSummary(ctx context.Context, review Review, r *report.Report, threads int, rest []topic) error {
+	own, err := review.Pull.OwnComments(ctx)
 	if err != nil {
 		return err
 	}
-	comment := &github.IssueComment{Body: new(marked + summaryText(review, r, threads, rest))}
-	switch {
+	body := mark("summary", review.part(r)) + summaryText(review, r, threads, rest)
+	switch earlier := github.FindByFirstLine(own, body); {
 	case earlier == nil && (threads+len(rest)+len(format.Alerts(r)) > 0 || r.Exit != report.ExitPass):
-		_, _, err = c.API.Issues.CreateComment(ctx, review.Owner, review.Repo, review.Number, comment)
-	case earlier != nil && earlier.GetBody() != comment.GetBody():
-		_, _, err = c.API.Issues.EditComment(ctx, review.Owner, review.Repo, earlier.GetID(), comment)
+		return review.Pull.CreateComment(ctx, body)
+	case earlier != nil && earlier.Body != body:
+		return review.Pull.EditComment(ctx, earlier.ID, body)
 	}
-	return err
+	return nil
 }
 
 func summaryText(review Review, r *report.Report, threads int, rest []topic) string {
-	const longestHeadline, longestAlert = 300, 1000
+	const maxHeadlineChars, maxAlertChars = 300, 1000
 	where := "At " + format.MarkdownCode(fmt.Sprintf("%.7s", review.Head))
-	if lane := review.lane(r); lane != "." {
-		where += " in " + format.MarkdownCode(lane)
+	if part := review.part(r); part != "." {
+		where += " in " + format.MarkdownCode(part)
 	}
-	text := fmt.Sprintf("## kalku: %s\n\n%s. %s\n", format.MarkdownText(fmt.Sprintf("%.*s", longestHeadline, format.Headline(r))), where, format.Tally(r))
+	text := fmt.Sprintf("## kalku: %s\n\n%s. %s\n", format.MarkdownText(fmt.Sprintf("%.*s", maxHeadlineChars, format.Headline(r))), where, format.Tally(r))
 	if threads > 0 {
 		text += "\n" + report.Count(threads, "finding has a review thread.", "findings have a review thread.") + "\n"
 	}
 	for _, alert := range format.Alerts(r) {
-		lines := fmt.Sprintf("%.*s", longestAlert, strings.Join(alert.Items, "\n"))
+		lines := fmt.Sprintf("%.*s", maxAlertChars, strings.Join(alert.Items, "\n"))
 		if len(lines) < len(strings.Join(alert.Items, "\n")) {
 			lines += "…\n" + report.Count(len(alert.Items), "entry", "entries") + " in all"
 		}
 		text += "\n### " + alert.Heading + "\n\n" + format.MarkdownBlock("text", strings.Split(lines, "\n"))
 	}
 	if len(rest) > 0 {
-		text += restText(rest, longestBody-len(text))
+		text += restText(rest, maxBodyBytes-len(text))
 	}
 	return strings.TrimSpace(text)
 }

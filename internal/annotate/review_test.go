@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/githubtest"
 	"github.com/kalku/action/internal/report"
 )
@@ -21,7 +22,7 @@ var mayResolve = githubtest.Permissions{"pull_requests": githubtest.Write, "cont
 type reviewed struct {
 	*testing.T
 	*githubtest.Server
-	client *annotate.Client
+	repo   github.Repo
 	review annotate.Review
 }
 
@@ -37,12 +38,12 @@ func openReviewed(t *testing.T, permissions githubtest.Permissions) *reviewed {
 	t.Helper()
 	hub := githubtest.New(t, map[string]string{"old.go": numberedLines(50)})
 	number := hub.OpenPull(map[string]string{"shop.go": numberedLines(200)})
-	client, err := annotate.NewClient(annotate.Access{APIURL: hub.APIURL, Token: hub.Token(permissions), Pace: time.Microsecond})
+	client, err := github.NewClient(github.Access{APIURL: hub.APIURL, Token: hub.Token(permissions), Pace: time.Microsecond})
 	if err != nil {
 		t.Fatal(err)
 	}
-	pull := annotate.Pull{Owner: githubtest.Owner, Repo: githubtest.Repo, Number: number}
-	return &reviewed{t, hub, client, annotate.Review{Pull: pull, Head: hub.Head(number), MaxComments: 10}}
+	repo := client.Repo(githubtest.Owner, githubtest.Repo)
+	return &reviewed{t, hub, repo, annotate.Review{Pull: repo.Pull(number), Head: hub.Head(number), MaxComments: 10}}
 }
 
 func survivorAt(id, function string, line int) report.Wekufe {
@@ -79,7 +80,7 @@ func concluded(wekufe ...report.Wekufe) *report.Report {
 	return r
 }
 
-func (p *reviewed) try(r *report.Report) error { return p.client.PostReview(p.Context(), p.review, r) }
+func (p *reviewed) try(r *report.Report) error { return annotate.PostReview(p.Context(), p.review, r) }
 
 func (p *reviewed) post(wekufe ...report.Wekufe) []githubtest.Thread {
 	p.Helper()
@@ -335,7 +336,7 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 	p.failOnce(githubtest.Fault{Status: http.StatusForbidden, Header: usedUp}, "pulls/list-review-comments")
 	before := p.Calls("pulls/list-review-comments")
 	for range 2 {
-		if _, limited := errors.AsType[*annotate.RateLimitError](p.try(concluded())); !limited {
+		if _, limited := errors.AsType[*github.RateLimitError](p.try(concluded())); !limited {
 			t.Error("an hour's limit was not reported as one")
 		}
 	}
@@ -363,7 +364,7 @@ func TestAReplyIsAnsweredOnce(t *testing.T) {
 	p := openReviewed(t, mayResolve)
 	thread := p.post(survivorAt("a", "Allow", 5))[0]
 	for _, comment := range []int64{7, 7, 8} {
-		err := errors.Join(p.client.Answer(t.Context(), p.review.Pull, comment, "Done."), p.client.AnswerInThread(t.Context(), p.review.Pull, thread.ID, comment, "Done."))
+		err := errors.Join(annotate.Answer(t.Context(), p.review.Pull, comment, "Done."), annotate.AnswerInThread(t.Context(), p.review.Pull, thread.ID, comment, "Done."))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -382,7 +383,7 @@ func TestAThreadGivesTheWaiversOfWhatIsOpenInIt(t *testing.T) {
 	p.post(a, b)
 	thread := p.post(turned(a, report.Killed), b)[0]
 	for id, want := range map[int64]string{thread.ID: "[waiver-of-b] true <nil>", 1: "[] false <nil>"} {
-		if got := fmt.Sprint(p.client.ThreadWaivers(t.Context(), p.review.Pull, id)); got != want {
+		if got := fmt.Sprint(annotate.ThreadWaivers(t.Context(), p.review.Pull, id)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -421,7 +422,7 @@ func TestAFailureThatLastsIsReported(t *testing.T) {
 		p.SetFault(func(asked string) githubtest.Fault {
 			return githubtest.Fault{Status: map[string]int{operation: http.StatusBadRequest, "pulls/create-review": http.StatusUnprocessableEntity}[asked]}
 		})
-		if err := p.try(concluded(turned(first, report.Killed), survivorAt("b", "Allow", 6))); annotate.Status(err) != http.StatusBadRequest {
+		if err := p.try(concluded(turned(first, report.Killed), survivorAt("b", "Allow", 6))); github.Status(err) != http.StatusBadRequest {
 			t.Errorf("%s: got %v", operation, err)
 		}
 	}

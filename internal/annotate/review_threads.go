@@ -2,25 +2,22 @@ package annotate
 
 import (
 	"context"
-	"net/http"
 
-	"github.com/google/go-github/v62/github"
 	"github.com/sourcegraph/go-diff/diff"
 
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report/format"
 )
 
-// visibleLines is the hunks of GitHub's own diff, by file. A comment can be nowhere else.
+// visibleLines is the hunks of GitHub's own diff, by file. GitHub takes comments only on these lines.
 type visibleLines map[string][]*diff.Hunk
 
-func (c *Client) visibleLines(ctx context.Context, pull Pull) (visibleLines, error) {
-	files, err := everyPage(func(page github.ListOptions) ([]*github.CommitFile, *github.Response, error) {
-		return c.API.PullRequests.ListFiles(ctx, pull.Owner, pull.Repo, pull.Number, &page)
-	})
+func readVisibleLines(ctx context.Context, pull github.Pull) (visibleLines, error) {
+	patches, err := pull.Patches(ctx)
 	visible := visibleLines{}
-	for _, file := range files {
+	for file, patch := range patches {
 		// A file with no patch that can be read takes no comments; its findings go to the summary.
-		visible[file.GetFilename()], _ = diff.ParseHunks([]byte(file.GetPatch()))
+		visible[file], _ = diff.ParseHunks([]byte(patch))
 	}
 	return visible, err
 }
@@ -36,25 +33,25 @@ func (v visibleLines) anchor(t topic) (topic, bool) {
 	return t, false
 }
 
-func (c *Client) editThreads(ctx context.Context, pull Pull, edits []threadEdit) error {
+func editThreads(ctx context.Context, pull github.Pull, edits []threadEdit) error {
 	var nodes map[int64]string
 	for _, edit := range edits {
-		id := edit.comment.GetID()
-		// Only a change of state resolves or reopens, so that a person's own choice stands. The edit
-		// records that change, so it comes second.
-		if edit.settled != edit.thread.settled() {
+		id := edit.comment.ID
+		// kalku resolves or reopens a thread only when its findings change, so that a person's own choice stands.
+		// The edited comment records the new state, so it is written last: a failure before it is made good next time.
+		if edit.resolved != edit.thread.resolved() {
 			var err error
 			if nodes == nil {
-				nodes, err = c.threadNodes(ctx, pull)
+				nodes, err = pull.ThreadNodes(ctx)
 			}
 			if nodes[id] != "" {
-				err = c.setResolved(ctx, nodes[id], edit.settled)
+				err = pull.SetResolved(ctx, nodes[id], edit.resolved)
 			}
-			if err != nil && !Denied(err) {
+			if err != nil && !github.Denied(err) {
 				return err
 			}
 		}
-		if _, _, err := c.API.PullRequests.EditComment(ctx, pull.Owner, pull.Repo, id, &github.PullRequestComment{Body: &edit.body}); err != nil {
+		if err := pull.EditReviewComment(ctx, id, edit.body); err != nil {
 			return err
 		}
 	}
@@ -62,33 +59,22 @@ func (c *Client) editThreads(ctx context.Context, pull Pull, edits []threadEdit)
 }
 
 // startThreads posts the drafts as one review, and returns those that GitHub would not take.
-func (c *Client) startThreads(ctx context.Context, review Review, drafts []draft) (rejected []topic, err error) {
+func startThreads(ctx context.Context, review Review, drafts []draft) (rejected []topic, err error) {
 	if len(drafts) == 0 {
 		return nil, nil
 	}
-	request := &github.PullRequestReviewRequest{
-		CommitID: &review.Head, Event: new("COMMENT"),
-		Body: new(format.Introduction + " These are the ones that no test noticed."),
+	comments := make([]github.Draft, len(drafts))
+	for i, d := range drafts {
+		comments[i] = github.Draft{Path: d.file, Body: d.body, FirstLine: d.first, LastLine: d.last}
 	}
-	for _, d := range drafts {
-		comment := &github.DraftReviewComment{Path: &d.file, Body: &d.body, Line: &d.last, Side: new("RIGHT")}
-		if d.first < d.last {
-			comment.StartLine, comment.StartSide = &d.first, comment.Side
-		}
-		request.Comments = append(request.Comments, comment)
-	}
-	_, _, err = c.API.PullRequests.CreateReview(ctx, review.Owner, review.Repo, review.Number, request)
-	if Status(err) != http.StatusUnprocessableEntity {
+	err = review.Pull.CreateReview(ctx, review.Head, format.Introduction+" These are the ones that no test noticed.", comments)
+	if !github.Rejected(err) {
 		return nil, err
 	}
 
-	// One bad comment sinks the whole review, and GitHub does not say which.
-	for i, comment := range request.Comments {
-		_, _, err := c.API.PullRequests.CreateComment(ctx, review.Owner, review.Repo, review.Number, &github.PullRequestComment{
-			CommitID: &review.Head, Path: comment.Path, Body: comment.Body,
-			Line: comment.Line, Side: comment.Side, StartLine: comment.StartLine, StartSide: comment.StartSide,
-		})
-		if Status(err) == http.StatusUnprocessableEntity {
+	// GitHub rejects the whole review for one bad comment, and does not say which.
+	for i, comment := range comments {
+		if err := review.Pull.StartThread(ctx, review.Head, comment); github.Rejected(err) {
 			rejected = append(rejected, drafts[i].topic)
 		} else if err != nil {
 			return nil, err

@@ -57,8 +57,8 @@ func TestTheWordsOfThreads(t *testing.T) {
 		if i == 5 {
 			ids = append(ids, "gone")
 		}
-		body, settled := newThreadWriter(Review{Commands: i == 0}, r).write(ids)
-		fmt.Fprintf(&text, "====== settled: %t\n%s\n", settled, body)
+		body, resolved := newThreadWriter(Review{Commands: i == 0}, r).write(ids)
+		fmt.Fprintf(&text, "====== resolved: %t\n%s\n", resolved, body)
 	}
 	goldentest.Want(t, "threads.md", text.String())
 }
@@ -82,7 +82,7 @@ func TestTheWordsOfAnnotations(t *testing.T) {
 	}
 	verdict := VerdictOf(r)
 	for _, a := range verdict.annotations {
-		fmt.Fprintln(&text, *a.Path, *a.StartLine, *a.EndLine, a.StartColumn != nil, a.GetEndColumn(), *a.AnnotationLevel, *a.Title)
+		fmt.Fprintln(&text, a.Path, a.Line, a.EndLine, a.Col > 0, a.EndCol, a.Level, a.Title)
 	}
 	goldentest.Want(t, "annotations.txt", text.String()+verdict.Title+"\n")
 }
@@ -114,7 +114,7 @@ func TestTextsOfAReportStayText(t *testing.T) {
 	for text, want := range map[string]string{
 		message([]string{"a\u202eb"}): `a\u202eb`,
 		summaryText(Review{}, &report.Report{Complete: true, Empty: "*a*"}, 0, nil): `\*a\*`,
-		fate(&report.Wekufe{Outcome: "*a*"}):                                        `\*a\*`,
+		resolution(&report.Wekufe{Outcome: "*a*"}):                                  `\*a\*`,
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %s in %q", want, text)
@@ -124,9 +124,9 @@ func TestTextsOfAReportStayText(t *testing.T) {
 
 func TestTheSummaryListsByFileAndLine(t *testing.T) {
 	rest := topicsOf(found("a1 F 1 survived", "a2 F 2 survived", "a3 F 3 survived", "b1 F 1 survived"))
-	want := restText(slices.Clone(rest), longestBody)
+	want := restText(slices.Clone(rest), maxBodyBytes)
 	slices.Reverse(rest)
-	if got := restText(rest, longestBody); got != want {
+	if got := restText(rest, maxBodyBytes); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -150,7 +150,13 @@ func TestAMarkIsReadOnlyWhereItIsWhole(t *testing.T) {
 			t.Errorf("%q: want %t", body, want)
 		}
 	}
-	if !hasMark(strings.ReplaceAll(marked, "\n", "\r\n"), marked) {
-		t.Error("a comment that was edited on GitHub has lost its mark")
+}
+
+// Open pull requests hold marks that earlier releases wrote.
+func TestAReleasedMarkIsStillRead(t *testing.T) {
+	const released = "<!-- kalku:thread eyJsYW5lIjoic3ZjIDEvMiIsIndla3VmZSI6W3siaWQiOiJhIiwid2FpdmVyIjoiaXRzIGxpbmUgIyJ9LHsiaWQiOiJiIn1dfQ== -->\r\nThe text."
+	var got threadMark
+	if !readMark("thread", released, &got) || got.Part != "svc 1/2" || !slices.Equal(got.Entries, []entry{{"a", "its line #"}, {"b", ""}}) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/google/go-github/v62/github"
-
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
 )
 
 // threadMark is all that kalku remembers of a thread. It lives in the thread's first comment.
 type threadMark struct {
-	Lane    string  `json:"lane,omitempty"`
+	// Part is that of Review.part, under the key that released comments have.
+	Part    string  `json:"lane,omitempty"`
 	Entries []entry `json:"wekufe"`
 }
 
@@ -21,21 +21,21 @@ type entry struct {
 	Waiver string `json:"waiver,omitempty"`
 }
 
-func (m threadMark) settled() bool {
+func (m threadMark) resolved() bool {
 	return !slices.ContainsFunc(m.Entries, func(e entry) bool { return e.Waiver != "" })
 }
 
 // thread is one of kalku's review threads as it stands on GitHub.
 type thread struct {
 	threadMark
-	comment *github.PullRequestComment
+	comment github.Comment
 }
 
-func (c *Client) ownThreads(ctx context.Context, pull Pull) ([]*thread, error) {
-	comments, err := c.ownReviewComments(ctx, pull)
+func ownThreads(ctx context.Context, pull github.Pull) ([]*thread, error) {
+	comments, err := pull.OwnReviewComments(ctx)
 	var threads []*thread
 	for _, comment := range comments {
-		if t := (&thread{comment: comment}); comment.InReplyTo == nil && readMark("thread", comment.GetBody(), &t.threadMark) {
+		if t := (&thread{comment: comment}); !comment.IsReply && readMark("thread", comment.Body, &t.threadMark) {
 			threads = append(threads, t)
 		}
 	}
@@ -44,9 +44,9 @@ func (c *Client) ownThreads(ctx context.Context, pull Pull) ([]*thread, error) {
 
 // ThreadWaivers returns the waiver lines, up to the reason, of what is still open in a thread.
 // found is false for a thread that this client did not start.
-func (c *Client) ThreadWaivers(ctx context.Context, pull Pull, threadID int64) (waivers []string, found bool, err error) {
-	threads, err := c.ownThreads(ctx, pull)
-	i := slices.IndexFunc(threads, func(t *thread) bool { return t.comment.GetID() == threadID })
+func ThreadWaivers(ctx context.Context, pull github.Pull, threadID int64) (waivers []string, found bool, err error) {
+	threads, err := ownThreads(ctx, pull)
+	i := slices.IndexFunc(threads, func(t *thread) bool { return t.comment.ID == threadID })
 	if i < 0 {
 		return nil, false, err
 	}

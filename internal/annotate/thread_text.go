@@ -9,31 +9,32 @@ import (
 	"github.com/kalku/action/internal/waiver"
 )
 
-// mostShown is how many of a thread's wekufe are spelled out, of each kind.
-const mostShown = 5
+// maxShown is how many of a thread's wekufe are spelled out, of each kind.
+const maxShown = 5
 
 // threadWriter words threads from one report.
 type threadWriter struct {
-	lane     string
+	part     string
 	commands bool
-	// whole says that a wekufe missing from the report is really gone.
-	whole bool
-	byID  map[string]*report.Wekufe
+	// complete says that a wekufe missing from the report is really gone.
+	complete bool
+	byID     map[string]*report.Wekufe
 }
 
 func newThreadWriter(review Review, r *report.Report) threadWriter {
-	w := threadWriter{lane: review.lane(r), commands: review.Commands, whole: r.Complete, byID: map[string]*report.Wekufe{}}
+	w := threadWriter{part: review.part(r), commands: review.Commands, complete: r.Complete, byID: map[string]*report.Wekufe{}}
 	for i := range r.Wekufe {
 		w.byID[r.Wekufe[i].ID] = &r.Wekufe[i]
 	}
 	return w
 }
 
-// knows reports whether the run has something to say of each wekufe. A thread is never closed for want of a measurement.
+// knows reports whether the run settled each of these wekufe: it has a verdict, or it is gone.
+// A thread is never closed for want of a measurement.
 func (tw threadWriter) knows(ids []string) bool {
 	for _, id := range ids {
 		w := tw.byID[id]
-		if w == nil && !tw.whole {
+		if w == nil && !tw.complete {
 			return false
 		}
 		if w != nil && (w.Outcome == report.NotRun || w.Outcome == report.Error || w.Outcome == report.Nondeterministic) {
@@ -44,15 +45,15 @@ func (tw threadWriter) knows(ids []string) bool {
 }
 
 // write returns the first comment of a thread about these wekufe.
-func (tw threadWriter) write(ids []string) (body string, settled bool) {
-	state := threadMark{Lane: tw.lane}
+func (tw threadWriter) write(ids []string) (body string, resolved bool) {
+	state := threadMark{Part: tw.part}
 	var survivors, uncovered, weakened []report.Wekufe
 	var dealtWith []string
 	for _, id := range ids {
 		e := entry{ID: id}
 		switch w := tw.byID[id]; {
 		case w == nil || !isOpen(w):
-			dealtWith = append(dealtWith, "- "+fate(w)+"\n")
+			dealtWith = append(dealtWith, "- "+resolution(w)+"\n")
 		case w.WasKilledBy != nil:
 			e.Waiver, weakened = w.Waiver, append(weakened, *w)
 		case w.Outcome == report.Survived:
@@ -74,12 +75,12 @@ func (tw threadWriter) write(ids []string) (body string, settled bool) {
 		parts = append(parts, format.MarkdownWeakening(k))
 	}
 	if len(dealtWith) > 0 {
-		parts = append(parts, "**Dealt with**\n\n"+strings.Join(dealtWith[:min(len(dealtWith), mostShown)], "")+more(len(dealtWith)))
+		parts = append(parts, "**Dealt with**\n\n"+strings.Join(dealtWith[:min(len(dealtWith), maxShown)], "")+more(len(dealtWith)))
 	}
-	if !state.settled() {
+	if !state.resolved() {
 		parts = append(parts, "<sub>"+tw.howToWaive()+"</sub>")
 	}
-	return mark("thread", state) + strings.TrimSpace(strings.Join(parts, "\n")), state.settled()
+	return mark("thread", state) + strings.TrimSpace(strings.Join(parts, "\n")), state.resolved()
 }
 
 func survivorsText(survivors []report.Wekufe) string {
@@ -87,21 +88,21 @@ func survivorsText(survivors []report.Wekufe) string {
 	if len(survivors) > 1 {
 		text = "**The tests still pass with each of these changes.**\n"
 	}
-	for _, w := range survivors[:min(len(survivors), mostShown)] {
+	for _, w := range survivors[:min(len(survivors), maxShown)] {
 		text += "\n" + format.MarkdownFinding(w) + "\nTry it again with " + format.MarkdownCode("kalku cast "+w.ID) + ".\n"
 	}
 	return text + more(len(survivors))
 }
 
 func more(all int) string {
-	if all <= mostShown {
+	if all <= maxShown {
 		return ""
 	}
-	return fmt.Sprintf("\nAnd %d more.\n", all-mostShown)
+	return fmt.Sprintf("\nAnd %d more.\n", all-maxShown)
 }
 
-// fate says what became of a wekufe that is no longer a finding; nil is one that is gone.
-func fate(w *report.Wekufe) string {
+// resolution says what became of a wekufe that is no longer a finding; nil is one that is gone.
+func resolution(w *report.Wekufe) string {
 	switch {
 	case w == nil:
 		return "The code or test in question was rewritten, or is no longer part of this pull request."

@@ -22,13 +22,13 @@ const (
 
 func TestChaosOnSQLite(t *testing.T) {
 	w := newWorld(t)
-	unleash(t, w, w.startBot("--catch-up-every=1s"))
+	runChaos(t, w, w.startBot("--catch-up-every=1s"))
 }
 
 func TestChaosOnPostgreSQL(t *testing.T) {
 	w := newWorld(t)
 	args := []string{"--catch-up-every=1s", "--database-url=" + startPostgres(t)}
-	unleash(t, w, w.startBot(args...), w.startBot(args...))
+	runChaos(t, w, w.startBot(args...), w.startBot(args...))
 }
 
 // chaos has GitHub fail one request in ten, half of them after they took effect.
@@ -37,17 +37,17 @@ type chaos struct {
 	bots   []*process
 	random *rand.Rand
 	sent   []githubtest.Delivery
-	// ambush, when set, may kill the bots while GitHub has a request of theirs in hand.
-	ambush   atomic.Pointer[func(operation string)]
+	// killHook, when set, may kill the bots while GitHub has a request of theirs in hand.
+	killHook atomic.Pointer[func(operation string)]
 	failures atomic.Int32
 }
 
-func unleash(t *testing.T, w *world, bots ...*process) {
+func runChaos(t *testing.T, w *world, bots ...*process) {
 	c := &chaos{world: w, bots: bots, random: rand.New(rand.NewPCG(1, 2))}
 	faults := rand.New(rand.NewPCG(3, 4))
 	w.SetFault(func(operation string) githubtest.Fault {
-		if ambush := c.ambush.Load(); ambush != nil {
-			(*ambush)(operation)
+		if killHook := c.killHook.Load(); killHook != nil {
+			(*killHook)(operation)
 		}
 		if faults.IntN(10) > 0 {
 			return githubtest.Fault{}
@@ -103,18 +103,18 @@ func (c *chaos) round() {
 
 // killAllAt plays a round, and kills every bot once one has sent the operation and before it hears back.
 func (c *chaos) killAllAt(moment string) {
-	var sprung atomic.Bool
-	c.ambush.Store(new(func(operation string) {
-		if operation == moment && !sprung.Load() {
+	var killed atomic.Bool
+	c.killHook.Store(new(func(operation string) {
+		if operation == moment && !killed.Load() {
 			for _, p := range c.bots {
 				p.killed.Store(true)
 				_ = p.cmd.Process.Kill()
 			}
-			sprung.Store(true)
+			killed.Store(true)
 		}
 	}))
 	c.round()
-	eventually(c.t, "a bot asks for "+moment, sprung.Load)
+	eventually(c.t, "a bot asks for "+moment, killed.Load)
 	for _, p := range c.bots {
 		_ = p.stop(syscall.SIGKILL)
 		p.start()

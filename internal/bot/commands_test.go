@@ -16,7 +16,7 @@ func (p *process) say(author, text string) {
 	// GitHub dates comments to the second.
 	p.Advance(2 * time.Second)
 	p.Say(1, author, text)
-	p.settle()
+	p.deliverUntilIdle()
 }
 
 func (p *process) lastComment() string {
@@ -27,7 +27,7 @@ func (p *process) lastComment() string {
 // reply answers in pull request 1's thread, and returns the last word there.
 func (p *process) reply(author, text string) string {
 	p.Reply(1, p.Threads(1)[0].ID, author, text)
-	p.settle()
+	p.deliverUntilIdle()
 	replies := p.Threads(1)[0].Replies
 	return replies[len(replies)-1].Body
 }
@@ -36,14 +36,14 @@ func TestAForkRunsOnlyTheHeadThatAMaintainerAllowed(t *testing.T) {
 	w := newWorld(t)
 	p := w.startBot()
 	first := w.Head(w.OpenFork(weaklyTested))
-	p.settle()
+	p.deliverUntilIdle()
 	p.say(githubtest.Outsider, "/kalku run")
 	wantText(t, p.lastComment(), "needs write access")
 	p.say(githubtest.Maintainer, "I would say /kalku run if I had read it")
 	p.say(githubtest.Maintainer, "/kalku run 0123456789ab")
 	wantText(t, p.lastComment(), first[:12])
 	w.Rerun(w.wantChecks(first, "action_required"), "")
-	p.settle()
+	p.deliverUntilIdle()
 	if w.Calls("git") > 0 {
 		t.Fatal("a fork was fetched unasked")
 	}
@@ -55,7 +55,7 @@ func TestAForkRunsOnlyTheHeadThatAMaintainerAllowed(t *testing.T) {
 	// A push that slips in between the comment and its delivery.
 	w.Say(1, githubtest.Maintainer, "/kalku run")
 	second := w.Push(1, onlyProse)
-	p.settle()
+	p.deliverUntilIdle()
 	w.wantChecks(second, "action_required")
 	wantText(t, p.lastComment(), second[:12])
 }
@@ -67,7 +67,7 @@ func TestAReplyCommitsAWaiver(t *testing.T) {
 	change := maps.Clone(weaklyTested)
 	change[waiver.EquivalentFile] = earlier
 	first := w.Head(w.OpenPull(change))
-	p.settle()
+	p.deliverUntilIdle()
 
 	wantText(t, p.reply(githubtest.Outsider, "/kalku accept why not"), "needs write access")
 	wantText(t, p.reply(githubtest.Maintainer, "/kalku equivalent"), "<reason>")

@@ -68,7 +68,7 @@ func TestAPullRequestReachesNothingOfTheBots(t *testing.T) {
 		// The download is tried in both passes.
 		change[".kalku.toml"] = withSetup("curl -s -o ~/package " + w.registry.URL + "; python3 attempts.py")
 		w.OpenPull(change)
-		w.startBot(args...).settle()
+		w.startBot(args...).deliverUntilIdle()
 		_, err := os.Stat(outside)
 		return w, err == nil
 	}

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/go-github/v62/github"
-
 	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report/format"
 )
 
@@ -25,26 +24,22 @@ type repository struct {
 	Name         string `json:"name"`
 }
 
-func (r repository) pull(number int) annotate.Pull {
-	return annotate.Pull{Owner: r.Owner, Repo: r.Name, Number: number}
-}
-
-// happening is what an event means to the bot.
-type happening string
+// eventKind is what an event means to the bot.
+type eventKind string
 
 const (
-	pullChanged  happening = "pull_changed"
-	queued       happening = "queued"
-	dequeued     happening = "dequeued"
-	rerunAsked   happening = "rerun_asked"
-	runCommand   happening = "run_command"
-	waiveCommand happening = "waive_command"
+	pullChanged  eventKind = "pull_changed"
+	queued       eventKind = "queued"
+	dequeued     eventKind = "dequeued"
+	rerunAsked   eventKind = "rerun_asked"
+	runCommand   eventKind = "run_command"
+	waiveCommand eventKind = "waive_command"
 )
 
 // event is what is kept of a delivery. It is a job, and the same delivery makes it only once.
 type event struct {
 	Delivery string     `json:"delivery" river:"unique"`
-	What     happening  `json:"what"`
+	What     eventKind  `json:"what"`
 	Repo     repository `json:"repo"`
 	Pull     int        `json:"pull,omitempty"`
 	Head     string     `json:"head,omitempty"`
@@ -73,9 +68,12 @@ type payload struct {
 		Name  string
 		Owner struct{ Login string }
 	}
-	PullRequest     struct{ Number int } `json:"pull_request"`
-	Changes         struct{ Base *struct{} }
-	MergeGroup      github.MergeGroup           `json:"merge_group"`
+	PullRequest struct{ Number int } `json:"pull_request"`
+	Changes     struct{ Base *struct{} }
+	MergeGroup  struct {
+		Head string `json:"head_sha"`
+		Base string `json:"base_sha"`
+	} `json:"merge_group"`
 	CheckRun        checkInPayload              `json:"check_run"`
 	CheckSuite      checkInPayload              `json:"check_suite"`
 	RequestedAction struct{ Identifier string } `json:"requested_action"`
@@ -99,7 +97,8 @@ type checkInPayload struct {
 }
 
 // readEvent returns nil for a delivery that asks nothing of the App.
-func readEvent(appID int64, name, delivery string, body []byte) (*event, error) {
+func readEvent(appID int64, delivery github.Delivery, body []byte) (*event, error) {
+	name := delivery.Event
 	if !slices.Contains(subscribed, name) {
 		return nil, nil
 	}
@@ -111,9 +110,9 @@ func readEvent(appID int64, name, delivery string, body []byte) (*event, error) 
 	if e.What == "" {
 		return nil, nil
 	}
-	e.Delivery, e.Repo = delivery, repository{p.Installation.ID, p.Repository.ID, p.Repository.Owner.Login, p.Repository.Name}
-	if delivery == "" || e.Repo.Installation == 0 || e.Repo.ID == 0 || (e.Pull == 0 && e.Head == "") {
-		return nil, errors.New("the delivery lacks its id, installation, repository or subject; is the webhook the App's own?")
+	e.Delivery, e.Repo = delivery.GUID, repository{p.Installation.ID, p.Repository.ID, p.Repository.Owner.Login, p.Repository.Name}
+	if e.Delivery == "" || e.Repo.Installation == 0 || e.Repo.ID == 0 || (e.Pull == 0 && e.Head == "") {
+		return nil, errors.New("the delivery lacks its id, installation, repository, or pull request or commit; is the webhook the App's own?")
 	}
 	return &e, nil
 }
@@ -125,9 +124,9 @@ func (p *payload) event(appID int64, name string) event {
 			return event{What: pullChanged, Pull: p.PullRequest.Number}
 		}
 	case "merge_group.checks_requested":
-		return event{What: queued, Head: p.MergeGroup.GetHeadSHA(), Base: p.MergeGroup.GetBaseSHA()}
+		return event{What: queued, Head: p.MergeGroup.Head, Base: p.MergeGroup.Base}
 	case "merge_group.destroyed":
-		return event{What: dequeued, Head: p.MergeGroup.GetHeadSHA()}
+		return event{What: dequeued, Head: p.MergeGroup.Head}
 	case "check_run.rerequested", "check_run.requested_action":
 		if p.CheckRun.App.ID == appID && (p.Action == "rerequested" || p.RequestedAction.Identifier == annotate.RerunButton) {
 			return event{What: rerunAsked, Head: p.CheckRun.Head, Check: p.CheckRun.ExternalID}

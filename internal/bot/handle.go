@@ -4,18 +4,11 @@ package bot
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"regexp"
-	"strings"
-	"time"
 
-	"github.com/google/go-github/v62/github"
-
-	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 )
 
-// handle acts on an event. Events come late, twice and out of order, so it takes them as a reason to look, not as facts.
+// handle acts on an event. Events come late, twice and out of order, so it reads the present state from GitHub.
 func (t task) handle(ctx context.Context, e event) error {
 	if e.What == rerunAsked {
 		if err := t.findRerun(ctx, &e); err != nil || (e.Pull == 0 && e.Base == "") {
@@ -23,14 +16,14 @@ func (t task) handle(ctx context.Context, e event) error {
 		}
 	}
 	about := run{Repo: e.Repo, Pull: e.Pull, Head: e.Head, Base: e.Base}
-	return t.withStanding(ctx, about, func(now standing) error {
+	return t.withCurrentRun(ctx, about, func(now currentRun) error {
 		switch {
 		case e.What == dequeued:
 			return t.retire(ctx, now, "Left the merge queue")
 		case e.Pull == 0:
-			return t.replace(ctx, now, standing{Run: about, Delivery: e.Delivery})
+			return t.replace(ctx, now, currentRun{Run: about, Delivery: e.Delivery})
 		case e.What == waiveCommand:
-			return t.waive(ctx, e)
+			return t.commandIn(e).waive(ctx)
 		default:
 			return t.handlePull(ctx, e, now)
 		}
@@ -40,33 +33,33 @@ func (t task) handle(ctx context.Context, e event) error {
 // findRerun fills in what is to run again. The event names no pull request when that is a fork's.
 func (t task) findRerun(ctx context.Context, e *event) error {
 	if e.Check == "" {
-		checks, err := t.client.CheckRuns(ctx, t.check(run{Head: e.Head}))
+		checks, err := t.checks(e.Head).List(ctx)
 		if err != nil {
 			return err
 		}
-		var newest *github.CheckRun
+		var newest github.CheckRun
 		for _, check := range checks {
-			if check.GetID() > newest.GetID() {
+			if check.ID > newest.ID {
 				newest = check
 			}
 		}
-		e.Check = newest.GetExternalID()
+		e.Check = newest.Key
 	}
 	e.Pull, e.Base = readKey(e.Check)
 	return nil
 }
 
-func (t task) handlePull(ctx context.Context, e event, now standing) error {
-	pull, response, err := t.client.API.PullRequests.Get(ctx, t.repo.Owner, t.repo.Name, e.Pull)
+func (t task) handlePull(ctx context.Context, e event, now currentRun) error {
+	pull, err := t.remote.Pull(e.Pull).State(ctx)
 	if err != nil {
 		return err
 	}
-	if pull.GetState() != "open" {
+	if !pull.Open {
 		return t.retire(ctx, now, "The pull request was closed")
 	}
-	next := standing{
-		Run:      run{Repo: e.Repo, Pull: e.Pull, Head: pull.GetHead().GetSHA(), Base: "refs/heads/" + pull.GetBase().GetRef()},
-		Delivery: e.Delivery, Held: fromFork(pull), Seen: dateOf(response),
+	next := currentRun{
+		Run:      run{Repo: e.Repo, Pull: e.Pull, Head: pull.Head, Base: "refs/heads/" + pull.BaseBranch},
+		Delivery: e.Delivery, Held: pull.FromFork, Seen: pull.SeenAt,
 	}
 	sameHead := now.Run.Head == next.Run.Head
 	if sameHead {
@@ -75,13 +68,13 @@ func (t task) handlePull(ctx context.Context, e event, now standing) error {
 
 	again := now.Delivery == e.Delivery || (e.What == rerunAsked && e.Head == next.Run.Head)
 	if e.What == runCommand && !again {
-		objection, err := t.objectionToRun(ctx, e.Command, next)
+		objection, err := t.commandIn(e).objectionToRun(ctx, next)
 		if err != nil {
 			return err
 		}
 		if objection == "" {
 			again, next.Held = true, false
-		} else if err := t.answer(ctx, e, objection); err != nil {
+		} else if err := t.commandIn(e).answer(ctx, objection); err != nil {
 			return err
 		}
 	}
@@ -91,53 +84,6 @@ func (t task) handlePull(ctx context.Context, e event, now standing) error {
 	return t.replace(ctx, now, next)
 }
 
-// fromFork also holds for a fork that has been deleted.
-func fromFork(pull *github.PullRequest) bool {
-	return pull.GetHead().GetRepo().GetID() != pull.GetBase().GetRepo().GetID()
-}
-
-// dateOf is the time on GitHub's clock, which also dates comments.
-func dateOf(response *github.Response) time.Time {
-	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		return date
-	}
-	return time.Now()
-}
-
-var commitName = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-
-// objectionToRun says why a /kalku run does not hold for the head, or is empty.
-func (t task) objectionToRun(ctx context.Context, c command, next standing) (string, error) {
-	if allowed, err := t.mayWrite(ctx, c.Author); err != nil || !allowed {
-		return "`/kalku run` needs write access to this repository.", err
-	}
-	named := strings.ToLower(c.Rest)
-	namesOther := commitName.MatchString(named) && !strings.HasPrefix(next.Run.Head, named)
-	// A comment does not say which commit its author read, so it counts only for one that was there before it.
-	if namesOther || (next.Held && !c.At.After(next.Seen)) {
-		return fmt.Sprintf("The head is now %.12s, which may be newer than what you read. Comment `/kalku run` again to run it.", next.Run.Head), nil
-	}
-	return "", nil
-}
-
-func (t task) mayWrite(ctx context.Context, login string) (bool, error) {
-	level, _, err := t.client.API.Repositories.GetPermissionLevel(ctx, t.repo.Owner, t.repo.Name, login)
-	if annotate.Status(err) == http.StatusNotFound {
-		return false, nil
-	}
-	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
-}
-
-// answer replies to a command where it was given.
-func (t task) answer(ctx context.Context, e event, text string) (err error) {
-	if c := e.Command; c.Thread == 0 {
-		err = t.client.Answer(ctx, t.repo.pull(e.Pull), c.Comment, text)
-	} else {
-		err = t.client.AnswerInThread(ctx, t.repo.pull(e.Pull), c.Thread, c.Comment, text)
-	}
-	if annotate.Denied(err) {
-		t.log.Warn("may not answer a command", "error", err)
-		return nil
-	}
-	return err
+func (t task) commandIn(e event) givenCommand {
+	return givenCommand{e.Command, t.remote, t.remote.Pull(e.Pull), t.log.With("pull", e.Pull)}
 }

@@ -53,13 +53,16 @@ func must(t testing.TB, err error) {
 // openDir is a folder that any user can enter and write to.
 func openDir(t testing.TB) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs bubblewrap, Python and PostgreSQL")
+	}
 	dir := t.TempDir()
 	must(t, os.Chmod(filepath.Dir(dir), 0o755))
 	must(t, os.Chmod(dir, 0o777))
 	return dir
 }
 
-// eventually's patience is only there to end a test that hangs.
+// eventually's time limit is only there to end a test that hangs.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for giveUp := time.Now().Add(4 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
@@ -198,8 +201,8 @@ func (p *process) get(path string) string {
 	return string(body)
 }
 
-// hear delivers all that has happened.
-func (p *process) hear() (count int) {
+// deliverAll delivers all that has happened.
+func (p *process) deliverAll() (count int) {
 	p.t.Helper()
 	deliveries := p.Deliveries()
 	for _, d := range deliveries {
@@ -215,10 +218,10 @@ func (p *process) awaitIdle() {
 	eventually(p.t, "no job is left", func() bool { return strings.Contains(p.get("/metrics"), "\nkalku_jobs_unfinished 0\n") })
 }
 
-// settle delivers events and waits for their jobs, until those cause no more events.
-func (p *process) settle() {
+// deliverUntilIdle delivers events and waits for their jobs, until those cause no more events.
+func (p *process) deliverUntilIdle() {
 	p.t.Helper()
-	for p.awaitIdle(); p.hear() > 0; {
+	for p.awaitIdle(); p.deliverAll() > 0; {
 		p.awaitIdle()
 	}
 }

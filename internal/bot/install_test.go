@@ -44,7 +44,7 @@ func TestDependenciesComeFromTheRegistriesAndLastIntoTheOfflinePass(t *testing.T
 	head := w.Head(w.OpenPull(files{"gate.py": gate, "test_gate.py": "import limits\n" + strongTest}))
 
 	p := w.startBot("--sandbox-env=PIP_INDEX_URL=" + index.URL + ",PIP_RETRIES=0")
-	p.settle()
+	p.deliverUntilIdle()
 	refused := w.wantChecks(head, "failure")
 	wantText(t, refused.Summary, "--registries: "+address)
 
@@ -52,6 +52,6 @@ func TestDependenciesComeFromTheRegistriesAndLastIntoTheOfflinePass(t *testing.T
 	p.args = append(p.args, "--registries="+address)
 	p.start()
 	w.Rerun(refused, "")
-	p.settle()
+	p.deliverUntilIdle()
 	wantText(t, w.wantChecks(head, "failure", "success").Title, "noticed every change")
 }

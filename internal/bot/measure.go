@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os/exec"
 	"strings"
 	"time"
@@ -14,12 +15,21 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/git"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/pull"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/sandbox"
 	"github.com/kalku/action/internal/selfexec"
 	"github.com/kalku/action/workers"
 )
+
+// measurer fetches a run's commit, and measures it in the sandbox.
+type measurer struct {
+	settings
+	box *sandbox.Sandbox
+	app *github.App
+	log *slog.Logger
+}
 
 // measured is a run's report, with the one setting that posting it needs.
 type measured struct {
@@ -31,30 +41,30 @@ func failed(r run, err error) measured {
 	return measured{Report: report.Failure(report.Scope{Kind: report.ScopeDiff, Head: r.Head}, err)}
 }
 
-// measure's error is one that another attempt may not meet. What is wrong with the change itself is in the report.
-func (t task) measure(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
-	outOfTime := fmt.Errorf("the run passed the bot's time limit of %s", t.timeLimit)
-	ctx, cancel := context.WithTimeoutCause(ctx, t.timeLimit, outOfTime)
+// measure returns an error only when another attempt might succeed. What is wrong with the change itself is in the report.
+func (m measurer) measure(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
+	outOfTime := fmt.Errorf("the run passed the bot's time limit of %s", m.timeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, m.timeLimit, outOfTime)
 	defer cancel()
-	result, err := t.measureInSpace(ctx, r, progress)
+	result, err := m.measureInSpace(ctx, r, progress)
 	if errors.Is(context.Cause(ctx), outOfTime) {
 		return failed(r, outOfTime), nil
 	}
 	return result, err
 }
 
-func (t task) measureInSpace(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
-	space, err := t.box.Open(r.subject(), t.repo.Name)
+func (m measurer) measureInSpace(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
+	space, err := m.box.Open(r.targetKey(), r.Repo.Name)
 	if err != nil {
 		return measured{}, err
 	}
 	defer func() {
 		if err := space.Close(); err != nil {
-			t.log.Warn("cannot remove a checkout", "error", err)
+			m.log.Warn("cannot remove a checkout", "error", err)
 		}
 	}()
-	remote := diffscope.Remote{URL: t.githubURL + "/" + t.repo.Owner + "/" + t.repo.Name + ".git"}
-	if remote.Token, err = t.app.fetchToken(ctx, t.repo); err != nil {
+	remote := diffscope.Remote{URL: m.githubURL + "/" + r.Repo.Owner + "/" + r.Repo.Name + ".git"}
+	if remote.Token, err = m.app.FetchToken(ctx, r.Repo.Installation, r.Repo.ID); err != nil {
 		return measured{}, err
 	}
 	if err := fetchHead(ctx, space.Checkout, remote, r.Head); err != nil {
@@ -73,7 +83,7 @@ func (t task) measureInSpace(ctx context.Context, r run, progress func(engine.Pr
 	}
 	defer change.Close()
 
-	result := t.measureInside(ctx, space, t.confine(change.Request, space), progress)
+	result := m.measureInside(ctx, space, m.fitToSandbox(change.Request, space), progress)
 	change.Finish(ctx, result)
 	return measured{result, change.Request.Config.Review.MaxComments}, nil
 }
@@ -88,13 +98,15 @@ func fetchHead(ctx context.Context, dir string, remote diffscope.Remote, head st
 	return err
 }
 
-// confine fits a request to the sandbox. The workers get half of its memory between them, so that
+// fitToSandbox adapts a request to the sandbox. The workers get half of its memory between them, so that
 // a wekufe that allocates without end meets its worker's limit and not the whole run's.
-func (t task) confine(request engine.Request, space *sandbox.Space) engine.Request {
+func (m measurer) fitToSandbox(request engine.Request, space *sandbox.Space) engine.Request {
 	request.Root, request.Install = space.Root, true
 	settings := &request.Config.Run
-	settings.Workers = min(cmp.Or(settings.Workers, t.workers), t.workers)
-	share := t.sandbox.MemoryMB / 2 / settings.Workers
+	// The sandbox already confines the tests, and allows no second one inside it.
+	settings.Confine = settings.Confine && m.sandbox.Off
+	settings.Workers = min(cmp.Or(settings.Workers, m.workers), m.workers)
+	share := m.sandbox.MemoryMB / 2 / settings.Workers
 	if asked := settings.MemoryLimitMB; asked == nil || *asked == 0 || *asked > share {
 		settings.MemoryLimitMB = &share
 	}
@@ -102,7 +114,7 @@ func (t task) confine(request engine.Request, space *sandbox.Space) engine.Reque
 }
 
 // measureInside installs dependencies with the registries in reach, and then measures with no network.
-func (t task) measureInside(ctx context.Context, space *sandbox.Space, request engine.Request, progress func(engine.Progress)) *report.Report {
+func (m measurer) measureInside(ctx context.Context, space *sandbox.Space, request engine.Request, progress func(engine.Progress)) *report.Report {
 	pass := func(mode sandbox.Mode) (result *report.Report) {
 		// The budget ends the run a little before the limit does, which keeps the verdicts so far.
 		began := time.Now()
@@ -115,11 +127,11 @@ func (t task) measureInside(ctx context.Context, space *sandbox.Space, request e
 			return report.Failure(request.Scope, err)
 		}
 		if time.Since(began) >= request.Budget {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("The budget follows from the bot's --time-limit, which is %s.", t.timeLimit))
+			result.Warnings = append(result.Warnings, fmt.Sprintf("The budget follows from the bot's --time-limit, which is %s.", m.timeLimit))
 		}
 		return result
 	}
-	if !t.sandbox.Off {
+	if !m.sandbox.Off {
 		if prepared := pass(sandbox.Online); len(prepared.Errors) > 0 {
 			if refused := space.Refused(); len(refused) > 0 {
 				prepared.Errors = append(prepared.Errors, "installing asked for hosts that are not among the bot's --registries: "+strings.Join(refused, ", "))

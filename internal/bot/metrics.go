@@ -6,7 +6,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -14,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/kalku/action/internal/bot/store"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 type metrics struct {
@@ -49,7 +49,7 @@ func newMetrics() *metrics {
 func (m *metrics) watch(jobs *store.Store) {
 	options := prometheus.GaugeOpts{Name: "kalku_jobs_unfinished", Help: "Jobs that are waiting or running, in all processes."}
 	promauto.With(m.registry).NewGaugeFunc(options, func() float64 {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), timeouts.HealthQuery)
 		defer cancel()
 		count, err := jobs.Unfinished(ctx)
 		if err != nil {

@@ -11,21 +11,22 @@ import (
 
 	"github.com/kalku/action/internal/annotate"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
 )
 
 const (
-	// mostMeasurements is how often a run starts before later attempts only close its check.
-	mostMeasurements = 6
+	// maxMeasurements is how often a run starts before later attempts only close its check.
+	maxMeasurements = 6
 	// pacesPerProgress keeps progress from using up the installation's writes.
 	pacesPerProgress = 15
 )
 
 var errObsolete = errors.New("the run is obsolete")
 
-// whileWanted calls use under the subject's lock, unless the run is obsolete.
+// whileWanted calls use under the target's lock, unless the run is obsolete.
 func (t task) whileWanted(ctx context.Context, r run, use func() error) error {
-	return t.withStanding(ctx, r, func(now standing) error {
+	return t.withCurrentRun(ctx, r, func(now currentRun) error {
 		if now.Run.Key != r.Key {
 			return errObsolete
 		}
@@ -45,23 +46,23 @@ func (t task) perform(ctx context.Context, r run, attempt int) error {
 }
 
 func (t task) performWanted(ctx context.Context, r run, attempt int) error {
-	var checkID int64
+	var check github.CheckRun
 	err := t.whileWanted(ctx, r, func() error {
-		check, err := t.client.QueueCheck(ctx, t.check(r))
-		if err == nil && !annotate.Finished(check) {
-			checkID = check.GetID()
-			t.showProgress(ctx, r, checkID, "Installing dependencies and running the tests")
+		queued, err := t.checks(r.Head).Queue(ctx, r.Key)
+		if err == nil && !queued.Finished {
+			check = queued
+			t.showProgress(ctx, r, check, "Installing dependencies and running the tests")
 		}
 		return err
 	})
-	if checkID == 0 {
+	if check.ID == 0 {
 		return err
 	}
 
-	result := failed(r, fmt.Errorf("the run broke off %d times; the bot's log says why", mostMeasurements))
-	if attempt <= mostMeasurements {
-		if result, err = t.measureWhileWanted(ctx, r, checkID); err != nil {
-			if errors.Is(err, errObsolete) || ctx.Err() != nil || attempt < mostMeasurements {
+	result := failed(r, fmt.Errorf("the run broke off %d times; the bot's log says why", maxMeasurements))
+	if attempt <= maxMeasurements {
+		if result, err = t.measureWhileWanted(ctx, r, check); err != nil {
+			if errors.Is(err, errObsolete) || ctx.Err() != nil || attempt < maxMeasurements {
 				return err
 			}
 			result = failed(r, err)
@@ -71,7 +72,7 @@ func (t task) performWanted(ctx context.Context, r run, attempt int) error {
 }
 
 // measureWhileWanted shows progress, and ends the measurement once the run is obsolete.
-func (t task) measureWhileWanted(ctx context.Context, r run, checkID int64) (measured, error) {
+func (t task) measureWhileWanted(ctx context.Context, r run, check github.CheckRun) (measured, error) {
 	t.log.Info("measuring", "pull", r.Pull)
 	defer t.metrics.timeRun()()
 	measuring, stop := context.WithCancelCause(ctx)
@@ -79,9 +80,9 @@ func (t task) measureWhileWanted(ctx context.Context, r run, checkID int64) (mea
 	followed := make(chan struct{})
 	go func() {
 		defer close(followed)
-		stop(t.follow(ctx, measuring.Done(), r, checkID, &latest))
+		stop(t.follow(ctx, measuring.Done(), r, check, &latest))
 	}()
-	result, err := t.measure(measuring, r, func(p engine.Progress) {
+	result, err := measurer{t.settings, t.box, t.app, t.log}.measure(measuring, r, func(p engine.Progress) {
 		// Messages may hold the project's own text; only counts are shown.
 		if p.Total > 0 {
 			latest.Store(&p)
@@ -95,8 +96,8 @@ func (t task) measureWhileWanted(ctx context.Context, r run, checkID int64) (mea
 	return result, err
 }
 
-// follow returns errObsolete when the run is, and nil when done closes.
-func (t task) follow(ctx context.Context, done <-chan struct{}, r run, checkID int64, latest *atomic.Pointer[engine.Progress]) error {
+// follow shows the latest progress until done closes. It returns errObsolete as soon as the run is obsolete.
+func (t task) follow(ctx context.Context, done <-chan struct{}, r run, check github.CheckRun, latest *atomic.Pointer[engine.Progress]) error {
 	for shown := time.Now(); ; {
 		select {
 		case <-done:
@@ -106,7 +107,7 @@ func (t task) follow(ctx context.Context, done <-chan struct{}, r run, checkID i
 		err := t.whileWanted(ctx, r, func() error {
 			if time.Since(shown) > pacesPerProgress*t.pace {
 				if p := latest.Swap(nil); p != nil {
-					t.showProgress(ctx, r, checkID, fmt.Sprintf("Tried %d of %d changes", p.Done, p.Total))
+					t.showProgress(ctx, r, check, fmt.Sprintf("Tried %d of %d changes", p.Done, p.Total))
 					shown = time.Now()
 				}
 			}
@@ -118,8 +119,8 @@ func (t task) follow(ctx context.Context, done <-chan struct{}, r run, checkID i
 	}
 }
 
-func (t task) showProgress(ctx context.Context, r run, checkID int64, title string) {
-	if err := t.client.ShowProgress(ctx, t.check(r), checkID, title); err != nil {
+func (t task) showProgress(ctx context.Context, r run, check github.CheckRun, title string) {
+	if err := annotate.ShowProgress(ctx, t.checks(r.Head), check, title); err != nil {
 		t.log.Warn("cannot show progress", "error", err)
 	}
 }
@@ -127,8 +128,8 @@ func (t task) showProgress(ctx context.Context, r run, checkID int64, title stri
 // publish finishes the check last, because a finished check says that nothing is left to do.
 func (t task) publish(ctx context.Context, r run, result measured) error {
 	if r.Pull != 0 {
-		review := annotate.Review{Pull: t.repo.pull(r.Pull), Head: r.Head, MaxComments: result.maxComments, Commands: true}
-		if err := t.client.PostReview(ctx, review, result.Report); err != nil && !errors.Is(err, annotate.ErrStaleHead) {
+		review := annotate.Review{Pull: t.remote.Pull(r.Pull), Head: r.Head, MaxComments: result.maxComments, Commands: true}
+		if err := annotate.PostReview(ctx, review, result.Report); err != nil && !errors.Is(err, annotate.ErrStaleHead) {
 			t.log.Warn("cannot post the review", "error", err)
 			why := "GitHub did not take it"
 			if errors.Is(err, annotate.ErrReadOnly) {
@@ -138,10 +139,11 @@ func (t task) publish(ctx context.Context, r run, result measured) error {
 		}
 	}
 	verdict := annotate.VerdictOf(result.Report)
-	if err := t.client.FinishCheck(ctx, t.check(r), verdict); err != nil {
+	if err := annotate.FinishCheck(ctx, t.checks(r.Head), r.Key, verdict); err != nil {
 		return err
 	}
 	t.log.Info("finished", "pull", r.Pull, "conclusion", verdict.Conclusion, "exit", result.Exit, "wekufe", len(result.Wekufe))
-	t.metrics.runs.WithLabelValues(map[int]string{report.ExitPass: "passed", report.ExitGated: "gated", report.ExitUnmeasured: "unmeasured"}[result.Exit]).Inc()
+	labels := map[int]string{report.ExitPass: "passed", report.ExitGated: "gated", report.ExitUnmeasured: "unmeasured"}
+	t.metrics.runs.WithLabelValues(labels[result.Exit]).Inc()
 	return nil
 }

@@ -74,7 +74,7 @@ func finishReleasedJobs(t *testing.T, data string, args ...string) {
 	if status := w.Deliver(p.url+"/webhook", deliveries[4]); status != http.StatusOK {
 		t.Errorf("a delivery that the release had stored got status %d", status)
 	}
-	p.settle()
+	p.deliverUntilIdle()
 
 	w.wantChecks(w.Head(1), "failure")
 	if threads := w.Threads(1); len(threads) != 1 {

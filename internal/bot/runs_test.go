@@ -28,20 +28,20 @@ func TestAPushOrAClosingCancelsTheRun(t *testing.T) {
 	w := newWorld(t)
 	p := w.startBot()
 	old := w.Head(w.OpenPull(stuckOnce(w)))
-	p.hear()
+	p.deliverAll()
 	w.awaitDownloads(1)
 	newer := w.Push(1, onlyProse)
-	p.hear()
-	p.settle()
+	p.deliverAll()
+	p.deliverUntilIdle()
 	w.wantChecks(old, "cancelled")
 	w.wantChecks(newer, "success")
 
 	closed := w.Head(w.OpenPull(stuckOnce(w)))
-	p.hear()
+	p.deliverAll()
 	w.awaitDownloads(2)
 	w.Close(2)
-	p.hear()
-	p.settle()
+	p.deliverAll()
+	p.deliverUntilIdle()
 	w.wantChecks(closed, "cancelled")
 }
 
@@ -52,7 +52,7 @@ func TestTheCheckShowsProgress(t *testing.T) {
 		"gate.py":      "def first(a, b):\n    return a == b\n\n\n" + gate,
 		"test_gate.py": hangingTest,
 	}))
-	w.startBot().hear()
+	w.startBot().deliverAll()
 	eventually(t, "the check counts changes", func() bool {
 		checks := w.Checks(head)
 		return len(checks) == 1 && checks[0].Status() == "in_progress" && strings.HasSuffix(checks[0].Title, " of 2 changes")
@@ -63,13 +63,13 @@ func TestShuttingDownPutsTheRunBack(t *testing.T) {
 	w := newWorld(t)
 	p := w.startBot()
 	head := w.Head(w.OpenPull(stuckOnce(w)))
-	p.hear()
+	p.deliverAll()
 	w.awaitDownloads(1)
 	must(t, p.stop(syscall.SIGTERM))
 	w.wantChecks(head, "")
 
 	p.start()
-	p.settle()
+	p.deliverUntilIdle()
 	w.wantChecks(head, "success")
 	wantText(t, p.get("/metrics"), "kalku_jobs_rescued_total 0")
 }
@@ -78,18 +78,18 @@ func TestWhatCannotBeMeasuredFailsTheCheck(t *testing.T) {
 	w := newWorld(t)
 	p := w.startBot("--time-limit=3s")
 	stuck := w.Head(w.OpenPull(stuckOnce(w)))
-	p.settle()
+	p.deliverUntilIdle()
 	wantText(t, w.wantChecks(stuck, "failure").Summary, "Could not measure", "time")
 
 	w = newWorld(t)
 	p = w.startBot()
 	misspelt := w.Head(w.OpenPull(files{".kalku.toml": "[run]\nspels = []\n"}))
-	p.settle()
+	p.deliverUntilIdle()
 	wantText(t, w.wantChecks(misspelt, "failure").Summary, "spels")
 
 	w.Install(githubtest.Permissions{"checks": githubtest.Write, "pull_requests": githubtest.Write})
 	unreadable := w.Head(w.OpenPull(onlyProse))
-	p.settle()
+	p.deliverUntilIdle()
 	wantText(t, w.wantChecks(unreadable, "failure").Summary, "not granted")
 }
 
@@ -104,7 +104,7 @@ func TestAReviewThatCannotBePostedLeavesTheGateAlone(t *testing.T) {
 		return githubtest.Fault{}
 	})
 	head := w.Head(w.OpenPull(weaklyTested))
-	p.settle()
+	p.deliverUntilIdle()
 	check := w.wantChecks(head, "success")
 	wantText(t, check.Summary, "review was not posted", "count > limit")
 	if len(check.Annotations) != 1 || check.Annotations[0].Level != "warning" {
@@ -118,9 +118,9 @@ func TestAMergeQueuesCommitIsCheckedAndCanBeRunAgain(t *testing.T) {
 	w.OpenPull(weaklyTested)
 	w.Deliveries()
 	head := w.Enqueue(1)
-	p.settle()
+	p.deliverUntilIdle()
 	w.RerunAll(head)
-	p.settle()
+	p.deliverUntilIdle()
 	if check := w.wantChecks(head, "failure", "failure"); len(check.Annotations) != 1 || len(w.Threads(1)) > 0 {
 		t.Errorf("annotations %+v, threads %+v", check.Annotations, w.Threads(1))
 	}

@@ -59,7 +59,7 @@ func TestTheConversationThroughTheBot(t *testing.T) {
 			w.ExpireTokens()
 			w.Rerun(w.Checks(w.Head(1))[0], annotate.RerunButton)
 		}
-		p.settle()
+		p.deliverUntilIdle()
 		checks := w.Checks(w.Head(1))
 		newest := checks[len(checks)-1]
 		if !slices.Equal(newest.Statuses, []string{"queued", "in_progress", "completed"}) || (len(checks) == 2) != again {

@@ -16,17 +16,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kalku/action/internal/sandbox"
+	"github.com/kalku/action/workers"
 )
 
 const (
 	envPrefix = "KALKU_BOT_"
 	dotCom    = "https://github.com"
 )
-
-var defaultRegistries = []string{
-	"proxy.golang.org", "sum.golang.org", "pypi.org", "files.pythonhosted.org", "repo.maven.apache.org",
-	"index.crates.io", "static.crates.io", "repo.hex.pm", "builds.hex.pm",
-}
 
 type settings struct {
 	listen, dataDir, databaseURL string
@@ -65,7 +61,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.IntVar(&s.sandbox.MemoryMB, "memory-limit-mb", 4096, "memory of one run, compilers included")
 	f.IntVar(&s.sandbox.DiskMB, "disk-limit-mb", 10240, "disk of one run, its cache included")
 	f.IntVar(&s.sandbox.Processes, "process-limit", 2048, "processes and threads of one run")
-	f.StringSliceVar(&s.sandbox.Registries, "registries", defaultRegistries, "the only hosts that installing dependencies reaches; host or host:port")
+	f.StringSliceVar(&s.sandbox.Registries, "registries", defaultRegistries(), "the only hosts that installing dependencies reaches; host or host:port")
 	f.StringSliceVar(&s.sandbox.Read, "sandbox-read", nil, "folders that runs may read besides /usr, such as a toolchain's")
 	f.StringSliceVar(&s.sandbox.Env, "sandbox-env", nil, "NAME=value pairs for runs; every pull request can read them")
 	f.StringVar(&s.sandbox.HomeTemplate, "home-template", "", "folder that each pull request's home starts as a copy of")
@@ -79,6 +75,13 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.BoolVar(&s.version, "version", false, "print the version")
 	f.Usage = func() {}
 	return f
+}
+
+func defaultRegistries() (hosts []string) {
+	for _, known := range workers.All {
+		hosts = append(hosts, known.Toolchain.Registries...)
+	}
+	return hosts
 }
 
 func defaultDataDir() string {
@@ -136,7 +139,7 @@ func (s *settings) check() error {
 	need(min(s.runs, s.sandbox.MemoryMB, s.sandbox.DiskMB, s.sandbox.Processes) > 0 && s.workers >= 0, "--runs, --workers and the limits must be above 0")
 	need(min(s.timeLimit, s.keepCaches, s.catchUpEvery, s.pace, s.grace) > 0, "every duration must be above 0")
 	for _, registry := range s.sandbox.Registries {
-		need(!strings.Contains(registry, "/"), "--registries takes hosts, such as pypi.org, not %q", registry)
+		need(!strings.Contains(registry, "/"), "--registries takes hosts, such as registry.example.com, not %q", registry)
 	}
 	for _, pair := range s.sandbox.Env {
 		need(strings.Index(pair, "=") > 0, "--sandbox-env takes NAME=value, not %q", pair)
@@ -158,6 +161,9 @@ func (s *settings) derive() (err error) {
 	}
 	if s.workers == 0 {
 		s.workers = max(1, runtime.GOMAXPROCS(0)/s.runs)
+	}
+	for _, known := range workers.All {
+		s.sandbox.Toolchains = append(s.sandbox.Toolchains, known.Toolchain)
 	}
 	s.dataDir, err = filepath.Abs(s.dataDir)
 	s.sandbox.Secrets = []string{s.dataDir}

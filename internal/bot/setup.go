@@ -11,31 +11,34 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 
-	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 )
 
 // findApp takes the App from the settings or the data directory, or else waits for a person to create one.
-func (b *bot) findApp(ctx context.Context, routes *http.ServeMux) (*app, error) {
-	if b.appID != 0 {
-		key, err := os.ReadFile(b.keyFile)
+func findApp(ctx context.Context, s settings, transport http.RoundTripper, routes *http.ServeMux, log *slog.Logger) (*github.App, error) {
+	access := github.Access{APIURL: s.apiURL, Transport: transport, Pace: s.pace}
+	if s.appID != 0 {
+		key, err := os.ReadFile(s.keyFile)
 		if err != nil {
 			return nil, fmt.Errorf("--private-key-file: %w", err)
 		}
-		return b.newApp(credentials{b.appID, string(key), b.webhookSecret})
+		return github.NewApp(access, github.Credentials{ID: s.appID, Key: string(key), WebhookSecret: s.webhookSecret})
 	}
-	path := filepath.Join(b.dataDir, "app.json")
+	path := filepath.Join(s.dataDir, "app.json")
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if err := b.awaitSetup(ctx, routes, path); err != nil {
+		flow := &setup{settings: s, log: log, state: rand.Text(), path: path, done: make(chan struct{})}
+		if err := flow.await(ctx, routes); err != nil {
 			return nil, err
 		}
 	}
-	var saved credentials
+	var saved github.Credentials
 	content, err := os.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(content, &saved)
@@ -43,26 +46,27 @@ func (b *bot) findApp(ctx context.Context, routes *http.ServeMux) (*app, error) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the App's credentials from %s: %w", path, err)
 	}
-	return b.newApp(saved)
+	return github.NewApp(access, saved)
 }
 
-// setup is GitHub's manifest flow. Only who can read the log has its state, and it works once.
+// setup is GitHub's manifest flow. Its pages need the secret state, which is only in the log, and work once.
 type setup struct {
-	*bot
+	settings
+	log         *slog.Logger
 	state, path string
 
 	mu   sync.Mutex
 	done chan struct{}
 }
 
-func (b *bot) awaitSetup(ctx context.Context, routes *http.ServeMux, path string) error {
-	if b.publicURL == "" {
+// await has no time limit: it waits for a person, and a signal ends it.
+func (s *setup) await(ctx context.Context, routes *http.ServeMux) error {
+	if s.publicURL == "" {
 		return errors.New("there is no App yet; give --public-url to create one, or --app-id, --private-key-file and --webhook-secret")
 	}
-	s := &setup{bot: b, state: rand.Text(), path: path, done: make(chan struct{})}
 	routes.HandleFunc("GET /setup", s.guarded(s.offer))
 	routes.HandleFunc("GET /setup/done", s.guarded(s.convert))
-	b.log.Warn("open this address to create the App", "url", b.publicURL+"/setup?state="+s.state)
+	s.log.Warn("open this address to create the App", "url", s.publicURL+"/setup?state="+s.state)
 	select {
 	case <-s.done:
 		return nil
@@ -130,14 +134,10 @@ func (s *setup) convert(w http.ResponseWriter, r *http.Request) {
 
 // save trades the code for the App's credentials, and returns the App's page.
 func (s *setup) save(ctx context.Context, code string) (string, error) {
-	anonymous, err := annotate.NewClient(annotate.Access{APIURL: s.apiURL})
+	created, page, err := github.CreateApp(ctx, github.Access{APIURL: s.apiURL}, code)
 	if err != nil {
 		return "", err
 	}
-	created, _, err := anonymous.API.Apps.CompleteAppManifest(ctx, url.PathEscape(code))
-	if err != nil {
-		return "", err
-	}
-	content, _ := json.MarshalIndent(credentials{created.GetID(), created.GetPEM(), created.GetWebhookSecret()}, "", "  ")
-	return created.GetHTMLURL(), os.WriteFile(s.path, content, 0o600)
+	content, _ := json.MarshalIndent(created, "", "  ")
+	return page, os.WriteFile(s.path, content, 0o600)
 }

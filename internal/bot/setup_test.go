@@ -51,7 +51,7 @@ func TestSetupCreatesTheAppOnceAndKeepsIt(t *testing.T) {
 	must(t, p.stop(syscall.SIGTERM))
 	p.start()
 	head := w.Head(w.OpenPull(onlyProse))
-	p.settle()
+	p.deliverUntilIdle()
 	w.wantChecks(head, "success")
 }
 

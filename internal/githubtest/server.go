@@ -61,6 +61,9 @@ type Fault struct {
 // New starts a server whose default branch, main, holds the files.
 func New(t testing.TB, files map[string]string) *Server {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs GitHub's API description, which .ci/test installs")
+	}
 	s := &Server{
 		t: t, gitDir: t.TempDir(), lastID: 1000,
 		calls: map[string]int{}, tokens: map[string]*grant{}, manifests: map[string]bool{},

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Mode is what one command may do beyond the policy's minimum.
@@ -23,7 +25,7 @@ const (
 	Offline Mode = iota
 	// Online reaches the policy's registries through a proxy.
 	Online
-	// Unpacking is Offline with a writable checkout. It is for git, not for the stranger's code.
+	// Unpacking is Offline with a writable checkout. It is for git, never for untrusted code.
 	Unpacking
 )
 
@@ -40,37 +42,51 @@ var etcFiles = map[string]string{
 	"hosts":  "127.0.0.1 localhost kalku\n::1 localhost\n",
 }
 
-// system is what toolchains need. Most of /etc stays out, as secrets are kept there.
-var system = []string{
+// systemPaths are what any program needs. Most of /etc stays out, as secrets are kept there.
+var systemPaths = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
 	"/etc/alternatives", "/etc/ld.so.*", "/etc/localtime", "/etc/mime.types", "/etc/os-release", "/etc/protocols", "/etc/services",
-	"/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/java*", "/etc/maven", "/etc/python3*",
+	"/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
 }
 
-// toolchainPaths are variables that name a part of a toolchain. The sandbox gets both the variable and the part.
-var toolchainPaths = []string{"GOROOT", "JAVA_HOME", "RUSTUP_HOME", "MIX_REBAR3", "KALKU_WORKERS_DIR"}
+// pathVariables name a folder or a program. The sandbox gets both the variable and what it names.
+func (p Policy) pathVariables() []string {
+	names := []string{"KALKU_WORKERS_DIR"}
+	for _, toolchain := range p.Toolchains {
+		names = append(names, toolchain.SandboxPaths...)
+	}
+	return names
+}
 
-func (s *Sandbox) readable() []string {
+// readable lists what a sandbox sees of the machine.
+func (p Policy) readable() []string {
+	patterns := slices.Clone(systemPaths)
+	for _, toolchain := range p.Toolchains {
+		patterns = append(patterns, toolchain.SystemPaths...)
+	}
 	var paths []string
-	for _, pattern := range system {
+	for _, pattern := range patterns {
 		found, _ := filepath.Glob(pattern)
 		paths = append(paths, found...)
 	}
-	for _, name := range toolchainPaths {
+	for _, name := range p.pathVariables() {
 		if path := os.Getenv(name); path != "" {
 			paths = append(paths, path)
 		}
 	}
-	return append(paths, s.policy.Read...)
+	return append(paths, p.Read...)
 }
-
-// offlineEnv makes package managers use what they have, where they would first try the network.
-var offlineEnv = []string{"GOPROXY=off", "PIP_NO_INDEX=1", "UV_OFFLINE=1", "CARGO_NET_OFFLINE=true", "MAVEN_ARGS=--offline", "HEX_OFFLINE=1"}
 
 func (p *Space) environment(mode Mode) []string {
 	policy := p.sandbox.policy
+	inherited := append(policy.pathVariables(), "PATH")
+	// Without offline, package managers would try the network before they used what they have.
+	var offline []string
+	for _, toolchain := range policy.Toolchains {
+		inherited, offline = append(inherited, toolchain.SandboxVariables...), append(offline, toolchain.OfflineEnv...)
+	}
 	env := []string{"CI=true", "LANG=C.UTF-8", "USER=kalku"}
-	for _, name := range append([]string{"PATH", "GOTOOLCHAIN"}, toolchainPaths...) {
+	for _, name := range inherited {
 		if value := os.Getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
@@ -79,9 +95,9 @@ func (p *Space) environment(mode Mode) []string {
 	case policy.Off:
 		return slices.Concat(env, []string{"HOME=" + p.home, "TMPDIR=" + p.temp()}, policy.Env)
 	case mode == Online:
-		return slices.Concat(env, []string{"HOME=" + homeInside}, proxyEnv, policy.Env)
+		return slices.Concat(env, []string{"HOME=" + homeInside}, proxyEnv(policy.Toolchains), policy.Env)
 	default:
-		return slices.Concat(env, []string{"HOME=" + homeInside}, policy.Env, offlineEnv)
+		return slices.Concat(env, []string{"HOME=" + homeInside}, policy.Env, offline)
 	}
 }
 
@@ -89,13 +105,13 @@ func (p *Space) bwrapArgs(mode Mode) []string {
 	s := p.sandbox
 	args := []string{
 		"--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
-		// bubblewrap's own first process would hold the command's output where the command's children can open it.
+		// Otherwise bubblewrap is process 1, and the command's children could open the command's output through /proc/1/fd.
 		"--as-pid-1",
 		"--uid", userInside, "--gid", userInside, "--hostname", "kalku",
 		"--proc", "/proc", "--dev", "/dev", "--size", strconv.Itoa(sharedMemory), "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
 		"--bind", p.temp(), "/tmp", "--bind", p.home, homeInside, "--ro-bind", s.path("kalku"), programInside,
 	}
-	for _, path := range s.readable() {
+	for _, path := range s.policy.readable() {
 		args = append(args, "--ro-bind", path, path)
 	}
 	for name := range etcFiles {
@@ -108,18 +124,18 @@ func (p *Space) bwrapArgs(mode Mode) []string {
 	return append(args, bind, p.Checkout, p.Root, "--remount-ro", "/", "--chdir", p.Root, "--")
 }
 
-// Run hands use a command that runs argv in the space. use starts it, ends it when the context
-// that it is given ends, and waits for it. Run's error says which limit ended it, if one did.
-func (p *Space) Run(ctx context.Context, mode Mode, argv []string, use func(context.Context, *exec.Cmd)) error {
+// Run makes a command that runs argv in the space, and passes it to execute. execute must start the command, end it
+// when the context that it is given ends, and wait for it. Run's error says which limit ended the command, if one did.
+func (p *Space) Run(ctx context.Context, mode Mode, argv []string, execute func(context.Context, *exec.Cmd)) error {
 	s := p.sandbox
 	if s.policy.Off {
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Dir, cmd.Env, cmd.SysProcAttr = p.Root, p.environment(mode), &syscall.SysProcAttr{Setpgid: true}
-		use(ctx, cmd)
+		execute(ctx, cmd)
 		return nil
 	}
 	if mode == Unpacking {
-		if err := s.handOver(p.Checkout); err != nil {
+		if err := s.chownToUser(p.Checkout); err != nil {
 			return err
 		}
 	}
@@ -136,17 +152,17 @@ func (p *Space) Run(ctx context.Context, mode Mode, argv []string, use func(cont
 
 	ctx, stop := context.WithCancelCause(ctx)
 	context.AfterFunc(ctx, func() { _ = ours.Close() })
-	verdict := make(chan error)
+	supervised := make(chan error)
 	go func() {
 		err := p.supervise(ctx, ours)
 		stop(err)
-		verdict <- err
+		supervised <- err
 	}()
-	use(ctx, cmd)
+	execute(ctx, cmd)
 	stop(nil)
 	_ = theirs.Close()
-	if err = <-verdict; errors.Is(err, errDisk) {
-		// Left there, it would end every later run too.
+	if err = <-supervised; errors.Is(err, errDisk) {
+		// A home that is too large would end every later run too.
 		err = errors.Join(err, remove(p.home))
 	}
 	return err
@@ -157,9 +173,9 @@ func (p *Space) Execute(ctx context.Context, mode Mode, argv ...string) error {
 	var output bytes.Buffer
 	var failure error
 	err := p.Run(ctx, mode, argv, func(ctx context.Context, cmd *exec.Cmd) {
-		cmd.Stdout, cmd.Stderr = &output, &output
+		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, timeouts.SandboxOutput
 		if failure = cmd.Start(); failure == nil {
-			// The whole group: until bubblewrap has set its child up, that child would wait for it for ever.
+			// Kill the whole process group: a child that bubblewrap has not yet set up would otherwise wait for ever.
 			defer context.AfterFunc(ctx, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })()
 			failure = cmd.Wait()
 		}

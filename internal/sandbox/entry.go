@@ -20,14 +20,14 @@ const (
 	controlFD = 3
 )
 
-// orders are what the entry does before it becomes the command.
-type orders struct {
+// entryOptions say what enter sets up before it executes the command.
+type entryOptions struct {
 	Limits map[int]uint64
 	Listen bool
 }
 
 func entryArgs(policy Policy, mode Mode) []string {
-	encoded, _ := json.Marshal(orders{Listen: mode == Online, Limits: map[int]uint64{
+	encoded, _ := json.Marshal(entryOptions{Listen: mode == Online, Limits: map[int]uint64{
 		unix.RLIMIT_NPROC: uint64(policy.Processes),
 		unix.RLIMIT_DATA:  uint64(policy.MemoryMB) << 20,
 		unix.RLIMIT_FSIZE: uint64(policy.DiskMB) << 20,
@@ -45,16 +45,17 @@ func Dispatch() {
 	}
 }
 
-// enter hands the outside the sandbox's /proc, to watch, and a socket that listens on the sandbox's
-// own loopback, to serve the proxy on. So no path and no route leads out. It returns only on failure.
+// enter sends the parent two descriptors: the sandbox's /proc, for watching memory, and a socket that listens on the
+// sandbox's loopback, for the proxy. So the sandbox needs no network route and no shared path. enter then sets
+// the limits and executes argv. It returns only on failure.
 func enter(encoded string, argv []string) error {
-	// The wish to die with bubblewrap belongs to a thread, and only this one outlives the exec.
+	// PR_SET_PDEATHSIG is set per thread, and only the thread that calls exec survives it.
 	runtime.LockOSThread()
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
 		return err
 	}
-	var todo orders
-	if err := json.Unmarshal([]byte(encoded), &todo); err != nil {
+	var options entryOptions
+	if err := json.Unmarshal([]byte(encoded), &options); err != nil {
 		return err
 	}
 	program, err := exec.LookPath(argv[0])
@@ -66,7 +67,7 @@ func enter(encoded string, argv []string) error {
 		return err
 	}
 	handed := []int{proc}
-	if todo.Listen {
+	if options.Listen {
 		socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		if err != nil {
 			return err
@@ -77,23 +78,23 @@ func enter(encoded string, argv []string) error {
 		}
 		handed = append(handed, socket)
 	}
-	if err := handOverAndWait(handed); err != nil {
+	if err := sendAndWait(handed); err != nil {
 		return err
 	}
-	for resource, most := range todo.Limits {
+	for resource, limit := range options.Limits {
 		var present unix.Rlimit
 		err := unix.Getrlimit(resource, &present)
-		most = min(most, present.Max)
-		if err := errors.Join(err, unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most})); err != nil {
+		limit = min(limit, present.Max)
+		if err := errors.Join(err, unix.Setrlimit(resource, &unix.Rlimit{Cur: limit, Max: limit})); err != nil {
 			return err
 		}
 	}
 	return unix.Exec(program, argv, os.Environ())
 }
 
-// handOverAndWait waits for leave to go on. Had bubblewrap been killed while this process was starting,
-// nothing would end it; leave is given only while nobody has asked for that.
-func handOverAndWait(descriptors []int) error {
+// sendAndWait sends the descriptors, and waits for the parent's go-ahead. If bubblewrap was killed before
+// PR_SET_PDEATHSIG was set, nothing would end this process; the parent withholds the go-ahead in that case.
+func sendAndWait(descriptors []int) error {
 	control := os.NewFile(controlFD, "control")
 	defer control.Close()
 	if err := unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(descriptors...), nil, 0); err != nil {
@@ -120,8 +121,8 @@ func controlPair() (ours *net.UnixConn, theirs *os.File, err error) {
 
 // receive waits for what enter hands over.
 func receive(control *net.UnixConn) ([]*os.File, error) {
-	const mostFiles, bytesEach = 2, 4
-	extra := make([]byte, unix.CmsgSpace(mostFiles*bytesEach))
+	const maxFiles, bytesEach = 2, 4
+	extra := make([]byte, unix.CmsgSpace(maxFiles*bytesEach))
 	_, length, _, _, err := control.ReadMsgUnix(make([]byte, 1), extra)
 	if err != nil {
 		return nil, err

@@ -14,53 +14,68 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"golang.org/x/net/netutil"
+
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 const (
+	proxyHost = "127.0.0.1"
 	proxyPort = 3128
-	// mostConnections keeps a sandbox from using up this process's file descriptors.
-	mostConnections = 256
+	// maxConnections keeps a sandbox from using up this process's file descriptors.
+	maxConnections = 256
 )
 
-var proxyEnv = func() []string {
-	address := fmt.Sprintf("http://127.0.0.1:%d", proxyPort)
-	java := fmt.Sprintf("-Dhttp.nonProxyHosts=localhost -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d", proxyPort)
-	return []string{
+func proxyEnv(toolchains []language.Toolchain) []string {
+	address := fmt.Sprintf("http://%s:%d", proxyHost, proxyPort)
+	env := []string{
 		"http_proxy=" + address, "https_proxy=" + address, "HTTP_PROXY=" + address, "HTTPS_PROXY=" + address,
 		// A setup command may start a service and then call it.
 		"no_proxy=localhost", "NO_PROXY=localhost",
-		"MAVEN_OPTS=" + java + " -Daether.connector.http.useSystemProperties=true", "GRADLE_OPTS=" + java,
 	}
-}()
+	for _, toolchain := range toolchains {
+		if toolchain.ProxyEnv != nil {
+			env = append(env, toolchain.ProxyEnv(proxyHost, proxyPort)...)
+		}
+	}
+	return env
+}
 
-// Refused names some of the hosts that the space's commands asked for in vain.
-func (p *Space) Refused() []string {
+// proxy is an HTTP proxy that reaches only the registries.
+type proxy struct {
+	registries []string
+
+	mu      sync.Mutex
+	refused []string
+}
+
+func (p *proxy) refusedHosts() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.refused)
 }
 
-// admit reports whether host:port is a registry's.
-func (p *Space) admit(address string) bool {
-	const mostNoted = 10
-	if slices.ContainsFunc(p.sandbox.policy.Registries, func(registry string) bool {
+// admit reports whether host:port is a registry's, and notes it if not.
+func (p *proxy) admit(address string) bool {
+	const maxNoted = 10
+	if slices.ContainsFunc(p.registries, func(registry string) bool {
 		return strings.EqualFold(address, registry) || strings.EqualFold(address, registry+":443")
 	}) {
 		return true
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.refused) < mostNoted && !slices.Contains(p.refused, address) {
+	if len(p.refused) < maxNoted && !slices.Contains(p.refused, address) {
 		p.refused = append(p.refused, address)
 	}
 	return false
 }
 
-// serveProxy is an HTTP proxy to the registries alone, until ctx ends.
-func (p *Space) serveProxy(ctx context.Context, socket *os.File) error {
+// serve answers on a listening socket until ctx ends.
+func (p *proxy) serve(ctx context.Context, socket *os.File) error {
 	listener, err := net.FileListener(socket)
 	if err != nil {
 		return err
@@ -68,7 +83,7 @@ func (p *Space) serveProxy(ctx context.Context, socket *os.File) error {
 	quiet := log.New(io.Discard, "", 0)
 	forward := &httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: &http.Transport{DisableKeepAlives: true}, ErrorLog: quiet}
 	server := &http.Server{
-		ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 16 << 10, ErrorLog: quiet,
+		ReadHeaderTimeout: timeouts.HTTPRead, MaxHeaderBytes: 16 << 10, ErrorLog: quiet,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			address := net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))
 			switch {
@@ -82,7 +97,7 @@ func (p *Space) serveProxy(ctx context.Context, socket *os.File) error {
 		}),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(netutil.LimitListener(listener, mostConnections)); ctx.Err() == nil {
+	if err := server.Serve(netutil.LimitListener(listener, maxConnections)); ctx.Err() == nil {
 		return err
 	}
 	return nil

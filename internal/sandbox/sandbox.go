@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package sandbox runs a stranger's code under bubblewrap: with nothing in sight but the system's
+// Package sandbox runs untrusted code under bubblewrap: with nothing in sight but the system's
 // programs and its own folders, with no network but a proxy to named hosts, and within limits.
 package sandbox
 
@@ -13,12 +13,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Policy is what every sandbox may do.
 type Policy struct {
 	// Off runs the code as an ordinary child, with its own folders and environment and nothing more.
 	Off bool
+	// Toolchains say which more variables and paths the code gets, and how its tools use the proxy or stay offline.
+	Toolchains []language.Toolchain
 	// Read names folders that are visible, read-only, besides the system's programs.
 	Read []string
 	// Secrets are paths that must not be visible. New fails if one would be.
@@ -40,10 +45,10 @@ type Sandbox struct {
 	bwrap  string
 }
 
-// New takes dir for its own and proves that a sandbox can start. Only one process may use a dir.
+// New sets dir up, and checks that a sandbox can start. Only one process may use a dir.
 func New(ctx context.Context, dir string, policy Policy) (*Sandbox, error) {
 	s := &Sandbox{policy: policy, dir: dir}
-	if err := s.furnish(); err != nil {
+	if err := s.prepareDir(); err != nil {
 		return nil, err
 	}
 	if policy.Off {
@@ -54,15 +59,15 @@ func New(ctx context.Context, dir string, policy Policy) (*Sandbox, error) {
 		return nil, errors.New("bubblewrap (bwrap) is not installed, or not on PATH")
 	}
 	for _, secret := range append([]string{dir}, policy.Secrets...) {
-		if shown := s.showing(secret); shown != "" {
+		if shown := s.exposedBy(secret); shown != "" {
 			return nil, fmt.Errorf("the sandbox could read %s, which lies in %s; move it elsewhere", secret, shown)
 		}
 	}
 	return s, s.probe(ctx)
 }
 
-// furnish clears what a crash left, and writes the files that every sandbox gets.
-func (s *Sandbox) furnish() error {
+// prepareDir clears what a crash left, and writes the files that every sandbox gets.
+func (s *Sandbox) prepareDir() error {
 	if err := remove(s.path("runs")); err != nil {
 		return err
 	}
@@ -100,9 +105,9 @@ func (s *Sandbox) path(names ...string) string {
 	return filepath.Join(append([]string{s.dir}, names...)...)
 }
 
-// showing returns the visible folder that holds path, or "".
-func (s *Sandbox) showing(path string) string {
-	for _, shown := range s.readable() {
+// exposedBy returns the visible folder that holds path, or "".
+func (s *Sandbox) exposedBy(path string) string {
+	for _, shown := range s.policy.readable() {
 		if below, err := filepath.Rel(resolved(shown), resolved(path)); err == nil && filepath.IsLocal(below) {
 			return shown
 		}
@@ -119,6 +124,8 @@ func resolved(path string) string {
 }
 
 func (s *Sandbox) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, timeouts.SandboxProbe)
+	defer cancel()
 	const name = "probe"
 	space, err := s.Open(name, name)
 	if err != nil {

@@ -15,7 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/sandbox"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 func TestMain(m *testing.M) {
@@ -26,6 +28,9 @@ func TestMain(m *testing.M) {
 // openDir is a folder that any user can enter, so that only the sandbox keeps code out of it.
 func openDir(t *testing.T) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs bubblewrap")
+	}
 	dir := t.TempDir()
 	must(t, os.Chmod(filepath.Dir(dir), 0o755))
 	must(t, os.Chmod(dir, 0o777))
@@ -109,6 +114,24 @@ func TestAHomeStartsFromTheTemplateAndIsItsOwnersAlone(t *testing.T) {
 	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test "$(cat ~/note)" = template`))
 }
 
+func TestAToolchainGetsWhatItsLanguageNames(t *testing.T) {
+	installed, cached, etc := openDir(t), openDir(t), openDir(t)
+	t.Setenv("TOY_HOME", installed)
+	t.Setenv("TOY_CACHE", cached)
+	t.Setenv("TOY_VERSION", "2")
+	toy := language.Toolchain{
+		SandboxPaths: []string{"TOY_HOME"}, SandboxVariables: []string{"TOY_VERSION"}, CacheVariables: []string{"TOY_CACHE"},
+		SystemPaths: []string{etc + "*"}, OfflineEnv: []string{"TOY_OFFLINE=1"},
+		ProxyEnv: func(host string, port int) []string {
+			return []string{fmt.Sprintf("TOY_PROXY=http://%s:%d", host, port)}
+		},
+	}
+	space := open(t, newSandbox(t, func(p *sandbox.Policy) { p.Toolchains = []language.Toolchain{toy} }), "a")
+	must(t, shell(t, space, sandbox.Offline, `test -d "$TOY_HOME"; test -d `+etc+`; test ! -e `+cached))
+	must(t, shell(t, space, sandbox.Offline, `test "$TOY_VERSION,$TOY_OFFLINE,$TOY_PROXY,$TOY_CACHE" = 2,1,,`))
+	must(t, shell(t, space, sandbox.Online, `test "$TOY_OFFLINE,$TOY_PROXY" = ",$http_proxy"`))
+}
+
 func TestLimitsEndACommand(t *testing.T) {
 	box := newSandbox(t, func(p *sandbox.Policy) { p.MemoryMB, p.DiskMB, p.Processes = 200, 8, 40 })
 	for want, script := range map[string]string{
@@ -125,13 +148,14 @@ func TestLimitsEndACommand(t *testing.T) {
 	must(t, shell(t, open(t, box, "a"), sandbox.Offline, `test ! -e ~/b`))
 }
 
-// Execute returns only when nothing in the sandbox holds its output any more.
+// A process that is left behind holds the output open, so that Execute waits to its limit.
 func TestACommandEndsAtWhateverMomentItIsCancelled(t *testing.T) {
 	space := open(t, newSandbox(t, func(*sandbox.Policy) {}), "a")
 	for after := 200 * time.Microsecond; after < time.Second; after += after / 3 {
 		ctx, cancel := context.WithTimeout(t.Context(), after)
-		if space.Execute(ctx, sandbox.Offline, "sh", "-c", "sleep 3000 & sleep 3000") == nil {
-			t.Errorf("a command cancelled after %s succeeded", after)
+		began := time.Now()
+		if err := space.Execute(ctx, sandbox.Offline, "sh", "-c", "sleep 3000 & sleep 3000"); err == nil || time.Since(began) >= timeouts.SandboxOutput {
+			t.Fatalf("a command cancelled after %s succeeded, or left a process behind: %v", after, err)
 		}
 		cancel()
 	}

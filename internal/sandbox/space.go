@@ -7,12 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 )
 
-// nobody runs the sandbox when kalku is root, to whom neither file modes nor a process limit apply.
+// nobody is the user that runs the sandbox when kalku is root, since file modes and the process limit do not bind root.
 const nobody = 65534
 
 // Space is the folders of one run: a checkout, a temporary directory, and a home that later runs
@@ -25,9 +24,7 @@ type Space struct {
 
 	sandbox   *Sandbox
 	dir, home string
-
-	mu      sync.Mutex
-	refused []string
+	proxy     proxy
 }
 
 // Open makes a space. home names its home, and folder its checkout; neither holds a slash.
@@ -38,12 +35,12 @@ func (s *Sandbox) Open(home, folder string) (*Space, error) {
 	}
 	p := &Space{
 		Checkout: filepath.Join(dir, "work", folder), Root: filepath.Join("/work", folder), Program: programInside,
-		sandbox: s, dir: dir, home: s.path("homes", home),
+		sandbox: s, dir: dir, home: s.path("homes", home), proxy: proxy{registries: s.policy.Registries},
 	}
 	if s.policy.Off {
 		p.Root, p.Program = p.Checkout, s.path("kalku")
 	}
-	if err := errors.Join(os.MkdirAll(p.Checkout, 0o700), os.Mkdir(p.temp(), 0o700), s.handOver(dir), p.makeHome()); err != nil {
+	if err := errors.Join(os.MkdirAll(p.Checkout, 0o700), os.Mkdir(p.temp(), 0o700), s.chownToUser(dir), p.makeHome()); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
@@ -51,6 +48,9 @@ func (s *Sandbox) Open(home, folder string) (*Space, error) {
 
 // Close removes all but the home.
 func (p *Space) Close() error { return remove(p.dir) }
+
+// Refused names some of the hosts that the space's commands asked for and the proxy refused.
+func (p *Space) Refused() []string { return p.proxy.refusedHosts() }
 
 func (p *Space) temp() string { return filepath.Join(p.dir, "tmp") }
 
@@ -67,7 +67,7 @@ func (p *Space) makeHome() error {
 			return err
 		}
 	}
-	if err := p.sandbox.handOver(draft); err != nil {
+	if err := p.sandbox.chownToUser(draft); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, p.home); !errors.Is(err, fs.ErrExist) {
@@ -78,8 +78,8 @@ func (p *Space) makeHome() error {
 
 func (s *Sandbox) changesUser() bool { return !s.policy.Off && os.Geteuid() == 0 }
 
-// handOver gives files to the sandbox's user. No code of the stranger's may have touched them yet.
-func (s *Sandbox) handOver(dir string) error {
+// chownToUser gives files to the sandbox's user. No untrusted code may have touched them yet.
+func (s *Sandbox) chownToUser(dir string) error {
 	if !s.changesUser() {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (s *Sandbox) ForgetIdle(idle time.Duration) error {
 	return err
 }
 
-// remove also takes folders that were made read-only, as Go's module cache is.
+// remove also takes folders that were made read-only, as some package caches are.
 func remove(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
@@ -131,7 +131,7 @@ func walkInside(dir string, visit func(root *os.Root, path string, entry fs.DirE
 	})
 }
 
-// foldersOnly opens nothing else: opening a pipe that has taken a folder's place would never return.
+// foldersOnly is a file system that opens only folders. Opening a named pipe that has taken a folder's place would never return.
 type foldersOnly struct{ root *os.Root }
 
 func (f foldersOnly) Open(name string) (fs.File, error) {

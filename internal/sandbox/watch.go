@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// leastFree guards the disk against what no walk finds: files that are open but deleted, or hidden.
-const leastFree = 256 << 20
+// minFreeBytes guards the disk against files that walking the folders cannot find, such as deleted ones that are still open.
+const minFreeBytes = 256 << 20
 
 var errDisk = errors.New("the run used more disk than the sandbox allows")
 
@@ -41,7 +41,7 @@ func (p *Space) supervise(ctx context.Context, control *net.UnixConn) error {
 	group.Go(func() error { return repeat(ctx, func() error { return p.checkMemory(files[0]) }) })
 	group.Go(func() error { return repeat(ctx, p.checkDisk) })
 	if len(files) > 1 {
-		group.Go(func() error { return p.serveProxy(ctx, files[1]) })
+		group.Go(func() error { return p.proxy.serve(ctx, files[1]) })
 	}
 	return group.Wait()
 }
@@ -77,28 +77,28 @@ func (p *Space) checkMemory(proc *os.File) error {
 		status, _ := process.NewStatus()
 		used += status.RssAnon + status.RssShmem + status.VmSwap
 	}
-	if most := p.sandbox.policy.MemoryMB; used > uint64(most)<<20 {
-		return fmt.Errorf("the run used more memory than the sandbox allows, %d MiB", most)
+	if limit := p.sandbox.policy.MemoryMB; used > uint64(limit)<<20 {
+		return fmt.Errorf("the run used more memory than the sandbox allows, %d MiB", limit)
 	}
 	return nil
 }
 
 func (p *Space) checkDisk() error {
-	const blockSize, leastPerFile = 512, 1024
+	const blockSize, minPerFile = 512, 1024
 	var used int64
 	for _, dir := range []string{p.dir, p.home} {
 		walkInside(dir, func(root *os.Root, path string, _ fs.DirEntry) {
 			if info, err := root.Lstat(path); err == nil {
 				stat, _ := info.Sys().(*syscall.Stat_t)
-				used += max(stat.Blocks*blockSize, leastPerFile)
+				used += max(stat.Blocks*blockSize, minPerFile)
 			}
 		})
 	}
-	if most := p.sandbox.policy.DiskMB; used > int64(most)<<20 {
-		return fmt.Errorf("%w, %d MiB", errDisk, most)
+	if limit := p.sandbox.policy.DiskMB; used > int64(limit)<<20 {
+		return fmt.Errorf("%w, %d MiB", errDisk, limit)
 	}
 	var disk syscall.Statfs_t
-	if syscall.Statfs(p.dir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < leastFree {
+	if syscall.Statfs(p.dir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < minFreeBytes {
 		return fmt.Errorf("%w: the disk is nearly full", errDisk)
 	}
 	return nil

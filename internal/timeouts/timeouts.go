@@ -43,7 +43,8 @@ const (
 	FileCommand = 30 * time.Minute
 	// BotJob is what a job of the bot gets for talking to GitHub, besides the time limit of its run.
 	BotJob = 15 * time.Minute
-	// DatabaseQuery is for one query, and DatabaseOpen for connecting and migrating.
+	// DatabaseQuery is for one query, DatabaseOpen for connecting and migrating, and DatabaseClose for saying goodbye.
+	DatabaseClose = time.Second
 	DatabaseQuery = 30 * time.Second
 	DatabaseOpen  = 10 * time.Minute
 	// HealthQuery is for the queries behind /readyz and /metrics.
@@ -55,6 +56,8 @@ const (
 	HTTPIdle = 2 * time.Minute
 	// SandboxProbe is for the trial sandbox that the bot starts with.
 	SandboxProbe = time.Minute
+	// SandboxOutput is for the output of a sandbox that has ended, should a process in it have been left behind.
+	SandboxOutput = time.Minute
 )
 
 // Waits for git, and on the socket of kalku serve.

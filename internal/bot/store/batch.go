@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/riverqueue/river"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // batch is the jobs that came while the batch before was being written.
@@ -21,21 +23,21 @@ type batch struct {
 
 // batcher lets a burst of jobs share one wait for the disk.
 type batcher struct {
+	queue Queue
+
 	writing, mu sync.Mutex
 	open        *batch
 }
 
-// Add returns once a job that is unique by key is on disk, and reports whether it is new.
-// It takes no context, since the write is others' too.
-func (s *Store) Add(key string, job river.JobArgs) (fresh bool, err error) {
-	b, first := s.batcher.join(key, job)
-	b.written.Do(func() {
-		s.batcher.writing.Lock()
-		defer s.batcher.writing.Unlock()
-		s.batcher.seal()
-		b.fresh, b.err = s.insertAll(b.jobs)
+func (b *batcher) add(key string, job river.JobArgs) (fresh bool, err error) {
+	joined, first := b.join(key, job)
+	joined.written.Do(func() {
+		b.writing.Lock()
+		defer b.writing.Unlock()
+		b.seal()
+		joined.fresh, joined.err = b.insertAll(joined.jobs)
 	})
-	return first && b.fresh[key], b.err
+	return first && joined.fresh[key], joined.err
 }
 
 func (b *batcher) join(key string, job river.JobArgs) (_ *batch, first bool) {
@@ -56,8 +58,8 @@ func (b *batcher) seal() {
 	b.open = nil
 }
 
-func (s *Store) insertAll(jobs map[string]river.JobArgs) (fresh map[string]bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), longestQuery)
+func (b *batcher) insertAll(jobs map[string]river.JobArgs) (fresh map[string]bool, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeouts.DatabaseQuery)
 	defer cancel()
 	// In one order everywhere, so that two processes with the same jobs cannot deadlock.
 	keys := slices.Sorted(maps.Keys(jobs))
@@ -65,7 +67,7 @@ func (s *Store) insertAll(jobs map[string]river.JobArgs) (fresh map[string]bool,
 	for i, key := range keys {
 		params[i].Args = jobs[key]
 	}
-	results, err := s.Queue.InsertMany(ctx, params)
+	results, err := b.queue.InsertMany(ctx, params)
 	fresh = map[string]bool{}
 	for i, result := range results {
 		fresh[keys[i]] = !result.UniqueSkippedAsDuplicate

@@ -5,26 +5,24 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
-// The server drops the locks of a machine that has been silent for a minute. The machine gives
-// them up after half of that, so that two never work on the same job.
-const (
-	keepAlive    = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000`
-	longestQuery = 30 * time.Second
-)
+// keepAlive has the server drop the locks of a machine that has been silent for a minute. The machine
+// gives them up after timeouts.DatabaseQuery, which must be shorter, so that two never work on the same job.
+const keepAlive = `SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 60000`
 
 // session is the one connection that holds this process's advisory locks.
 type session struct{ conn *pgx.Conn }
 
-func (s *Store) openPostgres(ctx context.Context, url string, jobs *river.Config) error {
+func openPostgres(ctx context.Context, s *Store, url string, jobs *river.Config) error {
 	pool, err := pgxpool.New(ctx, url)
 	if err != nil {
 		return err
@@ -35,9 +33,9 @@ func (s *Store) openPostgres(ctx context.Context, url string, jobs *river.Config
 	if err != nil {
 		return err
 	}
-	s.session = &session{pooled.Hijack()}
-	s.closers = append(s.closers, s.session.end)
-	if _, err := s.session.conn.Exec(ctx, keepAlive); err != nil {
+	s.Locks.session = &session{pooled.Hijack()}
+	s.closers = append(s.closers, s.Locks.session.end)
+	if _, err := s.Locks.session.conn.Exec(ctx, keepAlive); err != nil {
 		return err
 	}
 	return attach(ctx, s, riverpgxv5.New(pool), jobs)
@@ -46,7 +44,7 @@ func (s *Store) openPostgres(ctx context.Context, url string, jobs *river.Config
 // ask takes no context, because cancelling a query would close the connection and drop every lock.
 // After a failure nobody knows which locks are held, so the session ends.
 func (s *session) ask(query string, args ...any) (answer bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), longestQuery)
+	ctx, cancel := context.WithTimeout(context.Background(), timeouts.DatabaseQuery)
 	defer cancel()
 	if err := s.conn.QueryRow(ctx, query, args...).Scan(&answer); err != nil {
 		s.end()
@@ -56,7 +54,7 @@ func (s *session) ask(query string, args ...any) (answer bool, err error) {
 }
 
 func (s *session) end() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), timeouts.DatabaseClose)
 	defer cancel()
 	_ = s.conn.Close(ctx)
 }

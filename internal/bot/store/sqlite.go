@@ -13,7 +13,7 @@ import (
 	_ "modernc.org/sqlite" // Registers the driver.
 )
 
-func (s *Store) openSQLite(ctx context.Context, path string, jobs *river.Config) error {
+func openSQLite(ctx context.Context, s *Store, path string, jobs *river.Config) error {
 	// SQLite would make it readable by all, and gives its journal the same mode.
 	file, err := os.OpenFile(path, os.O_CREATE, 0o600)
 	if err != nil {

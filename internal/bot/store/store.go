@@ -11,12 +11,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
+
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Queue is the part of River's client that does not depend on the database.
@@ -31,27 +32,26 @@ type Queue interface {
 // Store is one process's connection to the database.
 type Store struct {
 	Queue Queue
+	Locks Locks
 
-	db *sql.DB
-	// session is nil for SQLite, where no other process can hold a lock.
-	session *session
+	db      *sql.DB
 	closers []func()
 	batcher batcher
-
-	mu   sync.Mutex
-	held map[string]bool
 }
 
 // Open connects to PostgreSQL at url, or with no url opens SQLite at path, and brings the schema up to date.
 // With SQLite the caller sees to it that no other process has the file.
 func Open(ctx context.Context, url, path string, jobs river.Config) (*Store, error) {
-	s := &Store{held: map[string]bool{}}
+	ctx, cancel := context.WithTimeout(ctx, timeouts.DatabaseOpen)
+	defer cancel()
+	s := &Store{Locks: Locks{held: map[string]bool{}}}
 	jobs.ID = rand.Text()
-	open, where := s.openSQLite, path
+	jobs.Hooks = append(jobs.Hooks, jobVersions(jobMigrations, jobs.Logger)...)
+	open, where := openSQLite, path
 	if url != "" {
-		open, where = s.openPostgres, url
+		open, where = openPostgres, url
 	}
-	if err := open(ctx, where, &jobs); err != nil {
+	if err := open(ctx, s, where, &jobs); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot open the database: %w", err)
 	}
@@ -60,14 +60,18 @@ func Open(ctx context.Context, url, path string, jobs river.Config) (*Store, err
 
 func attach[Tx any](ctx context.Context, s *Store, driver riverdriver.Driver[Tx], jobs *river.Config) error {
 	// Never unlocked: it tells the others that this process lives.
-	if _, err := s.Lock(ctx, processLock(jobs.ID)); err != nil {
+	if _, err := s.Locks.Lock(ctx, processLock(jobs.ID)); err != nil {
 		return err
 	}
-	unlock, err := s.Lock(ctx, "schema")
+	unlock, err := s.Locks.Lock(ctx, "schema")
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	// The bot's own version is checked first, so that a newer kalku's database is not written to.
+	if err := migrate(ctx, s.db, tableMigrations); err != nil {
+		return err
+	}
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: jobs.Logger})
 	if err != nil {
 		return err
@@ -75,10 +79,8 @@ func attach[Tx any](ctx context.Context, s *Store, driver riverdriver.Driver[Tx]
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return err
 	}
-	if _, err := s.db.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS kalku_state (name TEXT PRIMARY KEY, value TEXT NOT NULL)`); err != nil {
-		return err
-	}
 	s.Queue, err = river.NewClient(driver, jobs)
+	s.batcher.queue = s.Queue
 	return err
 }
 
@@ -94,6 +96,8 @@ func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
 
 // Get decodes the named value, and leaves value as it is if there is none.
 func (s *Store) Get(ctx context.Context, name string, value any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeouts.DatabaseQuery)
+	defer cancel()
 	var encoded []byte
 	err := s.db.QueryRowContext(ctx, `SELECT value FROM kalku_state WHERE name = $1`, name).Scan(&encoded)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -107,6 +111,8 @@ func (s *Store) Get(ctx context.Context, name string, value any) error {
 
 // Put keeps a value as JSON.
 func (s *Store) Put(ctx context.Context, name string, value any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeouts.DatabaseQuery)
+	defer cancel()
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -118,37 +124,8 @@ func (s *Store) Put(ctx context.Context, name string, value any) error {
 
 // Delete removes a value, if it is there.
 func (s *Store) Delete(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, timeouts.DatabaseQuery)
+	defer cancel()
 	_, err := s.db.ExecContext(ctx, `DELETE FROM kalku_state WHERE name = $1`, name)
 	return err
 }
-
-// Unfinished counts the jobs that are waiting or running.
-func (s *Store) Unfinished(ctx context.Context) (count int, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT count(*) FROM river_job WHERE state IN ('available', 'scheduled', 'retryable', 'running')`).Scan(&count)
-	return count, err
-}
-
-// Rescue queues the jobs of dead processes again, and counts them. River would do so too, but it
-// cannot tell a dead process from a slow job, and so waits for longer than any job may take.
-func (s *Store) Rescue(ctx context.Context) (rescued int, err error) {
-	const most = 10_000
-	running, err := s.Queue.JobList(ctx, river.NewJobListParams().States(rivertype.JobStateRunning).First(most))
-	if err != nil {
-		return 0, err
-	}
-	for _, job := range running.Jobs {
-		unlock, err := s.TryLock(processLock(job.AttemptedBy[len(job.AttemptedBy)-1]))
-		if unlock != nil {
-			rescued++
-			_, err = s.db.ExecContext(ctx,
-				`UPDATE river_job SET state = 'available' WHERE id = $1 AND state = 'running' AND attempt = $2`, job.ID, job.Attempt)
-			unlock()
-		}
-		if err != nil {
-			return rescued, err
-		}
-	}
-	return rescued, nil
-}
-
-func processLock(id string) string { return "process " + id }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 )
 
 // run is one measurement of one commit, with one check run. It is a job.
@@ -26,15 +27,15 @@ type run struct {
 	Base string `json:"base"`
 }
 
-// subject names the pull request or merge group. Each has one standing, one lock and one cache.
-func (r run) subject() string {
+// targetKey names the run's target: its pull request or merge group. A target has one current run, one lock and one cache.
+func (r run) targetKey() string {
 	if r.Pull == 0 {
 		return fmt.Sprintf("%d-queue-%s", r.Repo.ID, r.Head)
 	}
 	return fmt.Sprintf("%d-pull-%d", r.Repo.ID, r.Pull)
 }
 
-// newKey holds what a re-run needs and its event leaves out.
+// newKey puts the target in the key, because the event that asks to run a check again names only the key.
 func (r run) newKey() string {
 	if r.Pull == 0 {
 		return "queue/" + r.Base + "/" + rand.Text()
@@ -52,13 +53,13 @@ func readKey(key string) (pull int, base string) {
 	return pull, ""
 }
 
-func (t task) check(r run) annotate.Check {
-	return annotate.Check{App: t.app.id, Owner: t.repo.Owner, Repo: t.repo.Name, Head: r.Head, Key: r.Key}
+func (t task) checks(head string) github.Checks {
+	return t.remote.Checks(t.app.ID, annotate.CheckName, head)
 }
 
-// standing is the one run that a subject should have. Any other run of it is obsolete.
-// It is changed, and GitHub written to, only under the subject's lock.
-type standing struct {
+// currentRun is the one run that a target should have; any other is obsolete. It is stored as JSON under the target's key.
+// A job must hold the target's lock to change it, and to write to GitHub about the target.
+type currentRun struct {
 	Run run `json:"run"`
 	// Delivery is the event that asked for the run.
 	Delivery string `json:"delivery"`
@@ -67,22 +68,22 @@ type standing struct {
 	Seen time.Time `json:"seen,omitzero"`
 }
 
-// withStanding calls use under the subject's lock. With no standing yet, Run.Key is empty.
-func (t task) withStanding(ctx context.Context, of run, use func(standing) error) error {
-	unlock, err := t.store.Lock(ctx, of.subject())
+// withCurrentRun calls use under the target's lock. If the target has no run yet, Run.Key is empty.
+func (t task) withCurrentRun(ctx context.Context, of run, use func(currentRun) error) error {
+	unlock, err := t.store.Locks.Lock(ctx, of.targetKey())
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	var now standing
-	if err := t.store.Get(ctx, of.subject(), &now); err != nil {
+	var now currentRun
+	if err := t.store.Get(ctx, of.targetKey(), &now); err != nil {
 		return err
 	}
 	return use(now)
 }
 
-// replace makes next the standing, unless an earlier try at the same event has, and starts its run.
-func (t task) replace(ctx context.Context, now, next standing) error {
+// replace makes next the current run, unless an earlier try at the same event has, and starts its run.
+func (t task) replace(ctx context.Context, now, next currentRun) error {
 	if now.Delivery == next.Delivery && now.Run.Head == next.Run.Head && now.Run.Base == next.Run.Base {
 		return t.start(ctx, now)
 	}
@@ -90,7 +91,7 @@ func (t task) replace(ctx context.Context, now, next standing) error {
 		return err
 	}
 	next.Run.Key = next.Run.newKey()
-	if err := t.store.Put(ctx, next.Run.subject(), next); err != nil {
+	if err := t.store.Put(ctx, next.Run.targetKey(), next); err != nil {
 		return err
 	}
 	return t.start(ctx, next)
@@ -103,39 +104,39 @@ var heldVerdict = annotate.Verdict{
 }
 
 // start inserts the job first, so that no check run is ever without one to finish it.
-func (t task) start(ctx context.Context, s standing) error {
+func (t task) start(ctx context.Context, s currentRun) error {
 	if !s.Held {
 		if _, err := t.store.Add(s.Run.Key, s.Run); err != nil {
 			return err
 		}
 	}
-	if _, err := t.client.QueueCheck(ctx, t.check(s.Run)); err != nil || !s.Held {
+	if _, err := t.checks(s.Run.Head).Queue(ctx, s.Run.Key); err != nil || !s.Held {
 		return err
 	}
-	return t.client.FinishCheck(ctx, t.check(s.Run), heldVerdict)
+	return annotate.FinishCheck(ctx, t.checks(s.Run.Head), s.Run.Key, heldVerdict)
 }
 
-// retire ends a subject. Its run, if there is one, notices and stops.
-func (t task) retire(ctx context.Context, now standing, why string) error {
+// retire forgets a target. Its run, if there is one, notices and stops.
+func (t task) retire(ctx context.Context, now currentRun, why string) error {
 	if now.Run.Key == "" {
 		return nil
 	}
 	if err := t.cancel(ctx, now.Run, why); err != nil {
 		return err
 	}
-	if err := t.box.Forget(now.Run.subject()); err != nil {
+	if err := t.box.Forget(now.Run.targetKey()); err != nil {
 		t.log.Warn("cannot remove a cache yet", "error", err)
 	}
-	return t.store.Delete(ctx, now.Run.subject())
+	return t.store.Delete(ctx, now.Run.targetKey())
 }
 
 func (t task) cancel(ctx context.Context, r run, why string) error {
 	if r.Key == "" {
 		return nil
 	}
-	err := t.client.FinishCheck(ctx, t.check(r), annotate.Verdict{Conclusion: "cancelled", Title: why, Summary: why + "."})
+	err := annotate.FinishCheck(ctx, t.checks(r.Head), r.Key, annotate.Verdict{Conclusion: "cancelled", Title: why, Summary: why + "."})
 	// A commit that was pushed over may be gone, with its check runs.
-	if status := annotate.Status(err); status == http.StatusNotFound || status == http.StatusUnprocessableEntity {
+	if github.Status(err) == http.StatusNotFound || github.Rejected(err) {
 		return nil
 	}
 	return err
