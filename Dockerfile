@@ -26,10 +26,10 @@ FROM ${BASE} AS rebar
 RUN apt-get update && apt-get download rebar3 && dpkg --extract rebar3_*.deb /rebar
 
 FROM ${BASE} AS common
-# A C compiler serves cgo, Rust's linking and native extensions. The user's number is unlike any
-# runner's, so that tests can read the checkout and the runner's files but not write them.
+# A C compiler serves cgo, Rust's linking and native extensions; bubblewrap serves run.confine and the bot.
+# The user's number is unlike any runner's, so that tests can read the checkout and the runner's files but not write them.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates curl gcc git libc6-dev make pkgconf tini \
+ && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl gcc git libc6-dev make pkgconf tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --create-home --uid 10001 kalku
 ENV LANG=C.UTF-8 KALKU_TEST_USER=kalku KALKU_WORKERS_DIR=/usr/local/lib/kalku
@@ -96,10 +96,7 @@ COPY --from=build /out/kalku-action /usr/local/bin/
 RUN HOME=/tmp/unpack kalku-action __unpack "${KALKU_WORKERS_DIR}" && rm -rf /tmp/* "${KALKU_WORKERS_DIR}/rust/worker-target"
 
 FROM everything AS bot
-RUN apt-get update \
- && apt-get install -y --no-install-recommends bubblewrap \
- && rm -rf /var/lib/apt/lists/* \
- && useradd --create-home --home-dir /var/lib/kalku-bot --uid 10002 kalku-bot
+RUN useradd --create-home --home-dir /var/lib/kalku-bot --uid 10002 kalku-bot
 COPY --from=build-bot /out/kalku-bot /usr/local/bin/
 USER kalku-bot
 ENV KALKU_BOT_DATA_DIR=/var/lib/kalku-bot

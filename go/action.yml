@@ -1,3 +1,4 @@
+# Generated from internal/action/actionyml by go generate ./internal/action. Do not edit.
 name: kalku for Go
 description: Mutation testing for pull requests. Shows the small defects in changed Go lines that no test would notice.
 branding:
@@ -39,6 +40,8 @@ outputs:
     description: How many changes a test caught.
   no-coverage:
     description: How many changes are in code that no test runs.
+  unmeasured:
+    description: How many files have code in scope that could not be measured.
   score:
     description: killed / (killed + survived), from 0 to 1; empty when both are 0.
   report:

@@ -1,3 +1,4 @@
+# Generated from internal/action/actionyml by go generate ./internal/action. Do not edit.
 name: kalku on the host
 description: Mutation testing for pull requests, with the job's own toolchains and services.
 branding:
@@ -42,6 +43,9 @@ outputs:
   no-coverage:
     description: How many changes are in code that no test runs.
     value: ${{ steps.kalku.outputs.no-coverage }}
+  unmeasured:
+    description: How many files have code in scope that could not be measured.
+    value: ${{ steps.kalku.outputs.unmeasured }}
   score:
     description: killed / (killed + survived), from 0 to 1; empty when both are 0.
     value: ${{ steps.kalku.outputs.score }}

@@ -20,7 +20,7 @@ program=$(mktemp -d "$RUNNER_TEMP/kalku.XXXXXX")/kalku-action
 
 if [[ -f $here/release.sums ]]; then
   read -r sum url < <(grep -e "-$platform\$" "$here/release.sums") || fail "this release has no program for $platform"
-  curl --fail --silent --show-error --location --retry 3 --output "$program" "$url" || fail "cannot download $url"
+  curl --fail --silent --show-error --location --retry 3 --max-time 600 --output "$program" "$url" || fail "cannot download $url"
   found=$(sha256sum "$program" 2>/dev/null || shasum -a 256 "$program")
   [[ $found == "$sum "* ]] || fail "$url does not have the sum that the release records, so it was not run"
   chmod +x "$program"

@@ -2,6 +2,8 @@
 // outputs and an exit code out.
 package action
 
+//go:generate go run ./actionyml ../..
+
 import (
 	"cmp"
 	"context"
@@ -48,6 +50,12 @@ func Run(ctx context.Context, log io.Writer, languages []language.Language) int 
 func (s *step) measure(ctx context.Context) (*report.Report, error) {
 	var inputErr, eventErr error
 	s.inputs, inputErr = readInputs()
+	if s.inputs.report != "" {
+		if err := checkReportPath(ctx, s.inWorkspace(s.inputs.report)); err != nil {
+			inputErr = errors.Join(inputErr, fmt.Errorf("cannot write the report to %s: %w; check the report input", s.inputs.report, err))
+			s.inputs.report = ""
+		}
+	}
 	s.event, eventErr = readEvent()
 	// On the host the tests run as this process's user, who could otherwise read its environment.
 	if err := errors.Join(runner.Mask(s.log, s.inputs.token), process.HideFromTests(), inputErr, eventErr); err != nil {
@@ -110,24 +118,32 @@ func (s *step) runEngine(ctx context.Context) (*report.Report, error) {
 	if err := s.inputs.apply(&s.request); err != nil {
 		return nil, err
 	}
-	t, err := newTester(s.inputs.token)
+	t, err := newTestUser(s.inputs.token, s.languages)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
-		if err := t.close(); err != nil {
+		if err := t.close(context.WithoutCancel(ctx)); err != nil {
 			s.say("cannot clean up: " + err.Error())
 		}
 	}()
 	if len(t.dropped) > 0 {
 		s.say("leaving out " + strings.Join(t.dropped, ", ") + ": the container lacks what they name, or the tests' user cannot write there")
 	}
-	cmd, request, err := t.prepare(s.request)
+	cmd, request, err := t.prepare(ctx, s.request)
 	if err != nil {
 		return nil, err
 	}
-	return selfexec.Measure(ctx, cmd, request, s.progress()), nil
+	result := selfexec.Measure(ctx, cmd, request, s.progress())
+	if t.inImage && request.Config.Run.Confine && len(result.Errors) > 0 {
+		result.Warnings = append(result.Warnings, confineInContainer)
+	}
+	return result, nil
 }
+
+const confineInContainer = "run.confine needs user namespaces, which Docker denies to a container by default. " +
+	"If that is what failed, use kalku/action/host on a runner with bubblewrap, or turn run.confine off: " +
+	"in the container, tests already run as a user that cannot write to the checkout."
 
 // progress logs each stage, and each tenth of the casts.
 func (s *step) progress() func(engine.Progress) {

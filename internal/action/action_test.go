@@ -32,7 +32,7 @@ func TestAPullRequestIsGatedOnItsOwnLines(t *testing.T) {
 		t.Errorf("the report holds %+v", saved.Wekufe)
 	}
 	delete(r.outputs, "report")
-	if want := map[string]string{"survived": "1", "killed": "0", "no-coverage": "0", "score": "0"}; !maps.Equal(r.outputs, want) {
+	if want := map[string]string{"survived": "1", "killed": "0", "no-coverage": "0", "unmeasured": "0", "score": "0"}; !maps.Equal(r.outputs, want) {
 		t.Errorf("outputs %v, want %v", r.outputs, want)
 	}
 	job.run("INPUT_FAIL-ON=none", "INPUT_REVIEW=true").want(0, "::warning file=gate.sh,line=6,", "::warning::kalku: no review was posted")
@@ -110,21 +110,26 @@ func TestEachEventFindsItsBase(t *testing.T) {
 
 func TestABadInputIsNamed(t *testing.T) {
 	o := newOrigin(t, nil)
+	must(t, os.Symlink(".", filepath.Join(o.Root, "here")))
+	o.Commit(nil)
 	o.push(nil)
 	job := o.pullRequestJob()
 	for input, words := range map[string]string{
-		"INPUT_SCOPE=some":                `scope input is "some"; choose from diff, all`,
-		"INPUT_REVIEW=yes":                `review input is "yes"`,
-		"INPUT_BUDGET=5":                  `budget input is "5"`,
-		"INPUT_SHARD=3/2":                 `shard input "3/2"`,
-		"INPUT_SPELLS=compair":            "with the spells input",
-		"INPUT_FAIL-ON=survivors":         "with the fail-on input",
-		"INPUT_BASE=--upload-pack=x":      "lacks the base --upload-pack=x",
-		"INPUT_WORKING-DIRECTORY=nowhere": "check the working-directory input",
-		"INPUT_REPORT=.kalku.toml/report": "check the report input",
-		"INPUT_TOKEN=":                    "fetch-depth: 0",
-		"GITHUB_EVENT_PATH=":              "use kalku run",
-		"GITHUB_WORKSPACE=" + t.TempDir(): "put actions/checkout before this step",
+		"INPUT_SCOPE=some":                  `scope input is "some"; choose from diff, all`,
+		"INPUT_REVIEW=yes":                  `review input is "yes"`,
+		"INPUT_BUDGET=5":                    `budget input is "5"`,
+		"INPUT_SHARD=3/2":                   `shard input "3/2"`,
+		"INPUT_SPELLS=compair":              "with the spells input",
+		"INPUT_FAIL-ON=survivors":           "with the fail-on input",
+		"INPUT_BASE=--upload-pack=x":        "lacks the base --upload-pack=x",
+		"INPUT_WORKING-DIRECTORY=nowhere":   "check the working-directory input",
+		"INPUT_REPORT=.kalku.toml/report":   "check the report input",
+		"INPUT_REPORT=.kalku.toml":          "git tracks it",
+		"INPUT_REPORT=here/.kalku.toml":     "git tracks it",
+		"INPUT_REPORT=here/.git/new/report": "inside a .git folder",
+		"INPUT_TOKEN=":                      "fetch-depth: 0",
+		"GITHUB_EVENT_PATH=":                "use kalku run",
+		"GITHUB_WORKSPACE=" + t.TempDir():   "put actions/checkout before this step",
 	} {
 		if r := job.run(input).want(2, words, "::error title="); !strings.Contains(r.summary, "Could not measure") {
 			t.Errorf("%s: the summary is %q", input, r.summary)

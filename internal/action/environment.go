@@ -7,52 +7,66 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/kalku/action/internal/language"
 )
 
-// shortestToken keeps a placeholder such as "x" from matching half of the environment.
-const shortestToken = 16
+// minTokenLength keeps a placeholder such as "x" from matching half of the environment.
+const minTokenLength = 16
 
-var (
-	// secret matches the step's inputs and the runner's tokens. The engine withholds them from the
-	// tests too, but it shares a user with them and so must not hold them either.
-	secret = regexp.MustCompile(`^(INPUT_.*|ACTIONS_.*|GITHUB_TOKEN)$`)
-	// readFrom and writtenTo match the variables with which a job's setup steps point at the host's folders.
-	readFrom = regexp.MustCompile(`^(GOROOT|GOMODCACHE|JAVA_HOME.*|M2_HOME|MAVEN_HOME|GRADLE_HOME|RUSTUP_HOME|VIRTUAL_ENV|CONDA_PREFIX|` +
-		`PYTHONHOME|pythonLocation|Python[23]?_ROOT_DIR|LD_LIBRARY_PATH|PKG_CONFIG_PATH|INSTALL_DIR_FOR_.*)$`)
-	writtenTo = regexp.MustCompile(`^(GOPATH|GOCACHE|GOTMPDIR|GRADLE_USER_HOME|CARGO_HOME|CARGO_TARGET_DIR|MIX_HOME|HEX_HOME|` +
-		`PIP_CACHE_DIR|UV_CACHE_DIR|UV_PYTHON_INSTALL_DIR|XDG_[A-Z]+_HOME|TMPDIR)$`)
-)
+// secret matches the step's inputs and the runner's tokens. The engine withholds them from the
+// tests too, but it shares a user with them and so must not hold them either.
+var secret = regexp.MustCompile(`^(INPUT_.*|ACTIONS_.*|GITHUB_TOKEN)$`)
+
+// anyToolchain holds the variables that belong to no one language.
+var anyToolchain = language.Toolchain{
+	InstallVariables: []string{"LD_LIBRARY_PATH", "PKG_CONFIG_PATH"},
+	CacheVariables:   []string{"XDG_*_HOME", "TMPDIR"},
+}
 
 // withoutSecrets also drops the token under any name that the workflow gave it.
 func withoutSecrets(env []string, token string) []string {
 	return slices.DeleteFunc(env, func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
-		return secret.MatchString(name) || (token != "" && value == token) || (len(token) >= shortestToken && strings.Contains(value, token))
+		return secret.MatchString(name) || (token != "" && value == token) || (len(token) >= minTokenLength && strings.Contains(value, token))
 	})
 }
 
-// withoutDangling drops the toolchain variables that would break the image's own toolchains for this user.
-func withoutDangling(env []string, uid uint32) (kept, dropped []string) {
+// withoutHostToolchains drops what a job's setup steps set for the host's toolchains, where it would break the image's:
+// a variable that names no folder in the container, or only caches that the user cannot write to. dropped names those.
+func withoutHostToolchains(env []string, uid uint32, languages []language.Language) (kept, dropped []string) {
+	installs, caches, hostOnly := anyToolchain.InstallVariables, anyToolchain.CacheVariables, []string(nil)
+	for _, known := range languages {
+		installs, caches = slices.Concat(installs, known.Toolchain.InstallVariables), slices.Concat(caches, known.Toolchain.CacheVariables)
+		hostOnly = append(hostOnly, known.Toolchain.HostOnlyEnv...)
+	}
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
+		isCache := matchesAny(caches, name)
 		usable := func(path string) bool {
 			info, err := os.Stat(path)
-			if err != nil || !writtenTo.MatchString(name) {
+			if err != nil || !isCache {
 				return err == nil
 			}
 			owner, _ := ownerOf(info)
 			return owner == uid || info.Mode()&0o002 != 0
 		}
 		switch {
-		case variable == "GOTOOLCHAIN=local":
-			// setup-go pins the version that it installed on the host. Ours may need to fetch a newer one.
-		case (readFrom.MatchString(name) || writtenTo.MatchString(name)) && !slices.ContainsFunc(filepath.SplitList(value), usable):
+		case slices.Contains(hostOnly, variable):
+		case (isCache || matchesAny(installs, name)) && !slices.ContainsFunc(filepath.SplitList(value), usable):
 			dropped = append(dropped, name)
 		default:
 			kept = append(kept, variable)
 		}
 	}
 	return kept, dropped
+}
+
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matches, _ := filepath.Match(glob, name)
+		return matches
+	})
 }
 
 func ownerOf(info os.FileInfo) (uid, gid uint32) {

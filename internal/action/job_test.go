@@ -52,6 +52,9 @@ type origin struct {
 
 func newOrigin(t *testing.T, content files) origin {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Python")
+	}
 	worker, err := filepath.Abs("../../examples/shell-worker/worker.py")
 	must(t, err)
 	o := origin{Repo: gittest.New(t), t: t}

@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -20,24 +19,10 @@ import (
 	"github.com/kalku/action/workers"
 )
 
-// metadata is an action.yml.
-type metadata struct {
-	Inputs  map[string]struct{ Description, Default string }
-	Outputs map[string]struct{ Description, Value string }
-	Runs    struct {
-		Image string
-		Steps []struct{ Env map[string]string }
-	}
-}
-
-func metadataIn(t *testing.T, dir string) (m metadata) {
-	t.Helper()
-	must(t, yaml.Unmarshal([]byte(read(t, filepath.Join("../..", dir, "action.yml"))), &m))
-	return m
-}
-
 func TestTheActionDeclaresAndDocumentsWhatItReads(t *testing.T) {
-	root, manual := metadataIn(t, "."), read(t, "../../docs/action.md")
+	var root struct{ Inputs, Outputs map[string]any }
+	must(t, yaml.Unmarshal([]byte(read(t, "../../action.yml")), &root))
+	manual := read(t, "../../docs/action.md")
 	var used []string
 	for _, match := range regexp.MustCompile(`(?:Input|choice)\("([a-z-]+)"`).FindAllStringSubmatch(read(t, "inputs.go"), -1) {
 		used = append(used, match[1])
@@ -53,13 +38,9 @@ func TestTheActionDeclaresAndDocumentsWhatItReads(t *testing.T) {
 	}
 }
 
-func TestEveryVariantIsTheSameAction(t *testing.T) {
-	root, dockerfile := metadataIn(t, "."), read(t, "../../Dockerfile")
+func TestTheDockerfileHasATargetForEveryVariant(t *testing.T) {
+	dockerfile := read(t, "../../Dockerfile")
 	for _, known := range workers.All {
-		variant := metadataIn(t, known.Name)
-		if !maps.Equal(variant.Inputs, root.Inputs) || !maps.Equal(variant.Outputs, root.Outputs) {
-			t.Errorf("%s/action.yml differs from action.yml", known.Name)
-		}
 		if !strings.Contains(dockerfile, " AS "+known.Name+"\n") {
 			t.Errorf("the Dockerfile has no target %s", known.Name)
 		}
@@ -67,25 +48,12 @@ func TestEveryVariantIsTheSameAction(t *testing.T) {
 	if !strings.HasSuffix(dockerfile, " AS action\n") {
 		t.Error("the runner builds the Dockerfile's last stage, which is not the Action")
 	}
-
-	host := metadataIn(t, "host")
-	if !maps.Equal(host.Inputs, root.Inputs) || len(host.Outputs) != len(root.Outputs) {
-		t.Error("host/action.yml differs from action.yml")
-	}
-	for name := range root.Inputs {
-		variable := "INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		if host.Runs.Steps[1].Env[variable] != "${{ inputs."+name+" }}" {
-			t.Errorf("the host does not pass on the input %s", name)
-		}
-	}
-	for name, output := range root.Outputs {
-		if output.Value = "${{ steps.kalku.outputs." + name + " }}"; host.Outputs[name] != output {
-			t.Errorf("the host does not pass on the output %s", name)
-		}
-	}
 }
 
 func TestTheHostTakesAReleaseOnlyWithItsSum(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs bash and curl")
+	}
 	const program = "the program"
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, program) }))
 	defer server.Close()

@@ -2,6 +2,7 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,15 +44,29 @@ func (s *step) publish(ctx context.Context, r *report.Report) int {
 	return r.Exit
 }
 
+// saveReport writes the JSON report, and returns its path as the job's later steps see it.
+func (s *step) saveReport(content []byte) (string, error) {
+	path := cmp.Or(s.inputs.report, newReportPath())
+	if err := create(s.inWorkspace(path), content); err != nil {
+		return "", err
+	}
+	return onHost(path), nil
+}
+
 func outputs(r *report.Report, path string) map[string]string {
 	score := ""
 	if r.Score != nil {
 		score = strconv.FormatFloat(*r.Score, 'f', -1, 64)
 	}
+	unmeasured := map[string]bool{}
+	for _, u := range r.Unmeasured {
+		unmeasured[u.File] = true
+	}
 	return map[string]string{
 		"survived":    strconv.Itoa(r.Counts[report.Survived]),
 		"killed":      strconv.Itoa(r.Counts[report.Killed]),
 		"no-coverage": strconv.Itoa(r.Counts[report.NoCoverage]),
+		"unmeasured":  strconv.Itoa(len(unmeasured)),
 		"score":       score,
 		"report":      path,
 	}

@@ -13,6 +13,9 @@ import (
 )
 
 func TestAReleasePinsEveryImageOrNone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs bash 4 and GNU sed")
+	}
 	image := func(target string) string {
 		return fmt.Sprintf("registry.example/kalku:v1.2.3-%s@sha256:%064d", target, len(target))
 	}

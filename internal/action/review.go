@@ -6,23 +6,20 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/kalku/action/internal/annotate"
 	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/runner"
+	"github.com/kalku/action/internal/timeouts"
 )
-
-// reviewTime bounds the posting, so that trouble at GitHub does not hold up a verdict that is known.
-const reviewTime = 5 * time.Minute
 
 // review posts threads on the pull request. Nothing that goes wrong here changes the gate.
 func (s *step) review(ctx context.Context, r *report.Report) {
 	if s.inputs.review == reviewNever || s.event.PullRequest == nil || s.request.Root == "" || ctx.Err() != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, reviewTime)
+	ctx, cancel := context.WithTimeout(ctx, timeouts.ActionReview)
 	defer cancel()
 	err := s.postReview(ctx, r)
 	if err == nil {

@@ -1,12 +1,15 @@
 package action
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // The runner's temporary directory, and a folder in it, as a container sees them. Older runners mount only the second.
@@ -15,17 +18,41 @@ const (
 	containerHome = "/github/home"
 )
 
-// saveReport writes the JSON report, and returns its path as the job's later steps see it.
-func (s *step) saveReport(content []byte) (string, error) {
-	path := s.inputs.report
-	if path == "" {
-		// The name is new each time, as a job may run the Action more than once.
-		path = filepath.Join(temporaryDirectory(), "kalku-"+strings.ToLower(rand.Text()[:8])+".json")
+// checkReportPath refuses a path where the report would replace a tracked file, or land among git's own.
+func checkReportPath(ctx context.Context, path string) error {
+	// create follows links in the folders, and makes the folders that are missing.
+	dir, rest := filepath.Dir(path), filepath.Base(path)
+	for !exists(dir) {
+		dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest)
 	}
-	if err := create(s.inWorkspace(path), content); err != nil {
-		return "", err
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return err
 	}
-	return onHost(path), nil
+	target, err := filepath.Abs(filepath.Join(dir, rest))
+	switch {
+	case err != nil:
+		return err
+	case git.Owns(target):
+		return errors.New("it is inside a .git folder")
+	case !exists(filepath.Dir(target)):
+		return nil
+	}
+	tracked, err := git.Tracks(ctx, target)
+	if tracked {
+		return errors.New("git tracks it")
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// newReportPath is new each time, as a job may run the Action more than once.
+func newReportPath() string {
+	return filepath.Join(temporaryDirectory(), "kalku-"+strings.ToLower(rand.Text()[:8])+".json")
 }
 
 func temporaryDirectory() string {
@@ -37,8 +64,8 @@ func temporaryDirectory() string {
 	return os.TempDir()
 }
 
-// onHost undoes the runner's rewriting of paths, which it does for inputs but not for outputs.
-// Its temporary directory is _temp, beside the folder that RUNNER_WORKSPACE names.
+// onHost turns a path in the container into the one that later steps see. The runner translates the paths in
+// inputs but not those in outputs. Its temporary directory is _temp, beside the folder that RUNNER_WORKSPACE names.
 func onHost(path string) string {
 	if inWorkspace, ok := strings.CutPrefix(path, "/github/workspace/"); ok {
 		return inWorkspace
@@ -63,7 +90,7 @@ func create(path string, content []byte) error {
 	if err := os.WriteFile(path, content, 0o644); err != nil {
 		return err
 	}
-	return handOver(path)
+	return chownToParent(path)
 }
 
 func makeFolder(dir string) error {
@@ -76,11 +103,11 @@ func makeFolder(dir string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	return handOver(dir)
+	return chownToParent(dir)
 }
 
-// handOver gives what root made to the owner of its folder, or the runner could not clean it up.
-func handOver(path string) error {
+// chownToParent gives what root made to the owner of its folder. Otherwise the runner could not remove it.
+func chownToParent(path string) error {
 	parent, err := os.Stat(filepath.Dir(path))
 	if err != nil || os.Geteuid() != 0 {
 		return err

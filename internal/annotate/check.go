@@ -52,7 +52,26 @@ func checkAnnotations(r *report.Report) []github.Annotation {
 			Path: a.File, Level: level, Title: a.Title, Message: a.Message, Line: a.Line, EndLine: a.EndLine, Col: a.Col, EndCol: a.EndCol,
 		})
 	}
+	all = append(all, unmeasuredAnnotations(r)...)
 	return all[:min(len(all), maxCheckAnnotations)]
+}
+
+// unmeasuredAnnotations mark the lines that got no verdict. Only a check run has them: the Action may have measured
+// a merge commit, whose lines are not the head's, and shows one annotation for all of them.
+func unmeasuredAnnotations(r *report.Report) (all []github.Annotation) {
+	level := "notice"
+	if r.UnmeasuredGates() {
+		level = "failure"
+	}
+	for _, u := range r.Unmeasured {
+		if len(u.Lines) > 0 {
+			all = append(all, github.Annotation{
+				Path: u.File, Line: u.Lines[0][0], EndLine: u.Lines[0][1], Level: level,
+				Title: "This code was not measured", Message: message([]string{format.UnmeasuredLine(u)}),
+			})
+		}
+	}
+	return all
 }
 
 // ShowProgress marks a check run as in progress.

@@ -101,3 +101,32 @@ func TestOnlyExitZeroConcludesSuccess(t *testing.T) {
 		}
 	}
 }
+
+func TestUnmeasuredCodeIsSeenEverywhere(t *testing.T) {
+	const line = "shop.go (lines 3-5, 9): not built here: tag pay; to measure it, add pay to go.tags"
+	p := openReviewed(t, mayResolve)
+	for i, c := range []struct{ failOn, conclusion, checkLevel, commandLevel string }{
+		{"survived", "success", "notice", "warning"},
+		{report.FailOnUnmeasured, "failure", "failure", "error"},
+	} {
+		r := &report.Report{Gate: report.Gate{FailOn: []string{c.failOn}}, Unmeasured: []report.Unmeasured{
+			{File: "shop.go", Lines: [][2]int{{3, 5}, {9, 9}}, Reason: "not built here: tag pay", Fix: "add pay to go.tags"},
+		}}
+		r.Conclude()
+		var log strings.Builder
+		_, err := p.checks().Queue(t.Context(), c.failOn)
+		err = errors.Join(err, annotate.FinishCheck(t.Context(), p.checks(), c.failOn, annotate.VerdictOf(r)), p.try(r), annotate.WriteCommands(&log, r))
+		if err != nil {
+			t.Fatal(err)
+		}
+		check := p.Checks("")[i]
+		want := githubtest.Annotation{Path: "shop.go", StartLine: 3, EndLine: 5, Level: c.checkLevel, Title: "This code was not measured", Message: line}
+		if check.Conclusion != c.conclusion || !slices.Equal(check.Annotations, []githubtest.Annotation{want}) {
+			t.Errorf("the check run is %+v", check)
+		}
+		p.wantText(check.Title, "was not measured")
+		p.wantText(check.Summary, "not built here")
+		p.wantText(p.summary(), "was not measured", line)
+		p.wantText(log.String(), "::"+c.commandLevel+" title=kalku%3A Code that was not measured::"+line)
+	}
+}

@@ -57,8 +57,9 @@ func planReview(writer threadWriter, threads []*thread, topics []topic) reviewPl
 
 	for _, t := range threads {
 		resolved := t.resolved()
+		allGone := !slices.ContainsFunc(ids[t], func(id string) bool { return writer.byID[id] != nil })
 		// A resolved thread keeps its text when its code goes away.
-		keepText := resolved && !slices.ContainsFunc(ids[t], func(id string) bool { return writer.byID[id] != nil })
+		keepText := allGone && (resolved || writer.isUnmeasured(t))
 		if writer.knows(ids[t]) && !keepText {
 			var body string
 			body, resolved = writer.write(ids[t])

@@ -42,25 +42,33 @@ func TestWhatAReportMeansForAThread(t *testing.T) {
 	const open, killed = "a1 F 1 survived", "a1 F 1 killed"
 	cutShort := found("a2 F 1 survived")
 	cutShort.Complete = false
+	unmeasured := func(file string, first, last int) *report.Report {
+		r := found()
+		r.Unmeasured = []report.Unmeasured{{File: file, Lines: [][2]int{{first, last}}}}
+		return r
+	}
 	for name, c := range map[string]struct {
 		was  string
 		now  *report.Report
 		want string
 	}{
-		"nothing is new":                      {open, found(open), "open 1, edits [], threaded [a1], waiting []"},
-		"another joins its line":              {open, found(open, "a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
-		"or where it has moved":               {open, found("a1 F 5 survived", "a2 F 5 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
-		"or takes over its line":              {open, found("a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a2], waiting []"},
-		"but not from another line or file":   {open, found("a2 F 2 survived", "b1 F 1 survived"), "open 0, edits [[a1]], threaded [], waiting [a2 b1]"},
-		"nor when it is resolved":             {killed, found("a2 F 1 survived"), "open 0, edits [], threaded [], waiting [a2]"},
-		"nor while its resolution is unknown": {open, cutShort, "open 1, edits [], threaded [], waiting [a2]"},
-		"it was not tried":                    {open, found("a1 F 1 not_run"), "open 1, edits [], threaded [], waiting []"},
-		"it could not be tried":               {open, found("a1 F 1 error"), "open 1, edits [], threaded [], waiting []"},
-		"it varies":                           {open, found("a1 F 1 nondeterministic"), "open 1, edits [], threaded [], waiting []"},
-		"a resolved one has news":             {killed, found("a1 F 1 equivalent"), "open 0, edits [[a1]], threaded [], waiting []"},
-		"another just fits":                   {open, sized(65535, found(open, "a2 F 1 survived")), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
-		"another does not fit":                {open, sized(65536, found(open, "a2 F 1 survived")), "open 1, edits [], threaded [], waiting [a2]"},
-		"it has grown too long":               {open, sized(65536, found(open)), "open 1, edits [], threaded [a1], waiting []"},
+		"nothing is new":                    {open, found(open), "open 1, edits [], threaded [a1], waiting []"},
+		"another joins its line":            {open, found(open, "a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"or where it has moved":             {open, found("a1 F 5 survived", "a2 F 5 survived"), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"or takes over its line":            {open, found("a2 F 1 survived"), "open 1, edits [[a1 a2]], threaded [a2], waiting []"},
+		"but not from another line or file": {open, found("a2 F 2 survived", "b1 F 1 survived"), "open 0, edits [[a1]], threaded [], waiting [a2 b1]"},
+		"nor when it is resolved":           {killed, found("a2 F 1 survived"), "open 0, edits [], threaded [], waiting [a2]"},
+		"nor while its outcome is unknown":  {open, cutShort, "open 1, edits [], threaded [], waiting [a2]"},
+		"its line is no longer measured":    {open, unmeasured("a.go", 1, 1), "open 1, edits [], threaded [], waiting []"},
+		"another line is not measured":      {open, unmeasured("a.go", 2, 3), "open 0, edits [[a1]], threaded [], waiting []"},
+		"another file is not measured":      {open, unmeasured("b.go", 1, 1), "open 0, edits [[a1]], threaded [], waiting []"},
+		"it was not tried":                  {open, found("a1 F 1 not_run"), "open 1, edits [], threaded [], waiting []"},
+		"it could not be tried":             {open, found("a1 F 1 error"), "open 1, edits [], threaded [], waiting []"},
+		"it varies":                         {open, found("a1 F 1 nondeterministic"), "open 1, edits [], threaded [], waiting []"},
+		"a resolved one has news":           {killed, found("a1 F 1 equivalent"), "open 0, edits [[a1]], threaded [], waiting []"},
+		"another just fits":                 {open, sized(65535, found(open, "a2 F 1 survived")), "open 1, edits [[a1 a2]], threaded [a1], waiting []"},
+		"another does not fit":              {open, sized(65536, found(open, "a2 F 1 survived")), "open 1, edits [], threaded [], waiting [a2]"},
+		"it has grown too long":             {open, sized(65536, found(open)), "open 1, edits [], threaded [a1], waiting []"},
 	} {
 		plan := planReview(newThreadWriter(Review{}, c.now), existingThreads(found(c.was), []string{"a1"}), topicsOf(c.now))
 		var edits [][]string

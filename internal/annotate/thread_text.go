@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kalku/action/internal/report"
@@ -17,12 +18,13 @@ type threadWriter struct {
 	part     string
 	commands bool
 	// complete says that a wekufe missing from the report is really gone.
-	complete bool
-	byID     map[string]*report.Wekufe
+	complete   bool
+	unmeasured []report.Unmeasured
+	byID       map[string]*report.Wekufe
 }
 
 func newThreadWriter(review Review, r *report.Report) threadWriter {
-	w := threadWriter{part: review.part(r), commands: review.Commands, complete: r.Complete, byID: map[string]*report.Wekufe{}}
+	w := threadWriter{part: review.part(r), commands: review.Commands, complete: r.Complete, unmeasured: r.Unmeasured, byID: map[string]*report.Wekufe{}}
 	for i := range r.Wekufe {
 		w.byID[r.Wekufe[i].ID] = &r.Wekufe[i]
 	}
@@ -42,6 +44,14 @@ func (tw threadWriter) knows(ids []string) bool {
 		}
 	}
 	return true
+}
+
+// isUnmeasured reports whether a thread is on a line that the run could not measure, so that its wekufe only seem gone.
+func (tw threadWriter) isUnmeasured(t *thread) bool {
+	holdsLine := func(lines [2]int) bool { return lines[0] <= t.comment.Line && t.comment.Line <= lines[1] }
+	return slices.ContainsFunc(tw.unmeasured, func(u report.Unmeasured) bool {
+		return u.File == t.comment.Path && slices.ContainsFunc(u.Lines, holdsLine)
+	})
 }
 
 // write returns the first comment of a thread about these wekufe.

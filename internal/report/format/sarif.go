@@ -109,7 +109,7 @@ func sarifUnmeasured(u report.Unmeasured) object {
 	}
 	return object{
 		"ruleId": report.FailOnUnmeasured, "level": sarifLevel(true),
-		"message":   sarifMessage("Not measured: " + unmeasuredPlace(u) + ": " + unmeasuredExplanation(u)),
+		"message":   sarifMessage("Not measured: " + UnmeasuredLine(u)),
 		"locations": sarifLocations(u.File, region),
 	}
 }

@@ -53,6 +53,11 @@ func unmeasuredItems(all []report.Unmeasured) []string {
 	return items
 }
 
+// UnmeasuredLine gives one entry's place, reason and fix in plain text.
+func UnmeasuredLine(u report.Unmeasured) string {
+	return unmeasuredPlace(u) + ": " + unmeasuredExplanation(u)
+}
+
 func unmeasuredExplanation(u report.Unmeasured) string {
 	return u.Reason + prefixed("; to measure it, ", u.Fix)
 }

@@ -1,6 +1,8 @@
 package action
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +13,9 @@ import (
 	"syscall"
 
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/selfexec"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 const (
@@ -20,20 +24,21 @@ const (
 	cacheVariable = "KALKU_CACHE_DIR"
 )
 
-// tester is who runs the engine, and through it a project's code.
-type tester struct {
+// testUser is the user and environment that run the engine, and through it a project's code.
+type testUser struct {
 	env []string
 	// dropped names the job's variables that make no sense in the container.
 	dropped []string
-	// inImage says that dependencies are ours to install; user is nil unless there are rights to give up.
+	// inImage says that kalku installs the dependencies.
 	inImage bool
+	// user is nil unless the step runs as root in the image.
 	user    *syscall.Credential
-	atClose []func() error
+	atClose []func(context.Context) error
 }
 
-func newTester(token string) (*tester, error) {
+func newTestUser(token string, languages []language.Language) (*testUser, error) {
 	name := os.Getenv(userVariable)
-	t := &tester{env: withoutSecrets(os.Environ(), token), inImage: name != ""}
+	t := &testUser{env: withoutSecrets(os.Environ(), token), inImage: name != ""}
 	if !t.inImage {
 		return t, nil
 	}
@@ -51,24 +56,24 @@ func newTester(token string) (*tester, error) {
 		uid, t.user = uint32(id), &syscall.Credential{Uid: uint32(id), Gid: uint32(group)}
 		t.env = append(t.env, "HOME="+account.HomeDir, "USER="+name, "LOGNAME="+name)
 	}
-	t.env, t.dropped = withoutDangling(t.env, uid)
+	t.env, t.dropped = withoutHostToolchains(t.env, uid, languages)
 	return t, nil
 }
 
 // prepare returns the engine's command, and the request as that process can carry it out.
-func (t *tester) prepare(request engine.Request) (*exec.Cmd, engine.Request, error) {
+func (t *testUser) prepare(ctx context.Context, request engine.Request) (*exec.Cmd, engine.Request, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, request, err
 	}
 	request.Install = t.inImage
 	if cache := os.Getenv(cacheVariable); t.user != nil && cache != "" {
-		if request.CacheDir, err = t.borrowCache(cache); err != nil {
+		if request.CacheDir, err = t.borrowCache(ctx, cache); err != nil {
 			return nil, request, fmt.Errorf("cannot use %s: %w", cacheVariable, err)
 		}
 	}
-	if t.user != nil && !t.canRead(request.Root) {
-		if request.Root, err = t.copyCheckout(request.Root); err != nil {
+	if t.user != nil && !t.canRead(ctx, request.Root) {
+		if request.Root, err = t.copyCheckout(ctx, request.Root); err != nil {
 			return nil, request, fmt.Errorf("the tests' user cannot read the checkout, and copying it failed: %w", err)
 		}
 	}
@@ -79,7 +84,7 @@ func (t *tester) prepare(request engine.Request) (*exec.Cmd, engine.Request, err
 }
 
 // borrowCache gives the user a folder in the job's cache, and arranges for the job to get it back.
-func (t *tester) borrowCache(cache string) (string, error) {
+func (t *testUser) borrowCache(ctx context.Context, cache string) (string, error) {
 	dir, err := filepath.Abs(filepath.Join(cache, "container"))
 	if err != nil {
 		return "", err
@@ -87,49 +92,54 @@ func (t *tester) borrowCache(cache string) (string, error) {
 	if err := makeFolder(dir); err != nil {
 		return "", err
 	}
-	t.atClose = append(t.atClose, func() error { return runProgram("chown", "-R", "--reference="+filepath.Dir(dir), dir) })
-	return dir, t.give(dir)
+	t.atClose = append(t.atClose, func(ctx context.Context) error {
+		return runProgram(ctx, nil, "chown", "-R", "--reference="+filepath.Dir(dir), dir)
+	})
+	return dir, t.chownToUser(ctx, dir)
 }
 
 // canRead is false on a runner with a strict umask. It asks the kernel, as the user.
-func (t *tester) canRead(root string) bool {
-	probe := exec.Command("ls", root)
-	probe.SysProcAttr = &syscall.SysProcAttr{Credential: t.user}
-	return probe.Run() == nil
+func (t *testUser) canRead(ctx context.Context, root string) bool {
+	return runProgram(ctx, t.user, "ls", root) == nil
 }
 
-func (t *tester) copyCheckout(root string) (string, error) {
+func (t *testUser) copyCheckout(ctx context.Context, root string) (string, error) {
 	parent, err := os.MkdirTemp("", "kalku-checkout-")
 	if err != nil {
 		return "", err
 	}
-	t.atClose = append(t.atClose, func() error { return os.RemoveAll(parent) })
+	t.atClose = append(t.atClose, func(context.Context) error { return os.RemoveAll(parent) })
 	copied := filepath.Join(parent, filepath.Base(root))
-	if err := runProgram("cp", "-a", root, copied); err != nil {
+	if err := runProgram(ctx, nil, "cp", "-a", root, copied); err != nil {
 		return "", err
 	}
 	// The config may hold the job's token.
 	if err := os.RemoveAll(filepath.Join(copied, ".git", "config")); err != nil {
 		return "", err
 	}
-	return copied, t.give(parent)
+	return copied, t.chownToUser(ctx, parent)
 }
 
-func (t *tester) give(dir string) error {
-	return runProgram("chown", "-R", fmt.Sprintf("%d:%d", t.user.Uid, t.user.Gid), dir)
+func (t *testUser) chownToUser(ctx context.Context, dir string) error {
+	return runProgram(ctx, nil, "chown", "-R", fmt.Sprintf("%d:%d", t.user.Uid, t.user.Gid), dir)
 }
 
-func (t *tester) close() error {
+func (t *testUser) close(ctx context.Context) error {
 	var err error
 	for _, undo := range t.atClose {
-		err = errors.Join(err, undo())
+		err = errors.Join(err, undo(ctx))
 	}
 	return err
 }
 
-func runProgram(name string, args ...string) error {
-	if complaint, err := exec.Command(name, args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w: %s", name, err, complaint)
+// runProgram runs as this process's user when user is nil.
+func runProgram(ctx context.Context, user *syscall.Credential, name string, args ...string) error {
+	ctx, cancel := timeouts.Within(ctx, timeouts.FileCommand, name)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: user}
+	if complaint, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", name, cmp.Or(context.Cause(ctx), err), complaint)
 	}
 	return nil
 }
