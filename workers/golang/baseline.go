@@ -8,7 +8,7 @@ import (
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/effects"
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 	"github.com/kalku/action/workers/golang/suite"
 )
 
@@ -73,9 +73,9 @@ func (w *worker) runAll(ctx context.Context, b *built, binary suite.Binary) (*pa
 		if err != nil {
 			return nil, err
 		}
-		culprit, died := report.Culprit()
+		culprit, died := report.DiedIn()
 		if !died {
-			if !report.Succeeded() && len(report.In(ledger.Failed)) == 0 {
+			if !report.Succeeded() && len(report.In(shm.Failed)) == 0 {
 				return nil, fmt.Errorf("the tests of %s fail outside any test, with no change made; fix that first:\n%s", b.ID, report.Cause())
 			}
 			p := readPass(report, tests)
@@ -89,15 +89,15 @@ func (w *worker) runAll(ctx context.Context, b *built, binary suite.Binary) (*pa
 
 func readPass(report *suite.Report, tests []suite.Test) *pass {
 	p := &pass{overhead: report.Took, runs: report.Counts}
-	p.shared = slices.Concat(keysWith(report.Shared(), ledger.Reached), keysWith(report.Loose(), ledger.Reached))
-	statuses := map[ledger.State]protocol.Status{ledger.Passed: protocol.Passed, ledger.Failed: protocol.Failed, ledger.Skipped: protocol.TestSkipped}
+	p.shared = slices.Concat(keysWith(report.Shared(), shm.Reached), keysWith(report.Unattributed(), shm.Reached))
+	statuses := map[shm.State]protocol.Status{shm.Passed: protocol.Passed, shm.Failed: protocol.Failed, shm.Skipped: protocol.TestSkipped}
 	for _, i := range report.Begun() {
 		entry := report.Entries[i]
 		test := &outcome{status: statuses[entry.State], fact: fact{
 			Name: tests[i].Name, Entry: entry, Effects: tests[i].Effects, Access: report.Accesses[i],
-			Reached: keysWith(report.Row(i), ledger.Reached), Infected: keysWith(report.Row(i), ledger.Infected),
+			Reached: keysWith(report.Row(i), shm.Reached), Infected: keysWith(report.Row(i), shm.Infected),
 		}}
-		if entry.Lingered {
+		if entry.Outlived {
 			test.Effects |= effects.Memory
 		}
 		if test.status == protocol.Failed {

@@ -63,12 +63,12 @@ func (w *worker) buildSchema(ctx context.Context, wanted []protocol.Site) error 
 	}
 
 	graph := effects.Analyse(w.project)
-	byUnit := map[*project.Unit][]*built{}
+	byUnit := map[*project.Workspace][]*built{}
 	packages := map[*built]*project.Package{}
 	for _, pkg := range w.project.Suites {
-		if pkg.Sees(changed) {
+		if pkg.DependsOn(changed) {
 			b := &built{Suite: suite.Describe(w.project, pkg, graph)}
-			w.plan.Suites, byUnit[pkg.Unit], packages[b] = append(w.plan.Suites, b), append(byUnit[pkg.Unit], b), pkg
+			w.plan.Suites, byUnit[pkg.Workspace], packages[b] = append(w.plan.Suites, b), append(byUnit[pkg.Workspace], b), pkg
 		}
 	}
 	// A site that one unit's build rejects leaves the schema of all.
@@ -90,7 +90,7 @@ func (w *worker) buildSchema(ctx context.Context, wanted []protocol.Site) error 
 		}
 		w.plan.Rebuilds[site.key] = true
 		for b, pkg := range packages {
-			if site.Entry == nil && pkg.Sees(map[*project.Package]bool{site.Source.Package: true}) {
+			if site.FuncBody == nil && pkg.DependsOn(map[*project.Package]bool{site.Source.Package: true}) {
 				b.Untraced = append(b.Untraced, site.key)
 			}
 		}
@@ -103,18 +103,18 @@ func (w *worker) buildSchema(ctx context.Context, wanted []protocol.Site) error 
 func (w *worker) buildUnit(ctx context.Context, builds []*built, all []keyed) (retry bool, err error) {
 	rewritten := schema.New(w.project.Info)
 	for _, site := range all {
-		for _, form := range formsOf(site) {
-			rewritten.Add(form, site.key)
+		for _, rewrite := range rewritesOf(site) {
+			rewritten.Add(rewrite, site.key)
 		}
 	}
-	for i, form := range w.units[:w.plan.Units] {
-		rewritten.Add(form, w.plan.Sites+1+i)
+	for i, rewrite := range w.units[:w.plan.Units] {
+		rewritten.Add(rewrite, w.plan.Sites+1+i)
 	}
 	var suites []*suite.Suite
 	for _, b := range builds {
 		suites = append(suites, b.Suite)
 	}
-	overlay, binaries, err := w.compile(ctx, w.hello.Shared, suites, rewritten.Render(inject.Probe(suites[0].Unit.Host.Path)))
+	overlay, binaries, err := w.compile(ctx, w.hello.Shared, suites, rewritten.Render(inject.Probe(suites[0].Workspace.Host.Path)))
 	if refusal, refused := errors.AsType[*project.Failure](err); refused {
 		if _, _, err := w.compile(ctx, w.hello.Scratch, suites, nil); err != nil {
 			return false, errors.Join(project.ErrBroken, err)
@@ -135,11 +135,11 @@ func (w *worker) buildUnit(ctx context.Context, builds []*built, all []keyed) (r
 	return false, nil
 }
 
-func formsOf(site keyed) []schema.Form {
-	if site.Rebuild && site.Entry != nil {
-		return []schema.Form{schema.Entry(site.Source, site.Entry)}
+func rewritesOf(site keyed) []schema.Rewrite {
+	if site.Rebuild && site.FuncBody != nil {
+		return []schema.Rewrite{schema.Entry(site.Source, site.FuncBody)}
 	}
-	return site.Forms
+	return site.Rewrites
 }
 
 // compile builds suites of one unit with some files changed, in a new folder of parent.
@@ -165,19 +165,19 @@ func withdraw(all []keyed, refusal *project.Failure) error {
 		line, _ := strconv.Atoi(match[2]) // The pattern took only digits.
 		lines[match[1]] = append(lines[match[1]], line)
 	}
-	onLine := func(form schema.Form) bool {
-		first, last := form.Lines()
-		return slices.ContainsFunc(lines[path.Base(form.File.Path)], func(line int) bool { return first <= line && line <= last })
+	onLine := func(rewrite schema.Rewrite) bool {
+		first, last := rewrite.Lines()
+		return slices.ContainsFunc(lines[path.Base(rewrite.File.Path)], func(line int) bool { return first <= line && line <= last })
 	}
-	inFile := func(form schema.Form) bool { return lines[path.Base(form.File.Path)] != nil }
-	for _, atFault := range []func(schema.Form) bool{onLine, inFile, func(schema.Form) bool { return true }} {
+	inFile := func(rewrite schema.Rewrite) bool { return lines[path.Base(rewrite.File.Path)] != nil }
+	for _, atFault := range []func(schema.Rewrite) bool{onLine, inFile, func(schema.Rewrite) bool { return true }} {
 		withdrawn := false
 		for _, site := range all {
-			if slices.ContainsFunc(formsOf(site), atFault) {
+			if slices.ContainsFunc(rewritesOf(site), atFault) {
 				if site.Rebuild {
-					site.Entry = nil
+					site.FuncBody = nil
 				}
-				site.Forms, site.Rebuild, withdrawn = nil, true, true
+				site.Rewrites, site.Rebuild, withdrawn = nil, true, true
 			}
 		}
 		if withdrawn {
@@ -196,12 +196,12 @@ func (w *worker) binary(ctx context.Context, b *built) (binary suite.Binary, err
 	if err != nil {
 		return binary, err
 	}
-	if b.KnowsPath && !w.hello.Lead {
+	if b.UsesSourcePath && !w.hello.Lead {
 		var own map[*suite.Suite]suite.Binary
 		own, err = w.runner.Build(ctx, dir, []*suite.Suite{b.Suite}, b.Overlay)
 		binary = own[b.Suite]
 	} else {
-		binary, err = w.runner.Adopt(dir, b.Binary, b.Overlay)
+		binary, err = w.runner.Link(dir, b.Binary, b.Overlay)
 	}
 	if err == nil {
 		w.binaries[b.Suite] = binary

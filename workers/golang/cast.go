@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/kalku/action/internal/protocol"
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 	"github.com/kalku/action/workers/golang/project"
 	"github.com/kalku/action/workers/golang/suite"
 )
@@ -129,7 +129,7 @@ func (c *casting) binaryFor(ctx context.Context, b batch) (suite.Binary, error) 
 	if b.rebuild && (!c.Control || slices.ContainsFunc(b.tests, func(test *fact) bool { return test.Fragile })) {
 		return c.rebuild(ctx, b.suite)
 	}
-	if _, ready := c.binaries[b.suite.Suite]; !ready && b.suite.KnowsPath {
+	if _, ready := c.binaries[b.suite.Suite]; !ready && b.suite.UsesSourcePath {
 		if err := c.announce(false); err != nil {
 			return suite.Binary{}, err
 		}
@@ -155,7 +155,7 @@ func (c *casting) read(b batch, report *suite.Report, aborted bool) {
 		c.observe(b.tests[test], report.Entries[test], report.Accesses[test])
 	}
 	c.result.Loaded = c.result.Loaded && report.Attached
-	_, entered := c.plan.split(keysWith(report.Shared(), ledger.Reached))
+	_, entered := c.plan.split(keysWith(report.Shared(), shm.Reached))
 	// A build of the wekufe's own has no probes, so then nothing is known.
 	if c.result.Entered = append(c.result.Entered, entered...); c.result.SlowPath {
 		c.result.Entered = nil
@@ -164,7 +164,7 @@ func (c *casting) read(b batch, report *suite.Report, aborted bool) {
 		c.result.Status, c.result.Test, c.result.Message = protocol.Failed, id(test), report.Message(test)
 	}
 
-	switch failed := report.In(ledger.Failed); {
+	switch failed := report.In(shm.Failed); {
 	case aborted:
 		c.result.Status = protocol.Aborted
 		if usual := c.facts.Runs[c.Site.Key]; report.Hits > loopFloor+loopFactor*usual {
@@ -178,7 +178,7 @@ func (c *casting) read(b batch, report *suite.Report, aborted bool) {
 		fail(failed[0])
 	case report.Panicked():
 		// With no test running, the package failed to load, and the first test answers for it.
-		culprit, _ := report.Culprit()
+		culprit, _ := report.DiedIn()
 		fail(culprit)
 	default:
 		c.result.Status, c.result.Message = protocol.Crashed, report.Cause()

@@ -44,8 +44,8 @@ func (w *worker) findSites(_ context.Context, req protocol.FindSites) (reply pro
 	for _, path := range req.Files {
 		file := w.project.File(path)
 		if file != nil {
-			units, forms := sites.Units(file)
-			reply.Units, w.units = append(reply.Units, units...), append(w.units, forms...)
+			units, rewrites := sites.Units(file)
+			reply.Units, w.units = append(reply.Units, units...), append(w.units, rewrites...)
 		}
 		switch {
 		case strings.HasSuffix(path, "_test.go"):

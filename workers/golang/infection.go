@@ -6,7 +6,7 @@ import (
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/effects"
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 	"github.com/kalku/action/workers/golang/suite"
 )
 
@@ -24,7 +24,7 @@ func (c *casting) isSlowBystander(test *fact) bool {
 }
 
 // observe notes what a test that ran could have left for others.
-func (c *casting) observe(test *fact, entry ledger.Entry, access suite.Access) {
+func (c *casting) observe(test *fact, entry shm.Entry, access suite.Access) {
 	if !c.meets(test) {
 		return
 	}

@@ -41,7 +41,7 @@ var Language = language.Language{
 }
 
 func doctor(ctx context.Context, launch language.Launch) []language.Check {
-	toolchain, err := project.Tool{Tree: launch.Origin}.Toolchain(ctx, &project.Unit{Dir: launch.Project})
+	toolchain, err := project.Tool{Tree: launch.Origin}.Toolchain(ctx, &project.Workspace{Dir: launch.Project})
 	check := language.Check{Name: "go", Found: describe(toolchain)}
 	if err != nil {
 		check.Found, check.Fix = "", explain(err).Error()

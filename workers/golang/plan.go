@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/workers/golang/effects"
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 	"github.com/kalku/action/workers/golang/project"
 	"github.com/kalku/action/workers/golang/suite"
 )
@@ -68,7 +68,7 @@ type fact struct {
 	Effects effects.Effects
 	Access  suite.Access
 	// Entry is its record in the baseline.
-	Entry ledger.Entry
+	Entry shm.Entry
 	// Reached and Infected are sorted keys, and leave out what the suite's start-up reaches.
 	Reached, Infected []int
 	// Fragile says that it passes only without the schema, as one that counts allocations may.

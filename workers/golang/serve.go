@@ -24,7 +24,7 @@ type worker struct {
 	// Only the lead has these, and only until it has built.
 	project *project.Project
 	found   map[siteID]*sites.Site
-	units   []schema.Form
+	units   []schema.Rewrite
 
 	plan     *plan
 	facts    *facts

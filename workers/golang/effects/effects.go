@@ -50,7 +50,7 @@ func Analyse(p *project.Project) *Graph {
 		}
 	}
 	for object, effects := range g.effects {
-		g.spread(object, effects)
+		g.propagate(object, effects)
 	}
 	return g
 }
@@ -59,7 +59,7 @@ func Analyse(p *project.Project) *Graph {
 func (g *Graph) Of(suite *project.Package, test *ast.FuncDecl) Effects {
 	effects := g.effects[g.project.Info.Defs[test.Name]]
 	for pkg := range suite.Uses {
-		if pkg.Unsure {
+		if pkg.HasTypeErrors {
 			return All
 		}
 		for _, object := range g.startUp[pkg] {
@@ -133,17 +133,17 @@ func (g *Graph) refer(owner, used types.Object) {
 	case g.project.FileAt(used.Pos()) != nil:
 		g.link(owner, used)
 	default:
-		g.effects[owner] |= g.ofForeign(used)
+		g.effects[owner] |= g.ofDependency(used)
 	}
 }
 
 func (g *Graph) link(from, to types.Object) { g.referrers[to] = append(g.referrers[to], from) }
 
-func (g *Graph) spread(object types.Object, effects Effects) {
+func (g *Graph) propagate(object types.Object, effects Effects) {
 	for _, referrer := range g.referrers[object] {
 		if g.effects[referrer]&effects != effects {
 			g.effects[referrer] |= effects
-			g.spread(referrer, effects)
+			g.propagate(referrer, effects)
 		}
 	}
 }

@@ -38,28 +38,28 @@ func among(path string, roots []string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
-// ofForeign returns the effects of referring to something outside the repository.
-func (g *Graph) ofForeign(object types.Object) Effects {
+// ofDependency returns the effects of referring to something outside the repository.
+func (g *Graph) ofDependency(object types.Object) Effects {
 	path := object.Pkg().Path()
 	_, isVariable := object.(*types.Var)
-	switch foreign := g.project.Foreign[path]; {
+	switch dependency := g.project.Dependencies[path]; {
 	case isVariable && object.Type().String() != "error" && path != "unicode" && among(path, stateless):
 		return Memory
 	case path == "os" && slices.Contains(unlogged, object.Name()):
 		return System
 	case among(path, stateless) && !among(path, stateful), path == "net" && !isVariable && !socketName.MatchString(object.Name()):
 		return 0
-	case among(path, native), foreign == nil:
+	case among(path, native), dependency == nil:
 		return All
 	case among(path, networked):
 		return Memory | Network
-	case foreign.Standard:
+	case dependency.Standard:
 		return Memory
 	default:
 		// What a third party does to files shows in the access log, bar the odd rename or removal.
-		effects := Memory | g.ofThirdParty(foreign)
-		for _, dependency := range foreign.Deps {
-			if d := g.project.Foreign[dependency]; d != nil && !d.Standard {
+		effects := Memory | g.ofThirdParty(dependency)
+		for _, path := range dependency.Deps {
+			if d := g.project.Dependencies[path]; d != nil && !d.Standard {
 				effects |= g.ofThirdParty(d)
 			}
 		}
@@ -76,7 +76,7 @@ var (
 	socketUse = regexp.MustCompile(`\bnet\.` + opensSocket + `|(?m)^(import)?[ \t]+[\w.]+[ \t]+"net"`)
 )
 
-func (g *Graph) ofThirdParty(pkg *project.Foreign) (effects Effects) {
+func (g *Graph) ofThirdParty(pkg *project.Dependency) (effects Effects) {
 	if known, ok := g.thirdParty[pkg.ImportPath]; ok {
 		return known
 	}
@@ -92,7 +92,7 @@ func (g *Graph) ofThirdParty(pkg *project.Foreign) (effects Effects) {
 	return effects
 }
 
-func mentionsSockets(pkg *project.Foreign) bool {
+func mentionsSockets(pkg *project.Dependency) bool {
 	return slices.ContainsFunc(pkg.GoFiles, func(name string) bool {
 		source, err := os.ReadFile(filepath.Join(pkg.Dir, name))
 		return err != nil || bytes.Contains(source, []byte(`"net"`)) && socketUse.Match(source)

@@ -11,8 +11,8 @@ import (
 // unchangeable data out of it, or is an init function giving it its value.
 func (g *Graph) noteAccess(owner types.Object, variable *types.Var, name *ast.Ident, stack []ast.Node, isInit bool) {
 	info := g.project.Info
-	part, parent := g.widen(name, stack)
-	reads := frozen(info.TypeOf(part))
+	part, parent := g.accessedPart(name, stack)
+	reads := isImmutable(info.TypeOf(part))
 	switch p := parent.(type) {
 	case *ast.AssignStmt:
 		if slices.Contains(p.Lhs, part) {
@@ -28,7 +28,7 @@ func (g *Graph) noteAccess(owner types.Object, variable *types.Var, name *ast.Id
 	case *ast.RangeStmt:
 		container, ok := underlying(info.TypeOf(part)).(interface{ Elem() types.Type })
 		_, drains := container.(*types.Chan)
-		reads = p.X == part && (reads || ok && !drains && frozen(container.Elem()))
+		reads = p.X == part && (reads || ok && !drains && isImmutable(container.Elem()))
 	case *ast.CallExpr:
 		reads = reads || types.ExprString(p.Fun) == "len"
 	case *ast.SelectorExpr:
@@ -39,8 +39,8 @@ func (g *Graph) noteAccess(owner types.Object, variable *types.Var, name *ast.Id
 	}
 }
 
-// widen goes from a variable's name to the field or element of it that is meant, and to the node around that.
-func (g *Graph) widen(name *ast.Ident, stack []ast.Node) (ast.Expr, ast.Node) {
+// accessedPart goes from a variable's name to the field or element of it that is meant, and to the node around that.
+func (g *Graph) accessedPart(name *ast.Ident, stack []ast.Node) (ast.Expr, ast.Node) {
 	var part ast.Expr = name
 	for _, around := range slices.Backward(stack) {
 		switch n := around.(type) {
@@ -100,11 +100,11 @@ func isFuncLit(node ast.Node) bool {
 	return ok
 }
 
-// unchanging are library types whose values do not change once made.
-var unchanging = []string{"error", "*regexp.Regexp", "*strings.Replacer", "embed.FS", "reflect.Type", "time.Time", "*time.Location"}
+// immutableTypes are library types whose values do not change once made.
+var immutableTypes = []string{"error", "*regexp.Regexp", "*strings.Replacer", "embed.FS", "reflect.Type", "time.Time", "*time.Location"}
 
-// frozen reports whether a copy of a value gives no way to change the original.
-func frozen(t types.Type) bool {
+// isImmutable reports whether a copy of a value gives no way to change the original.
+func isImmutable(t types.Type) bool {
 	switch u := underlying(t).(type) {
 	case nil:
 		return false
@@ -113,21 +113,21 @@ func frozen(t types.Type) bool {
 	case *types.Signature:
 		return true
 	case *types.Array:
-		return frozen(u.Elem())
+		return isImmutable(u.Elem())
 	case *types.Tuple: // The value and the ok of a map's element.
-		return frozen(u.At(0).Type())
+		return isImmutable(u.At(0).Type())
 	case *types.Struct:
-		if !slices.ContainsFunc(slices.Collect(u.Fields()), func(field *types.Var) bool { return !frozen(field.Type()) }) {
+		if !slices.ContainsFunc(slices.Collect(u.Fields()), func(field *types.Var) bool { return !isImmutable(field.Type()) }) {
 			return true
 		}
 	}
-	return slices.Contains(unchanging, t.String())
+	return slices.Contains(immutableTypes, t.String())
 }
 
 func holdsFunc(t types.Type) bool { return holdsFuncAmong(t, map[types.Type]bool{}) }
 
 func holdsFuncAmong(t types.Type, seen map[types.Type]bool) bool {
-	if seen[t] || slices.Contains(unchanging, t.String()) {
+	if seen[t] || slices.Contains(immutableTypes, t.String()) {
 		return false
 	}
 	seen[t] = true

@@ -13,7 +13,7 @@ const Folder = "_kalku"
 
 const ownPath = "github.com/kalku/action/workers/golang/inject"
 
-//go:embed ledger/ledger.go probe/probe.go probe/attach.go probe/trace.go harness/harness.go
+//go:embed shm/shm.go probe/probe.go probe/attach.go probe/trace.go harness/harness.go
 var source embed.FS
 
 // Probe is the import path of the package that rewritten code calls.
@@ -25,7 +25,7 @@ func Harness(module string) string { return path.Join(module, Folder, "harness")
 // Files returns the sources for a host module, by their paths below its root.
 func Files(module string) (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, folder := range []string{"ledger", "probe", "harness"} {
+	for _, folder := range []string{"shm", "probe", "harness"} {
 		entries, err := source.ReadDir(folder)
 		if err != nil {
 			return nil, err

@@ -23,8 +23,8 @@ import (
 	"golang.org/x/tools/go/gcexportdata"
 )
 
-// Foreign is a package of the standard library or of a third party. Its types come from the compiler's output.
-type Foreign struct {
+// Dependency is a package of the standard library or of a third party. Its types come from the compiler's output.
+type Dependency struct {
 	ImportPath, Dir, Export          string
 	Standard                         bool
 	GoFiles, CgoFiles, Imports, Deps []string
@@ -43,7 +43,7 @@ func newInfo() *types.Info {
 func (p *Project) check(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
-	group.Go(func() error { return p.listForeign(ctx) })
+	group.Go(func() error { return p.listDependencies(ctx) })
 	for _, pkg := range p.Checked {
 		group.Go(func() error { return p.parsePackage(pkg) })
 	}
@@ -67,8 +67,8 @@ func (p *Project) check(ctx context.Context) error {
 	return nil
 }
 
-func (p *Project) listForeign(ctx context.Context) error {
-	for _, unit := range p.units {
+func (p *Project) listDependencies(ctx context.Context) error {
+	for _, workspace := range p.workspaces {
 		wanted := map[string]bool{}
 		for _, pkg := range p.Checked {
 			imports := pkg.Imports
@@ -76,7 +76,7 @@ func (p *Project) listForeign(ctx context.Context) error {
 				imports = slices.Concat(imports, pkg.TestImports, pkg.XTestImports)
 			}
 			for _, path := range imports {
-				if pkg.Unit == unit && unit.packages[path] == nil && p.Foreign[path] == nil && path != "C" {
+				if pkg.Workspace == workspace && workspace.packages[path] == nil && p.Dependencies[path] == nil && path != "C" {
 					wanted[path] = true
 				}
 			}
@@ -85,12 +85,12 @@ func (p *Project) listForeign(ctx context.Context) error {
 			continue
 		}
 		args := []string{"-export", "-deps", "-json=ImportPath,Dir,Export,Standard,GoFiles,CgoFiles,Imports,Deps", "--"}
-		listed, err := list[Foreign](ctx, p.Tool, unit, slices.AppendSeq(args, maps.Keys(wanted))...)
+		listed, err := list[Dependency](ctx, p.Tool, workspace, slices.AppendSeq(args, maps.Keys(wanted))...)
 		if err != nil {
 			return err
 		}
-		for _, foreign := range listed {
-			p.Foreign[foreign.ImportPath] = cmp.Or(p.Foreign[foreign.ImportPath], foreign)
+		for _, dependency := range listed {
+			p.Dependencies[dependency.ImportPath] = cmp.Or(p.Dependencies[dependency.ImportPath], dependency)
 		}
 	}
 	return nil
@@ -101,16 +101,16 @@ func (p *Project) listForeign(ctx context.Context) error {
 func (p *Project) Fingerprint() string {
 	sum := sha256.New()
 	fmt.Fprintln(sum, p.Toolchain)
-	for _, name := range slices.Sorted(maps.Keys(p.Foreign)) {
-		fmt.Fprintln(sum, name, path.Base(p.Foreign[name].Export))
+	for _, name := range slices.Sorted(maps.Keys(p.Dependencies)) {
+		fmt.Fprintln(sum, name, path.Base(p.Dependencies[name].Export))
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // Outside names the files that decide the Fingerprint, or none if a package comes from a folder that anyone may edit.
 func (p *Project) Outside() []string {
-	for _, foreign := range p.Foreign {
-		if !foreign.Standard && !within(foreign.Dir, p.Toolchain.Modules) && !within(foreign.Dir, p.Tool.Tree) {
+	for _, dependency := range p.Dependencies {
+		if !dependency.Standard && !within(dependency.Dir, p.Toolchain.Modules) && !within(dependency.Dir, p.Tool.Tree) {
 			return nil
 		}
 	}
@@ -130,7 +130,7 @@ func (p *Project) parsePackage(pkg *Package) error {
 		if err != nil {
 			return err
 		}
-		pkg.Unsure = pkg.Unsure || !wellFormed
+		pkg.HasTypeErrors = pkg.HasTypeErrors || !wellFormed
 		pkg.Files = append(pkg.Files, f)
 	}
 	return nil
@@ -151,7 +151,7 @@ func (p *Project) typesOf(pkg *Package) *types.Package {
 
 func (p *Project) newChecker(pkg *Package, into *types.Package) *types.Checker {
 	config := p.config(pkg)
-	config.Error = func(error) { pkg.Unsure = true }
+	config.Error = func(error) { pkg.HasTypeErrors = true }
 	return types.NewChecker(config, p.Fset, into, p.Info)
 }
 
@@ -176,10 +176,10 @@ func (p *Project) config(pkg *Package) *types.Config {
 		FakeImportC: true,
 		Sizes:       p.Sizes(),
 		Importer: importer(func(path string) (*types.Package, error) {
-			if own := pkg.Unit.packages[path]; own != nil {
+			if own := pkg.Workspace.packages[path]; own != nil {
 				return p.typesOf(own), nil
 			}
-			return p.importForeign(path)
+			return p.importDependency(path)
 		}),
 	}
 }
@@ -188,18 +188,18 @@ type importer func(path string) (*types.Package, error)
 
 func (i importer) Import(path string) (*types.Package, error) { return i(path) }
 
-func (p *Project) importForeign(path string) (*types.Package, error) {
+func (p *Project) importDependency(path string) (*types.Package, error) {
 	if path == "unsafe" {
 		return types.Unsafe, nil
 	}
 	if known := p.imported[path]; known != nil && known.Complete() {
 		return known, nil
 	}
-	foreign := p.Foreign[path]
-	if foreign == nil || foreign.Export == "" {
+	dependency := p.Dependencies[path]
+	if dependency == nil || dependency.Export == "" {
 		return nil, fmt.Errorf("%s was not compiled", path)
 	}
-	file, err := os.Open(foreign.Export)
+	file, err := os.Open(dependency.Export)
 	if err != nil {
 		return nil, err
 	}
@@ -214,10 +214,10 @@ func (p *Project) importForeign(path string) (*types.Package, error) {
 	return gcexportdata.Read(data, p.Fset, p.imported, path)
 }
 
-// Accepts reports whether a file's package, with its own tests, still type-checks when the file has another text.
+// TypeChecks reports whether a file's package, with its own tests, still type-checks when the file has another text.
 // Where the type checker already complained, it cannot tell and says yes.
-func (p *Project) Accepts(f *File, source []byte) bool {
-	if f.Package.Unsure {
+func (p *Project) TypeChecks(f *File, source []byte) bool {
+	if f.Package.HasTypeErrors {
 		return true
 	}
 	patched, err := parser.ParseFile(p.Fset, f.Path, source, parseMode)

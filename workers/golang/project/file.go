@@ -67,8 +67,8 @@ func (p *Project) embeds(file string) bool {
 	return false
 }
 
-// AsksPosition reports whether a file asks the runtime for the file and line of a caller.
-func (p *Project) AsksPosition(f *File) bool {
+// CallsRuntimeCaller reports whether a file asks the runtime for the file and line of a caller.
+func (p *Project) CallsRuntimeCaller(f *File) bool {
 	if !slices.ContainsFunc(f.Syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"runtime"` }) {
 		return false
 	}
@@ -110,8 +110,8 @@ func (f *File) Parent(node ast.Node) ast.Node {
 	return f.parents[node]
 }
 
-// Outward yields a node and then each node around it.
-func (f *File) Outward(node ast.Node) iter.Seq[ast.Node] {
+// Ancestors yields a node and then each node around it.
+func (f *File) Ancestors(node ast.Node) iter.Seq[ast.Node] {
 	return func(yield func(ast.Node) bool) {
 		for n := node; n != nil && yield(n); {
 			n = f.Parent(n)
@@ -119,8 +119,8 @@ func (f *File) Outward(node ast.Node) iter.Seq[ast.Node] {
 	}
 }
 
-// Context returns an expression with the brackets around it, and the node that holds those.
-func (f *File) Context(expr ast.Expr) (ast.Expr, ast.Node) {
+// WithParens returns an expression with the brackets around it, and the node that holds those.
+func (f *File) WithParens(expr ast.Expr) (ast.Expr, ast.Node) {
 	for {
 		parent := f.Parent(expr)
 		brackets, ok := parent.(*ast.ParenExpr)

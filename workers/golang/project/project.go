@@ -26,14 +26,14 @@ type Project struct {
 	Checked []*Package
 	// Suites are the packages whose tests can depend on the changed files.
 	Suites []*Package
-	// Foreign describes the imported packages that are not the repository's own.
-	Foreign map[string]*Foreign
+	// Dependencies are the imported packages that are not the repository's own.
+	Dependencies map[string]*Dependency
 
-	units    []*Unit
-	packages map[string]*Package
-	files    map[string]*File
-	byToken  map[*token.File]*File
-	imported map[string]*types.Package
+	workspaces []*Workspace
+	packages   map[string]*Package
+	files      map[string]*File
+	byToken    map[*token.File]*File
+	imported   map[string]*types.Package
 }
 
 // Package is a package of the repository, as go list gives it. Dir is relative to the tree.
@@ -48,11 +48,11 @@ type Package struct {
 	}
 	Error *struct{ Err string }
 
-	Unit *Unit `json:"-"`
+	Workspace *Workspace `json:"-"`
 	// Files has its test files too if it is a suite.
 	Files []*File `json:"-"`
-	// Unsure says that the type checker complained, so its types may have gaps.
-	Unsure bool `json:"-"`
+	// HasTypeErrors says that the type checker complained, so its types may have gaps.
+	HasTypeErrors bool `json:"-"`
 	// Uses holds the repository's packages that its tests are built from, itself included.
 	Uses map[*Package]bool `json:"-"`
 
@@ -67,12 +67,12 @@ const packageFields = "-json=ImportPath,Name,Dir,GoFiles,CgoFiles,SFiles,TestGoF
 // Load lists the packages, fetches what they need, and type-checks those that the files concern.
 func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, error) {
 	p := &Project{
-		Tool: tool, Fset: token.NewFileSet(), Info: newInfo(), Foreign: map[string]*Foreign{},
+		Tool: tool, Fset: token.NewFileSet(), Info: newInfo(), Dependencies: map[string]*Dependency{},
 		packages: map[string]*Package{}, files: map[string]*File{},
 		byToken: map[*token.File]*File{}, imported: map[string]*types.Package{},
 	}
 	var err error
-	if p.units, err = findUnits(tool.Tree, manifests, files); err != nil {
+	if p.workspaces, err = findWorkspaces(tool.Tree, manifests, files); err != nil {
 		return nil, err
 	}
 	if err := p.listPackages(ctx); err != nil {
@@ -89,9 +89,9 @@ func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, 
 		return nil, err
 	}
 	for _, pkg := range p.Checked {
-		if changed[pkg] && (pkg.Unsure || pkg.Error != nil) {
+		if changed[pkg] && (pkg.HasTypeErrors || pkg.Error != nil) {
 			// The compiler has the last word, and the message that the user knows.
-			if _, err := tool.Run(ctx, pkg.Unit, "build", "-o", os.DevNull, pkg.ImportPath); err != nil {
+			if _, err := tool.Run(ctx, pkg.Workspace, "build", "-o", os.DevNull, pkg.ImportPath); err != nil {
 				return nil, errors.Join(ErrBroken, err)
 			}
 		}
@@ -103,39 +103,39 @@ func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, 
 var ErrBroken = errors.New("the project does not build; fix that first")
 
 func (p *Project) listPackages(ctx context.Context) error {
-	listings := make([][]*Package, len(p.units))
+	listings := make([][]*Package, len(p.workspaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
-	for i, unit := range p.units {
+	for i, workspace := range p.workspaces {
 		group.Go(func() (err error) {
-			listings[i], err = list[Package](ctx, p.Tool, unit, append([]string{packageFields}, unit.patterns()...)...)
+			listings[i], err = list[Package](ctx, p.Tool, workspace, append([]string{packageFields}, workspace.patterns()...)...)
 			return err
 		})
 		group.Go(func() (err error) {
-			unit.toolchain, err = p.Tool.Toolchain(ctx, unit)
+			workspace.toolchain, err = p.Tool.Toolchain(ctx, workspace)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for i, unit := range p.units {
-		p.Toolchain = unit.toolchain
-		unit.packages = map[string]*Package{}
+	for i, workspace := range p.workspaces {
+		p.Toolchain = workspace.toolchain
+		workspace.packages = map[string]*Package{}
 		for _, pkg := range listings[i] {
-			p.add(unit, pkg)
+			p.add(workspace, pkg)
 		}
 	}
 	return nil
 }
 
-// add keeps one Package for a folder, however many units see it: that of the unit where its tests run.
-func (p *Project) add(unit *Unit, pkg *Package) {
+// add keeps one Package for a folder, however many workspaces see it: that of the workspace where its tests run.
+func (p *Project) add(workspace *Workspace, pkg *Package) {
 	dir, err := filepath.Rel(p.Tool.Tree, pkg.Dir)
-	if err != nil || !filepath.IsLocal(dir) || pkg.Module == nil || within(dir, path.Join(unit.Dir, "vendor")) {
+	if err != nil || !filepath.IsLocal(dir) || pkg.Module == nil || within(dir, path.Join(workspace.Dir, "vendor")) {
 		return
 	}
-	pkg.Dir, pkg.Unit = dir, unit
+	pkg.Dir, pkg.Workspace = dir, workspace
 	known := p.packages[dir]
 	switch {
 	case known == nil:
@@ -144,7 +144,7 @@ func (p *Project) add(unit *Unit, pkg *Package) {
 	case pkg.Module.Main:
 		*known = *pkg
 	}
-	unit.packages[pkg.ImportPath] = known
+	workspace.packages[pkg.ImportPath] = known
 }
 
 // choose finds the suites, and the packages to check: all that use a changed one, with all that those use.
@@ -164,7 +164,7 @@ func (p *Project) choose(changed map[*Package]bool) {
 		}
 		pkg.Uses = pkg.closure(slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports))
 		pkg.runsGo = inProgram && p.testsRunGo(pkg)
-		if pkg.Sees(changed) {
+		if pkg.DependsOn(changed) {
 			p.Suites = append(p.Suites, pkg)
 			maps.Copy(needed, pkg.Uses)
 		}
@@ -176,8 +176,8 @@ func (p *Project) choose(changed map[*Package]bool) {
 	}
 }
 
-// Sees reports whether a suite's tests can depend on one of the packages.
-func (pkg *Package) Sees(packages map[*Package]bool) bool {
+// DependsOn reports whether a suite's tests can depend on one of the packages.
+func (pkg *Package) DependsOn(packages map[*Package]bool) bool {
 	return pkg.runsGo || overlap(pkg.Uses, packages)
 }
 
@@ -186,7 +186,7 @@ func (pkg *Package) closure(imports []string) map[*Package]bool {
 	var visit func([]string)
 	visit = func(imports []string) {
 		for _, path := range imports {
-			if next := pkg.Unit.packages[path]; next != nil && !seen[next] {
+			if next := pkg.Workspace.packages[path]; next != nil && !seen[next] {
 				seen[next] = true
 				visit(next.Imports)
 			}
@@ -207,7 +207,7 @@ func (p *Project) testsRunGo(pkg *Package) bool {
 	imports := slices.Concat(pkg.TestImports, pkg.XTestImports)
 	return namesGo(pkg, imports, slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles)) ||
 		slices.ContainsFunc(imports, func(path string) bool {
-			helper := pkg.Unit.packages[path]
+			helper := pkg.Workspace.packages[path]
 			return helper != nil && helper != pkg && namesGo(helper, helper.Imports, helper.GoFiles)
 		})
 }

@@ -32,14 +32,14 @@ type Failure struct {
 func (f *Failure) Error() string { return fmt.Sprintf("go %s failed:\n%s", f.Verb, f.Output) }
 
 // Run runs a go command that takes build flags, and returns its standard output.
-func (t Tool) Run(ctx context.Context, unit *Unit, verb string, args ...string) ([]byte, error) {
-	return t.run(ctx, unit, slices.Concat([]string{verb, "-buildvcs=false"}, t.Flags, args)...)
+func (t Tool) Run(ctx context.Context, workspace *Workspace, verb string, args ...string) ([]byte, error) {
+	return t.run(ctx, workspace, slices.Concat([]string{verb, "-buildvcs=false"}, t.Flags, args)...)
 }
 
-func (t Tool) run(ctx context.Context, unit *Unit, args ...string) ([]byte, error) {
+func (t Tool) run(ctx context.Context, workspace *Workspace, args ...string) ([]byte, error) {
 	command := exec.CommandContext(ctx, "go", args...)
-	command.Dir = filepath.Join(t.Tree, unit.Dir)
-	command.Env = append(command.Environ(), unit.Env...)
+	command.Dir = filepath.Join(t.Tree, workspace.Dir)
+	command.Env = append(command.Environ(), workspace.Env...)
 	var complaints bytes.Buffer
 	command.Stderr = &complaints
 	output, err := command.Output()
@@ -67,10 +67,10 @@ func (t Toolchain) release() string {
 	return release
 }
 
-// Toolchain asks which toolchain builds a unit, and refuses one that is too old.
-func (t Tool) Toolchain(ctx context.Context, unit *Unit) (Toolchain, error) {
+// Toolchain asks which toolchain builds a workspace, and refuses one that is too old.
+func (t Tool) Toolchain(ctx context.Context, workspace *Workspace) (Toolchain, error) {
 	var found Toolchain
-	output, err := t.run(ctx, unit, "env", "-json", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS", "CGO_ENABLED", "GOENV", "GOMODCACHE")
+	output, err := t.run(ctx, workspace, "env", "-json", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS", "CGO_ENABLED", "GOENV", "GOMODCACHE")
 	if err != nil {
 		return found, err
 	}
@@ -83,8 +83,8 @@ func (t Tool) Toolchain(ctx context.Context, unit *Unit) (Toolchain, error) {
 	return found, nil
 }
 
-func list[T any](ctx context.Context, tool Tool, unit *Unit, args ...string) ([]*T, error) {
-	output, err := tool.Run(ctx, unit, "list", append([]string{"-e"}, args...)...)
+func list[T any](ctx context.Context, tool Tool, workspace *Workspace, args ...string) ([]*T, error) {
+	output, err := tool.Run(ctx, workspace, "list", append([]string{"-e"}, args...)...)
 	if err != nil {
 		return nil, err
 	}

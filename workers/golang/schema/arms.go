@@ -10,51 +10,51 @@ import (
 
 // Case makes a clause of a switch or a type switch match nothing. A test reaches it by taking it.
 // In a type switch the clause must not list nil, and any default must come last.
-func Case(f *project.File, statement ast.Stmt, clause *ast.CaseClause) Form {
-	return Form{f, statement, func(d *draft, key int) {
-		if d.arms[statement] == nil {
-			d.arms[statement] = map[ast.Stmt]int{}
+func Case(f *project.File, statement ast.Stmt, clause *ast.CaseClause) Rewrite {
+	return Rewrite{f, statement, func(out *fileEdits, key int) {
+		if out.arms[statement] == nil {
+			out.arms[statement] = map[ast.Stmt]int{}
 		}
-		d.arms[statement][clause] = key
-		d.reach(clause.Colon+1, key)
+		out.arms[statement][clause] = key
+		out.reach(clause.Colon+1, key)
 	}}
 }
 
-// Tried makes a test reach a clause as soon as one of its expressions is evaluated, for when that has effects.
-func Tried(f *project.File, e ast.Expr) Form {
-	return Form{f, e, func(d *draft, key int) {
-		d.wrap(e, asStatement, fmt.Sprintf("!_k.On(%d) && ", key), "")
+// CaseEvaluated makes a test reach a clause as soon as one of its expressions is evaluated, for when that has effects.
+func CaseEvaluated(f *project.File, e ast.Expr) Rewrite {
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		out.wrap(e, asStatement, fmt.Sprintf("!_k.On(%d) && ", key), "")
 	}}
 }
 
 // Comm makes a clause of a select wait on a nil channel.
-func Comm(f *project.File, clause *ast.CommClause, channel ast.Expr) Form {
-	return Form{f, clause.Comm, func(d *draft, key int) {
-		d.wrap(channel, asOperand, fmt.Sprintf("_k.Gate(%d, ", key), ")")
-		d.reach(clause.Colon+1, key)
+func Comm(f *project.File, clause *ast.CommClause, channel ast.Expr) Rewrite {
+	return Rewrite{f, clause.Comm, func(out *fileEdits, key int) {
+		out.wrap(channel, asOperand, fmt.Sprintf("_k.Gate(%d, ", key), ")")
+		out.reach(clause.Colon+1, key)
 	}}
 }
 
-// weaveSwitches moves each switch into the default clause of an outer one, which keeps its label
+// rewriteSwitches moves each switch into the default clause of an outer one, which keeps its label
 // and its init statement and leaves room to name the value that is switched on.
-func (d *draft) weaveSwitches() {
-	for statement, keys := range d.arms {
+func (out *fileEdits) rewriteSwitches() {
+	for statement, keys := range out.arms {
 		switch s := statement.(type) {
 		case *ast.SwitchStmt:
-			d.weaveSwitch(s, keys)
+			out.rewriteSwitch(s, keys)
 		case *ast.TypeSwitchStmt:
-			d.weaveTypeSwitch(s, keys)
+			out.rewriteTypeSwitch(s, keys)
 		}
 	}
 }
 
-// weaveSwitch turns each case into a condition: case 1 becomes case _k.Off(key) && _kv == (1).
-func (d *draft) weaveSwitch(s *ast.SwitchStmt, keys map[ast.Stmt]int) {
+// rewriteSwitch turns each case into a condition: case 1 becomes case _k.Off(key) && _kv == (1).
+func (out *fileEdits) rewriteSwitch(s *ast.SwitchStmt, keys map[ast.Stmt]int) {
 	test := "("
 	if s.Tag != nil {
 		test = "_kv == ("
-		d.wrap(s.Tag, asOperand, " { default: switch _kv := ", "; ")
-		d.wrap(s, asStatement, "", "}")
+		out.wrap(s.Tag, asOperand, " { default: switch _kv := ", "; ")
+		out.wrap(s, asStatement, "", "}")
 	}
 	for _, clause := range s.Body.List {
 		guard := ""
@@ -62,13 +62,13 @@ func (d *draft) weaveSwitch(s *ast.SwitchStmt, keys map[ast.Stmt]int) {
 			guard = fmt.Sprintf("_k.Off(%d) && ", key)
 		}
 		for _, e := range clause.(*ast.CaseClause).List {
-			d.wrap(e, asOperand, " "+guard+test, ")")
+			out.wrap(e, asOperand, " "+guard+test, ")")
 		}
 	}
 }
 
-// weaveTypeSwitch gives each clause a switch of its own, in the default clause of the one before.
-func (d *draft) weaveTypeSwitch(s *ast.TypeSwitchStmt, keys map[ast.Stmt]int) {
+// rewriteTypeSwitch gives each clause a switch of its own, in the default clause of the one before.
+func (out *fileEdits) rewriteTypeSwitch(s *ast.TypeSwitchStmt, keys map[ast.Stmt]int) {
 	var guard ast.Expr
 	bind, use := "", ""
 	switch assign := s.Assign.(type) {
@@ -85,16 +85,16 @@ func (d *draft) weaveTypeSwitch(s *ast.TypeSwitchStmt, keys map[ast.Stmt]int) {
 		return "switch " + bind + "_kv.(type) "
 	}
 	value := ast.Unparen(guard).(*ast.TypeAssertExpr).X
-	d.wrap(s.Assign, asStatement, " { default: _kv := ", "")
+	out.wrap(s.Assign, asStatement, " { default: _kv := ", "")
 	if s.Assign.Pos() < value.Pos() {
-		d.replace(s.Assign.Pos(), value.Pos(), "")
+		out.replace(s.Assign.Pos(), value.Pos(), "")
 	}
-	d.replace(value.End(), s.Assign.End(), "; "+header(s.Body.List[0]))
+	out.replace(value.End(), s.Assign.End(), "; "+header(s.Body.List[0]))
 	for i, clause := range s.Body.List {
 		if i > 0 {
-			d.insert(clause.Pos(), "default: "+header(clause)+"{ ")
+			out.insert(clause.Pos(), "default: "+header(clause)+"{ ")
 		}
-		d.insert(clause.(*ast.CaseClause).Colon+1, use)
+		out.insert(clause.(*ast.CaseClause).Colon+1, use)
 	}
-	d.wrap(s, asStatement, "", strings.Repeat("}", len(s.Body.List)))
+	out.wrap(s, asStatement, "", strings.Repeat("}", len(s.Body.List)))
 }

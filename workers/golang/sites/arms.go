@@ -10,7 +10,7 @@ import (
 )
 
 // dropCase never drops a default, so a switch that ends its function still does.
-func (s *search) dropCase(clause *ast.CaseClause) {
+func dropCase(s *search, clause *ast.CaseClause) {
 	body := s.file.Parent(clause).(*ast.BlockStmt)
 	statement := s.file.Parent(body).(ast.Stmt)
 	i := slices.Index(body.List, ast.Stmt(clause))
@@ -18,11 +18,11 @@ func (s *search) dropCase(clause *ast.CaseClause) {
 	if isDefault(clause) || fallenInto && i == len(body.List)-1 {
 		return
 	}
-	site := s.draft("arm", clause, "")
-	if !s.mend(site, clause) {
+	site := s.newSite("arm", clause, "")
+	if !s.keepNamesUsed(site, clause) {
 		return
 	}
-	forms := []schema.Form{schema.Case(s.file, statement, clause)}
+	rewrites := []schema.Rewrite{schema.Case(s.file, statement, clause)}
 	exact := !fallenInto
 	switch statement := statement.(type) {
 	case *ast.SwitchStmt:
@@ -30,17 +30,17 @@ func (s *search) dropCase(clause *ast.CaseClause) {
 			site.Noise = cmp.Or(site.Noise, noEffect)
 		}
 		exact = exact && !s.info.Types[statement.Tag].IsNil()
-		if slices.ContainsFunc(clause.List, s.hasEffects) {
-			forms = append(forms, schema.Tried(s.file, clause.List[0]))
+		if slices.ContainsFunc(clause.List, func(e ast.Expr) bool { return hasEffects(s, e) }) {
+			rewrites = append(rewrites, schema.CaseEvaluated(s.file, clause.List[0]))
 		}
 	case *ast.TypeSwitchStmt:
 		exact = !slices.ContainsFunc(body.List[:len(body.List)-1], isDefault) &&
 			!slices.ContainsFunc(clause.List, func(e ast.Expr) bool { return s.info.Types[e].IsNil() })
 	}
 	if !exact {
-		forms = nil
+		rewrites = nil
 	}
-	s.propose(site, forms...)
+	s.propose(site, rewrites...)
 }
 
 func isDefault(clause ast.Stmt) bool { return clause.(*ast.CaseClause).List == nil }
@@ -54,7 +54,7 @@ func fallsThrough(clause ast.Stmt) bool {
 	return ok && last.Tok == token.FALLTHROUGH
 }
 
-func (s *search) dropComm(clause *ast.CommClause) {
+func dropComm(s *search, clause *ast.CommClause) {
 	if clause.Comm == nil || len(s.file.Parent(clause).(*ast.BlockStmt).List) == 1 {
 		return
 	}
@@ -67,25 +67,25 @@ func (s *search) dropComm(clause *ast.CommClause) {
 	case *ast.AssignStmt:
 		channel = ast.Unparen(comm.Rhs[0]).(*ast.UnaryExpr).X
 	}
-	var forms []schema.Form
+	var rewrites []schema.Rewrite
 	// A gated clause still evaluates its operands, which a deleted one does not.
-	if !s.hasEffects(channel) && (sent == nil || !s.hasEffects(sent)) {
-		forms = append(forms, schema.Comm(s.file, clause, channel))
+	if !hasEffects(s, channel) && (sent == nil || !hasEffects(s, sent)) {
+		rewrites = append(rewrites, schema.Comm(s.file, clause, channel))
 	}
-	site := s.draft("arm", clause, "")
-	if !s.mend(site, clause) {
+	site := s.newSite("arm", clause, "")
+	if !s.keepNamesUsed(site, clause) {
 		return
 	}
-	if s.isTimer(channel) {
+	if isTimer(s, channel) {
 		await := *site
 		await.Spell, site.Noise = "await", concurrency
-		s.propose(&await, forms...)
+		s.propose(&await, rewrites...)
 	}
-	s.propose(site, forms...)
+	s.propose(site, rewrites...)
 }
 
 // hasEffects reports whether evaluating an expression may do more than give a value.
-func (s *search) hasEffects(e ast.Expr) bool {
+func hasEffects(s *search, e ast.Expr) bool {
 	for node := range ast.Preorder(e) {
 		switch n := node.(type) {
 		case *ast.UnaryExpr:
@@ -93,7 +93,7 @@ func (s *search) hasEffects(e ast.Expr) bool {
 				return true
 			}
 		case *ast.CallExpr:
-			callee := s.callee(n)
+			callee := calleeOf(s.info, n)
 			if !s.info.Types[n.Fun].IsType() && !callee.is("", "len", "cap") && !callee.is("time", "After", "Tick") &&
 				!callee.is("context", "Done") && !slices.Contains([]string{"strings", "errors", "unicode"}, callee.pkg) {
 				return true

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/kalku/action/workers/golang/project"
 	"github.com/kalku/action/workers/golang/schema"
 )
 
@@ -20,8 +21,8 @@ func (c callee) is(pkg string, names ...string) bool {
 	return c.pkg == pkg && slices.Contains(names, c.name)
 }
 
-func (f *Finder) callee(call *ast.CallExpr) callee {
-	object := typeutil.Callee(f.info, call)
+func calleeOf(info *types.Info, call *ast.CallExpr) callee {
+	object := typeutil.Callee(info, call)
 	if object == nil {
 		return callee{}
 	}
@@ -46,42 +47,42 @@ func typeName(t types.Type) callee {
 	return callee{}
 }
 
-func (s *search) call(call *ast.CallExpr) {
+func changeCall(s *search, call *ast.CallExpr) {
 	if s.info.Types[call.Fun].IsType() {
 		return
 	}
-	switch _, parent := s.file.Context(call); parent.(type) {
+	switch _, parent := s.file.WithParens(call); parent.(type) {
 	case *ast.ExprStmt, *ast.DeferStmt, *ast.GoStmt:
-		s.omit(parent.(ast.Stmt), call)
+		omit(s, parent.(ast.Stmt), call)
 	default:
-		s.unwrap(call)
-		s.dropDeadline(call)
-		s.dropRecover(call)
+		unwrap(s, call)
+		dropDeadline(s, call)
+		dropRecover(s, call)
 	}
 }
 
-func (s *search) omit(statement ast.Stmt, call *ast.CallExpr) {
-	if s.siblings(statement) == nil || builtinName(s.info, call) == "panic" && s.endsFunction(statement) {
+func omit(s *search, statement ast.Stmt, call *ast.CallExpr) {
+	if siblings(s.file, statement) == nil || builtinName(s.info, call) == "panic" && endsFunction(s, statement) {
 		return
 	}
-	site := s.draft("call", call, "")
+	site := s.newSite("call", call, "")
 	site.Start, site.End = s.file.Offset(statement.Pos()), s.file.Offset(statement.End())
-	if !s.mend(site, statement) {
+	if !s.keepNamesUsed(site, statement) {
 		return
 	}
-	form := schema.Omit(s.file, statement)
-	if spell := s.concurrencySpell(statement, call); spell != "" {
+	rewrite := schema.Omit(s.file, statement)
+	if spell := concurrencySpell(s, statement, call); spell != "" {
 		named := *site
 		named.Spell, site.Noise = spell, concurrency
-		s.propose(&named, form)
+		s.propose(&named, rewrite)
 	}
-	site.Noise = cmp.Or(site.Noise, s.noiseOfStatement(statement, call))
-	s.propose(site, form)
+	site.Noise = cmp.Or(site.Noise, s.noise.ofStatement(s.file, statement, call))
+	s.propose(site, rewrite)
 }
 
 // siblings returns the list that a statement is in, or nil for one in a header or after a label.
-func (s *search) siblings(statement ast.Stmt) []ast.Stmt {
-	switch parent := s.file.Parent(statement).(type) {
+func siblings(file *project.File, statement ast.Stmt) []ast.Stmt {
+	switch parent := file.Parent(statement).(type) {
 	case *ast.BlockStmt:
 		return parent.List
 	case *ast.CaseClause:
@@ -93,8 +94,8 @@ func (s *search) siblings(statement ast.Stmt) []ast.Stmt {
 }
 
 // endsFunction reports whether a statement is the last on its path through a function that has to return something.
-func (s *search) endsFunction(statement ast.Stmt) bool {
-	for node := range s.file.Outward(statement) {
+func endsFunction(s *search, statement ast.Stmt) bool {
+	for node := range s.file.Ancestors(statement) {
 		switch n := node.(type) {
 		case *ast.FuncDecl:
 			return n.Type.Results.NumFields() > 0
@@ -104,7 +105,7 @@ func (s *search) endsFunction(statement ast.Stmt) bool {
 			return false
 		case *ast.CaseClause, *ast.CommClause:
 		case ast.Stmt:
-			if list := s.siblings(n); list != nil && list[len(list)-1] != n {
+			if list := siblings(s.file, n); list != nil && list[len(list)-1] != n {
 				return false
 			}
 		}
@@ -113,30 +114,30 @@ func (s *search) endsFunction(statement ast.Stmt) bool {
 }
 
 // unwrap leaves a call's first argument in its place.
-func (s *search) unwrap(call *ast.CallExpr) {
+func unwrap(s *search, call *ast.CallExpr) {
 	if len(call.Args) == 0 || s.isConstant(call) {
 		return
 	}
 	first, result := call.Args[0], s.info.TypeOf(call)
 	given := s.info.Types[first]
 	if _, many := result.(*types.Tuple); many || result == nil || !given.IsValue() || given.IsNil() ||
-		!types.Identical(given.Type, result) || !s.standsAlone(call, first) {
+		!types.Identical(given.Type, result) || !standsAlone(s, call, first) {
 		return
 	}
 	text := s.file.Text(first)
-	site := s.draft("call", call, text)
-	if s.needsBrackets(call, first) {
+	site := s.newSite("call", call, text)
+	if needsBrackets(s, call, first) {
 		site.Replacement = "(" + text + ")"
 	}
-	site.Noise = cmp.Or(site.Noise, s.noiseOfUnwrapping(call))
-	if s.mend(site, call, first) {
-		s.proposeSwap(site, call, text)
+	site.Noise = cmp.Or(site.Noise, s.noise.ofUnwrapping(call))
+	if s.keepNamesUsed(site, call, first) {
+		proposeSwap(s, site, call, text)
 	}
 }
 
-func (s *search) proposeSwap(site *Site, call *ast.CallExpr, code string) {
+func proposeSwap(s *search, site *Site, call *ast.CallExpr, code string) {
 	// recover works only when the deferred function calls it itself.
-	if t, ok := schema.Write(s.file, call.Pos(), s.info.TypeOf(call)); ok && !s.callsRecover(call) {
+	if t, ok := schema.Write(s.file, call.Pos(), s.info.TypeOf(call)); ok && !callsRecover(s.info, call) {
 		s.propose(site, schema.Swap(s.file, call, t, code))
 	} else {
 		s.propose(site)
@@ -145,7 +146,7 @@ func (s *search) proposeSwap(site *Site, call *ast.CallExpr, code string) {
 
 // standsAlone reports whether an argument keeps its type outside the call, and
 // if it is constant, meets none of the rules that only constants have.
-func (s *search) standsAlone(call *ast.CallExpr, arg ast.Expr) bool {
+func standsAlone(s *search, call *ast.CallExpr, arg ast.Expr) bool {
 	if !s.isConstant(arg) {
 		return true
 	}
@@ -155,7 +156,7 @@ func (s *search) standsAlone(call *ast.CallExpr, arg ast.Expr) bool {
 		return false
 	}
 	isText := is(s.info.TypeOf(call), types.IsString)
-	switch e, parent := s.file.Context(call); p := parent.(type) {
+	switch e, parent := s.file.WithParens(call); p := parent.(type) {
 	case *ast.ReturnStmt, *ast.ValueSpec, *ast.CompositeLit:
 		return true
 	case *ast.KeyValueExpr:
@@ -168,9 +169,9 @@ func (s *search) standsAlone(call *ast.CallExpr, arg ast.Expr) bool {
 	return false
 }
 
-func (s *search) needsBrackets(call *ast.CallExpr, arg ast.Expr) bool {
+func needsBrackets(s *search, call *ast.CallExpr, arg ast.Expr) bool {
 	for node := range ast.Preorder(arg) {
-		if _, ok := node.(*ast.CompositeLit); ok && s.inHeader(call) {
+		if _, ok := node.(*ast.CompositeLit); ok && inHeader(s, call) {
 			return true
 		}
 	}
@@ -187,8 +188,8 @@ func (s *search) needsBrackets(call *ast.CallExpr, arg ast.Expr) bool {
 }
 
 // inHeader reports whether a node lies between a keyword and its block, where a brace would open that block.
-func (s *search) inHeader(node ast.Node) bool {
-	for around := range s.file.Outward(node) {
+func inHeader(s *search, node ast.Node) bool {
+	for around := range s.file.Ancestors(node) {
 		switch around.(type) {
 		case *ast.BlockStmt:
 			return false

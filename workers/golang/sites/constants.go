@@ -35,19 +35,19 @@ type definition struct {
 }
 
 // proposeConstant switches the value at every use that the change alters.
-func (s *search) proposeConstant(site *Site, c change) {
+func proposeConstant(s *search, site *Site, c change) {
 	if !slices.Contains(s.spells, site.Spell) {
 		return
 	}
 	v := &evaluation{constants: s.constants, change: c, values: map[*types.Const]constant.Value{}}
-	uses, err := v.spread(s.constants.useAt(s.file, c.node))
+	uses, err := v.propagate(s.constants.useAt(s.file, c.node))
 	noisy := 0
 	for _, u := range uses {
-		form, formErr := v.form(u)
-		if err = errors.Join(err, formErr); form.File != nil {
-			site.Forms = append(site.Forms, form)
+		rewrite, rewriteErr := v.rewrite(u)
+		if err = errors.Join(err, rewriteErr); rewrite.File != nil {
+			site.Rewrites = append(site.Rewrites, rewrite)
 		}
-		if rule := s.noiseAround(u.file, u.expr); rule != "" {
+		if rule := s.noise.around(u.file, u.expr); rule != "" {
 			if noisy++; noisy == len(uses) {
 				site.Noise = cmp.Or(site.Noise, rule)
 			}
@@ -56,11 +56,11 @@ func (s *search) proposeConstant(site *Site, c change) {
 	switch {
 	case err == nil:
 		// A constant that nothing uses is another matter: a test could check it.
-		if len(site.Forms) == 0 && (len(uses) > 0 || len(v.values) == 0) {
+		if len(site.Rewrites) == 0 && (len(uses) > 0 || len(v.values) == 0) {
 			site.Noise = cmp.Or(site.Noise, noEffect)
 		}
 		s.add(site)
-	case !errors.Is(err, errRefused) && s.project.Accepts(s.file, Patch(s.file.Source, site.Site)):
+	case !errors.Is(err, errInvalid) && s.project.TypeChecks(s.file, Patch(s.file.Source, site.Site)):
 		s.propose(site)
 	}
 }
@@ -75,9 +75,9 @@ func (c *constants) useAt(file *project.File, e ast.Expr) use {
 	}
 }
 
-// spread gives each named constant its new value, and returns the uses that are no definitions.
+// propagate gives each named constant its new value, and returns the uses that are no definitions.
 // A constant is computed again whenever one that it depends on changes, so the order does not matter.
-func (v *evaluation) spread(first use) (uses []use, err error) {
+func (v *evaluation) propagate(first use) (uses []use, err error) {
 	seen := map[ast.Expr]bool{}
 	for queue := []use{first}; len(queue) > 0; queue = queue[1:] {
 		u := queue[0]
@@ -113,8 +113,8 @@ func (v *evaluation) define(d definition, u use) (constant.Value, error) {
 	}
 	// Assembly can read a constant too, and a package with gaps in its types may hide uses.
 	pkg := u.file.Package
-	if before, err := compute(v.unchanged()); err != nil || !equal(before, d.object.Val()) || len(pkg.SFiles) > 0 || pkg.Unsure {
-		return nil, errUnsure
+	if before, err := compute(v.unchanged()); err != nil || !equal(before, d.object.Val()) || len(pkg.SFiles) > 0 || pkg.HasTypeErrors {
+		return nil, errNeedsBuild
 	}
 	return compute(v)
 }
@@ -157,30 +157,30 @@ func (c *constants) usesOf(object *types.Const) []*ast.Ident {
 	return c.uses[object]
 }
 
-// form switches one use to its new value. It is empty where the value stays the same.
-func (v *evaluation) form(u use) (schema.Form, error) {
+// rewrite switches one use to its new value. It is empty where the value stays the same.
+func (v *evaluation) rewrite(u use) (schema.Rewrite, error) {
 	original := v.info.Types[u.expr]
 	if before, err := v.unchanged().eval(u.expr, 0); err != nil || original.Value == nil || !equal(before, original.Value) {
-		return schema.Form{}, errUnsure
+		return schema.Rewrite{}, errNeedsBuild
 	}
 	value, err := v.eval(u.expr, 0)
 	if err != nil || equal(value, original.Value) {
-		return schema.Form{}, err
+		return schema.Rewrite{}, err
 	}
-	if err := v.admit(u, value); err != nil {
-		return schema.Form{}, err
+	if err := v.validate(u, value); err != nil {
+		return schema.Rewrite{}, err
 	}
 	t := types.Default(original.Type)
 	if t != original.Type {
 		// An argument of a C function is left untyped, as is a constant too large for its default type.
 		_, errOld := v.fit(original.Value, t)
 		if value, err = v.fit(value, t); err != nil || errOld != nil || u.file.Cgo && is(t, types.IsNumeric) {
-			return schema.Form{}, errUnsure
+			return schema.Rewrite{}, errNeedsBuild
 		}
 	}
 	written, ok := schema.Write(u.file, u.expr.Pos(), t)
 	if !ok {
-		return schema.Form{}, errUnsure
+		return schema.Rewrite{}, errNeedsBuild
 	}
 	return schema.Pick(u.file, u.expr, written, source(value)), nil
 }

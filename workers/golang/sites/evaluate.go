@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	errRefused = errors.New("the compiler would refuse it")
-	errUnsure  = errors.New("only a build of its own can tell")
+	errInvalid    = errors.New("the compiler would refuse it")
+	errNeedsBuild = errors.New("only a build of its own can tell")
 )
 
 // change is a wekufe inside a constant expression: a literal's new value, a
@@ -58,14 +58,14 @@ func (v *evaluation) compute(e ast.Expr, iota int) (constant.Value, error) {
 	case *ast.CallExpr:
 		return v.call(e, iota)
 	}
-	return nil, errUnsure
+	return nil, errNeedsBuild
 }
 
 func (v *evaluation) named(name *ast.Ident, iota int) (constant.Value, error) {
 	object, ok := v.info.Uses[name].(*types.Const)
 	switch {
 	case !ok:
-		return nil, errUnsure
+		return nil, errNeedsBuild
 	case object == types.Universe.Lookup("iota"):
 		return constant.MakeInt64(int64(iota)), nil
 	case v.values[object] != nil:
@@ -86,8 +86,8 @@ func (v *evaluation) unary(e *ast.UnaryExpr, iota int) (constant.Value, error) {
 	return constant.UnaryOp(e.Op, x, width), nil
 }
 
-// longestShift is the compiler's bound on shifting a constant.
-const longestShift = 511
+// maxShift is the compiler's bound on shifting a constant.
+const maxShift = 511
 
 func (v *evaluation) binary(e *ast.BinaryExpr, iota int) (constant.Value, error) {
 	x, errX := v.eval(e.X, iota)
@@ -99,19 +99,19 @@ func (v *evaluation) binary(e *ast.BinaryExpr, iota int) (constant.Value, error)
 	if e == v.change.node {
 		op = v.change.op
 	}
-	if _, compares := across[op]; compares {
+	if _, compares := otherComparison[op]; compares {
 		return constant.MakeBool(constant.Compare(x, op, y)), nil
 	}
 	switch op {
 	case token.SHL, token.SHR:
 		count, exact := constant.Uint64Val(constant.ToInt(y))
-		if x = constant.ToInt(x); !exact || count > longestShift || x.Kind() != constant.Int {
-			return nil, errRefused
+		if x = constant.ToInt(x); !exact || count > maxShift || x.Kind() != constant.Int {
+			return nil, errInvalid
 		}
 		return constant.Shift(x, op, uint(count)), nil
 	case token.QUO, token.REM:
 		if constant.Sign(y) == 0 {
-			return nil, errRefused
+			return nil, errInvalid
 		}
 		if op == token.QUO && is(v.info.TypeOf(e.X), types.IsInteger) && is(v.info.TypeOf(e.Y), types.IsInteger) {
 			op = token.QUO_ASSIGN // The constant package's sign for integer division.
@@ -145,18 +145,18 @@ func (v *evaluation) call(e *ast.CallExpr, iota int) (constant.Value, error) {
 		}
 		return best, nil
 	}
-	return nil, errUnsure
+	return nil, errNeedsBuild
 }
 
 // fit rounds a value to a type, and refuses one that overflows it.
 func (v *evaluation) fit(value constant.Value, t types.Type) (constant.Value, error) {
 	if t == nil || value.Kind() == constant.Unknown || value.Kind() == constant.Complex {
-		return nil, errUnsure
+		return nil, errNeedsBuild
 	}
 	if _, generic := types.Unalias(t).(*types.TypeParam); generic {
 		// What fits the narrowest numbers fits whatever the type turns out to be.
 		if value.Kind() == constant.Float || value.Kind() == constant.Int && (constant.Sign(value) < 0 || constant.BitLen(value) > 7) {
-			return nil, errUnsure
+			return nil, errNeedsBuild
 		}
 		return value, nil
 	}
@@ -170,7 +170,7 @@ func (v *evaluation) fit(value constant.Value, t types.Type) (constant.Value, er
 			rounded = float64(narrow)
 		}
 		if math.IsInf(rounded, 0) {
-			return nil, errRefused
+			return nil, errInvalid
 		}
 		return constant.MakeFloat64(rounded), nil
 	}
@@ -179,9 +179,9 @@ func (v *evaluation) fit(value constant.Value, t types.Type) (constant.Value, er
 
 func (v *evaluation) fitInteger(value constant.Value, t types.Type) (constant.Value, error) {
 	if value.Kind() != constant.Int {
-		return nil, errRefused
+		return nil, errInvalid
 	}
-	room, magnitude := uint(longestShift+1), value
+	room, magnitude := uint(maxShift+1), value
 	if !is(t, types.IsUntyped) {
 		room = v.bits(t)
 	}
@@ -192,7 +192,7 @@ func (v *evaluation) fitInteger(value constant.Value, t types.Type) (constant.Va
 		}
 	}
 	if constant.Sign(magnitude) < 0 || uint(constant.BitLen(magnitude)) > room {
-		return nil, errRefused
+		return nil, errInvalid
 	}
 	return value, nil
 }

@@ -25,35 +25,40 @@ const (
 )
 
 var (
-	logPackage  = regexp.MustCompile(`(^|/)(s?log|glog|klog|logr|logrus|zap|zerolog|logger|logging)(/v\d+)?$`)
-	logReceiver = regexp.MustCompile(`(?i:logger|^log)$|Log$`)
-	logVerb     = regexp.MustCompile(`^(?i:print|trace|debug|info|notice|warn|warning|error|fatal|panic|log|msg|send)(f|ln|w|S|Context|Attrs)?$`)
-	logFunction = regexp.MustCompile(`^(?i:log|debug|trace|warn)(f|ln)$|^log(Debug|Info|Warn|Error)f?$`)
-	disbelief   = regexp.MustCompile(`(?i)unreachable|not reached|impossible|illegal state|internal error|(never|not|n't) happen`)
-	errorMaker  = regexp.MustCompile(`^(New|Newf|Error|Errorf|Wrap|Wrapf|WithMessage|WithMessagef)$`)
+	logPackage      = regexp.MustCompile(`(^|/)(s?log|glog|klog|logr|logrus|zap|zerolog|logger|logging)(/v\d+)?$`)
+	logReceiver     = regexp.MustCompile(`(?i:logger|^log)$|Log$`)
+	logVerb         = regexp.MustCompile(`^(?i:print|trace|debug|info|notice|warn|warning|error|fatal|panic|log|msg|send)(f|ln|w|S|Context|Attrs)?$`)
+	logFunction     = regexp.MustCompile(`^(?i:log|debug|trace|warn)(f|ln)$|^log(Debug|Info|Warn|Error)f?$`)
+	saysUnreachable = regexp.MustCompile(`(?i)unreachable|not reached|impossible|illegal state|internal error|(never|not|n't) happen`)
+	errorMaker      = regexp.MustCompile(`^(New|Newf|Error|Errorf|Wrap|Wrapf|WithMessage|WithMessagef)$`)
 )
 
-// noiseAround names the rule that covers a node because of where it lies.
-func (f *Finder) noiseAround(file *project.File, node ast.Node) string {
+// noiseRules tells which rule, if any, leaves a site out.
+type noiseRules struct {
+	info *types.Info
+}
+
+// around names the rule that covers a node because of where it lies.
+func (r noiseRules) around(file *project.File, node ast.Node) string {
 	var inner ast.Node
-	for around := range file.Outward(node) {
+	for around := range file.Ancestors(node) {
 		switch n := around.(type) {
 		case *ast.FuncLit:
 			return ""
 		case *ast.CallExpr:
-			if rule := f.noiseOfCall(n, inner, node); rule != "" {
+			if rule := r.ofCall(n, inner, node); rule != "" {
 				return rule
 			}
 		case *ast.ReturnStmt:
-			if inner == node && f.isZeroBesideError(n, node) {
+			if inner == node && r.isZeroBesideError(n, node) {
 				return zeroBesideError
 			}
 		case *ast.CompositeLit:
-			if _, plain := node.(*ast.BasicLit); plain && f.isText(node) && f.isErrorType(n) {
+			if _, plain := node.(*ast.BasicLit); plain && r.isText(node) && r.isErrorType(n) {
 				return message
 			}
 		case *ast.FuncDecl:
-			if n.Recv != nil && n.Name.Name == "Error" && f.isText(node) {
+			if n.Recv != nil && n.Name.Name == "Error" && r.isText(node) {
 				return message
 			}
 		}
@@ -62,28 +67,28 @@ func (f *Finder) noiseAround(file *project.File, node ast.Node) string {
 	return ""
 }
 
-// noiseOfCall judges a node that lies in one part of a call. That part is nil for the call itself.
-func (f *Finder) noiseOfCall(call *ast.CallExpr, part, node ast.Node) string {
-	if f.logs(call) {
+// ofCall judges a node that lies in one part of a call. That part is nil for the call itself.
+func (r noiseRules) ofCall(call *ast.CallExpr, part, node ast.Node) string {
+	if r.logs(call) {
 		return logging
 	}
 	position := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return arg == part })
-	switch callee := f.callee(call); {
+	switch callee := calleeOf(r.info, call); {
 	case position < 0:
-	case callee.is("", "panic") && f.isText(node), f.makesError(call) && (f.isText(node) || f.info.Types[asExpr(node)].Value != nil):
+	case callee.is("", "panic") && r.isText(node), r.makesError(call) && (r.isText(node) || r.info.Types[asExpr(node)].Value != nil):
 		return message
-	case callee.is("", "make") && (position == 2 || !isSlice(f.info.TypeOf(call))),
+	case callee.is("", "make") && (position == 2 || !isSlice(r.info.TypeOf(call))),
 		callee.is("slices", "Grow") && position == 1, callee.name == "Grow" && callee.receiver != "",
 		callee.is("bufio", "NewReaderSize", "NewWriterSize") && position == 1:
 		return capacity
 	case callee.is("context", "WithTimeout", "WithDeadline") && position == 1,
 		callee.is("time", "After", "Sleep", "NewTimer", "NewTicker", "Tick") && callee.receiver == "":
 		return concurrency
-	case callee.is("strconv", "ParseFloat") && position == 1 && f.isValue(node, 64):
+	case callee.is("strconv", "ParseFloat") && position == 1 && r.isValue(node, 64):
 		return noEffect // Every size but 32 is read as 64.
-	case f.isValue(part, -1) && takesAnyNegative(callee):
+	case r.isValue(part, -1) && takesAnyNegative(callee):
 		return noEffect
-	case f.isText(node) && f.wordsError(call, position):
+	case r.isText(node) && r.isErrorFormat(call, position):
 		return message
 	}
 	return ""
@@ -96,15 +101,15 @@ func takesAnyNegative(c callee) bool {
 		c.is("strconv", "FormatFloat", "AppendFloat") || c.is("math/big", "Text", "Append")
 }
 
-// wordsError spots the format of a project's own maker of errors: func(format string, args ...any) error.
-func (f *Finder) wordsError(call *ast.CallExpr, position int) bool {
-	signature, ok := f.info.TypeOf(call.Fun).(*types.Signature)
+// isErrorFormat spots the format of a project's own maker of errors: func(format string, args ...any) error.
+func (r noiseRules) isErrorFormat(call *ast.CallExpr, position int) bool {
+	signature, ok := r.info.TypeOf(call.Fun).(*types.Signature)
 	return ok && signature.Variadic() && position == signature.Params().Len()-2 &&
 		signature.Params().At(position).Name() == "format" && signature.Results().Len() == 1 && isError(signature.Results().At(0).Type())
 }
 
-func (f *Finder) logs(call *ast.CallExpr) bool {
-	callee := f.callee(call)
+func (r noiseRules) logs(call *ast.CallExpr) bool {
+	callee := calleeOf(r.info, call)
 	switch {
 	case callee.is("fmt", "Fprint", "Fprintf", "Fprintln"):
 		return types.ExprString(call.Args[0]) == "os.Stderr"
@@ -114,27 +119,27 @@ func (f *Finder) logs(call *ast.CallExpr) bool {
 	return logVerb.MatchString(callee.name) && (logPackage.MatchString(callee.pkg) || logReceiver.MatchString(callee.receiver))
 }
 
-func (f *Finder) makesError(call *ast.CallExpr) bool {
-	callee := f.callee(call)
+func (r noiseRules) makesError(call *ast.CallExpr) bool {
+	callee := calleeOf(r.info, call)
 	return callee.is("fmt", "Errorf") || callee.is("testing", "Error", "Errorf", "Fatal", "Fatalf") ||
 		slices.Contains([]string{"errors", "xerrors", "status"}, path.Base(callee.pkg)) && errorMaker.MatchString(callee.name)
 }
 
-func (f *Finder) isErrorType(literal *ast.CompositeLit) bool {
-	t := f.info.TypeOf(literal)
+func (r noiseRules) isErrorType(literal *ast.CompositeLit) bool {
+	t := r.info.TypeOf(literal)
 	return t != nil && isError(types.NewPointer(t))
 }
 
-func (f *Finder) isZeroBesideError(statement *ast.ReturnStmt, node ast.Node) bool {
-	last := f.info.Types[statement.Results[len(statement.Results)-1]]
-	value := f.info.Types[asExpr(node)].Value
+func (r noiseRules) isZeroBesideError(statement *ast.ReturnStmt, node ast.Node) bool {
+	last := r.info.Types[statement.Results[len(statement.Results)-1]]
+	value := r.info.Types[asExpr(node)].Value
 	return isError(last.Type) && value != nil && (equal(value, constant.MakeInt64(0)) || equal(value, constant.MakeBool(false)))
 }
 
-// noiseOfStatement names the rule that covers the dropping of a call that is a whole statement.
-func (s *search) noiseOfStatement(statement ast.Stmt, call *ast.CallExpr) string {
+// ofStatement names the rule that covers the dropping of a call that is a whole statement.
+func (r noiseRules) ofStatement(file *project.File, statement ast.Stmt, call *ast.CallExpr) string {
 	_, deferred := statement.(*ast.DeferStmt)
-	callee := s.callee(call)
+	callee := calleeOf(r.info, call)
 	method := func(names ...string) bool { return callee.receiver != "" && slices.Contains(names, callee.name) }
 	literal, _ := call.Fun.(*ast.FuncLit)
 	switch {
@@ -145,15 +150,15 @@ func (s *search) noiseOfStatement(statement ast.Stmt, call *ast.CallExpr) string
 		return release
 	case method("Grow"):
 		return capacity
-	case callee.is("", "panic") && disbelief.MatchString(s.file.Text(call)):
+	case callee.is("", "panic") && saysUnreachable.MatchString(file.Text(call)):
 		return unreachable
 	case callee.is("testing", "Helper"):
 		return message
-	case deferred && literal != nil && s.callsRecover(literal):
+	case deferred && literal != nil && callsRecover(r.info, literal):
 		return concurrency
 	case deferred && literal != nil && len(literal.Body.List) == 1:
 		if only := onlyCall(literal.Body.List[0]); only != nil {
-			return s.noiseOfStatement(statement, only)
+			return r.ofStatement(file, statement, only)
 		}
 	}
 	return ""
@@ -172,20 +177,22 @@ func onlyCall(statement ast.Stmt) (call *ast.CallExpr) {
 	return call
 }
 
-func (s *search) noiseOfUnwrapping(call *ast.CallExpr) string {
+func (r noiseRules) ofUnwrapping(call *ast.CallExpr) string {
 	switch {
-	case s.makesError(call):
+	case r.makesError(call):
 		return message
-	case s.callee(call).is("slices", "Grow", "Clip"):
+	case calleeOf(r.info, call).is("slices", "Grow", "Clip"):
 		return capacity
 	}
 	return ""
 }
 
-func (f *Finder) isText(node ast.Node) bool { return is(f.info.TypeOf(asExpr(node)), types.IsString) }
+func (r noiseRules) isText(node ast.Node) bool {
+	return is(r.info.TypeOf(asExpr(node)), types.IsString)
+}
 
-func (f *Finder) isValue(node ast.Node, n int64) bool {
-	value := f.info.Types[asExpr(node)].Value
+func (r noiseRules) isValue(node ast.Node, n int64) bool {
+	value := r.info.Types[asExpr(node)].Value
 	return value != nil && equal(value, constant.MakeInt64(n))
 }
 

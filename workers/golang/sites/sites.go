@@ -20,12 +20,12 @@ import (
 type Site struct {
 	protocol.Site
 	Source *project.File
-	// Forms put it into the schema. A constant that nothing uses has none.
-	Forms []schema.Form
-	// Rebuild says that no form is exact, so that the wekufe needs a build of its own.
+	// Rewrites put it into the schema. A constant that nothing uses has none.
+	Rewrites []schema.Rewrite
+	// Rebuild says that no rewrite is exact, so that the wekufe needs a build of its own.
 	Rebuild bool
-	// Entry is the body of the function around it, if there is one.
-	Entry *ast.BlockStmt
+	// FuncBody is the body of the function around it, if there is one.
+	FuncBody *ast.BlockStmt
 }
 
 // Finder finds the sites of a project.
@@ -33,11 +33,12 @@ type Finder struct {
 	project   *project.Project
 	info      *types.Info
 	constants *constants
+	noise     noiseRules
 }
 
 // NewFinder returns a finder for the files of a loaded project.
 func NewFinder(p *project.Project) *Finder {
-	return &Finder{project: p, info: p.Info, constants: &constants{project: p, info: p.Info}}
+	return &Finder{project: p, info: p.Info, noise: noiseRules{p.Info}, constants: &constants{project: p, info: p.Info}}
 }
 
 // search is the walk over one file.
@@ -53,7 +54,7 @@ type search struct {
 
 // Find returns the sites of some spells in a file.
 func (f *Finder) Find(file *project.File, spells []string) []*Site {
-	s := &search{Finder: f, file: file, spells: spells, countsLines: slices.ContainsFunc(file.Package.Files, f.project.AsksPosition)}
+	s := &search{Finder: f, file: file, spells: spells, countsLines: slices.ContainsFunc(file.Package.Files, f.project.CallsRuntimeCaller)}
 	ast.Inspect(file.Syntax, s.visit)
 	return s.found
 }
@@ -65,25 +66,25 @@ func (s *search) visit(node ast.Node) bool {
 	case *ast.FuncDecl:
 		return n.Name.Name != "_"
 	case *ast.CaseClause:
-		s.dropCase(n)
+		dropCase(s, n)
 	case *ast.CommClause:
-		s.dropComm(n)
+		dropComm(s, n)
 	case *ast.BinaryExpr:
-		s.compare(n)
-		s.connect(n)
+		compare(s, n)
+		connect(s, n)
 	case *ast.IfStmt:
-		s.negateIf(n)
+		negateIf(s, n)
 	case *ast.UnaryExpr:
-		s.dropNot(n)
+		dropNot(s, n)
 	case *ast.BasicLit:
-		s.literal(n)
+		literal(s, n)
 	case *ast.Ident:
-		s.boolean(n)
+		boolean(s, n)
 	case *ast.CallExpr:
 		if s.isUnevaluated(n) {
 			return false
 		}
-		s.call(n)
+		changeCall(s, n)
 	}
 	return true
 }
@@ -95,13 +96,13 @@ func (s *search) isUnevaluated(call *ast.CallExpr) bool {
 
 func (s *search) isConstant(e ast.Expr) bool { return s.info.Types[e].Value != nil }
 
-// draft describes the replacing of a node. It is not yet proposed.
-func (s *search) draft(spell string, node ast.Node, replacement string) *Site {
+// newSite describes the replacing of a node. It is not yet proposed.
+func (s *search) newSite(spell string, node ast.Node, replacement string) *Site {
 	site := &Site{Source: s.file, Site: protocol.Site{
 		File: s.file.Path, Start: s.file.Offset(node.Pos()), End: s.file.Offset(node.End()),
-		Replacement: replacement, Spell: spell, Noise: s.noiseAround(s.file, node),
+		Replacement: replacement, Spell: spell, Noise: s.noise.around(s.file, node),
 	}}
-	for around := range s.file.Outward(node) {
+	for around := range s.file.Ancestors(node) {
 		if start, end := header(around); start.IsValid() && site.Statement[1] == 0 {
 			site.Statement = [2]int{s.file.Offset(start), s.file.Offset(end)}
 		}
@@ -111,21 +112,21 @@ func (s *search) draft(spell string, node ast.Node, replacement string) *Site {
 		case *ast.ValueSpec:
 			site.Enclosing = n.Names[max(0, slices.IndexFunc(n.Values, func(v ast.Expr) bool { return holds(v, node) }))].Name
 		case *ast.FuncDecl:
-			site.Enclosing, site.Entry = funcName(n), n.Body
+			site.Enclosing, site.FuncBody = funcName(n), n.Body
 		}
 	}
 	return site
 }
 
-// propose adds a site. With no form, it is one that needs a build of its own.
-func (s *search) propose(site *Site, forms ...schema.Form) {
-	site.Forms, site.Rebuild = forms, len(forms) == 0
+// propose adds a site. With no rewrite, it is one that needs a build of its own.
+func (s *search) propose(site *Site, rewrites ...schema.Rewrite) {
+	site.Rewrites, site.Rebuild = rewrites, len(rewrites) == 0
 	s.add(site)
 }
 
 func (s *search) add(site *Site) {
-	if slices.ContainsFunc(site.Forms, func(form schema.Form) bool { return form.File.Embedded }) || s.file.Embedded {
-		site.Forms, site.Rebuild, site.Entry = nil, true, nil
+	if slices.ContainsFunc(site.Rewrites, func(rewrite schema.Rewrite) bool { return rewrite.File.Embedded }) || s.file.Embedded {
+		site.Rewrites, site.Rebuild, site.FuncBody = nil, true, nil
 	}
 	if s.countsLines {
 		s.keepLines(site)

@@ -20,7 +20,7 @@ import (
 func TestSites(t *testing.T) {
 	p := projecttest.Load(t, "../../../testdata/go/sites.txtar")
 	pkg, finder := p.Suites[0], sites.NewFinder(p)
-	if pkg.Unsure {
+	if pkg.HasTypeErrors {
 		t.Fatal("the fixture has type errors")
 	}
 	var all []*sites.Site
@@ -32,7 +32,7 @@ func TestSites(t *testing.T) {
 
 	t.Run("every patch compiles", func(t *testing.T) {
 		for _, site := range all {
-			if !p.Accepts(site.Source, sites.Patch(site.Source.Source, site.Site)) {
+			if !p.TypeChecks(site.Source, sites.Patch(site.Source.Source, site.Site)) {
 				t.Errorf("%s: %q with edits %v", site.Source.Position(site.Start), site.Replacement, site.Edits)
 			}
 		}
@@ -42,7 +42,7 @@ func TestSites(t *testing.T) {
 		for _, site := range all {
 			plain := site.Site
 			plain.Edits = nil
-			if len(site.Edits) > 0 && p.Accepts(site.Source, sites.Patch(site.Source.Source, plain)) {
+			if len(site.Edits) > 0 && p.TypeChecks(site.Source, sites.Patch(site.Source.Source, plain)) {
 				t.Errorf("%s: %v", site.Source.Position(site.Start), site.Edits)
 			}
 		}
@@ -59,8 +59,8 @@ func TestSites(t *testing.T) {
 	t.Run("the schema of them all compiles", func(t *testing.T) {
 		rewritten := schema.New(p.Info)
 		for i, site := range all {
-			for _, form := range site.Forms {
-				rewritten.Add(form, i+1)
+			for _, rewrite := range site.Rewrites {
+				rewritten.Add(rewrite, i+1)
 			}
 		}
 		dir, suites := t.TempDir(), []*suite.Suite{suite.Describe(p, pkg, effects.Analyse(p))}

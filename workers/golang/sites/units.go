@@ -9,8 +9,8 @@ import (
 	"github.com/kalku/action/workers/golang/schema"
 )
 
-// Units returns the parts of a file that matter only to the tests that enter them, each with the form that traces it.
-func Units(file *project.File) (units []protocol.Unit, forms []schema.Form) {
+// Units returns the parts of a file that matter only to the tests that enter them, each with the rewrite that traces it.
+func Units(file *project.File) (units []protocol.Unit, rewrites []schema.Rewrite) {
 	if file.Embedded {
 		return nil, nil
 	}
@@ -25,7 +25,7 @@ func Units(file *project.File) (units []protocol.Unit, forms []schema.Form) {
 			text = function
 		}
 		units = append(units, protocol.Unit{File: file.Path, Name: name, Start: file.Offset(text.Pos()), End: file.Offset(text.End())})
-		forms = append(forms, schema.Unit(file, function.Body))
+		rewrites = append(rewrites, schema.Unit(file, function.Body))
 	}
-	return units, forms
+	return units, rewrites
 }

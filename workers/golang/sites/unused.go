@@ -69,7 +69,7 @@ func (s *search) mustBeUsed(name *ast.Ident, dotted map[*types.Package]token.Pos
 }
 
 func (s *search) isAssigned(name *ast.Ident) bool {
-	switch e, parent := s.file.Context(name); p := parent.(type) {
+	switch e, parent := s.file.WithParens(name); p := parent.(type) {
 	case *ast.AssignStmt:
 		return (p.Tok == token.ASSIGN || p.Tok == token.DEFINE) && slices.Contains(p.Lhs, e)
 	case *ast.RangeStmt:
@@ -78,30 +78,30 @@ func (s *search) isAssigned(name *ast.Ident) bool {
 	return false
 }
 
-// mend gives a site the edits that keep in use what only the removed node used, the kept
+// keepNamesUsed gives a site the edits that keep in use what only the removed node used, the kept
 // parts of it aside. It reports false if there is no place for such an edit.
-func (s *search) mend(site *Site, removed ast.Node, kept ...ast.Node) bool {
+func (s *search) keepNamesUsed(site *Site, removed ast.Node, kept ...ast.Node) bool {
 	u := s.usage()
 	stays := func(name *ast.Ident) bool {
 		return !holds(removed, name) || slices.ContainsFunc(kept, func(part ast.Node) bool { return holds(part, name) })
 	}
-	var orphans []token.Pos
+	var unused []token.Pos
 	ast.Inspect(removed, func(node ast.Node) bool {
 		name, _ := node.(*ast.Ident)
 		at := u.declared[name]
-		if at.IsValid() && !holds(removed, u.nodes[at]) && !slices.ContainsFunc(u.users[at], stays) && !slices.Contains(orphans, at) {
-			orphans = append(orphans, at)
+		if at.IsValid() && !holds(removed, u.nodes[at]) && !slices.ContainsFunc(u.users[at], stays) && !slices.Contains(unused, at) {
+			unused = append(unused, at)
 		}
 		return true
 	})
-	for _, at := range orphans {
+	for _, at := range unused {
 		start, end, text := s.keepInUse(u.nodes[at], removed)
 		if !start.IsValid() {
 			return false
 		}
 		site.Edits = append(site.Edits, protocol.Edit{Start: s.file.Offset(start), End: s.file.Offset(end), Text: text})
 	}
-	if len(orphans) > 0 {
+	if len(unused) > 0 {
 		site.Edits = append(site.Edits, protocol.Edit{Start: site.Start, End: site.End, Text: site.Replacement})
 	}
 	return true

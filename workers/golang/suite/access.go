@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
 // Access is a set of things outside its process's memory that a test was seen to touch.
@@ -43,11 +43,11 @@ func (r *Report) readAccesses(log, dir, tree string, began time.Time) error {
 	running := map[int]Access{}
 	for line := range strings.Lines(string(content)) {
 		verb, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if test, ok := r.marked(name, ledger.BeginMark); ok {
+		if test, ok := r.marked(name, shm.BeginMark); ok {
 			running[test] = 0
 			continue
 		}
-		if test, ok := r.marked(name, ledger.EndMark); ok {
+		if test, ok := r.marked(name, shm.EndMark); ok {
 			r.Accesses[test] = running[test] | ofEntry(r.Entries[test])
 			delete(running, test)
 			continue
@@ -78,7 +78,7 @@ func (r *Report) marked(name, mark string) (int, bool) {
 	return test, found && err == nil && test >= 0 && test < len(r.Entries)
 }
 
-func ofEntry(entry ledger.Entry) Access {
+func ofEntry(entry shm.Entry) Access {
 	switch {
 	case entry.ChildWrote:
 		return unknown

@@ -25,9 +25,9 @@ type Overlay struct {
 	Files []string
 }
 
-// WriteOverlay stores some changed files in a folder, with what the suites of one unit need to be run by kalku.
+// WriteOverlay stores some changed files in a folder, with what the suites of one workspace need to be run by kalku.
 func WriteOverlay(dir string, suites []*Suite, changed map[string][]byte) (Overlay, error) {
-	host := suites[0].Unit.Host
+	host := suites[0].Workspace.Host
 	injected, err := inject.Files(host.Path)
 	if err != nil {
 		return Overlay{}, err
@@ -55,7 +55,7 @@ func writeFile(name string, content []byte) error {
 	return os.WriteFile(name, content, 0o644)
 }
 
-// Binary is a suite's test binary, one folder below where its ledger goes.
+// Binary is a suite's test binary, one folder below where its record goes.
 type Binary struct {
 	Path string
 	// Overlay is the file that tells the go command what it was built from.
@@ -68,7 +68,7 @@ type Builder struct {
 	Toolchain project.Toolchain
 }
 
-// Build compiles suites of one unit into folders of dir.
+// Build compiles suites of one workspace into folders of dir.
 func (b Builder) Build(ctx context.Context, dir string, suites []*Suite, overlay Overlay) (map[*Suite]Binary, error) {
 	description, err := b.describe(dir, overlay)
 	if err != nil {
@@ -89,15 +89,15 @@ func (b Builder) Build(ctx context.Context, dir string, suites []*Suite, overlay
 			args = append(args, s.ID)
 			binaries[s] = Binary{Path: filepath.Join(out, s.binaryName()), Overlay: description}
 		}
-		if _, err := b.Tool.Run(ctx, batch[0].Unit, "test", args...); err != nil {
+		if _, err := b.Tool.Run(ctx, batch[0].Workspace, "test", args...); err != nil {
 			return nil, err
 		}
 	}
 	return binaries, nil
 }
 
-// Adopt links a binary that another worker built into a folder of dir.
-func (b Builder) Adopt(dir, binary string, overlay Overlay) (Binary, error) {
+// Link links a binary that another worker built into a folder of dir.
+func (b Builder) Link(dir, binary string, overlay Overlay) (Binary, error) {
 	description, err := b.describe(dir, overlay)
 	if err != nil {
 		return Binary{}, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
 // messageLines is how much of a failure is quoted.
@@ -15,7 +15,7 @@ const messageLines = 6
 
 // Report is what one run of a binary came to. Tests are known by their places in the request.
 type Report struct {
-	ledger.Ledger
+	shm.Record
 	Took time.Duration
 	// Accesses says what each test was seen to touch.
 	Accesses []Access
@@ -31,8 +31,8 @@ func (r *Report) readVerdicts() {
 		return
 	}
 	for test, name := range r.names {
-		if r.Entries[test].State == ledger.Passed && strings.HasPrefix(name, "Example") && r.failure(test) != "" {
-			r.Entries[test].State = ledger.Failed
+		if r.Entries[test].State == shm.Passed && strings.HasPrefix(name, "Example") && r.failure(test) != "" {
+			r.Entries[test].State = shm.Failed
 		}
 	}
 }
@@ -41,7 +41,7 @@ func (r *Report) readVerdicts() {
 func (r *Report) Succeeded() bool { return r.process.Success() }
 
 // In returns the tests that are in one of the states, in the order they began.
-func (r *Report) In(states ...ledger.State) []int {
+func (r *Report) In(states ...shm.State) []int {
 	var tests []int
 	for test, entry := range r.Entries {
 		if slices.Contains(states, entry.State) {
@@ -54,20 +54,20 @@ func (r *Report) In(states ...ledger.State) []int {
 
 // Begun returns the tests that began, in that order.
 func (r *Report) Begun() []int {
-	return r.In(ledger.Running, ledger.Passed, ledger.Failed, ledger.Skipped)
+	return r.In(shm.Running, shm.Passed, shm.Failed, shm.Skipped)
 }
 
 // Panicked reports whether a panic ended the process, as opposed to a fatal error of the runtime, a signal or an exit.
-func (r *Report) Panicked() bool { return strings.HasPrefix(r.lastWords(), "panic: ") }
+func (r *Report) Panicked() bool { return strings.HasPrefix(r.crashOutput(), "panic: ") }
 
 // OutOfMemory reports whether the process died for want of memory.
 func (r *Report) OutOfMemory() bool {
-	cause, _, _ := strings.Cut(r.lastWords(), "\n")
+	cause, _, _ := strings.Cut(r.crashOutput(), "\n")
 	return !r.Panicked() && (strings.Contains(cause, "out of memory") || strings.Contains(cause, "cannot allocate memory"))
 }
 
-// lastWords is the output from where the runtime began to end the process, if it did.
-func (r *Report) lastWords() string {
+// crashOutput is the output from where the runtime began to end the process, if it did.
+func (r *Report) crashOutput() string {
 	at := max(strings.LastIndex(r.output, "fatal error: "), strings.LastIndex("\n"+r.output, "\npanic: "))
 	if at < 0 && strings.Contains(r.output, "\ngoroutine ") {
 		at = strings.LastIndex(r.output, "panic: ") // It followed output with no line end.
@@ -80,7 +80,7 @@ func (r *Report) lastWords() string {
 
 // Cause says in a few lines why the process ended badly.
 func (r *Report) Cause() string {
-	if words := r.lastWords(); words != "" {
+	if words := r.crashOutput(); words != "" {
 		words, _, _ = strings.Cut(words, "\n\n")
 		return firstLines(words)
 	}
@@ -90,7 +90,7 @@ func (r *Report) Cause() string {
 
 // Message is the beginning of what a failed test printed.
 func (r *Report) Message(test int) string {
-	if r.Entries[test].State != ledger.Failed {
+	if r.Entries[test].State != shm.Failed {
 		return r.Cause()
 	}
 	return cmp.Or(firstLines(r.failure(test)), r.Cause())
@@ -105,17 +105,17 @@ func (r *Report) failure(test int) string {
 	return ""
 }
 
-// Culprit returns the test that brought the process down, if one did: one that the
+// DiedIn returns the test that brought the process down, if one did: one that the
 // stack trace names, or else the last to begin. A test that panics has ended as failed.
-func (r *Report) Culprit() (test int, found bool) {
-	suspects := r.In(ledger.Running)
+func (r *Report) DiedIn() (test int, found bool) {
+	suspects := r.In(shm.Running)
 	if r.Panicked() {
-		suspects = r.In(ledger.Running, ledger.Failed)
+		suspects = r.In(shm.Running, shm.Failed)
 	}
 	if len(suspects) == 0 {
 		return 0, false
 	}
-	words := r.lastWords()
+	words := r.crashOutput()
 	for _, test := range suspects {
 		if slices.ContainsFunc([]string{"(", ".", " "}, func(after string) bool { return strings.Contains(words, "."+r.names[test]+after) }) {
 			return test, true

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
 // lingering is how long the output of a finished binary is awaited, which a child it left may hold open.
@@ -40,26 +40,26 @@ type Request struct {
 
 // Run starts a binary as go test would, and reports what happened. When ctx ends, so do the binary and its children.
 func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (*Report, error) {
-	header := ledger.Header{Parent: int64(os.Getpid()), Active: uint32(req.Active), Tests: uint32(len(req.Tests))}
+	header := shm.Header{Parent: int64(os.Getpid()), Active: uint32(req.Active), Tests: uint32(len(req.Tests))}
 	header.Keys, header.Tracing = uint32(req.Keys+1), req.Baseline
 	args := []string{"-test.paniconexit0", "-test.timeout=10m0s"}
 	if !req.Baseline {
-		header.Abrupt, header.MemoryLimit = !s.HasMain, r.MemoryLimit
+		header.ExitOnFailure, header.MemoryLimit = !s.HasMain, r.MemoryLimit
 		args = append(args, "-test.failfast")
 	}
 	// New files each time, since a process left over from an earlier run may still write to the old ones.
 	home := filepath.Dir(filepath.Dir(binary.Path))
-	book, log := filepath.Join(home, ledger.FileName), filepath.Join(home, "access.log")
-	defer os.Remove(book)
+	record, log := filepath.Join(home, shm.FileName), filepath.Join(home, "access.log")
+	defer os.Remove(record)
 	defer os.Remove(log)
-	if err := os.WriteFile(book, ledger.New(header, strings.Join(req.Tests, "\n")), 0o644); err != nil {
+	if err := os.WriteFile(record, shm.New(header, strings.Join(req.Tests, "\n")), 0o644); err != nil {
 		return nil, err
 	}
 
 	command := exec.CommandContext(ctx, binary.Path, slices.Concat([]string{"-test.testlogfile=" + log}, args, r.Args)...)
 	command.Dir = filepath.Join(r.Tool.Tree, s.Dir)
 	command.Env = append(command.Environ(),
-		ledger.Env+"="+book,
+		shm.Env+"="+record,
 		"PATH="+filepath.Join(r.Toolchain.Root, "bin")+":"+os.Getenv("PATH"),
 		// A program that a test builds gets the wekufe too.
 		fmt.Sprintf(`GOFLAGS=%s "-overlay=%s"`, r.Toolchain.Flags, binary.Overlay))
@@ -73,11 +73,11 @@ func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (
 		return nil, errors.Join(fmt.Errorf("starting the tests of %s", s.ID), err)
 	}
 
-	content, err := os.ReadFile(book)
+	content, err := os.ReadFile(record)
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Ledger: ledger.View(content), Took: time.Since(began), names: req.Tests, process: command.ProcessState, output: output.String()}
+	report := &Report{Record: shm.View(content), Took: time.Since(began), names: req.Tests, process: command.ProcessState, output: output.String()}
 	report.readVerdicts()
 	return report, report.readAccesses(log, command.Dir, r.Tool.Tree, began)
 }

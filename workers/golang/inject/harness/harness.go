@@ -1,6 +1,6 @@
 //go:build go1.21
 
-// Package harness makes a test binary run the tests that the ledger names, in that order,
+// Package harness makes a test binary run the tests that the record names, in that order,
 // and records how each ends. It edits the lists that go test generates, so TestMain runs as ever.
 package harness
 
@@ -18,8 +18,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/kalku/action/workers/golang/inject/ledger"
 	"github.com/kalku/action/workers/golang/inject/probe"
+	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
 //go:linkname tests main.tests
@@ -35,16 +35,16 @@ var examples []testing.InternalExample
 const grace = 20 * time.Millisecond
 
 var (
-	book    = &probe.Book
+	record  = &probe.Record
 	mutex   sync.Mutex
 	running = map[int]bool{}
 )
 
 func init() {
-	if !probe.Leads() {
+	if !probe.IsTestProcess() {
 		return
 	}
-	names := strings.Fields(string(book.Names))
+	names := strings.Fields(string(record.Names))
 	probe.Expect(len(tests) + len(fuzzTargets) + len(examples))
 	tests = choose(tests, names, func(t testing.InternalTest) string { return t.Name }, wrapTest)
 	fuzzTargets = choose(fuzzTargets, names, func(f testing.InternalFuzzTarget) string { return f.Name }, wrapFuzzTarget)
@@ -83,7 +83,7 @@ func wrapExample(number int, example testing.InternalExample) testing.InternalEx
 	example.F = func() {
 		end, began := begin(number), time.Now()
 		run()
-		end(ledger.Passed, time.Since(began))
+		end(shm.Passed, time.Since(began))
 		pprof.SetGoroutineLabels(context.Background())
 	}
 	return example
@@ -93,17 +93,17 @@ func watch(number int, t testing.TB, run func()) {
 	end, began, returned := begin(number), time.Now(), false
 	// The first cleanup runs last, after parallel subtests too.
 	t.Cleanup(func() {
-		state := ledger.Passed
+		state := shm.Passed
 		switch {
 		case t.Failed():
-			state = ledger.Failed
+			state = shm.Failed
 		case t.Skipped():
-			state = ledger.Skipped
+			state = shm.Skipped
 		case !returned: // It is panicking.
-			state = ledger.Failed
+			state = shm.Failed
 		}
 		end(state, timeOf(t, began))
-		if t.Failed() && book.Abrupt {
+		if t.Failed() && record.ExitOnFailure {
 			time.AfterFunc(grace, func() { os.Exit(1) })
 		}
 	})
@@ -122,59 +122,59 @@ func timeOf(t testing.TB, began time.Time) time.Duration {
 	return min(whole, time.Since(*(*time.Time)(start.Addr().UnsafePointer()))+time.Duration(before.Int()))
 }
 
-func begin(number int) (end func(ledger.State, time.Duration)) {
+func begin(number int) (end func(shm.State, time.Duration)) {
 	mutex.Lock()
 	defer mutex.Unlock()
-	settleLoose()
+	attribute()
 	running[number] = true
-	entry := &book.Entries[number]
-	book.Begun++
+	entry := &record.Entries[number]
+	record.Begun++
 	if entry.Order == 0 {
-		entry.Order = book.Begun
+		entry.Order = record.Begun
 	}
-	failedBefore := entry.State == ledger.Failed
-	entry.State = ledger.Running
+	failedBefore := entry.State == shm.Failed
+	entry.State = shm.Running
 	label := strconv.Itoa(number)
-	if book.Tracing {
+	if record.Tracing {
 		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("kalku", label)))
 		probe.Own(number)
 	}
-	os.Getenv(ledger.BeginMark + label)
+	os.Getenv(shm.BeginMark + label)
 	children, environment := childUsage(), environmentDigest()
 
-	return func(state ledger.State, took time.Duration) {
+	return func(state shm.State, took time.Duration) {
 		mutex.Lock()
 		defer mutex.Unlock()
-		os.Getenv(ledger.EndMark + label)
-		settleLoose()
+		os.Getenv(shm.EndMark + label)
+		attribute()
 		delete(running, number)
 		usage := childUsage()
 		entry.Spawned, entry.ChildWrote = usage != children, usage.Oublock != children.Oublock
-		entry.Env, entry.Until = environmentDigest()^environment, book.Begun
+		entry.Env, entry.Until = environmentDigest()^environment, record.Begun
 		entry.Nanos += int64(took)
 		if failedBefore {
-			state = ledger.Failed
+			state = shm.Failed
 		}
 		entry.State = state
 	}
 }
 
-// settleLoose credits loose marks to every running test, or with none running to the whole suite.
-func settleLoose() {
-	if !book.Tracing {
+// attribute credits unattributed marks to every running test, or with none running to the whole suite.
+func attribute() {
+	if !record.Tracing {
 		return
 	}
-	loose := book.Loose()
-	for key, marks := range loose {
+	unattributed := record.Unattributed()
+	for key, marks := range unattributed {
 		if marks == 0 {
 			continue
 		}
-		loose[key] = 0
+		unattributed[key] = 0
 		for number := range running {
-			book.Row(number)[key] |= marks
+			record.Row(number)[key] |= marks
 		}
 		if len(running) == 0 {
-			book.Shared()[key] |= marks
+			record.Shared()[key] |= marks
 		}
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
-// Book is this run's ledger. Its header is nil in a program that runs outside kalku.
-var Book ledger.Ledger
+// Record is this run's record. Its header is nil in a program that runs outside kalku.
+var Record shm.Record
 
 var (
 	active  uint32
@@ -20,28 +20,28 @@ var (
 
 func init() {
 	own, _ := os.Executable()
-	if !attach(beside(own)) && !attach(os.Getenv(ledger.Env)) && !attachToAncestor() {
+	if !attach(beside(own)) && !attach(os.Getenv(shm.Env)) && !attachToAncestor() {
 		return
 	}
-	active, tracing, entered = Book.Active, Book.Tracing, Book.Shared()
-	if Leads() {
-		Book.Attached = true
-		if limit := Book.MemoryLimit; limit > 0 {
+	active, tracing, entered = Record.Active, Record.Tracing, Record.Shared()
+	if IsTestProcess() {
+		Record.Attached = true
+		if limit := Record.MemoryLimit; limit > 0 {
 			// This fails only when a lower limit is already in force.
 			_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: limit})
 		}
 	}
 }
 
-// Leads reports whether the worker itself started this process.
-func Leads() bool { return Book.Header != nil && Book.Parent == int64(os.Getppid()) }
+// IsTestProcess reports whether the worker itself started this process.
+func IsTestProcess() bool { return Record.Header != nil && Record.Parent == int64(os.Getppid()) }
 
 func beside(executable string) string {
 	end := len(executable)
 	for end > 0 && executable[end-1] != '/' {
 		end--
 	}
-	return executable[:end] + "../" + ledger.FileName
+	return executable[:end] + "../" + shm.FileName
 }
 
 func attach(path string) bool {
@@ -58,7 +58,7 @@ func attach(path string) bool {
 	if err != nil {
 		return false
 	}
-	Book = ledger.View(memory)
+	Record = shm.View(memory)
 	return true
 }
 

@@ -15,7 +15,7 @@ type ordered interface {
 //go:norace
 func visit(key uint32, infected bool) bool {
 	if key == active {
-		Book.Hits++
+		Record.Hits++
 		return true
 	}
 	if tracing {

@@ -5,7 +5,7 @@ package probe
 import (
 	"unsafe"
 
-	"github.com/kalku/action/workers/golang/inject/ledger"
+	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
 // A goroutine inherits its profiler labels from the one that starts it, so their address
@@ -32,7 +32,7 @@ func Expect(tests int) { owners = make([]owner, 2*tests+1) }
 //
 //go:norace
 func Own(test int) {
-	// A TestMain that runs the tests again would fill the table. Their marks are then loose.
+	// A TestMain that runs the tests again would fill the table. Their marks are then unattributed.
 	if owned++; 2*owned < len(owners) {
 		own := labels()
 		slot := slotOf(own)
@@ -57,28 +57,28 @@ func Enter(key uint32) {
 	if tracing {
 		trace(key, false)
 	} else if entered != nil {
-		mark(&entered[key], ledger.Reached)
+		mark(&entered[key], shm.Reached)
 	}
 }
 
 //go:norace
 func trace(key uint32, infected bool) {
-	marks := ledger.Reached
+	marks := shm.Reached
 	if infected {
-		marks |= ledger.Infected
+		marks |= shm.Infected
 	}
-	Book.Counts[key]++
+	Record.Counts[key]++
 	if own := labels(); own != nil && owners != nil {
 		if slot := slotOf(own); slot.labels == own {
-			mark(&Book.Row(slot.test)[key], marks)
-			entry := &Book.Entries[slot.test]
-			if entry.State == ledger.Running {
+			mark(&Record.Row(slot.test)[key], marks)
+			entry := &Record.Entries[slot.test]
+			if entry.State == shm.Running {
 				return
 			}
-			entry.Lingered = true
+			entry.Outlived = true
 		}
 	}
-	mark(&Book.Loose()[key], marks)
+	mark(&Record.Unattributed()[key], marks)
 }
 
 func mark(cell *byte, marks byte) {

@@ -1,16 +1,16 @@
 //go:build go1.21
 
-// Package ledger lays out the file through which the worker and a test process talk.
+// Package shm lays out the file through which the worker and a test process talk.
 // The process maps it into memory, so what it records outlives a crash and includes its children.
-package ledger
+package shm
 
 import "unsafe"
 
 const (
-	// FileName is the ledger's name, one folder above a test binary.
-	FileName = "kalku.ledger"
-	// Env holds the ledger's path, for programs that a test builds or copies.
-	Env = "KALKU_GO_LEDGER"
+	// FileName is the record's name, one folder above a test binary.
+	FileName = "kalku.shm"
+	// Env holds the record's path, for programs that a test builds or copies.
+	Env = "KALKU_GO_RECORD"
 	// BeginMark and EndMark, with a test's number, are looked up as environment
 	// variables, which divides the testing package's access log into tests.
 	BeginMark = "KALKU_BEGIN_"
@@ -31,8 +31,8 @@ type Header struct {
 	Tests     uint32
 	NameBytes uint32
 	Begun     uint32
-	// Abrupt ends the process at the first failure, without waiting for parallel tests.
-	Abrupt bool
+	// ExitOnFailure ends the process at the first failure, without waiting for parallel tests.
+	ExitOnFailure bool
 	// Tracing records reach for each test. Without it there is only the shared row, of the functions entered.
 	Tracing bool
 	// Attached says that the process has read this header.
@@ -61,8 +61,8 @@ type Entry struct {
 	State        State
 	// Spawned says that a child process ended while it ran, and ChildWrote that one wrote to a disk.
 	Spawned, ChildWrote bool
-	// Lingered says that one of its goroutines reached a site after it ended.
-	Lingered bool
+	// Outlived says that one of its goroutines reached a site after it ended.
+	Outlived bool
 }
 
 // The marks that a row has for each key.
@@ -72,8 +72,8 @@ const (
 	Infected
 )
 
-// Ledger is a view of the file's bytes.
-type Ledger struct {
+// Record is a view of the file's bytes.
+type Record struct {
 	*Header
 	Entries []Entry
 	// Counts holds how often each site ran.
@@ -103,7 +103,7 @@ func (h *Header) namesAt() int {
 	return h.countsAt()
 }
 
-// New returns the bytes of a ledger in which nothing has run.
+// New returns the bytes of a record in which nothing has run.
 func New(header Header, names string) []byte {
 	header.NameBytes = uint32(len(names))
 	file := make([]byte, header.Size())
@@ -112,12 +112,12 @@ func New(header Header, names string) []byte {
 	return file
 }
 
-// View interprets a ledger's bytes in place.
-func View(file []byte) Ledger {
+// View interprets a record's bytes in place.
+func View(file []byte) Record {
 	start := unsafe.Pointer(&file[0])
 	h := (*Header)(start)
 	rowsAt := h.namesAt() + int(h.NameBytes)
-	view := Ledger{Header: h, Names: file[h.namesAt():rowsAt], rows: file[rowsAt:]}
+	view := Record{Header: h, Names: file[h.namesAt():rowsAt], rows: file[rowsAt:]}
 	if h.Tests > 0 {
 		view.Entries = unsafe.Slice((*Entry)(unsafe.Add(start, unsafe.Sizeof(*h))), h.Tests)
 	}
@@ -127,13 +127,13 @@ func View(file []byte) Ledger {
 	return view
 }
 
-func (l *Ledger) row(i int) []byte { return l.rows[i*int(l.Keys):][:l.Keys] }
+func (l *Record) row(i int) []byte { return l.rows[i*int(l.Keys):][:l.Keys] }
 
 // Row holds the marks of one test.
-func (l *Ledger) Row(test int) []byte { return l.row(2 + test) }
+func (l *Record) Row(test int) []byte { return l.row(2 + test) }
 
 // Shared holds the marks made while no test ran.
-func (l *Ledger) Shared() []byte { return l.row(0) }
+func (l *Record) Shared() []byte { return l.row(0) }
 
-// Loose holds marks whose test is not known yet: those of child processes and of goroutines no running test began.
-func (l *Ledger) Loose() []byte { return l.row(1) }
+// Unattributed holds marks whose test is not known yet: those of child processes and of goroutines no running test began.
+func (l *Record) Unattributed() []byte { return l.row(1) }

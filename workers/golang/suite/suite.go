@@ -15,16 +15,16 @@ import (
 // Suite is the tests of one package.
 type Suite struct {
 	// ID is its import path, and Dir its folder in the tree.
-	ID, Dir string
-	Unit    *project.Unit
+	ID, Dir   string
+	Workspace *project.Workspace
 	// Package is the package that the harness joins.
 	Package string
 	// Tests are in the order of go test: tests, fuzz targets, examples. It may hold
 	// helpers with such names and examples without output, which never run.
 	Tests   []Test
 	HasMain bool
-	// KnowsPath says that its code asks where it was compiled, so that each worker needs a build of its own.
-	KnowsPath bool
+	// UsesSourcePath says that its code asks where it was compiled, so that each worker needs a build of its own.
+	UsesSourcePath bool
 }
 
 // Test is a test function.
@@ -37,13 +37,13 @@ var kinds = []string{"Test", "Fuzz", "Example"}
 
 // Describe lists a package's tests.
 func Describe(p *project.Project, pkg *project.Package, graph *effects.Graph) *Suite {
-	s := &Suite{ID: pkg.ImportPath, Dir: pkg.Dir, Unit: pkg.Unit, Package: pkg.Name}
+	s := &Suite{ID: pkg.ImportPath, Dir: pkg.Dir, Workspace: pkg.Workspace, Package: pkg.Name}
 	if len(pkg.TestGoFiles) == 0 {
 		s.Package += "_test"
 	}
 	for used := range pkg.Uses {
-		s.KnowsPath = s.KnowsPath || slices.ContainsFunc(used.Files, func(f *project.File) bool {
-			return (used == pkg || !f.Test) && p.AsksPosition(f)
+		s.UsesSourcePath = s.UsesSourcePath || slices.ContainsFunc(used.Files, func(f *project.File) bool {
+			return (used == pkg || !f.Test) && p.CallsRuntimeCaller(f)
 		})
 	}
 	s.listTests(pkg, graph)

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// Unit is what one go command sees: a workspace, or a module that is in none. Paths are relative to the tree.
-type Unit struct {
+// Workspace is what one go command sees: a workspace, or a module that is in none. Paths are relative to the tree.
+type Workspace struct {
 	Dir string
 	Env []string
 	// Host is the module that lends its path to the injected packages.
@@ -30,11 +30,11 @@ type Module struct {
 	Path, Dir string
 }
 
-// findUnits groups the modules whose go.mod files are given, and keeps the units that can see one of the files.
-func findUnits(tree string, manifests, files []string) ([]*Unit, error) {
-	var units []*Unit
+// findWorkspaces groups the modules whose go.mod files are given, and keeps the workspaces that can see one of the files.
+func findWorkspaces(tree string, manifests, files []string) ([]*Workspace, error) {
+	var workspaces []*Workspace
 	var moduleDirs []string
-	workspaces := map[string]*Unit{}
+	byWorkFile := map[string]*Workspace{}
 	for _, manifest := range manifests {
 		if path.Base(manifest) != "go.mod" {
 			continue
@@ -48,30 +48,30 @@ func findUnits(tree string, manifests, files []string) ([]*Unit, error) {
 			}
 			continue
 		}
-		workDir, work, err := workspaceOf(tree, dir)
+		workDir, work, err := workFileOf(tree, dir)
 		if err != nil {
 			return nil, err
 		}
-		unit := workspaces[workDir]
+		workspace := byWorkFile[workDir]
 		switch {
 		case work == nil:
-			unit = &Unit{Dir: dir, Host: module, Env: []string{"GOWORK=off"}}
-			units = append(units, unit)
-		case unit == nil:
-			unit = &Unit{Dir: workDir, Host: module, replaced: localReplacements(workDir, work.Replace)}
-			workspaces[workDir] = unit
-			units = append(units, unit)
+			workspace = &Workspace{Dir: dir, Host: module, Env: []string{"GOWORK=off"}}
+			workspaces = append(workspaces, workspace)
+		case workspace == nil:
+			workspace = &Workspace{Dir: workDir, Host: module, replaced: localReplacements(workDir, work.Replace)}
+			byWorkFile[workDir] = workspace
+			workspaces = append(workspaces, workspace)
 		}
-		unit.modules = append(unit.modules, module)
-		unit.replaced = append(unit.replaced, replaced...)
+		workspace.modules = append(workspace.modules, module)
+		workspace.replaced = append(workspace.replaced, replaced...)
 	}
 
 	changed := map[string]bool{}
 	for _, file := range files {
 		changed[nearest(file, moduleDirs)] = true
 	}
-	return slices.DeleteFunc(units, func(u *Unit) bool {
-		return !slices.ContainsFunc(slices.Concat(u.modules, u.replaced), func(m Module) bool { return changed[m.Dir] })
+	return slices.DeleteFunc(workspaces, func(w *Workspace) bool {
+		return !slices.ContainsFunc(slices.Concat(w.modules, w.replaced), func(m Module) bool { return changed[m.Dir] })
 	}), nil
 }
 
@@ -101,8 +101,8 @@ func localReplacements(dir string, replacements []*modfile.Replace) []Module {
 	return local
 }
 
-// workspaceOf returns the nearest go.work above a module, if it uses that module.
-func workspaceOf(tree, module string) (string, *modfile.WorkFile, error) {
+// workFileOf returns the nearest go.work above a module, if it uses that module.
+func workFileOf(tree, module string) (string, *modfile.WorkFile, error) {
 	if os.Getenv("GOWORK") == "off" {
 		return "", nil, nil
 	}
@@ -126,14 +126,14 @@ func workspaceOf(tree, module string) (string, *modfile.WorkFile, error) {
 	}
 }
 
-// patterns match the unit's packages that may lie in the repository.
-func (u *Unit) patterns() []string {
+// patterns match the workspace's packages that may lie in the repository.
+func (w *Workspace) patterns() []string {
 	var patterns []string
-	for _, module := range u.modules {
-		below, _ := filepath.Rel(u.Dir, module.Dir) // Both are relative to the tree.
+	for _, module := range w.modules {
+		below, _ := filepath.Rel(w.Dir, module.Dir) // Both are relative to the tree.
 		patterns = append(patterns, "./"+path.Join(below, "..."))
 	}
-	for _, module := range u.replaced {
+	for _, module := range w.replaced {
 		patterns = append(patterns, module.Path+"/...")
 	}
 	return patterns

@@ -8,13 +8,13 @@ import (
 	"slices"
 )
 
-// admit applies the rules that the language has for constants in particular places. It gives
-// errRefused for a value that cannot stand there, and errUnsure where a variable cannot.
-func (v *evaluation) admit(u use, value constant.Value) error {
+// validate applies the rules that the language has for constants in particular places. It gives
+// errInvalid for a value that cannot stand there, and errNeedsBuild where a variable cannot.
+func (v *evaluation) validate(u use, value constant.Value) error {
 	refused := false
 	switch parent := u.file.Parent(u.expr).(type) {
 	case *ast.ArrayType:
-		return errUnsure
+		return errNeedsBuild
 	case *ast.BinaryExpr:
 		refused = parent.Y == u.expr && badOperand(parent.Op, v.info.TypeOf(parent.X), value)
 	case *ast.AssignStmt:
@@ -38,11 +38,11 @@ func (v *evaluation) admit(u use, value constant.Value) error {
 			return ok && v.repeats(u.expr, value, pair.Key)
 		})
 		if !refused && !isMap(v.info.TypeOf(literal)) {
-			return errUnsure
+			return errNeedsBuild
 		}
 	}
 	if refused {
-		return errRefused
+		return errInvalid
 	}
 	return nil
 }

@@ -1,0 +1,91 @@
+package schema
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"maps"
+
+	"github.com/kalku/action/workers/golang/project"
+)
+
+// Invert gives a boolean expression the opposite value.
+func Invert(f *project.File, condition ast.Expr) Rewrite {
+	return Rewrite{f, condition, func(out *fileEdits, key int) {
+		out.wrap(condition, asValue, "((", fmt.Sprintf(") != _k.On(%d))", key))
+	}}
+}
+
+// InvertCondition is Invert for the condition of an if, which may have a rewrite of its own inside.
+func InvertCondition(f *project.File, condition ast.Expr) Rewrite {
+	return Rewrite{f, condition, func(out *fileEdits, key int) {
+		out.wrap(condition, asOperand, "(", fmt.Sprintf(") != _k.On(%d)", key))
+	}}
+}
+
+var boundaries = map[token.Token]string{token.LSS: "Less", token.GTR: "Greater", token.LEQ: "AtMost", token.GEQ: "AtLeast"}
+
+// Boundary moves an ordering across the case of equal sides.
+func Boundary(f *project.File, e *ast.BinaryExpr) Rewrite {
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		// Comparing with true gives back an untyped result, as the operator's is.
+		out.wrap(e, asValue, fmt.Sprintf("(_k.%s(%d, ", boundaries[e.Op], key), ") == (0 == 0))")
+		out.replace(e.OpPos, e.OpPos+token.Pos(len(e.Op.String())), ",")
+	}}
+}
+
+// Connect swaps && and ||.
+func Connect(f *project.File, e *ast.BinaryExpr) Rewrite {
+	usual := "0 == 0"
+	if e.Op == token.LOR {
+		usual = "0 != 0"
+	}
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		out.wrap(e, asValue, "((", fmt.Sprintf(") == _k.Off(%d))", key))
+		for _, side := range []ast.Expr{e.X, e.Y} {
+			out.wrap(side, asOperand, fmt.Sprintf("_k.Side(%d, %s, ", key, usual), ")")
+		}
+	}}
+}
+
+// Pick gives a constant expression another value.
+func Pick(f *project.File, e ast.Expr, t Type, value string) Rewrite {
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		maps.Copy(out.imports, t.imports)
+		instance := ""
+		if t.text != "" {
+			instance = "[" + t.text + "]"
+		}
+		out.wrap(e, asValue, fmt.Sprintf("_k.Pick%s(%d, %s, ", instance, key, value), ")")
+	}}
+}
+
+// Swap evaluates other code in place of an expression. That code needs no rewrites
+// of its own, since only one wekufe is active at a time.
+func Swap(f *project.File, e ast.Expr, t Type, code string) Rewrite {
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		maps.Copy(out.imports, t.imports)
+		out.wrap(e, asValue, fmt.Sprintf("(func() %s { if _k.On(%d) { return %s }; return ", t.text, key, code), " }())")
+	}}
+}
+
+// Omit leaves out a statement.
+func Omit(f *project.File, statement ast.Stmt) Rewrite {
+	return Rewrite{f, statement, func(out *fileEdits, key int) {
+		out.wrap(statement, asStatement, fmt.Sprintf("if !_k.On(%d) { ", key), " }")
+	}}
+}
+
+// Entry changes nothing. It records which tests enter a function, for a site that is built on its own.
+func Entry(f *project.File, body *ast.BlockStmt) Rewrite {
+	return Rewrite{f, &ast.BlockStmt{Lbrace: body.Lbrace, Rbrace: body.Lbrace}, func(out *fileEdits, key int) {
+		out.reach(body.Lbrace+1, key)
+	}}
+}
+
+// Unit changes nothing either. It records every run that enters a function, for the cache of verdicts.
+func Unit(f *project.File, body *ast.BlockStmt) Rewrite {
+	return Rewrite{f, body, func(out *fileEdits, key int) { out.insert(body.Lbrace+1, fmt.Sprintf(" _k.Enter(%d);", key)) }}
+}
+
+func (out *fileEdits) reach(at token.Pos, key int) { out.insert(at, fmt.Sprintf(" _k.On(%d);", key)) }
