@@ -2,6 +2,7 @@ package golang
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,101 +13,195 @@ import (
 	"github.com/kalku/action/workers/golang/suite"
 )
 
-// pass is one run of all the tests of a suite.
-type pass struct {
-	overhead time.Duration
-	shared   []int
-	runs     []uint64
-	tests    []*outcome
+// baseline runs the suites with no wekufe.
+type baseline struct {
+	plan     *plan
+	runner   suite.Runner
+	binaries *binaries
+	// previous is the coverage of the first baseline, during a second one.
+	previous *coverage
 }
 
-// outcome is how one test did in a pass.
-type outcome struct {
-	fact
-	status  protocol.Status
-	message string
+// suiteRun is one run of all the tests of a suite.
+type suiteRun struct {
+	report *suite.Report
+	// tests are those that were asked for, by their places in the report.
+	tests []suite.Test
+	// fatal holds the tests that brought down an earlier try, and were left out of this one.
+	fatal []protocol.Test
 }
 
-func (p *pass) failures() []string {
-	var names []string
-	for _, test := range p.tests {
-		if test.status == protocol.Failed {
-			names = append(names, test.Name)
-		}
+func (r *suiteRun) failures() (names []string) {
+	for _, i := range r.report.In(shm.Failed) {
+		names = append(names, r.tests[i].Name)
+	}
+	for _, test := range r.fatal {
+		names = append(names, test.Name)
 	}
 	return names
 }
 
-func (w *worker) baseline(ctx context.Context) error {
-	previous := w.facts
-	w.facts = &facts{Tests: map[string]*fact{}, Runs: make([]uint64, w.plan.keys()+1)}
-	for number, b := range w.plan.Suites {
-		binary, err := w.binary(ctx, b)
-		if err != nil {
-			return err
-		}
-		p, err := w.runAll(ctx, b, binary)
-		if err != nil {
-			return err
-		}
-		if err := w.excuseFragile(ctx, b, p, previous); err != nil {
-			return err
-		}
-		if err := w.publish(number, p, binary); err != nil {
-			return err
+func noAnnouncement() error { return nil }
+
+// run returns the messages for one suite.
+func (b baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []protocol.Test, error) {
+	binary, err := b.binaries.schema(ctx, s, noAnnouncement)
+	if err != nil {
+		return protocol.Suite{}, nil, err
+	}
+	run, err := b.runAll(ctx, s, binary)
+	if err != nil {
+		return protocol.Suite{}, nil, err
+	}
+	needPlain, err := b.failOnlyWithSchema(ctx, s, binary, run.failures())
+	if err != nil {
+		return protocol.Suite{}, nil, err
+	}
+	tests := b.describeTests(s, run)
+	for i := range tests {
+		test := &tests[i]
+		test.ID, test.Suite = s.ID+"."+test.Name, s.ID
+		if slices.Contains(needPlain, test.Name) {
+			// It may have stopped short of sites that it reaches when it passes, so it is taken to see everything.
+			test.Status, test.Message, test.Inert, test.Changed = protocol.Passed, "", nil, nil
+			test.Hermetic = false
+			describeState(test, testData{Effects: effects.All, NeedsPlainBuild: true})
 		}
 	}
-	return w.share(factsFile, w.facts)
+	return b.describeSuite(s, run.report), tests, nil
 }
 
 // runAll runs a suite in one process. If a test brings that down, it runs the suite again
 // without that test, so that the others still have what earlier tests leave for them.
-func (w *worker) runAll(ctx context.Context, b *built, binary suite.Binary) (*pass, error) {
-	tests := slices.Clone(b.Tests)
-	var fatal []*outcome
+func (b baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binary) (_ *suiteRun, err error) {
+	run := &suiteRun{tests: slices.Clone(s.Tests)}
 	for {
-		var names []string
-		for _, test := range tests {
-			names = append(names, test.Name)
+		req := suite.Request{Keys: b.plan.maxKey(), Baseline: true}
+		for _, test := range run.tests {
+			req.Tests = append(req.Tests, test.Name)
 		}
-		report, err := w.runner.Run(ctx, b.Suite, binary, suite.Request{Tests: names, Keys: w.plan.keys(), Baseline: true})
-		if err != nil {
+		if run.report, err = b.runner.Run(ctx, s.Suite, binary, req); err != nil {
 			return nil, err
 		}
-		culprit, died := report.DiedIn()
-		if !died {
-			if !report.Succeeded() && len(report.In(shm.Failed)) == 0 {
-				return nil, fmt.Errorf("the tests of %s fail outside any test, with no change made; fix that first:\n%s", b.ID, report.Cause())
-			}
-			p := readPass(report, tests)
-			p.tests = append(p.tests, fatal...)
-			return p, nil
+		i, died := run.report.DiedIn()
+		if died {
+			run.fatal = append(run.fatal, protocol.Test{Name: req.Tests[i], Status: protocol.Failed, Message: run.report.Cause()})
+			run.tests = slices.Delete(run.tests, i, i+1)
+			continue
 		}
-		fatal = append(fatal, &outcome{fact{Name: names[culprit]}, protocol.Failed, report.Cause()})
-		tests = slices.Delete(tests, culprit, culprit+1)
+		// A check in TestMain may well fail because a test did.
+		if !run.report.Succeeded() && len(run.failures()) == 0 {
+			return nil, fmt.Errorf("the tests of %s fail outside any test, with no change made; fix that first:\n%s", s.ID, run.report.Cause())
+		}
+		return run, nil
 	}
 }
 
-func readPass(report *suite.Report, tests []suite.Test) *pass {
-	p := &pass{overhead: report.Took, runs: report.Counts}
-	p.shared = slices.Concat(keysWith(report.Shared(), shm.Reached), keysWith(report.Unattributed(), shm.Reached))
-	statuses := map[shm.State]protocol.Status{shm.Passed: protocol.Passed, shm.Failed: protocol.Failed, shm.Skipped: protocol.TestSkipped}
-	for _, i := range report.Begun() {
-		entry := report.Entries[i]
-		test := &outcome{status: statuses[entry.State], fact: fact{
-			Name: tests[i].Name, Entry: entry, Effects: tests[i].Effects, Access: report.Accesses[i],
-			Reached: keysWith(report.Row(i), shm.Reached), Infected: keysWith(report.Row(i), shm.Infected),
-		}}
-		if entry.Outlived {
-			test.Effects |= effects.Memory
-		}
-		if test.status == protocol.Failed {
-			test.message = report.Message(i)
-		}
-		p.overhead = max(0, p.overhead-test.took())
-		p.tests = append(p.tests, test)
+// failOnlyWithSchema returns those of the failed tests that pass in a plain build, and then fail again with the schema.
+func (b baseline) failOnlyWithSchema(ctx context.Context, s *builtSuite, withSchema suite.Binary, failed []string) ([]string, error) {
+	if b.previous != nil {
+		return slices.DeleteFunc(failed, func(name string) bool {
+			known := b.previous.tests[s.ID+"."+name]
+			return known == nil || !known.NeedsPlainBuild
+		}), nil
 	}
-	return p
+	if len(failed) == 0 {
+		return nil, nil
+	}
+	plain, err := b.binaries.original(ctx, s, noAnnouncement)
+	if err != nil {
+		return nil, err
+	}
+	without, err := b.runAll(ctx, s, plain)
+	if err != nil {
+		return nil, err
+	}
+	if failed = slices.DeleteFunc(failed, func(name string) bool { return slices.Contains(without.failures(), name) }); len(failed) == 0 {
+		return nil, nil
+	}
+	again, err := b.runAll(ctx, s, withSchema)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(failed, func(name string) bool { return !slices.Contains(again.failures(), name) }), nil
+}
+
+func (b baseline) describeSuite(s *builtSuite, report *suite.Report) protocol.Suite {
+	keys := slices.Concat(keysWith(report.Shared(), shm.Reached), keysWith(report.Unattributed(), shm.Reached), s.Untraced)
+	data := suiteData{Runs: map[int]uint64{}}
+	for key, count := range report.Counts[:b.plan.Sites+1] {
+		if count.Runs > 0 {
+			data.Runs[key] = count.Runs
+		}
+		// An operand panicked that the wekufe would not evaluate. Any test could have expected that.
+		if count.Unfinished != 0 {
+			keys = append(keys, key)
+		}
+	}
+	overhead, steps := report.Took, report.Steps()
+	for _, entry := range report.Entries {
+		overhead, steps = max(0, overhead-time.Duration(entry.Nanos)), steps-min(steps, entry.Steps)
+	}
+	described := protocol.Suite{ID: s.ID, OverheadMS: milliseconds(overhead), Steps: steps, Data: encode(data)}
+	slices.Sort(keys)
+	described.Reached, described.Entered = b.plan.split(slices.Compact(keys))
+	return described
+}
+
+var statuses = map[shm.State]protocol.Status{shm.Passed: protocol.Passed, shm.Failed: protocol.Failed, shm.Skipped: protocol.TestSkipped}
+
+func (b baseline) describeTests(s *builtSuite, run *suiteRun) (tests []protocol.Test) {
+	report := run.report
+	// A file that one test opens can be kept in a variable, and used by another with no line in the access log.
+	keepsOutsideFile := slices.ContainsFunc(report.Begun(), func(i int) bool {
+		return report.Accesses[i]&suite.WritesOutside != 0
+	})
+	for _, i := range report.Begun() {
+		entry, row := report.Entries[i], report.Row(i)
+		test := protocol.Test{Name: run.tests[i].Name, Status: statuses[entry.State], MS: milliseconds(time.Duration(entry.Nanos)), Steps: entry.Steps}
+		if test.Status == protocol.Failed {
+			test.Message = report.Message(i)
+		}
+		test.Reached, test.Entered = b.plan.split(keysWith(row, shm.Reached))
+		for _, key := range test.Reached {
+			switch {
+			case b.plan.SlowPath[key]: // It has no probe that could tell.
+			case row[key]&shm.Infected != 0:
+				test.Changed = append(test.Changed, key)
+			default:
+				test.Inert = append(test.Inert, key)
+			}
+		}
+
+		data := testData{Effects: run.tests[i].Effects, Access: report.Accesses[i], Env: entry.Env, Skips: entry.Skips}
+		if entry.Outlived {
+			data.Effects |= effects.Memory
+		}
+		if !s.OpensSockets {
+			data.Effects &^= effects.Network
+		}
+		// What TestMain has a library do before the tests is not logged.
+		test.Hermetic = !s.HasMain && !report.OutsideAtStart && data.Access&suite.Outside == 0 &&
+			data.Effects&(effects.Network|effects.Native) == 0 && (!keepsOutsideFile || data.Effects&effects.Memory == 0)
+		describeState(&test, data)
+		tests = append(tests, test)
+	}
+	for _, test := range run.fatal {
+		describeState(&test, testData{Effects: effects.All})
+		tests = append(tests, test)
+	}
+	return tests
+}
+
+func describeState(test *protocol.Test, data testData) {
+	seen := sees(data.Effects, data.Access)
+	test.Sees, test.Leaves = seen.names(), leaves(data.Effects, data.Access, data.Env != 0).names()
+	test.Stateless, test.Data = seen == 0, encode(data)
+}
+
+func encode(data any) json.RawMessage {
+	text, _ := json.Marshal(data) // Numbers and booleans always encode.
+	return text
 }
 
 func keysWith(row []byte, mark byte) []int {
@@ -117,80 +212,6 @@ func keysWith(row []byte, mark byte) []int {
 		}
 	}
 	return keys
-}
-
-// excuseFragile finds the tests that only the schema makes fail: they pass in a plain build, and then fail again with it.
-func (w *worker) excuseFragile(ctx context.Context, b *built, p *pass, previous *facts) error {
-	failed := p.failures()
-	if len(failed) == 0 {
-		return nil
-	}
-	fragile := func(name string) bool { known := previous.Tests[b.ID+"."+name]; return known != nil && known.Fragile }
-	if previous == nil {
-		_, plain, err := w.compile(ctx, w.hello.Scratch, []*suite.Suite{b.Suite}, nil)
-		if err != nil {
-			return err
-		}
-		without, err := w.runAll(ctx, b, plain[b.Suite])
-		if err != nil {
-			return err
-		}
-		suspects := slices.DeleteFunc(failed, func(name string) bool { return slices.Contains(without.failures(), name) })
-		if len(suspects) == 0 {
-			return nil
-		}
-		again, err := w.runAll(ctx, b, w.binaries[b.Suite])
-		if err != nil {
-			return err
-		}
-		fragile = func(name string) bool {
-			return slices.Contains(suspects, name) && slices.Contains(again.failures(), name)
-		}
-	}
-	for _, test := range p.tests {
-		if test.status == protocol.Failed && fragile(test.Name) {
-			// It may have stopped short of sites that it reaches when it passes, so it is run for every survivor.
-			test.status, test.message, test.Fragile, test.Effects = protocol.Passed, "", true, effects.All
-		}
-	}
-	return nil
-}
-
-func (w *worker) publish(number int, p *pass, binary suite.Binary) error {
-	b := w.plan.Suites[number]
-	sockets, err := binary.UsesSockets()
-	if err != nil {
-		return err
-	}
-	for key, runs := range p.runs {
-		w.facts.Runs[key] += runs
-	}
-	shared := slices.Concat(p.shared, b.Untraced)
-	slices.Sort(shared)
-	shared, entered := w.plan.split(slices.Compact(shared))
-	w.facts.Shared = append(w.facts.Shared, shared)
-	if err := w.conn.Send(protocol.TypeSuite, protocol.Suite{ID: b.ID, OverheadMS: milliseconds(p.overhead), Reached: shared, Entered: entered}); err != nil {
-		return err
-	}
-	for _, test := range p.tests {
-		if test.Suite = number; !sockets {
-			test.Effects &^= effects.Network
-		}
-		id := b.ID + "." + test.Name
-		test.Reached, entered = w.plan.split(test.Reached)
-		w.facts.Tests[id] = &test.fact
-		inert, changed := w.plan.infection(&test.fact)
-		if err := w.conn.Send(protocol.TypeTest, protocol.Test{
-			ID: id, Name: test.Name, Suite: b.ID, Status: test.status, Message: test.message, MS: milliseconds(test.took()),
-			Reached: test.Reached, Inert: inert, Changed: changed, Entered: entered,
-			// What TestMain does before the tests is not logged.
-			Hermetic:  test.Effects&(effects.Network|effects.Native) == 0 && test.Access&suite.Outside == 0 && !b.HasMain,
-			Stateless: test.Effects == 0 && test.Access == 0,
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strconv"
 
@@ -21,145 +19,160 @@ import (
 	"github.com/kalku/action/workers/golang/suite"
 )
 
-// keyed is a site that may be cast.
-type keyed struct {
+// keyedSite is a site that may be cast.
+type keyedSite struct {
 	*sites.Site
 	key int
 }
 
-func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err error) {
-	w.plan = &plan{}
-	if w.hello.Lead {
-		w.plan.Toolchain = w.project.Toolchain
-	} else if err := w.load(planFile, w.plan); err != nil {
-		return struct{}{}, err
+// rewrites returns what the site puts into the schema. One on the slow path only has its function traced.
+func (s keyedSite) rewrites() []schema.Rewrite {
+	if s.Rebuild && s.FuncBody != nil {
+		return []schema.Rewrite{schema.Entry(s.Source, s.FuncBody)}
 	}
-	goflags := w.plan.Toolchain.Flags
-	w.runner.Toolchain = w.plan.Toolchain
-	if !w.settings.sanitised(goflags) {
-		w.runner.MemoryLimit = uint64(w.hello.MemoryLimitMB) << 20
-	}
-	if w.runner.Args, err = w.settings.testArgs(goflags); err != nil || !w.hello.Lead {
-		return struct{}{}, err
-	}
-	w.plan.Sites, w.plan.Units = len(req.Sites), len(req.Units)
-	if err := w.buildSchema(ctx, req.Sites); err != nil {
-		return struct{}{}, err
-	}
-	w.project, w.found, w.units = nil, nil, nil
-	go debug.FreeOSMemory()
-	return struct{}{}, w.share(planFile, w.plan)
+	return s.Rewrites
 }
 
-func (w *worker) buildSchema(ctx context.Context, wanted []protocol.Site) error {
-	var all []keyed
-	changed := map[*project.Package]bool{}
-	for _, site := range wanted {
-		found := w.found[idOf(site)]
-		if found == nil {
-			return fmt.Errorf("%s has no site at byte %d", site.File, site.Start)
-		}
-		all, changed[found.Source.Package] = append(all, keyed{found, site.Key}), true
-	}
+// schemaBuild is the lead's one build, of every suite with every wekufe behind a switch.
+type schemaBuild struct {
+	project *project.Project
+	builder suite.Builder
+	// dir is the folder that all workers share.
+	dir   string
+	sites []keyedSite
+	units []schema.Rewrite
+	// loops, skips and paths are probes that only observe.
+	loops, skips, paths []schema.Rewrite
+}
 
-	graph := effects.Analyse(w.project)
-	byUnit := map[*project.Workspace][]*built{}
-	packages := map[*built]*project.Package{}
-	for _, pkg := range w.project.Suites {
+// buildSchema compiles the suites that can depend on the sites.
+func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir string, req protocol.Build) (*plan, error) {
+	b := &schemaBuild{project: a.project, builder: builder, dir: dir, units: a.units[:len(req.Units)]}
+	changed := map[*project.Package]bool{}
+	for _, site := range req.Sites {
+		found := a.sites[idOf(site)]
+		if found == nil {
+			return nil, fmt.Errorf("%s has no site at byte %d", site.File, site.Start)
+		}
+		b.sites, changed[found.Source.Package] = append(b.sites, keyedSite{found, site.Key}), true
+	}
+	b.findProbes()
+
+	p := &plan{Toolchain: a.project.Toolchain, Programs: a.project.Programs(), Sites: len(req.Sites), SlowPath: map[int]bool{}}
+	graph := effects.Analyse(a.project)
+	byWorkspace := map[*project.Workspace][]*builtSuite{}
+	packages := map[*builtSuite]*project.Package{}
+	for _, pkg := range a.project.Suites {
 		if pkg.DependsOn(changed) {
-			b := &built{Suite: suite.Describe(w.project, pkg, graph)}
-			w.plan.Suites, byUnit[pkg.Workspace], packages[b] = append(w.plan.Suites, b), append(byUnit[pkg.Workspace], b), pkg
+			s := &builtSuite{Suite: suite.Describe(a.project, pkg, graph)}
+			p.Suites, byWorkspace[pkg.Workspace], packages[s] = append(p.Suites, s), append(byWorkspace[pkg.Workspace], s), pkg
 		}
 	}
-	// A site that one unit's build rejects leaves the schema of all.
+	// A site that one workspace's build rejects leaves the schema of all.
 	for again := true; again; {
 		again = false
-		for _, suites := range byUnit {
-			retry, err := w.buildUnit(ctx, suites, all)
+		for _, suites := range byWorkspace {
+			retry, err := b.compile(ctx, suites)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			again = again || retry
 		}
 	}
 
-	w.plan.Rebuilds = map[int]bool{}
-	for _, site := range all {
+	p.Units = len(b.units)
+	for _, site := range b.sites {
 		if !site.Rebuild {
 			continue
 		}
-		w.plan.Rebuilds[site.key] = true
-		for b, pkg := range packages {
+		p.SlowPath[site.key] = true
+		for s, pkg := range packages {
 			if site.FuncBody == nil && pkg.DependsOn(map[*project.Package]bool{site.Source.Package: true}) {
-				b.Untraced = append(b.Untraced, site.key)
+				s.Untraced = append(s.Untraced, site.key)
 			}
 		}
 	}
-	return nil
+	return p, nil
 }
 
-// buildUnit compiles the suites of one unit with the schema. If the compiler refuses the schema
-// but takes the original, the sites at fault are set to be built on their own, and retry is true.
-func (w *worker) buildUnit(ctx context.Context, builds []*built, all []keyed) (retry bool, err error) {
-	rewritten := schema.New(w.project.Info)
-	for _, site := range all {
-		for _, rewrite := range rewritesOf(site) {
+func (b *schemaBuild) findProbes() {
+	hasSites := map[*project.File]bool{}
+	for _, site := range b.sites {
+		hasSites[site.Source] = true
+	}
+	for _, pkg := range b.project.Checked {
+		for _, file := range pkg.Files {
+			if hasSites[file] {
+				b.loops = append(b.loops, sites.LoopProbes(file)...)
+			}
+			b.skips = append(b.skips, sites.SkipProbes(b.project.Info, file)...)
+			b.paths = append(b.paths, sites.PathProbes(b.project.Info, file)...)
+		}
+	}
+}
+
+// render returns the rewritten files of the schema, and those with the skip probes alone.
+func (b *schemaBuild) render(host project.Module) (whole, skipsOnly map[string][]byte) {
+	rewritten, probe := schema.New(b.project.Info), inject.Probe(host.Path)
+	for _, rewrite := range b.skips {
+		rewritten.Add(rewrite, 0)
+	}
+	skipsOnly = rewritten.Render(probe)
+	for _, site := range b.sites {
+		for _, rewrite := range site.rewrites() {
 			rewritten.Add(rewrite, site.key)
 		}
 	}
-	for i, rewrite := range w.units[:w.plan.Units] {
-		rewritten.Add(rewrite, w.plan.Sites+1+i)
+	for i, rewrite := range b.units {
+		rewritten.Add(rewrite, len(b.sites)+1+i)
 	}
+	for _, rewrite := range slices.Concat(b.loops, b.paths) {
+		rewritten.Add(rewrite, 0)
+	}
+	return rewritten.Render(probe), skipsOnly
+}
+
+// compile builds the suites of one workspace with the schema. If the compiler refuses the schema
+// but takes the original, the rewrites at fault are withdrawn, and retry is true.
+func (b *schemaBuild) compile(ctx context.Context, built []*builtSuite) (retry bool, err error) {
 	var suites []*suite.Suite
-	for _, b := range builds {
-		suites = append(suites, b.Suite)
+	for _, s := range built {
+		suites = append(suites, s.Suite)
 	}
-	overlay, binaries, err := w.compile(ctx, w.hello.Shared, suites, rewritten.Render(inject.Probe(suites[0].Workspace.Host.Path)))
+	whole, skipsOnly := b.render(suites[0].Workspace.Host)
+	overlay, binaries, err := b.builder.Compile(ctx, b.dir, suites, whole)
 	if refusal, refused := errors.AsType[*project.Failure](err); refused {
-		if _, _, err := w.compile(ctx, w.hello.Scratch, suites, nil); err != nil {
+		if _, _, err := b.builder.Compile(ctx, b.dir, suites, nil); err != nil {
 			return false, errors.Join(project.ErrBroken, err)
 		}
 		fmt.Fprintln(os.Stderr, refusal)
-		if w.plan.Units > 0 {
-			w.plan.Units = 0 // They only serve the cache, so they go first.
-			return true, nil
-		}
-		return true, withdraw(all, refusal)
+		return true, b.withdraw(refusal)
 	}
 	if err != nil {
 		return false, err
 	}
-	for _, b := range builds {
-		b.Overlay, b.Binary = overlay, binaries[b.Suite].Path
+	skipProbes, err := suite.StoreFiles(b.dir, skipsOnly)
+	if err != nil {
+		return false, err
+	}
+	for _, s := range built {
+		s.Overlay, s.Binary, s.SkipProbes = overlay, binaries[s.Suite].Path, skipProbes
+		if err := s.Inspect(binaries[s.Suite]); err != nil {
+			return false, err
+		}
 	}
 	return false, nil
 }
 
-func rewritesOf(site keyed) []schema.Rewrite {
-	if site.Rebuild && site.FuncBody != nil {
-		return []schema.Rewrite{schema.Entry(site.Source, site.FuncBody)}
-	}
-	return site.Rewrites
-}
-
-// compile builds suites of one unit with some files changed, in a new folder of parent.
-func (w *worker) compile(ctx context.Context, parent string, suites []*suite.Suite, changed map[string][]byte) (suite.Overlay, map[*suite.Suite]suite.Binary, error) {
-	dir, err := os.MkdirTemp(parent, "build")
-	if err != nil {
-		return suite.Overlay{}, nil, err
-	}
-	overlay, err := suite.WriteOverlay(filepath.Join(dir, "overlay"), suites, changed)
-	if err != nil {
-		return overlay, nil, err
-	}
-	binaries, err := w.runner.Build(ctx, dir, suites, overlay)
-	return overlay, binaries, err
-}
-
 var complaint = regexp.MustCompile(`([^/\s]+\.go):(\d+)`)
 
-// withdraw takes sites out of the schema: those on the lines that the compiler names, failing that those in the files, failing that all.
-func withdraw(all []keyed, refusal *project.Failure) error {
+// withdraw takes rewrites out of the schema: those on the lines that the compiler names, failing that
+// those in the files it names, failing that all. A site that loses its rewrites takes the slow path.
+func (b *schemaBuild) withdraw(refusal *project.Failure) error {
+	if len(b.units) > 0 {
+		b.units = nil // They only serve the cache, so they go first.
+		return nil
+	}
 	lines := map[string][]int{}
 	for _, match := range complaint.FindAllStringSubmatch(refusal.Output, -1) {
 		line, _ := strconv.Atoi(match[2]) // The pattern took only digits.
@@ -172,8 +185,12 @@ func withdraw(all []keyed, refusal *project.Failure) error {
 	inFile := func(rewrite schema.Rewrite) bool { return lines[path.Base(rewrite.File.Path)] != nil }
 	for _, atFault := range []func(schema.Rewrite) bool{onLine, inFile, func(schema.Rewrite) bool { return true }} {
 		withdrawn := false
-		for _, site := range all {
-			if slices.ContainsFunc(rewritesOf(site), atFault) {
+		for _, probes := range []*[]schema.Rewrite{&b.loops, &b.skips, &b.paths} {
+			withdrawn = withdrawn || slices.ContainsFunc(*probes, atFault)
+			*probes = slices.DeleteFunc(*probes, atFault)
+		}
+		for _, site := range b.sites {
+			if slices.ContainsFunc(site.rewrites(), atFault) {
 				if site.Rebuild {
 					site.FuncBody = nil
 				}
@@ -185,26 +202,4 @@ func withdraw(all []keyed, refusal *project.Failure) error {
 		}
 	}
 	return refusal
-}
-
-// binary returns this worker's own link to a suite's binary, or its own build where the path of the tree matters.
-func (w *worker) binary(ctx context.Context, b *built) (binary suite.Binary, err error) {
-	if known, ok := w.binaries[b.Suite]; ok {
-		return known, nil
-	}
-	dir, err := os.MkdirTemp(w.hello.Scratch, "suite")
-	if err != nil {
-		return binary, err
-	}
-	if b.UsesSourcePath && !w.hello.Lead {
-		var own map[*suite.Suite]suite.Binary
-		own, err = w.runner.Build(ctx, dir, []*suite.Suite{b.Suite}, b.Overlay)
-		binary = own[b.Suite]
-	} else {
-		binary, err = w.runner.Link(dir, b.Binary, b.Overlay)
-	}
-	if err == nil {
-		w.binaries[b.Suite] = binary
-	}
-	return binary, err
 }

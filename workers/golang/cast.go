@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/inject/shm"
@@ -20,121 +21,121 @@ const (
 
 // batch is the tests that one process runs.
 type batch struct {
-	suite *built
-	tests []*fact
-	// rebuild says that the schema cannot serve them.
-	rebuild bool
+	suite *coveredSuite
+	tests []*coveredTest
+	// plain says that one of them passes only in a build with no probe.
+	plain bool
 }
 
 // casting is one cast under way.
 type casting struct {
-	*worker
 	protocol.Cast
-	result  protocol.Result
+	conn     *protocol.Conn
+	plan     *plan
+	coverage *coverage
+	runner   suite.Runner
+	binaries *binaries
+
+	result protocol.Result
+	// teardown is the first failure of a check after the tests. It is reported unless a test fails.
+	teardown *protocol.Result
+	uses     []stateUse
+	// steps and took add up over the processes of the cast.
+	steps uint64
+	took  time.Duration
+	// running is what kalku was last told.
 	running bool
-	// leftState says that a test that met the wekufe could have left something for others to see.
-	// The meddlers could have left it outside the process's memory.
-	leftState bool
-	meddlers  []*fact
 }
 
-func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, error) {
-	if w.facts == nil {
-		w.facts = &facts{}
-		if err := w.load(factsFile, w.facts); err != nil {
-			return protocol.Result{}, err
-		}
-	}
-	var tests []*fact
-	for _, id := range req.Tests {
-		if w.facts.Tests[id] == nil {
+func (c *casting) run(ctx context.Context) (protocol.Result, error) {
+	var tests []*coveredTest
+	for _, id := range c.Tests {
+		if c.coverage.tests[id] == nil {
 			return protocol.Result{}, fmt.Errorf("the baseline has no test %q", id)
 		}
-		tests = append(tests, w.facts.Tests[id])
+		tests = append(tests, c.coverage.tests[id])
 	}
-	c := &casting{worker: w, Cast: req}
-	// Slow tests that could see the wekufe only through a file or the like wait until there may be one.
-	chosen := slices.DeleteFunc(slices.Clone(tests), c.isSlowBystander)
-	if len(chosen) == 0 {
-		chosen = tests
+	c.result = protocol.Result{Status: protocol.Passed, Loaded: true}
+	for _, b := range batches(tests, c.InOrder || c.plan.SlowPath[c.Site.Key]) {
+		err := c.runBatch(ctx, b)
+		if err != nil && ctx.Err() != nil {
+			c.result.Status, err = protocol.Aborted, nil
+		}
+		if err != nil || c.result.Status != protocol.Passed {
+			return c.result, err
+		}
 	}
-	err := c.run(ctx, chosen)
-	if err == nil && c.result.Status == protocol.Passed && slices.ContainsFunc(tests, c.couldNotice) {
-		chosen = tests
-		err = c.run(ctx, chosen)
+	if c.teardown != nil {
+		c.result.Status, c.result.Teardown, c.result.Test, c.result.Message = protocol.Failed, true, c.teardown.Test, c.teardown.Message
+	} else if !c.Control {
+		c.noteLeftState(tests)
 	}
-	if ctx.Err() != nil && c.result.Status != protocol.Looped {
-		return protocol.Result{Status: protocol.Aborted, SlowPath: c.result.SlowPath}, nil
-	}
-	return c.conclude(chosen), err
+	return c.result, nil
 }
 
-func (c *casting) run(ctx context.Context, tests []*fact) error {
-	c.result = protocol.Result{Status: protocol.Passed, Loaded: true}
-	for _, b := range c.batches(tests) {
-		c.result.SlowPath = c.result.SlowPath || b.rebuild
-		binary, err := c.binaryFor(ctx, b)
-		if refusal, refused := errors.AsType[*project.Failure](err); refused && b.rebuild && !c.Control {
-			c.result.Status, c.result.Message = protocol.CompileError, refusal.Output
-			return nil
+// batches gives each suite its process. Unless they must stay together, the tests that
+// need a plain build go last, which spares that build when another test fails.
+func batches(tests []*coveredTest, together bool) []batch {
+	var first, last []batch
+	for _, test := range tests {
+		to := &first
+		if test.NeedsPlainBuild && !together {
+			to = &last
 		}
-		if err != nil {
-			return err
+		i := slices.IndexFunc(*to, func(b batch) bool { return b.suite == test.suite })
+		if i < 0 {
+			i, *to = len(*to), append(*to, batch{suite: test.suite})
 		}
-		request := suite.Request{Keys: c.plan.keys()}
-		for _, test := range b.tests {
-			request.Tests = append(request.Tests, test.Name)
-		}
-		if !c.Control {
-			request.Active = c.Site.Key
-		}
-		if err := c.announce(true); err != nil {
-			return err
-		}
-		report, err := c.runner.Run(ctx, b.suite.Suite, binary, request)
-		if err != nil {
-			return err
-		}
-		if c.read(b, report, ctx.Err() != nil); c.result.Status != protocol.Passed {
-			break
-		}
+		b := &(*to)[i]
+		b.tests, b.plain = append(b.tests, test), b.plain || test.NeedsPlainBuild
 	}
+	return append(first, last...)
+}
+
+func (c *casting) runBatch(ctx context.Context, b batch) error {
+	slow := b.plain || c.plan.SlowPath[c.Site.Key]
+	c.result.SlowPath = c.result.SlowPath || slow
+	binary, err := c.binaryFor(ctx, b, slow)
+	if refusal, refused := errors.AsType[*project.Failure](err); refused && slow && !c.Control && refusal.BlamesSource() {
+		c.result.Status, c.result.Message = protocol.CompileError, refusal.Output
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	req := suite.Request{Keys: c.plan.maxKey()}
+	for _, test := range b.tests {
+		req.Tests = append(req.Tests, test.name)
+	}
+	if !c.Control {
+		req.Active = c.Site.Key
+	}
+	if c.Loop.Steps > 0 {
+		req.MaxSteps = max(c.Loop.Steps-min(c.steps, c.Loop.Steps), 1)
+		req.MinTime = time.Duration(c.Loop.MS*float64(time.Millisecond)) - c.took
+	}
+	if err := c.announce(true); err != nil {
+		return err
+	}
+	report, err := c.runner.Run(ctx, b.suite.Suite, binary, req)
+	if err != nil {
+		return err
+	}
+	c.noteTests(b, report)
+	c.noteEnd(b, report)
 	return nil
 }
 
-// batches groups tests by suite, in the order of their first tests.
-func (c *casting) batches(tests []*fact) []batch {
-	var all, fragile []batch
-	add := func(to []batch, test *fact, rebuild bool) []batch {
-		i := slices.IndexFunc(to, func(b batch) bool { return b.suite == c.plan.Suites[test.Suite] })
-		if i < 0 {
-			i, to = len(to), append(to, batch{suite: c.plan.Suites[test.Suite], rebuild: rebuild})
-		}
-		to[i].tests = append(to[i].tests, test)
-		return to
+func (c *casting) binaryFor(ctx context.Context, b batch, slow bool) (suite.Binary, error) {
+	compiling := func() error { return c.announce(false) }
+	switch s := b.suite.builtSuite; {
+	case slow && !c.Control:
+		return c.binaries.patched(ctx, patchKind{suite: s, skipProbes: !b.plain}, c.Site, compiling)
+	case b.plain:
+		return c.binaries.original(ctx, s, compiling)
+	default: // With no wekufe active the schema acts as the original, so it serves any control.
+		return c.binaries.schema(ctx, s, compiling)
 	}
-	rebuild := c.plan.Rebuilds[c.Site.Key]
-	for _, test := range tests {
-		if test.Fragile && !rebuild {
-			fragile = add(fragile, test, true)
-		} else {
-			all = add(all, test, rebuild)
-		}
-	}
-	return append(all, fragile...)
-}
-
-func (c *casting) binaryFor(ctx context.Context, b batch) (suite.Binary, error) {
-	// With no wekufe active the schema is the original, to all but a fragile test.
-	if b.rebuild && (!c.Control || slices.ContainsFunc(b.tests, func(test *fact) bool { return test.Fragile })) {
-		return c.rebuild(ctx, b.suite)
-	}
-	if _, ready := c.binaries[b.suite.Suite]; !ready && b.suite.UsesSourcePath {
-		if err := c.announce(false); err != nil {
-			return suite.Binary{}, err
-		}
-	}
-	return c.binary(ctx, b.suite)
 }
 
 // announce tells kalku when tests start and stop running, since only they count towards the deadline.
@@ -148,39 +149,76 @@ func (c *casting) announce(running bool) error {
 	return c.conn.Send(protocol.TypeCompiling, nil)
 }
 
-func (c *casting) read(b batch, report *suite.Report, aborted bool) {
-	id := func(test int) string { return b.suite.ID + "." + b.tests[test].Name }
-	for _, test := range report.Begun() {
-		c.result.Ran = append(c.result.Ran, id(test))
-		c.observe(b.tests[test], report.Entries[test], report.Accesses[test])
+// noteTests adds what the tests that finished did.
+func (c *casting) noteTests(b batch, report *suite.Report) {
+	for _, i := range report.In(shm.Passed, shm.Skipped, shm.Failed) {
+		test, entry := b.tests[i], report.Entries[i]
+		c.result.Ran = append(c.result.Ran, test.id)
+		if entry.State == shm.Skipped || entry.Skips > test.Skips && !test.NeedsPlainBuild {
+			c.result.Skipped = append(c.result.Skipped, test.id)
+		}
+		access := test.Access | report.Accesses[i]
+		c.uses = append(c.uses, stateUse{
+			infected: test.infectedBy(c.Site.Key), sees: sees(test.Effects, access), leaves: leaves(test.Effects, access, entry.Env != test.Env),
+		})
 	}
 	c.result.Loaded = c.result.Loaded && report.Attached
+	c.steps, c.took = c.steps+report.Steps(), c.took+report.Took
 	_, entered := c.plan.split(keysWith(report.Shared(), shm.Reached))
-	// A build of the wekufe's own has no probes, so then nothing is known.
+	// A build on the slow path traces no unit, so then nothing is known.
 	if c.result.Entered = append(c.result.Entered, entered...); c.result.SlowPath {
 		c.result.Entered = nil
 	}
-	fail := func(test int) {
-		c.result.Status, c.result.Test, c.result.Message = protocol.Failed, id(test), report.Message(test)
+}
+
+// noteEnd turns the way a process ended into the cast's status.
+func (c *casting) noteEnd(b batch, report *suite.Report) {
+	fail := func(i int) {
+		c.result.Status, c.result.Test, c.result.Message = protocol.Failed, b.tests[i].id, report.Message(i)
+		if !slices.Contains(c.result.Ran, c.result.Test) {
+			c.result.Ran = append(c.result.Ran, c.result.Test)
+		}
+	}
+	begun := report.Begun()
+	running, wasRunning := report.DiedIn()
+	cutShort := func(status protocol.Status, message string) {
+		c.result.Status, c.result.Message, c.result.AtStart = status, message, len(begun) == 0
+		if wasRunning {
+			c.result.Test = b.tests[running].id
+		}
 	}
 
 	switch failed := report.In(shm.Failed); {
-	case aborted:
-		c.result.Status = protocol.Aborted
-		if usual := c.facts.Runs[c.Site.Key]; report.Hits > loopFloor+loopFactor*usual {
-			c.result.Status = protocol.Looped
-			c.result.Message = fmt.Sprintf("This code had run %d times when time ran out; the whole suite runs it %d times without the change.", report.Hits, usual)
-		}
 	case report.Succeeded():
-	case report.OutOfMemory():
-		c.result.Status, c.result.Message, c.result.OutOfMemory = protocol.Crashed, report.Cause(), true
 	case len(failed) > 0:
 		fail(failed[0])
+	case report.Looped():
+		cutShort(protocol.Looped, fmt.Sprintf("Loops had run %d times, far more than without the change.", c.steps))
+	case report.Hung():
+		cutShort(protocol.Aborted, "")
+		c.result.Hits, c.result.UsualHits = report.Hits, c.coverage.runs[c.Site.Key]
+		if report.Hits > loopFloor+loopFactor*c.result.UsualHits {
+			c.result.Status = protocol.Looped
+			c.result.Message = fmt.Sprintf("This code had run %d times when time ran out; the whole suite runs it %d times without the change.", report.Hits, c.result.UsualHits)
+		}
+	case report.FailedAfterTests() && (b.suite.HasMain || !report.Panicked()):
+		if c.teardown == nil {
+			c.teardown = &protocol.Result{Test: b.tests[begun[len(begun)-1]].id, Message: report.Cause()}
+		}
 	case report.Panicked():
 		// With no test running, the package failed to load, and the first test answers for it.
-		culprit, _ := report.DiedIn()
-		fail(culprit)
+		fail(running)
 	default:
-		c.result.Status, c.result.Message = protocol.Crashed, report.Cause()
+		cutShort(protocol.Crashed, report.Cause())
+		c.result.OutOfMemory = report.OutOfMemory()
 	}
+}
+
+// noteLeftState adds to a pass whether other tests could see the wekufe's effect.
+func (c *casting) noteLeftState(tests []*coveredTest) {
+	if slices.ContainsFunc(tests, func(test *coveredTest) bool { return has(test.suite.reached, c.Site.Key) || test.NeedsPlainBuild }) {
+		return
+	}
+	c.result.Left = spread(c.uses).names()
+	c.result.Settled = !slices.ContainsFunc(c.uses, func(use stateUse) bool { return use.infected && use.sees|use.leaves != 0 })
 }

@@ -37,12 +37,15 @@ func in(t *testing.T, r *report.Report, enclosing string) report.Wekufe {
 
 func TestEachFormActsAsItsPatch(t *testing.T) {
 	root, r := run(t, "forms", 2)
+	if why := in(t, r, "Pure").Why; !strings.Contains(why, "never with one side true") {
+		t.Errorf("with a pure right side: %s", why)
+	}
 	r.Wekufe = slices.DeleteFunc(r.Wekufe, func(w report.Wekufe) bool { return w.Spell != "arm" && w.Spell != "connect" })
 	kalkutest.Cold(t, root, r, "go test -vet=off -ldflags='-s -w' .")
 }
 
 func TestShapesOfRealRepositories(t *testing.T) {
-	_, r := run(t, "shapes", 2)
+	_, r := run(t, "shapes", 3)
 	for enclosing, killer := range map[string]string{"Over": "TestOver", "Shown": "Example", "Seeded": "FuzzSeeded"} {
 		if w := in(t, r, enclosing); w.KilledBy == nil || *w.KilledBy != killer {
 			t.Errorf("%s is not killed by %s", enclosing, killer)
@@ -50,7 +53,9 @@ func TestShapesOfRealRepositories(t *testing.T) {
 	}
 	var skipped []string
 	for _, file := range r.Skipped {
-		skipped = append(skipped, file.File+": "+file.Reason)
+		if file.Reason != "not mutated" {
+			skipped = append(skipped, file.File+": "+file.Reason)
+		}
 	}
 	wanted := []string{"calc/calc_windows.go: not built here", "calc/off.go: not built here", "calc/table.go: generated"}
 	if slices.Sort(skipped); !slices.Equal(skipped, wanted) {
@@ -59,7 +64,13 @@ func TestShapesOfRealRepositories(t *testing.T) {
 }
 
 func TestReachIsCreditedToTheRightTests(t *testing.T) {
+	gopath := t.TempDir()
+	t.Setenv("GOPATH", gopath)
+	t.Setenv("GOBIN", "")
 	_, r := run(t, "reach", 0)
+	if installed, _ := filepath.Glob(gopath + "/bin/*"); len(installed) > 0 {
+		t.Errorf("a test's go install reached the user's folder: %q", installed)
+	}
 	right := in(t, r, "Right")
 	if !slices.Equal(right.CoveringTests, []string{"TestRight"}) || right.Why != "1 test reaches this comparison, never with equal sides." {
 		t.Errorf("among parallel tests: reached by %q; %s", right.CoveringTests, right.Why)

@@ -8,29 +8,7 @@ import (
 	"os"
 
 	"github.com/kalku/action/internal/protocol"
-	"github.com/kalku/action/workers/golang/project"
-	"github.com/kalku/action/workers/golang/schema"
-	"github.com/kalku/action/workers/golang/sites"
-	"github.com/kalku/action/workers/golang/suite"
 )
-
-// worker is the state of one conversation with kalku.
-type worker struct {
-	conn     *protocol.Conn
-	hello    protocol.Hello
-	settings settings
-	runner   suite.Runner
-
-	// Only the lead has these, and only until it has built.
-	project *project.Project
-	found   map[siteID]*sites.Site
-	units   []schema.Rewrite
-
-	plan     *plan
-	facts    *facts
-	binaries map[*suite.Suite]suite.Binary
-	rebuilt  rebuilt
-}
 
 // request is a message, with a context that ends if it is aborted.
 type request struct {
@@ -40,7 +18,7 @@ type request struct {
 
 // Serve speaks the worker protocol until it is told to stop, and returns an exit code.
 func Serve(in io.Reader, out io.Writer) int {
-	w := &worker{conn: protocol.NewConn(in, out), binaries: map[*suite.Suite]suite.Binary{}}
+	w := &worker{conn: protocol.NewConn(in, out)}
 	requests := make(chan request, 1)
 	var broken error
 	go func() {
@@ -93,13 +71,10 @@ func (w *worker) answer(ctx context.Context, message protocol.Message) (kind str
 	switch message.Type {
 	case protocol.TypeHello:
 		return serve(ctx, message, protocol.TypeReady, w.greet)
-	case protocol.TypePrepare:
-		return serve(ctx, message, protocol.TypePrepared, w.prepare)
-	case protocol.TypeUpdate:
-		*w = worker{conn: w.conn, hello: w.hello, settings: w.settings, runner: w.runner, binaries: map[*suite.Suite]suite.Binary{}}
+	case protocol.TypePrepare, protocol.TypeUpdate:
 		return serve(ctx, message, protocol.TypePrepared, w.prepare)
 	case protocol.TypeSites:
-		return serve(ctx, message, protocol.TypeSites, w.findSites)
+		return serve(ctx, message, protocol.TypeSites, w.analysis.findSites)
 	case protocol.TypeBuild:
 		return serve(ctx, message, protocol.TypeBuilt, w.build)
 	case protocol.TypeBaseline:
@@ -120,13 +95,4 @@ func serve[Body, Reply any](ctx context.Context, message protocol.Message, kind 
 	}
 	reply, err := handle(ctx, body)
 	return kind, reply, err
-}
-
-func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready, error) {
-	if hello.Version != protocol.Version {
-		return protocol.Ready{}, fmt.Errorf("the Go worker speaks protocol version %d, not %d", protocol.Version, hello.Version)
-	}
-	w.hello, w.settings = hello, hello.Settings
-	w.runner.Tool = project.Tool{Tree: hello.Tree, Flags: w.settings.buildFlags()}
-	return protocol.Ready{Version: protocol.Version, Language: "go", Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate}}, nil
 }

@@ -29,8 +29,8 @@ func (s settings) buildFlags() []string {
 var (
 	// passedOn are the flags that go test hands to a test binary under the prefix "test.".
 	passedOn = []string{"fullpath", "parallel", "run", "short", "skip", "timeout", "v"}
-	// kalkusOwn would change how often tests run, or in which order.
-	kalkusOwn = []string{"count", "cpu", "failfast", "shuffle"}
+	// refused are the flags that would change how often tests run, or in which order.
+	refused = []string{"count", "cpu", "failfast", "shuffle"}
 )
 
 // testArgs turns the test flags of GOFLAGS, and then test_args, into what a test binary takes.
@@ -43,7 +43,7 @@ func (s settings) testArgs(goflags string) ([]string, error) {
 	}
 	for _, arg := range s.list("test_args") {
 		switch name := flagName(arg); {
-		case slices.Contains(kalkusOwn, strings.TrimPrefix(name, "test.")):
+		case slices.Contains(refused, strings.TrimPrefix(name, "test.")):
 			return nil, fmt.Errorf("go.test_args holds %s, but kalku decides how often and in which order tests run; remove it", arg)
 		case name == "race" || name == "tags":
 			return nil, fmt.Errorf("go.test_args holds the build flag %s; move it to go.build_flags", arg)
@@ -64,8 +64,8 @@ func flagName(arg string) string {
 	return name
 }
 
-// sanitised reports whether tests are built with a detector that maps far more memory than it uses.
-func (s settings) sanitised(goflags string) bool {
+// usesSanitizer reports whether tests are built with a detector that maps far more memory than it uses.
+func (s settings) usesSanitizer(goflags string) bool {
 	return slices.ContainsFunc(append(strings.Fields(goflags), s.buildFlags()...), func(flag string) bool {
 		return slices.Contains([]string{"race", "msan", "asan"}, flagName(flag))
 	})

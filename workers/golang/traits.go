@@ -7,8 +7,9 @@ var sourceTraits = language.Source{
 		Starts: "/\"'`", Comment: language.SlashComment,
 		Literals: []string{language.DoubleQuoted, language.SingleQuoted, "`[^`]*`"},
 	},
-	Generated:    language.GeneratedMark,
-	SkipAnywhere: []string{"testdata", "vendor"},
+	Generated:          language.GeneratedMark,
+	SkipAnywhere:       []string{"testdata"},
+	SkipBesideManifest: []string{"vendor"},
 }
 
 var toolchainTraits = language.Toolchain{

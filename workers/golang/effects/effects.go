@@ -16,13 +16,14 @@ type Effects uint8
 const (
 	// Memory is a package-level variable that can change, or a library that may have one.
 	Memory Effects = 1 << iota
-	// System is a use of files or the environment that the testing package does not log.
-	System
+	// Files and Environment are uses of those that the testing package does not log.
+	Files
+	Environment
 	Network
 	// Native is C code, or a direct system call.
 	Native
 
-	All = Memory | System | Network | Native
+	All = Memory | Files | Environment | Network | Native
 )
 
 // Graph links each package-level name and method to those that refer to it.

@@ -11,12 +11,12 @@ import (
 
 func TestEffectsFollowReferences(t *testing.T) {
 	wanted := map[string]effects.Effects{
-		"TestNothing": 0, "TestMemory": effects.Memory, "TestSystem": effects.System,
+		"TestNothing": 0, "TestMemory": effects.Memory, "TestFiles": effects.Files, "TestEnvironment": effects.Environment,
 		"TestNetwork": effects.Memory | effects.Network, "TestAll": effects.All,
 	}
 	p := projecttest.Load(t, "../../../testdata/go/effects.txtar")
 	tests := suite.Describe(p, p.Suites[0], effects.Analyse(p)).Tests
-	if len(tests) != 13 {
+	if len(tests) != 14 {
 		t.Errorf("found %d tests", len(tests))
 	}
 	for _, test := range tests {

@@ -27,11 +27,12 @@ var (
 	networked = []string{"net", "crypto/tls", "database/sql", "log/syslog"}
 	native    = []string{"syscall", "plugin", "golang.org/x/sys"}
 
-	// unlogged are the functions of os that are not seen at run time.
-	unlogged = []string{
-		"Chmod", "Chown", "Chtimes", "Environ", "Lchown", "Link", "Mkdir", "MkdirAll",
+	// These functions of package os leave no line in the testing package's access log.
+	unloggedFiles = []string{
+		"Chmod", "Chown", "Chtimes", "Lchown", "Link", "Mkdir", "MkdirAll",
 		"Readlink", "Remove", "RemoveAll", "Rename", "Symlink", "Truncate",
 	}
+	unloggedEnvironment = []string{"Clearenv", "Environ", "Unsetenv"}
 )
 
 func among(path string, roots []string) bool {
@@ -45,8 +46,10 @@ func (g *Graph) ofDependency(object types.Object) Effects {
 	switch dependency := g.project.Dependencies[path]; {
 	case isVariable && object.Type().String() != "error" && path != "unicode" && among(path, stateless):
 		return Memory
-	case path == "os" && slices.Contains(unlogged, object.Name()):
-		return System
+	case path == "os" && slices.Contains(unloggedFiles, object.Name()):
+		return Files
+	case path == "os" && slices.Contains(unloggedEnvironment, object.Name()):
+		return Environment
 	case among(path, stateless) && !among(path, stateful), path == "net" && !isVariable && !socketName.MatchString(object.Name()):
 		return 0
 	case among(path, native), dependency == nil:
@@ -56,7 +59,6 @@ func (g *Graph) ofDependency(object types.Object) Effects {
 	case dependency.Standard:
 		return Memory
 	default:
-		// What a third party does to files shows in the access log, bar the odd rename or removal.
 		effects := Memory | g.ofThirdParty(dependency)
 		for _, path := range dependency.Deps {
 			if d := g.project.Dependencies[path]; d != nil && !d.Standard {
@@ -73,7 +75,8 @@ const opensSocket = `(Dial|Listen|Lookup|Resolve|DefaultResolver|File)`
 var (
 	socketName = regexp.MustCompile(`^` + opensSocket)
 	// socketUse also matches an import of net under another name, whose uses it could not see.
-	socketUse = regexp.MustCompile(`\bnet\.` + opensSocket + `|(?m)^(import)?[ \t]+[\w.]+[ \t]+"net"`)
+	socketUse   = regexp.MustCompile(`\bnet\.` + opensSocket + `|(?m)^(import)?[ \t]+[\w.]+[ \t]+"net"`)
+	unloggedUse = regexp.MustCompile(`os\.(` + strings.Join(unloggedFiles, "|") + `)\b`)
 )
 
 func (g *Graph) ofThirdParty(pkg *project.Dependency) (effects Effects) {
@@ -84,17 +87,21 @@ func (g *Graph) ofThirdParty(pkg *project.Dependency) (effects Effects) {
 		effects |= Native
 	}
 	for _, path := range pkg.Imports {
-		if among(path, networked) && !among(path, stateless) && (path != "net" || mentionsSockets(pkg)) {
+		if among(path, networked) && !among(path, stateless) && (path != "net" || mentions(pkg, `"net"`, socketUse)) {
 			effects |= Network
+		}
+		if path == "os" && mentions(pkg, `"os"`, unloggedUse) {
+			effects |= Files
 		}
 	}
 	g.thirdParty[pkg.ImportPath] = effects
 	return effects
 }
 
-func mentionsSockets(pkg *project.Dependency) bool {
+// mentions reports whether a file of the package has both the import and the pattern.
+func mentions(pkg *project.Dependency, imported string, pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(pkg.GoFiles, func(name string) bool {
 		source, err := os.ReadFile(filepath.Join(pkg.Dir, name))
-		return err != nil || bytes.Contains(source, []byte(`"net"`)) && socketUse.Match(source)
+		return err != nil || bytes.Contains(source, []byte(imported)) && pattern.Match(source)
 	})
 }

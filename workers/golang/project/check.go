@@ -3,32 +3,17 @@ package project
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/types"
-	"go/version"
-	"io"
-	"maps"
-	"os"
-	"os/exec"
 	"path"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/tools/go/gcexportdata"
 )
-
-// Dependency is a package of the standard library or of a third party. Its types come from the compiler's output.
-type Dependency struct {
-	ImportPath, Dir, Export          string
-	Standard                         bool
-	GoFiles, CgoFiles, Imports, Deps []string
-}
 
 func newInfo() *types.Info {
 	return &types.Info{
@@ -64,58 +49,25 @@ func (p *Project) check(ctx context.Context) error {
 		external := types.NewPackage(pkg.ImportPath+"_test", pkg.Name+"_test")
 		p.checkFiles(p.newChecker(pkg, external), external, pkg.named(pkg.XTestGoFiles))
 	}
-	return nil
+	return p.unreadable
 }
 
 func (p *Project) listDependencies(ctx context.Context) error {
 	for _, workspace := range p.workspaces {
-		wanted := map[string]bool{}
+		var imports []string
 		for _, pkg := range p.Checked {
-			imports := pkg.Imports
-			if slices.Contains(p.Suites, pkg) {
-				imports = slices.Concat(imports, pkg.TestImports, pkg.XTestImports)
+			if pkg.Workspace != workspace {
+				continue
 			}
-			for _, path := range imports {
-				if pkg.Workspace == workspace && workspace.packages[path] == nil && p.Dependencies[path] == nil && path != "C" {
-					wanted[path] = true
-				}
+			if imports = append(imports, pkg.Imports...); slices.Contains(p.Suites, pkg) {
+				imports = append(append(imports, pkg.TestImports...), pkg.XTestImports...)
 			}
 		}
-		if len(wanted) == 0 {
-			continue
-		}
-		args := []string{"-export", "-deps", "-json=ImportPath,Dir,Export,Standard,GoFiles,CgoFiles,Imports,Deps", "--"}
-		listed, err := list[Dependency](ctx, p.Tool, workspace, slices.AppendSeq(args, maps.Keys(wanted))...)
-		if err != nil {
+		if err := p.Dependencies.add(ctx, p.Tool, workspace, imports); err != nil {
 			return err
-		}
-		for _, dependency := range listed {
-			p.Dependencies[dependency.ImportPath] = cmp.Or(p.Dependencies[dependency.ImportPath], dependency)
 		}
 	}
 	return nil
-}
-
-// Fingerprint is a digest of the toolchain and of the packages from outside
-// the repository. The build cache names a compiled package by its content.
-func (p *Project) Fingerprint() string {
-	sum := sha256.New()
-	fmt.Fprintln(sum, p.Toolchain)
-	for _, name := range slices.Sorted(maps.Keys(p.Dependencies)) {
-		fmt.Fprintln(sum, name, path.Base(p.Dependencies[name].Export))
-	}
-	return hex.EncodeToString(sum.Sum(nil))
-}
-
-// Outside names the files that decide the Fingerprint, or none if a package comes from a folder that anyone may edit.
-func (p *Project) Outside() []string {
-	for _, dependency := range p.Dependencies {
-		if !dependency.Standard && !within(dependency.Dir, p.Toolchain.Modules) && !within(dependency.Dir, p.Tool.Tree) {
-			return nil
-		}
-	}
-	command, _ := exec.LookPath("go")
-	return []string{command, path.Join(p.Toolchain.Root, "VERSION"), p.Toolchain.Config}
 }
 
 func (p *Project) parsePackage(pkg *Package) error {
@@ -162,7 +114,7 @@ func (p *Project) checkFiles(checker *types.Checker, into *types.Package, files 
 		syntax = append(syntax, f.Syntax)
 	}
 	if len(syntax) > 0 {
-		_ = checker.Files(syntax) // Its errors have marked the package as unsure.
+		_ = checker.Files(syntax) // Its errors have set HasTypeErrors.
 	}
 }
 
@@ -199,19 +151,12 @@ func (p *Project) importDependency(path string) (*types.Package, error) {
 	if dependency == nil || dependency.Export == "" {
 		return nil, fmt.Errorf("%s was not compiled", path)
 	}
-	file, err := os.Open(dependency.Export)
-	if err != nil {
-		return nil, err
+	imported, err := dependency.readTypes(p.Toolchain, p.Fset, p.imported)
+	if err != nil && p.unreadable == nil {
+		p.unreadable = fmt.Errorf("kalku cannot read the compiled package %s in %s: %w\n"+
+			"If the build cache is damaged, run go clean -cache. If %s is newer than kalku, update kalku", path, dependency.Export, err, p.Toolchain.Version)
 	}
-	defer file.Close()
-	var data io.Reader = file
-	if version.Compare(p.Toolchain.release(), "go1.28") < 0 {
-		//nolint:staticcheck // Toolchains before 1.28 wrap the export data in an archive.
-		if data, err = gcexportdata.NewReader(file); err != nil {
-			return nil, err
-		}
-	}
-	return gcexportdata.Read(data, p.Fset, p.imported, path)
+	return imported, err
 }
 
 // TypeChecks reports whether a file's package, with its own tests, still type-checks when the file has another text.

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"go/token"
@@ -10,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,13 +27,15 @@ type Project struct {
 	// Suites are the packages whose tests can depend on the changed files.
 	Suites []*Package
 	// Dependencies are the imported packages that are not the repository's own.
-	Dependencies map[string]*Dependency
+	Dependencies Dependencies
 
 	workspaces []*Workspace
 	packages   map[string]*Package
 	files      map[string]*File
 	byToken    map[*token.File]*File
 	imported   map[string]*types.Package
+	// unreadable is the first failure to read a dependency's types. Without them sites would be missed.
+	unreadable error
 }
 
 // Package is a package of the repository, as go list gives it. Dir is relative to the tree.
@@ -56,9 +58,12 @@ type Package struct {
 	// Uses holds the repository's packages that its tests are built from, itself included.
 	Uses map[*Package]bool `json:"-"`
 
-	runsGo  bool
-	types   *types.Package
-	checker *types.Checker
+	// mayBuild says that its tests may build a program of the repository, and so depend on code they do not import.
+	mayBuild bool
+	// unlisted marks a package that ./... passes over, such as one in a folder named _x. Its own tests do not run.
+	unlisted bool
+	types    *types.Package
+	checker  *types.Checker
 }
 
 const packageFields = "-json=ImportPath,Name,Dir,GoFiles,CgoFiles,SFiles,TestGoFiles,XTestGoFiles,Imports,TestImports," +
@@ -67,7 +72,7 @@ const packageFields = "-json=ImportPath,Name,Dir,GoFiles,CgoFiles,SFiles,TestGoF
 // Load lists the packages, fetches what they need, and type-checks those that the files concern.
 func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, error) {
 	p := &Project{
-		Tool: tool, Fset: token.NewFileSet(), Info: newInfo(), Dependencies: map[string]*Dependency{},
+		Tool: tool, Fset: token.NewFileSet(), Info: newInfo(), Dependencies: Dependencies{},
 		packages: map[string]*Package{}, files: map[string]*File{},
 		byToken: map[*token.File]*File{}, imported: map[string]*types.Package{},
 	}
@@ -108,7 +113,7 @@ func (p *Project) listPackages(ctx context.Context) error {
 	group.SetLimit(8)
 	for i, workspace := range p.workspaces {
 		group.Go(func() (err error) {
-			listings[i], err = list[Package](ctx, p.Tool, workspace, append([]string{packageFields}, workspace.patterns()...)...)
+			listings[i], err = workspace.listPackages(ctx, p.Tool)
 			return err
 		})
 		group.Go(func() (err error) {
@@ -159,11 +164,11 @@ func (p *Project) choose(changed map[*Package]bool) {
 		}
 	}
 	for _, pkg := range all {
-		if !pkg.Module.Main || len(pkg.TestGoFiles)+len(pkg.XTestGoFiles) == 0 {
+		if !pkg.Module.Main || pkg.unlisted || len(pkg.TestGoFiles)+len(pkg.XTestGoFiles) == 0 {
 			continue
 		}
 		pkg.Uses = pkg.closure(slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports))
-		pkg.runsGo = inProgram && p.testsRunGo(pkg)
+		pkg.mayBuild = inProgram && p.testsMayBuild(pkg)
 		if pkg.DependsOn(changed) {
 			p.Suites = append(p.Suites, pkg)
 			maps.Copy(needed, pkg.Uses)
@@ -178,7 +183,7 @@ func (p *Project) choose(changed map[*Package]bool) {
 
 // DependsOn reports whether a suite's tests can depend on one of the packages.
 func (pkg *Package) DependsOn(packages map[*Package]bool) bool {
-	return pkg.runsGo || overlap(pkg.Uses, packages)
+	return pkg.mayBuild || overlap(pkg.Uses, packages)
 }
 
 func (pkg *Package) closure(imports []string) map[*Package]bool {
@@ -196,19 +201,42 @@ func (pkg *Package) closure(imports []string) map[*Package]bool {
 	return seen
 }
 
-// testsRunGo spots tests that may build a program of the repository, and so depend on code they do not import.
-func (p *Project) testsRunGo(pkg *Package) bool {
-	namesGo := func(owner *Package, imports, files []string) bool {
+// Programs returns the names under which go install would store the repository's main packages.
+func (p *Project) Programs() (names []string) {
+	for _, pkg := range p.packages {
+		if pkg.Name == "main" {
+			names = append(names, ProgramName(pkg.ImportPath))
+		}
+	}
+	return names
+}
+
+var majorVersion = regexp.MustCompile(`^v([2-9]|[1-9]\d+)$`)
+
+// ProgramName is the name that the go command gives to what it links from a package.
+func ProgramName(importPath string) string {
+	name := path.Base(importPath)
+	if majorVersion.MatchString(name) && name != importPath {
+		return path.Base(path.Dir(importPath))
+	}
+	return name
+}
+
+// buildCommand matches a string that names the go command, or a tool or script that may call it.
+var buildCommand = regexp.MustCompile(`"(go|make|sh|bash|[^"\s]+\.sh)"|\bgo (build|install|run)\b`)
+
+func (p *Project) testsMayBuild(pkg *Package) bool {
+	namesBuildCommand := func(owner *Package, imports, files []string) bool {
 		return slices.Contains(imports, "os/exec") && slices.ContainsFunc(files, func(name string) bool {
 			source, err := os.ReadFile(filepath.Join(p.Tool.Tree, owner.Dir, name))
-			return err == nil && bytes.Contains(source, []byte(`"go"`))
+			return err == nil && buildCommand.Match(source)
 		})
 	}
 	imports := slices.Concat(pkg.TestImports, pkg.XTestImports)
-	return namesGo(pkg, imports, slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles)) ||
+	return namesBuildCommand(pkg, imports, slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles)) ||
 		slices.ContainsFunc(imports, func(path string) bool {
 			helper := pkg.Workspace.packages[path]
-			return helper != nil && helper != pkg && namesGo(helper, helper.Imports, helper.GoFiles)
+			return helper != nil && helper != pkg && namesBuildCommand(helper, helper.Imports, helper.GoFiles)
 		})
 }
 

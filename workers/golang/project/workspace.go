@@ -1,6 +1,7 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// Workspace is what one go command sees: a workspace, or a module that is in none. Paths are relative to the tree.
+// Workspace is what one go command sees: the modules of a go.work, or one module that is in none. Paths are relative to the tree.
 type Workspace struct {
 	Dir string
 	Env []string
@@ -124,6 +125,30 @@ func workFileOf(tree, module string) (string, *modfile.WorkFile, error) {
 		}
 		return dir, work, nil
 	}
+}
+
+// listPackages lists the packages that ./... matches, and those of the same modules that these import besides.
+func (w *Workspace) listPackages(ctx context.Context, tool Tool) ([]*Package, error) {
+	var all []*Package
+	known := map[string]bool{}
+	for patterns := w.patterns(); len(patterns) > 0; {
+		listed, err := list[Package](ctx, tool, w, append([]string{packageFields, "--"}, patterns...)...)
+		if err != nil {
+			return nil, err
+		}
+		for _, pkg := range listed {
+			known[pkg.ImportPath], pkg.unlisted = true, len(all) > 0
+		}
+		all, patterns = append(all, listed...), nil
+		for _, pkg := range listed {
+			for _, imported := range slices.Concat(pkg.Imports, pkg.TestImports, pkg.XTestImports) {
+				if !known[imported] && slices.ContainsFunc(w.modules, func(m Module) bool { return within(imported, m.Path) }) {
+					known[imported], patterns = true, append(patterns, imported)
+				}
+			}
+		}
+	}
+	return all, nil
 }
 
 // patterns match the workspace's packages that may lie in the repository.

@@ -57,12 +57,17 @@ func (out *fileEdits) rewriteSwitch(s *ast.SwitchStmt, keys map[ast.Stmt]int) {
 		out.wrap(s, asStatement, "", "}")
 	}
 	for _, clause := range s.Body.List {
-		guard := ""
-		if key, ok := keys[clause]; ok {
-			guard = fmt.Sprintf("_k.Off(%d) && ", key)
-		}
+		key, switched := keys[clause]
 		for _, e := range clause.(*ast.CaseClause).List {
-			out.wrap(e, asOperand, " "+guard+test, ")")
+			switch {
+			case !switched:
+				out.wrap(e, asOperand, " "+test, ")")
+			case out.info.Types[e].Value != nil:
+				out.wrap(e, asOperand, fmt.Sprintf(" _k.Off(%d) && %s", key, test), ")")
+			default:
+				// A test that expects the expression to panic never takes the clause, and still notices its loss.
+				out.wrap(e, asOperand, fmt.Sprintf(" _k.BeginCase(%d) && _k.EndCase(%[1]d, %s", key, test), "))")
+			}
 		}
 	}
 }

@@ -34,16 +34,22 @@ func Boundary(f *project.File, e *ast.BinaryExpr) Rewrite {
 	}}
 }
 
-// Connect swaps && and ||.
-func Connect(f *project.File, e *ast.BinaryExpr) Rewrite {
-	usual := "0 == 0"
+// Connect swaps && and ||. While both operands let the evaluation go on, the wekufe gives the same result
+// but leaves out the right one. That counts as an infection unless the right operand is pure.
+func Connect(f *project.File, e *ast.BinaryExpr, pureRight bool) Rewrite {
+	goesOn := "0 == 0"
 	if e.Op == token.LOR {
-		usual = "0 != 0"
+		goesOn = "0 != 0"
 	}
 	return Rewrite{f, e, func(out *fileEdits, key int) {
 		out.wrap(e, asValue, "((", fmt.Sprintf(") == _k.Off(%d))", key))
+		if pureRight {
+			out.wrap(e.X, asOperand, fmt.Sprintf("_k.Left(%d, %s, ", key, goesOn), ")")
+			out.wrap(e.Y, asOperand, fmt.Sprintf("_k.Right(%d, %s, ", key, goesOn), ")")
+			return
+		}
 		for _, side := range []ast.Expr{e.X, e.Y} {
-			out.wrap(side, asOperand, fmt.Sprintf("_k.Side(%d, %s, ", key, usual), ")")
+			out.wrap(side, asOperand, fmt.Sprintf("(_k.On(%d) != (", key), "))")
 		}
 	}}
 }
@@ -86,6 +92,21 @@ func Entry(f *project.File, body *ast.BlockStmt) Rewrite {
 // Unit changes nothing either. It records every run that enters a function, for the cache of verdicts.
 func Unit(f *project.File, body *ast.BlockStmt) Rewrite {
 	return Rewrite{f, body, func(out *fileEdits, key int) { out.insert(body.Lbrace+1, fmt.Sprintf(" _k.Enter(%d);", key)) }}
+}
+
+// CountSteps counts the iterations of a loop. Like the two rewrites below, it changes nothing and takes no key.
+func CountSteps(f *project.File, body *ast.BlockStmt) Rewrite {
+	return Rewrite{f, body, func(out *fileEdits, _ int) { out.insert(body.Lbrace+1, " _k.Step();") }}
+}
+
+// RecordSkip records that a statement which skips a test runs.
+func RecordSkip(f *project.File, statement ast.Stmt) Rewrite {
+	return Rewrite{f, statement, func(out *fileEdits, _ int) { out.wrap(statement, asOperand, "_k.Skip(); ", "") }}
+}
+
+// RecordPath records the path that an argument holds.
+func RecordPath(f *project.File, arg ast.Expr) Rewrite {
+	return Rewrite{f, arg, func(out *fileEdits, _ int) { out.wrap(arg, asOperand, "_k.Path(", ")") }}
 }
 
 func (out *fileEdits) reach(at token.Pos, key int) { out.insert(at, fmt.Sprintf(" _k.On(%d);", key)) }

@@ -43,7 +43,7 @@ func New(info *types.Info) *Schema { return &Schema{info: info, edits: map[*proj
 func (s *Schema) Add(rewrite Rewrite, key int) {
 	out := s.edits[rewrite.File]
 	if out == nil {
-		out = &fileEdits{file: rewrite.File, imports: map[string]string{}, arms: map[ast.Stmt]map[ast.Stmt]int{}}
+		out = &fileEdits{file: rewrite.File, info: s.info, imports: map[string]string{}, arms: map[ast.Stmt]map[ast.Stmt]int{}}
 		s.edits[rewrite.File] = out
 	}
 	rewrite.apply(out, key)
@@ -64,6 +64,7 @@ func (s *Schema) Render(probe string) map[string][]byte {
 
 // fileEdits is a file with what is to be put into it.
 type fileEdits struct {
+	info    *types.Info
 	file    *project.File
 	edits   []edit
 	imports map[string]string

@@ -19,7 +19,7 @@ func dropCase(s *search, clause *ast.CaseClause) {
 		return
 	}
 	site := s.newSite("arm", clause, "")
-	if !s.keepNamesUsed(site, clause) {
+	if !s.names.keepNamesUsed(site, clause) {
 		return
 	}
 	rewrites := []schema.Rewrite{schema.Case(s.file, statement, clause)}
@@ -30,7 +30,7 @@ func dropCase(s *search, clause *ast.CaseClause) {
 			site.Noise = cmp.Or(site.Noise, noEffect)
 		}
 		exact = exact && !s.info.Types[statement.Tag].IsNil()
-		if slices.ContainsFunc(clause.List, func(e ast.Expr) bool { return hasEffects(s, e) }) {
+		if slices.ContainsFunc(clause.List, func(e ast.Expr) bool { return clauseHasEffects(s.info, e) }) {
 			rewrites = append(rewrites, schema.CaseEvaluated(s.file, clause.List[0]))
 		}
 	case *ast.TypeSwitchStmt:
@@ -69,11 +69,11 @@ func dropComm(s *search, clause *ast.CommClause) {
 	}
 	var rewrites []schema.Rewrite
 	// A gated clause still evaluates its operands, which a deleted one does not.
-	if !hasEffects(s, channel) && (sent == nil || !hasEffects(s, sent)) {
+	if !clauseHasEffects(s.info, channel) && (sent == nil || !clauseHasEffects(s.info, sent)) {
 		rewrites = append(rewrites, schema.Comm(s.file, clause, channel))
 	}
 	site := s.newSite("arm", clause, "")
-	if !s.keepNamesUsed(site, clause) {
+	if !s.names.keepNamesUsed(site, clause) {
 		return
 	}
 	if isTimer(s, channel) {
@@ -82,23 +82,4 @@ func dropComm(s *search, clause *ast.CommClause) {
 		s.propose(&await, rewrites...)
 	}
 	s.propose(site, rewrites...)
-}
-
-// hasEffects reports whether evaluating an expression may do more than give a value.
-func hasEffects(s *search, e ast.Expr) bool {
-	for node := range ast.Preorder(e) {
-		switch n := node.(type) {
-		case *ast.UnaryExpr:
-			if n.Op == token.ARROW {
-				return true
-			}
-		case *ast.CallExpr:
-			callee := calleeOf(s.info, n)
-			if !s.info.Types[n.Fun].IsType() && !callee.is("", "len", "cap") && !callee.is("time", "After", "Tick") &&
-				!callee.is("context", "Done") && !slices.Contains([]string{"strings", "errors", "unicode"}, callee.pkg) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -67,7 +67,7 @@ func omit(s *search, statement ast.Stmt, call *ast.CallExpr) {
 	}
 	site := s.newSite("call", call, "")
 	site.Start, site.End = s.file.Offset(statement.Pos()), s.file.Offset(statement.End())
-	if !s.keepNamesUsed(site, statement) {
+	if !s.names.keepNamesUsed(site, statement) {
 		return
 	}
 	rewrite := schema.Omit(s.file, statement)
@@ -130,7 +130,7 @@ func unwrap(s *search, call *ast.CallExpr) {
 		site.Replacement = "(" + text + ")"
 	}
 	site.Noise = cmp.Or(site.Noise, s.noise.ofUnwrapping(call))
-	if s.keepNamesUsed(site, call, first) {
+	if s.names.keepNamesUsed(site, call, first) {
 		proposeSwap(s, site, call, text)
 	}
 }

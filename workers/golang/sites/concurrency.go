@@ -24,7 +24,7 @@ func dropDeadline(s *search, call *ast.CallExpr) {
 		return
 	}
 	code := strings.TrimSuffix(s.file.Text(call.Fun), callee.name) + "WithCancel(" + s.file.Text(call.Args[0]) + ")"
-	if site := s.newSite("await", call, code); len(call.Args) == 2 && s.keepNamesUsed(site, call, call.Fun, call.Args[0]) {
+	if site := s.newSite("await", call, code); len(call.Args) == 2 && s.names.keepNamesUsed(site, call, call.Fun, call.Args[0]) {
 		proposeSwap(s, site, call, code)
 	}
 }

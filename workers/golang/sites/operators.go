@@ -50,7 +50,7 @@ func connect(s *search, e *ast.BinaryExpr) {
 	if s.isConstant(e) {
 		proposeConstant(s, site, change{node: e, op: op})
 	} else {
-		proposeBoolean(s, site, e, schema.Connect(s.file, e))
+		proposeBoolean(s, site, e, schema.Connect(s.file, e, s.purity.isPure(e.Y)))
 	}
 }
 

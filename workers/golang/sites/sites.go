@@ -16,6 +16,9 @@ import (
 	"github.com/kalku/action/workers/golang/schema"
 )
 
+// Spells are the spells that have sites in Go.
+var Spells = []string{"arm", "compare", "connect", "negate", "literal", "call", "await", "supervise"}
+
 // Site is a site with what the build needs to know of it.
 type Site struct {
 	protocol.Site
@@ -34,11 +37,15 @@ type Finder struct {
 	info      *types.Info
 	constants *constants
 	noise     noiseRules
+	purity    *purity
 }
 
 // NewFinder returns a finder for the files of a loaded project.
 func NewFinder(p *project.Project) *Finder {
-	return &Finder{project: p, info: p.Info, noise: noiseRules{p.Info}, constants: &constants{project: p, info: p.Info}}
+	return &Finder{
+		project: p, info: p.Info, noise: noiseRules{p.Info},
+		constants: &constants{project: p, info: p.Info}, purity: &purity{p, map[*types.Func]bool{}},
+	}
 }
 
 // search is the walk over one file.
@@ -54,7 +61,8 @@ type search struct {
 
 // Find returns the sites of some spells in a file.
 func (f *Finder) Find(file *project.File, spells []string) []*Site {
-	s := &search{Finder: f, file: file, spells: spells, countsLines: slices.ContainsFunc(file.Package.Files, f.project.CallsRuntimeCaller)}
+	s := &search{Finder: f, file: file, spells: spells, names: newUsage(f.info, file)}
+	s.countsLines = slices.ContainsFunc(file.Package.Files, f.project.CallsRuntimeCaller)
 	ast.Inspect(file.Syntax, s.visit)
 	return s.found
 }

@@ -2,7 +2,6 @@ package sites_test
 
 import (
 	"bytes"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -63,12 +62,8 @@ func TestSites(t *testing.T) {
 				rewritten.Add(rewrite, i+1)
 			}
 		}
-		dir, suites := t.TempDir(), []*suite.Suite{suite.Describe(p, pkg, effects.Analyse(p))}
-		overlay, err := suite.WriteOverlay(filepath.Join(dir, "overlay"), suites, rewritten.Render(inject.Probe(pkg.ImportPath)))
-		if err == nil {
-			_, err = suite.Builder{Tool: p.Tool}.Build(t.Context(), dir, suites, overlay)
-		}
-		if err != nil {
+		suites := []*suite.Suite{suite.Describe(p, pkg, effects.Analyse(p))}
+		if _, _, err := (suite.Builder{Tool: p.Tool}).Compile(t.Context(), t.TempDir(), suites, rewritten.Render(inject.Probe(pkg.ImportPath))); err != nil {
 			t.Error(err)
 		}
 	})

@@ -7,45 +7,44 @@ import (
 	"slices"
 
 	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/workers/golang/project"
 )
 
 // usage lists, for each import, local variable and label of a file, the names that count as using it.
 // Each is known by the position of its declaration, which the variables of a type switch's clauses share.
 type usage struct {
+	info     *types.Info
+	file     *project.File
 	users    map[token.Pos][]*ast.Ident
 	declared map[*ast.Ident]token.Pos
 	nodes    map[token.Pos]ast.Node
 }
 
-func (s *search) usage() *usage {
-	if s.names != nil {
-		return s.names
-	}
-	u := &usage{users: map[token.Pos][]*ast.Ident{}, declared: map[*ast.Ident]token.Pos{}, nodes: map[token.Pos]ast.Node{}}
+func newUsage(info *types.Info, file *project.File) *usage {
+	u := &usage{info: info, file: file, users: map[token.Pos][]*ast.Ident{}, declared: map[*ast.Ident]token.Pos{}, nodes: map[token.Pos]ast.Node{}}
 	dotted := map[*types.Package]token.Pos{}
-	ast.Inspect(s.file.Syntax, func(node ast.Node) bool {
+	ast.Inspect(u.file.Syntax, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.ImportSpec:
 			u.nodes[n.Pos()] = n
-			if name := s.info.PkgNameOf(n); name != nil && name.Name() == "." {
+			if name := u.info.PkgNameOf(n); name != nil && name.Name() == "." {
 				dotted[name.Imported()] = n.Pos()
 			}
 			return false
 		case *ast.Ident:
 			u.nodes[n.Pos()] = n
-			if at := s.mustBeUsed(n, dotted); at.IsValid() {
+			if at := u.mustBeUsed(n, dotted); at.IsValid() {
 				u.declared[n], u.users[at] = at, append(u.users[at], n)
 			}
 		}
 		return true
 	})
-	s.names = u
 	return u
 }
 
 // mustBeUsed returns the declaration that a name uses, if the compiler insists on that having a use.
-func (s *search) mustBeUsed(name *ast.Ident, dotted map[*types.Package]token.Pos) token.Pos {
-	switch object := s.info.Uses[name].(type) {
+func (u *usage) mustBeUsed(name *ast.Ident, dotted map[*types.Package]token.Pos) token.Pos {
+	switch object := u.info.Uses[name].(type) {
 	case nil:
 		return token.NoPos
 	case *types.Label:
@@ -55,21 +54,21 @@ func (s *search) mustBeUsed(name *ast.Ident, dotted map[*types.Package]token.Pos
 			return object.Pos()
 		}
 	case *types.Var:
-		if object.Kind() == types.LocalVar && !s.isAssigned(name) {
+		if object.Kind() == types.LocalVar && !u.isAssigned(name) {
 			return object.Pos()
 		}
 	}
-	if selector, ok := s.file.Parent(name).(*ast.SelectorExpr); ok && selector.Sel == name {
+	if selector, ok := u.file.Parent(name).(*ast.SelectorExpr); ok && selector.Sel == name {
 		return token.NoPos
 	}
-	if object := s.info.Uses[name]; object.Pkg() != nil && object.Parent() == object.Pkg().Scope() {
+	if object := u.info.Uses[name]; object.Pkg() != nil && object.Parent() == object.Pkg().Scope() {
 		return dotted[object.Pkg()]
 	}
 	return token.NoPos
 }
 
-func (s *search) isAssigned(name *ast.Ident) bool {
-	switch e, parent := s.file.WithParens(name); p := parent.(type) {
+func (u *usage) isAssigned(name *ast.Ident) bool {
+	switch e, parent := u.file.WithParens(name); p := parent.(type) {
 	case *ast.AssignStmt:
 		return (p.Tok == token.ASSIGN || p.Tok == token.DEFINE) && slices.Contains(p.Lhs, e)
 	case *ast.RangeStmt:
@@ -80,8 +79,7 @@ func (s *search) isAssigned(name *ast.Ident) bool {
 
 // keepNamesUsed gives a site the edits that keep in use what only the removed node used, the kept
 // parts of it aside. It reports false if there is no place for such an edit.
-func (s *search) keepNamesUsed(site *Site, removed ast.Node, kept ...ast.Node) bool {
-	u := s.usage()
+func (u *usage) keepNamesUsed(site *Site, removed ast.Node, kept ...ast.Node) bool {
 	stays := func(name *ast.Ident) bool {
 		return !holds(removed, name) || slices.ContainsFunc(kept, func(part ast.Node) bool { return holds(part, name) })
 	}
@@ -95,11 +93,11 @@ func (s *search) keepNamesUsed(site *Site, removed ast.Node, kept ...ast.Node) b
 		return true
 	})
 	for _, at := range unused {
-		start, end, text := s.keepInUse(u.nodes[at], removed)
+		start, end, text := u.keepInUse(u.nodes[at], removed)
 		if !start.IsValid() {
 			return false
 		}
-		site.Edits = append(site.Edits, protocol.Edit{Start: s.file.Offset(start), End: s.file.Offset(end), Text: text})
+		site.Edits = append(site.Edits, protocol.Edit{Start: u.file.Offset(start), End: u.file.Offset(end), Text: text})
 	}
 	if len(unused) > 0 {
 		site.Edits = append(site.Edits, protocol.Edit{Start: site.Start, End: site.End, Text: site.Replacement})
@@ -107,15 +105,15 @@ func (s *search) keepNamesUsed(site *Site, removed ast.Node, kept ...ast.Node) b
 	return true
 }
 
-func (s *search) keepInUse(declaration, removed ast.Node) (start, end token.Pos, text string) {
+func (u *usage) keepInUse(declaration, removed ast.Node) (start, end token.Pos, text string) {
 	if spec, ok := declaration.(*ast.ImportSpec); ok {
 		return spec.Pos(), spec.Path.Pos(), "_ "
 	}
 	name := declaration.(*ast.Ident)
 	use := " _ = " + name.Name + ";"
-	statement := s.file.Parent(name)
+	statement := u.file.Parent(name)
 	if _, ok := statement.(*ast.ValueSpec); ok {
-		statement = s.file.Parent(s.file.Parent(statement))
+		statement = u.file.Parent(u.file.Parent(statement))
 	}
 	switch n := statement.(type) {
 	case *ast.LabeledStmt:
@@ -125,7 +123,7 @@ func (s *search) keepInUse(declaration, removed ast.Node) (start, end token.Pos,
 	}
 
 	var at token.Pos
-	switch owner := s.file.Parent(statement).(type) {
+	switch owner := u.file.Parent(statement).(type) {
 	case *ast.IfStmt:
 		at = owner.Body.Lbrace + 1
 	case *ast.ForStmt:

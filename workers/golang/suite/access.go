@@ -23,45 +23,57 @@ const (
 	Files
 	// Outside is a file beyond the tree and TMPDIR, or a child process, which might use one.
 	Outside
-	// Writes is a file that it opened and that has changed or gone since, a change of folder, or a child's write to disk.
+	// Writes is a file that the test opened and that has changed or gone since, a change of folder, or a child process.
 	Writes
+	// WritesOutside is a file beyond the tree and TMPDIR that the test opened and that has changed since.
+	WritesOutside
 
 	unknown = Env | Files | Outside | Writes
 )
 
 // readAccesses reads the log that the testing package keeps for the go command's cache of results.
-// It is written when the tests are over, so of a process that died nothing is known.
-func (r *Report) readAccesses(log, dir, tree string, began time.Time) error {
+// The log is written when the tests are over, so nothing is known of a process that died.
+func readAccesses(log string, entries []shm.Entry, dir, tree string, began time.Time) ([]Access, error) {
 	content, err := os.ReadFile(log)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return nil, err
 	}
-	r.Accesses = make([]Access, len(r.Entries))
-	for test := range r.Accesses {
-		r.Accesses[test] = unknown
+	accesses := make([]Access, len(entries))
+	for test := range accesses {
+		accesses[test] = unknown
 	}
-	running := map[int]Access{}
+	marked := func(name, mark string) (int, bool) {
+		number, found := strings.CutPrefix(name, mark)
+		test, err := strconv.Atoi(number)
+		return test, found && err == nil && test >= 0 && test < len(entries)
+	}
+	running, ended, files := map[int]Access{}, map[int]Access{}, map[[2]string]Access{}
+	var own []string
 	for line := range strings.Lines(string(content)) {
 		verb, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if test, ok := r.marked(name, shm.BeginMark); ok {
-			running[test] = 0
+		if test, ok := marked(name, shm.BeginMark); ok {
+			running[test] = ended[test] // TestMain may run a test twice.
 			continue
 		}
-		if test, ok := r.marked(name, shm.EndMark); ok {
-			r.Accesses[test] = running[test] | ofEntry(r.Entries[test])
+		if test, ok := marked(name, shm.EndMark); ok {
+			ended[test] = running[test] | ofEntry(entries[test])
+			accesses[test] = ended[test]
 			delete(running, test)
 			continue
 		}
 		access := Env
 		if verb != "getenv" {
+			if own == nil {
+				own = []string{resolve(tree), resolve(os.TempDir())}
+			}
 			if !filepath.IsAbs(name) {
 				name = filepath.Join(dir, name)
 			}
-			access = ofFile(name, tree)
-			if verb == "chdir" || verb == "open" && access != 0 && changedSince(name, began) {
-				access |= Writes
+			key := [2]string{verb, name}
+			if _, known := files[key]; !known {
+				files[key] = ofFile(verb, name, own, began)
 			}
-			if verb == "chdir" {
+			if access = files[key]; verb == "chdir" {
 				dir = name
 			}
 		}
@@ -69,41 +81,58 @@ func (r *Report) readAccesses(log, dir, tree string, began time.Time) error {
 			running[test] |= access
 		}
 	}
-	return nil
+	return accesses, nil
 }
 
-func (r *Report) marked(name, mark string) (int, bool) {
-	number, found := strings.CutPrefix(name, mark)
-	test, err := strconv.Atoi(number)
-	return test, found && err == nil && test >= 0 && test < len(r.Entries)
-}
-
-func ofEntry(entry shm.Entry) Access {
-	switch {
-	case entry.ChildWrote:
+func ofEntry(entry shm.Entry) (access Access) {
+	if entry.Spawned {
 		return unknown
-	case entry.Spawned:
-		return Env | Files | Outside
-	case entry.Env != 0:
-		return Env
 	}
-	return 0
+	if entry.UsedOutside {
+		access |= Files | Outside
+	}
+	if entry.Env != 0 {
+		access |= Env
+	}
+	return access
 }
 
-func changedSince(name string, began time.Time) bool {
-	info, err := os.Stat(name)
-	// Some file systems count in whole seconds.
-	return err != nil || !info.Mode().IsRegular() || info.ModTime().After(began.Add(-2*time.Second))
-}
-
-func ofFile(name, tree string) Access {
+func ofFile(verb, name string, own []string, began time.Time) Access {
 	if name == os.DevNull {
 		return 0
 	}
-	for _, own := range []string{tree, os.TempDir()} {
-		if below, err := filepath.Rel(own, name); err == nil && filepath.IsLocal(below) {
-			return Files
+	access, target := Files|Outside, resolve(name)
+	for _, dir := range own {
+		if target == dir || strings.HasPrefix(target, dir+"/") {
+			access = Files
 		}
 	}
-	return Files | Outside
+	if verb != "open" {
+		if verb == "chdir" {
+			access |= Writes
+		}
+		return access
+	}
+	switch info, err := os.Stat(name); {
+	case err != nil || !info.Mode().IsRegular():
+		access |= Writes
+	case info.ModTime().After(began.Add(-2 * time.Second)): // Some file systems count in whole seconds.
+		access |= Writes
+		// The kernel's own files always look new.
+		if access&Outside != 0 && !strings.HasPrefix(target, "/proc/") && !strings.HasPrefix(target, "/sys/") {
+			access |= WritesOutside
+		}
+	}
+	return access
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(name string) string {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
+	}
+	if dir := filepath.Dir(name); dir != name {
+		return filepath.Join(resolve(dir), filepath.Base(name))
+	}
+	return name
 }

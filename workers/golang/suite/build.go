@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,12 +24,37 @@ type Overlay struct {
 	Files []string
 }
 
-// WriteOverlay stores some changed files in a folder, with what the suites of one workspace need to be run by kalku.
-func WriteOverlay(dir string, suites []*Suite, changed map[string][]byte) (Overlay, error) {
+// StoreFiles writes files, given by their paths in the tree, to a new folder of parent.
+func StoreFiles(parent string, files map[string][]byte) (Overlay, error) {
+	dir, err := os.MkdirTemp(parent, "overlay")
+	if err != nil {
+		return Overlay{}, err
+	}
+	for name, content := range files {
+		if err := writeFile(filepath.Join(dir, name), content); err != nil {
+			return Overlay{}, err
+		}
+	}
+	return Overlay{Dir: dir, Files: slices.Collect(maps.Keys(files))}, nil
+}
+
+// Read returns what StoreFiles was given.
+func (o Overlay) Read() (files map[string][]byte, err error) {
+	files = map[string][]byte{}
+	for _, name := range o.Files {
+		if files[name], err = os.ReadFile(filepath.Join(o.Dir, name)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// withHarness adds to some changed files what the suites of one workspace need to be run by kalku.
+func withHarness(suites []*Suite, changed map[string][]byte) (map[string][]byte, error) {
 	host := suites[0].Workspace.Host
 	injected, err := inject.Files(host.Path)
 	if err != nil {
-		return Overlay{}, err
+		return nil, err
 	}
 	files := map[string][]byte{}
 	maps.Copy(files, changed)
@@ -40,12 +64,7 @@ func WriteOverlay(dir string, suites []*Suite, changed map[string][]byte) (Overl
 	for _, s := range suites {
 		files[path.Join(s.Dir, harnessFile)] = fmt.Appendf(nil, "package %s\n\nimport _ %q\n", s.Package, inject.Harness(host.Path))
 	}
-	for name, content := range files {
-		if err := writeFile(filepath.Join(dir, name), content); err != nil {
-			return Overlay{}, err
-		}
-	}
-	return Overlay{Dir: dir, Files: slices.Collect(maps.Keys(files))}, nil
+	return files, nil
 }
 
 func writeFile(name string, content []byte) error {
@@ -66,6 +85,27 @@ type Binary struct {
 type Builder struct {
 	Tool      project.Tool
 	Toolchain project.Toolchain
+}
+
+// Compile builds suites of one workspace with some files changed, in a new folder of parent.
+func (b Builder) Compile(ctx context.Context, parent string, suites []*Suite, changed map[string][]byte) (Overlay, map[*Suite]Binary, error) {
+	files, err := withHarness(suites, changed)
+	if err != nil {
+		return Overlay{}, nil, err
+	}
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		return Overlay{}, nil, err
+	}
+	dir, err := os.MkdirTemp(parent, "build")
+	if err != nil {
+		return Overlay{}, nil, err
+	}
+	overlay, err := StoreFiles(dir, files)
+	if err != nil {
+		return Overlay{}, nil, err
+	}
+	binaries, err := b.Build(ctx, dir, suites, overlay)
+	return overlay, binaries, err
 }
 
 // Build compiles suites of one workspace into folders of dir.
@@ -119,11 +159,11 @@ func (b Builder) describe(dir string, overlay Overlay) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name := filepath.Join(dir, filepath.Base(overlay.Dir)+".json")
+	name := filepath.Join(dir, "overlay.json")
 	return name, writeFile(name, content)
 }
 
-// batches parts suites whose binaries have the same name, which one go command cannot write.
+// batches separates suites whose binaries have the same name, which one go command cannot write.
 func batches(suites []*Suite) [][]*Suite {
 	var all [][]*Suite
 	taken := map[string]int{}
@@ -136,11 +176,4 @@ func batches(suites []*Suite) [][]*Suite {
 		all[i] = append(all[i], s)
 	}
 	return all
-}
-
-// UsesSockets reports whether the linker kept any code that opens a socket.
-func (b Binary) UsesSockets() (bool, error) {
-	content, err := os.ReadFile(b.Path)
-	// Even a stripped binary names its functions, and all sockets come from one with this name.
-	return bytes.Contains(content, []byte(".socket\x00")), err
 }

@@ -2,7 +2,8 @@ package suite
 
 import (
 	"cmp"
-	"os"
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -20,13 +21,17 @@ type Report struct {
 	// Accesses says what each test was seen to touch.
 	Accesses []Access
 
-	names   []string
-	process *os.ProcessState
-	output  string
+	names []string
+	// exitCode is -1 after a signal, and exit says the same in words.
+	exitCode int
+	exit     string
+	// stoppedBy is why the worker killed the process, if it did.
+	stoppedBy error
+	output    string
 }
 
-// readVerdicts adds the failures that only the output shows.
-func (r *Report) readVerdicts() {
+// readExampleFailures marks the examples that printed something else than they should, which only the output shows.
+func (r *Report) readExampleFailures() {
 	if r.Succeeded() {
 		return
 	}
@@ -38,7 +43,22 @@ func (r *Report) readVerdicts() {
 }
 
 // Succeeded reports whether go test would print ok.
-func (r *Report) Succeeded() bool { return r.process.Success() }
+func (r *Report) Succeeded() bool { return r.exitCode == 0 }
+
+// Looped reports whether the loop guard ended the process.
+func (r *Report) Looped() bool { return errors.Is(r.stoppedBy, errLooped) }
+
+// Hung reports whether the process was ended for taking too long, by the worker or by its own -timeout.
+func (r *Report) Hung() bool {
+	return r.stoppedBy != nil || strings.HasPrefix(r.crashOutput(), "panic: test timed out after ")
+}
+
+// FailedAfterTests reports whether every test passed or was skipped, and the process then
+// chose to fail, as TestMain does when a check after m.Run fails.
+func (r *Report) FailedAfterTests() bool {
+	return r.exitCode > 0 && !r.Hung() && (r.crashOutput() == "" || r.Panicked()) &&
+		len(r.In(shm.Passed, shm.Skipped)) == len(r.Entries)
+}
 
 // In returns the tests that are in one of the states, in the order they began.
 func (r *Report) In(states ...shm.State) []int {
@@ -72,7 +92,7 @@ func (r *Report) crashOutput() string {
 	if at < 0 && strings.Contains(r.output, "\ngoroutine ") {
 		at = strings.LastIndex(r.output, "panic: ") // It followed output with no line end.
 	}
-	if at < 0 || r.process.ExitCode() != 2 {
+	if at < 0 || r.exitCode != 2 {
 		return ""
 	}
 	return r.output[at:]
@@ -80,12 +100,15 @@ func (r *Report) crashOutput() string {
 
 // Cause says in a few lines why the process ended badly.
 func (r *Report) Cause() string {
+	if errors.Is(r.stoppedBy, context.DeadlineExceeded) {
+		return "the tests were still running a minute after their -timeout"
+	}
 	if words := r.crashOutput(); words != "" {
 		words, _, _ = strings.Cut(words, "\n\n")
 		return firstLines(words)
 	}
 	lines := strings.Split(strings.TrimSpace(r.output), "\n")
-	return strings.TrimSpace("the tests ended with " + r.process.String() + "\n" + firstLines(strings.Join(lines[max(0, len(lines)-messageLines):], "\n")))
+	return strings.TrimSpace("the tests ended with " + r.exit + "\n" + firstLines(strings.Join(lines[max(0, len(lines)-messageLines):], "\n")))
 }
 
 // Message is the beginning of what a failed test printed.
@@ -105,17 +128,20 @@ func (r *Report) failure(test int) string {
 	return ""
 }
 
-// DiedIn returns the test that brought the process down, if one did: one that the
-// stack trace names, or else the last to begin. A test that panics has ended as failed.
+// DiedIn returns the test that brought the process down or hung, if one did. Among several it is, after a hang,
+// the last to run the wekufe; else one that the stack trace names; else the last to begin.
 func (r *Report) DiedIn() (test int, found bool) {
 	suspects := r.In(shm.Running)
-	if r.Panicked() {
-		suspects = r.In(shm.Running, shm.Failed)
+	if r.Panicked() && !r.Hung() {
+		suspects = r.In(shm.Running, shm.Failed) // A test that panics has ended as failed.
 	}
 	if len(suspects) == 0 {
 		return 0, false
 	}
 	words := r.crashOutput()
+	if last := int(r.LastHitBy) - 1; r.Hung() && slices.Contains(suspects, last) {
+		return last, true
+	}
 	for _, test := range suspects {
 		if slices.ContainsFunc([]string{"(", ".", " "}, func(after string) bool { return strings.Contains(words, "."+r.names[test]+after) }) {
 			return test, true

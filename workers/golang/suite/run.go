@@ -15,8 +15,15 @@ import (
 	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
-// lingering is how long the output of a finished binary is awaited, which a child it left may hold open.
-const lingering = 50 * time.Millisecond
+const (
+	// outputDelay is how long the output of a finished binary is awaited, which a child it left may hold open.
+	outputDelay = 50 * time.Millisecond
+	// loopPoll is how often the loop guard reads its count.
+	loopPoll = 5 * time.Millisecond
+	// defaultTimeout and killDelay are go test's: a binary that outlasts its -timeout by killDelay is killed.
+	defaultTimeout = 10 * time.Minute
+	killDelay      = time.Minute
+)
 
 // Runner runs test binaries in one copy of the repository.
 type Runner struct {
@@ -25,6 +32,8 @@ type Runner struct {
 	Args []string
 	// MemoryLimit is in bytes, and binds all but a baseline.
 	MemoryLimit uint64
+	// Programs are the names under which go install would store the repository's main packages.
+	Programs []string
 }
 
 // Request is one run of a binary.
@@ -36,37 +45,61 @@ type Request struct {
 	Keys int
 	// Baseline traces what each test reaches, and does not stop at a failure.
 	Baseline bool
+	// The loop guard ends a run that has lasted MinTime and counted more than MaxSteps, unless that is 0.
+	MaxSteps uint64
+	MinTime  time.Duration
 }
+
+var errLooped = errors.New("the loop guard ended the tests")
 
 // Run starts a binary as go test would, and reports what happened. When ctx ends, so do the binary and its children.
 func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (*Report, error) {
-	header := shm.Header{Parent: int64(os.Getpid()), Active: uint32(req.Active), Tests: uint32(len(req.Tests))}
-	header.Keys, header.Tracing = uint32(req.Keys+1), req.Baseline
-	args := []string{"-test.paniconexit0", "-test.timeout=10m0s"}
+	header := shm.Header{
+		Parent: int64(os.Getpid()), Active: uint32(req.Active), Tests: uint32(len(req.Tests)), Keys: uint32(req.Keys + 1), Tracing: req.Baseline,
+	}
+	home := filepath.Dir(filepath.Dir(binary.Path))
+	record, log, gopath := filepath.Join(home, shm.FileName), filepath.Join(home, "access.log"), filepath.Join(home, "gopath")
+	args := []string{"-test.testlogfile=" + log, "-test.paniconexit0", "-test.timeout=" + defaultTimeout.String()}
 	if !req.Baseline {
 		header.ExitOnFailure, header.MemoryLimit = !s.HasMain, r.MemoryLimit
 		args = append(args, "-test.failfast")
 	}
 	// New files each time, since a process left over from an earlier run may still write to the old ones.
-	home := filepath.Dir(filepath.Dir(binary.Path))
-	record, log := filepath.Join(home, shm.FileName), filepath.Join(home, "access.log")
 	defer os.Remove(record)
 	defer os.Remove(log)
-	if err := os.WriteFile(record, shm.New(header, strings.Join(req.Tests, "\n")), 0o644); err != nil {
+	if err := os.WriteFile(record, shm.New(header, strings.Join(req.Tests, "\n"), r.Tool.Tree, os.TempDir()), 0o644); err != nil {
 		return nil, err
 	}
+	env := environment(r.Toolchain, binary, record)
+	if s.StartsProcesses && len(r.Programs) > 0 {
+		defer os.RemoveAll(gopath)
+		redirected, err := redirectInstalls(r.Toolchain, gopath, r.Programs)
+		if err != nil {
+			return nil, err
+		}
+		env = append(env, redirected...)
+	}
 
-	command := exec.CommandContext(ctx, binary.Path, slices.Concat([]string{"-test.testlogfile=" + log}, args, r.Args)...)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if limit := timeoutOf(r.Args); limit > 0 {
+		// The binary's own timer covers neither init nor TestMain.
+		defer time.AfterFunc(limit+killDelay, func() { stop(context.DeadlineExceeded) }).Stop()
+	}
+	if req.MaxSteps > 0 {
+		go guardLoops(ctx, record, req, stop)
+	}
+	command := exec.CommandContext(ctx, binary.Path, slices.Concat(args, r.Args)...)
 	command.Dir = filepath.Join(r.Tool.Tree, s.Dir)
-	command.Env = append(command.Environ(),
-		shm.Env+"="+record,
-		"PATH="+filepath.Join(r.Toolchain.Root, "bin")+":"+os.Getenv("PATH"),
-		// A program that a test builds gets the wekufe too.
-		fmt.Sprintf(`GOFLAGS=%s "-overlay=%s"`, r.Toolchain.Flags, binary.Overlay))
+	command.Env = append(command.Environ(), env...)
 	output := &transcript{}
-	command.Stdout, command.Stderr, command.WaitDelay = output, output, lingering
+	command.Stdout, command.Stderr, command.WaitDelay = output, output, outputDelay
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	command.Cancel = func() error {
+		// The binary goes first, or the death of a child could still fail a test.
+		_ = command.Process.Kill()
+		return syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+	}
 	began := time.Now()
 	err := command.Run()
 	if command.ProcessState == nil {
@@ -77,9 +110,46 @@ func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Record: shm.View(content), Took: time.Since(began), names: req.Tests, process: command.ProcessState, output: output.String()}
-	report.readVerdicts()
-	return report, report.readAccesses(log, command.Dir, r.Tool.Tree, began)
+	report := &Report{
+		Record: shm.View(content), Took: time.Since(began), names: req.Tests,
+		exitCode: command.ProcessState.ExitCode(), exit: command.ProcessState.String(), output: output.String(),
+	}
+	if !command.ProcessState.Exited() {
+		report.stoppedBy = context.Cause(ctx)
+	}
+	report.readExampleFailures()
+	report.Accesses, err = readAccesses(log, report.Entries, command.Dir, r.Tool.Tree, began)
+	return report, err
+}
+
+// guardLoops calls stop once the run has passed the request's limits.
+func guardLoops(ctx context.Context, record string, req Request, stop context.CancelCauseFunc) {
+	for wait := req.MinTime; ; wait = loopPoll {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		// The file is gone or being written anew only when this run is over.
+		if content, err := os.ReadFile(record); err == nil && ctx.Err() == nil && shm.View(content).Steps() > req.MaxSteps {
+			stop(errLooped)
+		}
+	}
+}
+
+// timeoutOf returns the -timeout that a binary goes by when it gets these arguments.
+func timeoutOf(args []string) time.Duration {
+	limit := defaultTimeout
+	for i, arg := range args {
+		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		if !hasValue && i+1 < len(args) {
+			value = args[i+1]
+		}
+		if given, err := time.ParseDuration(value); name == "test.timeout" && err == nil {
+			limit = given
+		}
+	}
+	return limit
 }
 
 // transcript keeps the beginning and the end of what a process prints.

@@ -2,9 +2,9 @@
 package suite
 
 import (
+	"bytes"
 	"go/ast"
-	"path"
-	"regexp"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,6 +25,8 @@ type Suite struct {
 	HasMain bool
 	// UsesSourcePath says that its code asks where it was compiled, so that each worker needs a build of its own.
 	UsesSourcePath bool
+	// OpensSockets and StartsProcesses say that the linker kept code for that. Inspect sets them.
+	OpensSockets, StartsProcesses bool
 }
 
 // Test is a test function.
@@ -74,13 +76,14 @@ func (s *Suite) listTests(pkg *project.Package, graph *effects.Graph) {
 	}
 }
 
-var majorVersion = regexp.MustCompile(`^v([2-9]|[1-9]\d+)$`)
+// Inspect learns from the suite's binary what its tests cannot do.
+func (s *Suite) Inspect(binary Binary) error {
+	content, err := os.ReadFile(binary.Path)
+	// Even a stripped binary names its functions, and all sockets and processes come from functions with these names.
+	s.OpensSockets = bytes.Contains(content, []byte(".socket\x00"))
+	s.StartsProcesses = bytes.Contains(content, []byte("syscall.forkExec\x00"))
+	return err
+}
 
 // binaryName is the name that go test gives the binary. Some code looks at it.
-func (s *Suite) binaryName() string {
-	name := path.Base(s.ID)
-	if majorVersion.MatchString(name) && name != s.ID {
-		name = path.Base(path.Dir(s.ID))
-	}
-	return name + ".test"
-}
+func (s *Suite) binaryName() string { return project.ProgramName(s.ID) + ".test" }

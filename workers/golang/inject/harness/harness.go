@@ -31,7 +31,7 @@ var fuzzTargets []testing.InternalFuzzTarget
 //go:linkname examples main.examples
 var examples []testing.InternalExample
 
-// grace lets the testing package print a failure before an abrupt end.
+// grace lets the testing package print a failure before the process is ended.
 const grace = 20 * time.Millisecond
 
 var (
@@ -122,6 +122,7 @@ func timeOf(t testing.TB, began time.Time) time.Duration {
 	return min(whole, time.Since(*(*time.Time)(start.Addr().UnsafePointer()))+time.Duration(before.Int()))
 }
 
+// begin records that a test starts, and returns the function that records its end.
 func begin(number int) (end func(shm.State, time.Duration)) {
 	mutex.Lock()
 	defer mutex.Unlock()
@@ -132,15 +133,16 @@ func begin(number int) (end func(shm.State, time.Duration)) {
 	if entry.Order == 0 {
 		entry.Order = record.Begun
 	}
-	failedBefore := entry.State == shm.Failed
+	earlier := entry.State
 	entry.State = shm.Running
 	label := strconv.Itoa(number)
-	if record.Tracing {
-		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("kalku", label)))
-		probe.Own(number)
-	}
+	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("kalku", label)))
+	probe.Own(number)
 	os.Getenv(shm.BeginMark + label)
-	children, environment := childUsage(), environmentDigest()
+	children, environment, outside, steps := childUsage(), environmentDigest(), record.OutsidePaths, record.Steps()
+	if record.Begun == 1 {
+		record.OutsideAtStart = outside > 0 || children != syscall.Rusage{}
+	}
 
 	return func(state shm.State, took time.Duration) {
 		mutex.Lock()
@@ -148,14 +150,12 @@ func begin(number int) (end func(shm.State, time.Duration)) {
 		os.Getenv(shm.EndMark + label)
 		attribute()
 		delete(running, number)
-		usage := childUsage()
-		entry.Spawned, entry.ChildWrote = usage != children, usage.Oublock != children.Oublock
-		entry.Env, entry.Until = environmentDigest()^environment, record.Begun
+		entry.Spawned = entry.Spawned || childUsage() != children
+		entry.UsedOutside = entry.UsedOutside || record.OutsidePaths != outside
+		entry.Env ^= environmentDigest() ^ environment
+		entry.Steps += max(record.Steps(), steps) - steps
 		entry.Nanos += int64(took)
-		if failedBefore {
-			state = shm.Failed
-		}
-		entry.State = state
+		entry.State = max(state, earlier)
 	}
 }
 
@@ -179,7 +179,7 @@ func attribute() {
 	}
 }
 
-// environmentDigest is such that variables which two digests share cancel out.
+// environmentDigest combines the variables by XOR, so the XOR of two digests shows only what differs.
 func environmentDigest() (digest uint32) {
 	for _, variable := range os.Environ() {
 		digest ^= crc32.ChecksumIEEE([]byte(variable))

@@ -4,6 +4,8 @@
 // original's result unless its key is the active one. None is inlined, which keeps builds short.
 package probe
 
+import "sync/atomic"
+
 type ordered interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr |
 		~float32 | ~float64 | ~string
@@ -16,6 +18,9 @@ type ordered interface {
 func visit(key uint32, infected bool) bool {
 	if key == active {
 		Record.Hits++
+		if test, ok := currentTest(); ok {
+			Record.LastHitBy = uint32(test) + 1
+		}
 		return true
 	}
 	if tracing {
@@ -54,11 +59,46 @@ func Gate[T any](key uint32, value T) (gated T) {
 	return gated
 }
 
-// Side is an operand of && (usual is true) or || (usual is false). Inverting both
-// operands here, and the result with Off, swaps the operator and keeps its short circuit.
+// Left is the left operand of && (goesOn is true) or || (goesOn is false). Inverting both operands,
+// and the result with Off, swaps the operator and keeps its short circuit.
 //
 //go:noinline
-func Side(key uint32, usual, value bool) bool { return visit(key, value != usual) != value }
+func Left(key uint32, goesOn, value bool) bool {
+	if value == goesOn {
+		countUnfinished(key, 1)
+	}
+	return visit(key, value != goesOn) != value
+}
+
+// Right is the right operand that goes with Left.
+//
+//go:noinline
+func Right(key uint32, goesOn, value bool) bool {
+	countUnfinished(key, -1)
+	return visit(key, value != goesOn) != value
+}
+
+// BeginCase is Off for a case whose expression might panic. EndCase gets that expression's value.
+//
+//go:noinline
+func BeginCase(key uint32) bool {
+	countUnfinished(key, 1)
+	return Off(key)
+}
+
+// EndCase returns whether the case matches.
+//
+//go:noinline
+func EndCase(key uint32, matches bool) bool {
+	countUnfinished(key, -1)
+	return matches
+}
+
+func countUnfinished(key uint32, change int32) {
+	if tracing {
+		atomic.AddInt32(&Record.Counts[key].Unfinished, change)
+	}
+}
 
 // Less is a < b, or a <= b.
 //

@@ -49,6 +49,18 @@ func slotOf(own unsafe.Pointer) *owner {
 	return &owners[i]
 }
 
+// currentTest returns the number of the test that began the calling goroutine.
+//
+//go:norace
+func currentTest() (test int, known bool) {
+	own := labels()
+	if own == nil || owners == nil {
+		return 0, false
+	}
+	slot := slotOf(own)
+	return slot.test, slot.labels == own
+}
+
 // Enter records that a function ran.
 //
 //go:noinline
@@ -67,16 +79,14 @@ func trace(key uint32, infected bool) {
 	if infected {
 		marks |= shm.Infected
 	}
-	Record.Counts[key]++
-	if own := labels(); own != nil && owners != nil {
-		if slot := slotOf(own); slot.labels == own {
-			mark(&Record.Row(slot.test)[key], marks)
-			entry := &Record.Entries[slot.test]
-			if entry.State == shm.Running {
-				return
-			}
-			entry.Outlived = true
+	Record.Counts[key].Runs++
+	if test, ok := currentTest(); ok {
+		mark(&Record.Row(test)[key], marks)
+		entry := &Record.Entries[test]
+		if entry.State == shm.Running {
+			return
 		}
+		entry.Outlived = true
 	}
 	mark(&Record.Unattributed()[key], marks)
 }

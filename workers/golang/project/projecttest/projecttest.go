@@ -10,8 +10,8 @@ import (
 	"github.com/kalku/action/workers/golang/project"
 )
 
-// Load type-checks a fixture that is one module, as if all its files had changed.
-func Load(t *testing.T, fixture string) *project.Project {
+// Unpack writes a fixture to a new folder, and returns that and the names of the files.
+func Unpack(t *testing.T, fixture string) (tree string, names []string) {
 	t.Helper()
 	archive, err := txtar.ParseFile(fixture)
 	if err != nil {
@@ -21,14 +21,20 @@ func Load(t *testing.T, fixture string) *project.Project {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tree := t.TempDir()
+	tree = t.TempDir()
 	if err := os.CopyFS(tree, files); err != nil {
 		t.Fatal(err)
 	}
-	var names []string
 	for _, file := range archive.Files {
 		names = append(names, file.Name)
 	}
+	return tree, names
+}
+
+// Load type-checks a fixture that is one module, as if all its files had changed.
+func Load(t *testing.T, fixture string) *project.Project {
+	t.Helper()
+	tree, names := Unpack(t, fixture)
 	loaded, err := project.Load(t.Context(), project.Tool{Tree: tree}, []string{"go.mod"}, names)
 	if err != nil {
 		t.Fatal(err)

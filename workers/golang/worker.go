@@ -1,0 +1,165 @@
+package golang
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/workers/golang/project"
+	"github.com/kalku/action/workers/golang/sites"
+	"github.com/kalku/action/workers/golang/suite"
+)
+
+const baselineFile = "go-baseline"
+
+type savedBaseline struct {
+	Suites []protocol.Suite
+	Tests  []protocol.Test
+}
+
+// worker is the state of one conversation with kalku. Each request sets some fields for the next.
+type worker struct {
+	conn     *protocol.Conn
+	hello    protocol.Hello
+	settings settings
+	// gowork is the user's GOWORK.
+	gowork string
+
+	// analysis is only the lead's, and only until it has built.
+	analysis *analysis
+	plan     *plan
+	runner   suite.Runner
+	binaries *binaries
+	coverage *coverage
+}
+
+func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready, error) {
+	if hello.Version != protocol.Version {
+		return protocol.Ready{}, fmt.Errorf("the Go worker speaks protocol version %d, not %d", protocol.Version, hello.Version)
+	}
+	w.hello, w.settings, w.gowork = hello, hello.Settings, os.Getenv("GOWORK")
+	if w.gowork == "auto" {
+		w.gowork = ""
+	}
+	ready := protocol.Ready{
+		Version: protocol.Version, Language: "go", Spells: sites.Spells,
+		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate},
+	}
+	if w.gowork == "off" {
+		return ready, nil
+	}
+	// The file that it names leads to the user's checkout. The lead puts a copy of that file at the root of the tree.
+	return ready, os.Unsetenv("GOWORK")
+}
+
+func (w *worker) tool() project.Tool {
+	return project.Tool{Tree: w.hello.Tree, Flags: w.settings.buildFlags()}
+}
+
+// prepare also serves an update. A worker that does not lead has nothing to do until build.
+func (w *worker) prepare(ctx context.Context, req protocol.Prepare) (protocol.Prepared, error) {
+	*w = worker{conn: w.conn, hello: w.hello, settings: w.settings, gowork: w.gowork}
+	if !w.hello.Lead {
+		return protocol.Prepared{}, nil
+	}
+	external, err := project.Relocate(w.hello.Tree, w.hello.Origin, w.gowork, w.hello.Manifests)
+	if err != nil {
+		return protocol.Prepared{}, err
+	}
+	// Nearly all that type-checking allocates stays alive, so collecting it is wasted work.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	p, err := project.Load(ctx, w.tool(), w.hello.Manifests, req.Files)
+	if err != nil {
+		return protocol.Prepared{}, err
+	}
+	w.analysis = &analysis{project: p}
+	return protocol.Prepared{
+		Toolchain:    describe(p.Toolchain),
+		Fingerprint:  p.Dependencies.Fingerprint(p.Toolchain),
+		Outside:      append(p.Toolchain.Files(), external.Files...),
+		OutsideTrees: p.Dependencies.FoldersOutside(w.hello.Tree, external.Modules),
+	}, nil
+}
+
+func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err error) {
+	w.plan, w.coverage = &plan{}, nil
+	if w.hello.Lead {
+		w.plan.Toolchain = w.analysis.project.Toolchain
+	} else if err := load(w.hello.Shared, planFile, w.plan); err != nil {
+		return struct{}{}, err
+	}
+	goflags := w.plan.Toolchain.Flags
+	w.runner = suite.Runner{Builder: suite.Builder{Tool: w.tool(), Toolchain: w.plan.Toolchain}}
+	w.binaries = newBinaries(w.runner.Builder, w.hello)
+	if !w.settings.usesSanitizer(goflags) {
+		w.runner.MemoryLimit = uint64(w.hello.MemoryLimitMB) << 20
+	}
+	if w.runner.Args, err = w.settings.testArgs(goflags); err != nil {
+		return struct{}{}, err
+	}
+	if w.hello.Lead {
+		if w.plan, err = buildSchema(ctx, w.analysis, w.runner.Builder, w.hello.Shared, req); err != nil {
+			return struct{}{}, err
+		}
+		w.analysis = nil
+		go debug.FreeOSMemory()
+		err = save(w.hello.Shared, planFile, w.plan)
+	}
+	w.runner.Programs = w.plan.Programs
+	return struct{}{}, err
+}
+
+func (w *worker) baseline(ctx context.Context) error {
+	b := baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, previous: w.coverage}
+	var saved savedBaseline
+	for _, s := range w.plan.Suites {
+		described, tests, err := b.run(ctx, s)
+		if err != nil {
+			return err
+		}
+		saved.Suites, saved.Tests = append(saved.Suites, described), append(saved.Tests, tests...)
+		if err := w.conn.Send(protocol.TypeSuite, described); err != nil {
+			return err
+		}
+		for _, test := range tests {
+			if err := w.conn.Send(protocol.TypeTest, test); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.adopt(saved); err != nil {
+		return err
+	}
+	return save(w.hello.Shared, baselineFile, saved)
+}
+
+func (w *worker) adopt(saved savedBaseline) error {
+	w.coverage = newCoverage()
+	for _, s := range saved.Suites {
+		if err := w.coverage.addSuite(w.plan, s); err != nil {
+			return err
+		}
+	}
+	for _, test := range saved.Tests {
+		if err := w.coverage.addTest(test); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, error) {
+	if w.coverage == nil {
+		var saved savedBaseline
+		if err := load(w.hello.Shared, baselineFile, &saved); err != nil {
+			return protocol.Result{}, err
+		}
+		if err := w.adopt(saved); err != nil {
+			return protocol.Result{}, err
+		}
+	}
+	c := &casting{Cast: req, conn: w.conn, plan: w.plan, coverage: w.coverage, runner: w.runner, binaries: w.binaries}
+	return c.run(ctx)
+}
