@@ -51,6 +51,16 @@ type grant struct {
 	expires     time.Time
 }
 
+// auth is the App, its installation, and the tokens that were given out.
+type auth struct {
+	url       string
+	clock     *clock
+	tokens    map[string]*grant
+	installed Permissions
+	// manifests holds the codes that can still be traded for the App's credentials.
+	manifests map[string]bool
+}
+
 var appKey = sync.OnceValue(func() *rsa.PrivateKey {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -64,38 +74,13 @@ func AppKey() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(appKey())})
 }
 
-// Token returns a workflow's GITHUB_TOKEN.
-func (s *Server) Token(permissions Permissions) string {
-	defer s.lock()()
-	return s.issue("github-actions[bot]", permissions)
-}
-
-// Install sets what the App's installation permits, for its tokens old and new.
-func (s *Server) Install(permissions Permissions) {
-	defer s.lock()()
-	s.installed = permissions
-	for _, token := range s.tokens {
-		if token.login == AppLogin {
-			token.permissions = permissions
-		}
-	}
-}
-
-// ExpireTokens ends every token before its time.
-func (s *Server) ExpireTokens() {
-	defer s.lock()()
-	for _, token := range s.tokens {
-		token.expires = time.Time{}
-	}
-}
-
-func (s *Server) issue(login string, permissions Permissions) string {
+func (a *auth) issue(login string, permissions Permissions) string {
 	token := "ghs_" + rand.Text()
-	s.tokens[token] = &grant{login, permissions, s.now().Add(time.Hour)}
+	a.tokens[token] = &grant{login, permissions, a.clock.now().Add(time.Hour)}
 	return token
 }
 
-func (s *Server) authorize(needs need, c *call) (status int, message string) {
+func (a *auth) authorize(needs need, c *call) (status int, message string) {
 	_, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	if _, password, ok := c.BasicAuth(); ok {
 		token = password
@@ -112,9 +97,9 @@ func (s *Server) authorize(needs need, c *call) (status int, message string) {
 		}
 		return 0, ""
 	}
-	c.caller = s.tokens[token]
+	c.caller = a.tokens[token]
 	switch {
-	case c.caller == nil || s.now().After(c.caller.expires):
+	case c.caller == nil || a.clock.now().After(c.caller.expires):
 		return http.StatusUnauthorized, "Bad credentials"
 	case !c.caller.permissions.allow(needs):
 		return http.StatusForbidden, "Resource not accessible by integration"
@@ -122,25 +107,25 @@ func (s *Server) authorize(needs need, c *call) (status int, message string) {
 	return 0, ""
 }
 
-func (s *Server) createToken(c *call) (int, any) {
+func (a *auth) createToken(c *call) (int, any) {
 	if c.number("installation_id") != installationID {
 		return notFound()
 	}
 	var asked struct{ Permissions Permissions }
 	c.decode(&asked)
 	for permission, level := range asked.Permissions {
-		if !s.installed.allow(need{permission, level}) {
+		if !a.installed.allow(need{permission, level}) {
 			return refuse(http.StatusUnprocessableEntity, "The permissions requested are not granted to this installation.")
 		}
 	}
 	if asked.Permissions == nil {
-		asked.Permissions = s.installed
+		asked.Permissions = a.installed
 	}
-	token := s.issue(AppLogin, asked.Permissions)
-	return http.StatusCreated, object{"token": token, "expires_at": s.tokens[token].expires, "permissions": asked.Permissions}
+	token := a.issue(AppLogin, asked.Permissions)
+	return http.StatusCreated, object{"token": token, "expires_at": a.tokens[token].expires, "permissions": asked.Permissions}
 }
 
-func (s *Server) getPermission(c *call) (int, any) {
+func (a *auth) getPermission(c *call) (int, any) {
 	if c.PathValue("username") == Maintainer {
 		return http.StatusOK, object{"permission": Write, "role_name": "maintain"}
 	}
@@ -148,7 +133,7 @@ func (s *Server) getPermission(c *call) (int, any) {
 }
 
 // registerApp is the page where a person confirms a manifest. The App gets the manifest's permissions.
-func (s *Server) registerApp(w http.ResponseWriter, r *http.Request) {
+func (a *auth) registerApp(w http.ResponseWriter, r *http.Request) {
 	var manifest struct {
 		URL         string      `json:"url"`
 		RedirectURL string      `json:"redirect_url"`
@@ -158,20 +143,19 @@ func (s *Server) registerApp(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Invalid GitHub App configuration", http.StatusUnprocessableEntity)
 		return
 	}
-	defer s.lock()()
 	code := rand.Text()
-	s.manifests[code], s.installed = true, manifest.Permissions
+	a.manifests[code], a.installed = true, manifest.Permissions
 	query := url.Values{"code": {code}, "state": {r.URL.Query().Get("state")}}
 	http.Redirect(w, r, manifest.RedirectURL+"?"+query.Encode(), http.StatusFound)
 }
 
-func (s *Server) convertManifest(c *call) (int, any) {
-	if !s.manifests[c.PathValue("code")] {
+func (a *auth) convertManifest(c *call) (int, any) {
+	if !a.manifests[c.PathValue("code")] {
 		return notFound()
 	}
-	delete(s.manifests, c.PathValue("code"))
+	delete(a.manifests, c.PathValue("code"))
 	return http.StatusCreated, object{
-		"id": AppID, "slug": "kalku", "html_url": s.URL + "/github-apps/kalku",
+		"id": AppID, "slug": "kalku", "html_url": a.url + "/github-apps/kalku",
 		"pem": string(AppKey()), "webhook_secret": WebhookSecret,
 	}
 }

@@ -32,16 +32,10 @@ type Annotation struct {
 // Status is the check run's present status.
 func (c Check) Status() string { return c.Statuses[len(c.Statuses)-1] }
 
-// Checks returns the check runs on a commit, oldest first; for "", those on every commit.
-func (s *Server) Checks(head string) []Check {
-	defer s.lock()()
-	var checks []Check
-	for _, check := range s.checks {
-		if head == "" || check.Head == head {
-			checks = append(checks, *check)
-		}
-	}
-	return checks
+type checkRuns struct {
+	git   *gitRepo
+	clock *clock
+	all   []*Check
 }
 
 type checkChange struct {
@@ -92,37 +86,37 @@ func (c *Check) describe() object {
 	}
 }
 
-func (s *Server) createCheck(c *call) (int, any) {
+func (runs *checkRuns) createCheck(c *call) (int, any) {
 	var change checkChange
 	c.decode(&change)
-	if _, err := runGit(s.gitDir, "", "cat-file", "-e", change.Head); err != nil {
+	if _, err := runGit(runs.git.dir, "", "cat-file", "-e", change.Head); err != nil {
 		return refuse(http.StatusUnprocessableEntity, "No commit found for SHA: "+change.Head)
 	}
-	check := &Check{ID: s.nextID(), Name: change.Name, Head: change.Head, ExternalID: change.ExternalID, Statuses: []string{"queued"}}
+	check := &Check{ID: runs.clock.nextID(), Name: change.Name, Head: change.Head, ExternalID: change.ExternalID, Statuses: []string{"queued"}}
 	if objection := check.apply(change); objection != "" {
 		return refuse(http.StatusUnprocessableEntity, objection)
 	}
-	s.checks = append(s.checks, check)
+	runs.all = append(runs.all, check)
 	return http.StatusCreated, check.describe()
 }
 
-func (s *Server) updateCheck(c *call) (int, any) {
-	i := slices.IndexFunc(s.checks, func(check *Check) bool { return check.ID == c.number("check_run_id") })
+func (runs *checkRuns) updateCheck(c *call) (int, any) {
+	i := slices.IndexFunc(runs.all, func(check *Check) bool { return check.ID == c.number("check_run_id") })
 	if i < 0 {
 		return notFound()
 	}
 	var change checkChange
 	c.decode(&change)
-	if objection := s.checks[i].apply(change); objection != "" {
+	if objection := runs.all[i].apply(change); objection != "" {
 		return refuse(http.StatusUnprocessableEntity, objection)
 	}
-	return http.StatusOK, s.checks[i].describe()
+	return http.StatusOK, runs.all[i].describe()
 }
 
-func (s *Server) listChecks(c *call) (int, any) {
+func (runs *checkRuns) listChecks(c *call) (int, any) {
 	query := c.URL.Query()
 	var checks []object
-	for _, check := range slices.Backward(s.checks) {
+	for _, check := range slices.Backward(runs.all) {
 		hidden := len(checks) > 0 && query.Get("filter") != "all"
 		if check.Head == c.PathValue("ref") && check.Name == cmp.Or(query.Get("check_name"), check.Name) && !hidden {
 			checks = append(checks, check.describe())

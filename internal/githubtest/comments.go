@@ -6,35 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-const longestComment = 65536
+const maxCommentChars = 65536
 
 // Comment is a comment on a pull request, or in one of its threads.
 type Comment struct {
 	ID           int64
 	Author, Body string
-}
-
-// Comments returns the comments on a pull request's main page.
-func (s *Server) Comments(number int) []Comment {
-	defer s.lock()()
-	var comments []Comment
-	for _, comment := range s.pulls[number-1].comments {
-		comments = append(comments, *comment)
-	}
-	return comments
-}
-
-// Say comments on a pull request as a person.
-func (s *Server) Say(number int, author, body string) {
-	defer s.lock()()
-	p, comment := s.pulls[number-1], &Comment{s.nextID(), author, body}
-	p.comments = append(p.comments, comment)
-	described := comment.describe()
-	described["created_at"] = s.now()
-	s.emit("issue_comment", "created", object{
-		"issue":   object{"number": number, "pull_request": object{"url": s.APIURL}},
-		"comment": described,
-	})
 }
 
 func (c *Comment) describe() object {
@@ -45,7 +22,7 @@ func (c *Comment) describe() object {
 	return object{"id": c.ID, "body": c.Body, "user": object{"login": c.Author, "type": kind}}
 }
 
-func tooLong(body string) bool { return utf8.RuneCountInString(body) > longestComment }
+func tooLong(body string) bool { return utf8.RuneCountInString(body) > maxCommentChars }
 
 func refuseLongBody() (int, any) {
 	return refuse(http.StatusUnprocessableEntity, "Validation Failed",
@@ -58,7 +35,7 @@ func (c *call) commentBody() string {
 	return fields.Body
 }
 
-func (s *Server) listComments(c *call, p *pull) (int, any) {
+func (ps *pulls) listComments(c *call, p *pull) (int, any) {
 	comments := []object{}
 	for _, comment := range page(c, p.comments) {
 		comments = append(comments, comment.describe())
@@ -66,8 +43,8 @@ func (s *Server) listComments(c *call, p *pull) (int, any) {
 	return http.StatusOK, comments
 }
 
-func (s *Server) createComment(c *call, p *pull) (int, any) {
-	comment := &Comment{s.nextID(), c.caller.login, c.commentBody()}
+func (ps *pulls) createComment(c *call, p *pull) (int, any) {
+	comment := &Comment{ps.clock.nextID(), c.caller.login, c.commentBody()}
 	if tooLong(comment.Body) {
 		return refuseLongBody()
 	}
@@ -75,8 +52,8 @@ func (s *Server) createComment(c *call, p *pull) (int, any) {
 	return http.StatusCreated, comment.describe()
 }
 
-func (s *Server) updateComment(c *call) (int, any) {
-	for _, p := range s.pulls {
+func (ps *pulls) updateComment(c *call) (int, any) {
+	for _, p := range ps.all {
 		if i := slices.IndexFunc(p.comments, func(comment *Comment) bool { return comment.ID == c.number("comment_id") }); i >= 0 {
 			return p.comments[i].edit(c)
 		}

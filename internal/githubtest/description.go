@@ -21,7 +21,7 @@ import (
 func readInstalled(name string, into any) error {
 	content, err := os.ReadFile(filepath.Join(os.Getenv("KALKU_TOOLS"), "octokit", name))
 	if err != nil {
-		return fmt.Errorf("%w; run .ci/install and set KALKU_TOOLS as .ci/lib.sh does", err)
+		return fmt.Errorf("%w; run the tests with .ci/test, which installs it", err)
 	}
 	return json.Unmarshal(content, into)
 }
@@ -73,10 +73,11 @@ func loadOperations() (map[string]*routers.Route, error) {
 	if err := readInstalled("openapi.json", &whole); err != nil {
 		return nil, err
 	}
+	served := routes(&Server{})
 	part := document{whole.Version, map[string]map[string]requestSide{}, map[string]map[string]json.RawMessage{}}
 	for path, methods := range whole.Paths {
 		for method, operation := range methods {
-			if slices.ContainsFunc(routes, func(r route) bool { return r.id == operation.ID }) {
+			if slices.ContainsFunc(served, func(r route) bool { return r.id == operation.ID }) {
 				put(part.Paths, path, method, operation)
 				part.takeReferenced(&whole, operation.Parameters)
 				part.takeReferenced(&whole, operation.RequestBody)

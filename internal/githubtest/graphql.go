@@ -11,7 +11,9 @@ import (
 const threadsPerPage = 3
 
 // graphQL knows the three things that REST cannot do. It tells them by name and parses no query.
-func (s *Server) graphQL(c *call) (int, any) {
+type graphQL struct{ pulls *pulls }
+
+func (g graphQL) answer(c *call) (int, any) {
 	var request struct {
 		Query     string
 		Variables struct {
@@ -22,9 +24,9 @@ func (s *Server) graphQL(c *call) (int, any) {
 	c.decode(&request)
 	switch query, variables := request.Query, request.Variables; {
 	case strings.HasPrefix(query, "mutation") && strings.Contains(query, "resolveReviewThread"):
-		return http.StatusOK, s.resolve(c.caller, variables.Thread, !strings.Contains(query, "unresolveReviewThread"))
+		return http.StatusOK, g.resolve(c.caller, variables.Thread, !strings.Contains(query, "unresolveReviewThread"))
 	case strings.Contains(query, "reviewThreads") && variables.Owner == Owner && variables.Repo == Repo:
-		return http.StatusOK, object{"data": listThreads(s.pulls[variables.Number-1], variables.After)}
+		return http.StatusOK, object{"data": listThreads(g.pulls.all[variables.Number-1], variables.After)}
 	case strings.Contains(query, "viewer"):
 		return http.StatusOK, object{"data": object{"viewer": object{"login": c.caller.login}}}
 	}
@@ -49,11 +51,11 @@ func listThreads(p *pull, after string) object {
 	return object{"repository": object{"pullRequest": object{"reviewThreads": threads}}}
 }
 
-func (s *Server) resolve(caller *grant, nodeID string, resolved bool) object {
+func (g graphQL) resolve(caller *grant, nodeID string, resolved bool) object {
 	if !caller.permissions.allow(writeContents) {
 		return graphQLError("FORBIDDEN", "Resource not accessible by integration")
 	}
-	for _, p := range s.pulls {
+	for _, p := range g.pulls.all {
 		for _, thread := range p.threads {
 			if thread.nodeID() == nodeID {
 				thread.Resolved = resolved

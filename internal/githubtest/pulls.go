@@ -4,9 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-
-	"github.com/sourcegraph/go-diff/diff"
 )
+
+// pulls is the repository's pull requests, with their comments and threads.
+type pulls struct {
+	url    string
+	git    *gitRepo
+	clock  *clock
+	events *events
+	all    []*pull
+}
 
 type pull struct {
 	number       int
@@ -19,92 +26,42 @@ type pull struct {
 	comments     []*Comment
 }
 
-// OpenPull opens a pull request that writes the files, and returns its number.
-func (s *Server) OpenPull(files map[string]string) int { return s.open(files, false) }
-
-// OpenFork is OpenPull from an outsider's fork.
-func (s *Server) OpenFork(files map[string]string) int { return s.open(files, true) }
-
-func (s *Server) open(files map[string]string, fork bool) int {
-	defer s.lock()()
-	p := &pull{number: len(s.pulls) + 1, fork: fork, base: s.git("", "rev-parse", "main")}
+func (ps *pulls) open(files map[string]string, fork bool) int {
+	p := &pull{number: len(ps.all) + 1, fork: fork, base: ps.git.run("", "rev-parse", "main")}
 	p.branch, p.head = fmt.Sprintf("topic/%d", p.number), p.base
-	s.pulls = append(s.pulls, p)
-	s.moveHead(p, files)
-	s.emitPull("opened", p)
+	ps.all = append(ps.all, p)
+	ps.moveHead(p, files)
+	ps.emit("opened", p)
 	return p.number
 }
 
-// Push commits files to a pull request's branch and returns the new head.
-func (s *Server) Push(number int, files map[string]string) string {
-	defer s.lock()()
-	s.push(s.pulls[number-1], files)
-	return s.pulls[number-1].head
-}
-
-// Close closes a pull request.
-func (s *Server) Close(number int) {
-	defer s.lock()()
-	s.pulls[number-1].closed = true
-	s.emitPull("closed", s.pulls[number-1])
-}
-
-// Head is a pull request's newest commit.
-func (s *Server) Head(number int) string {
-	defer s.lock()()
-	return s.pulls[number-1].head
-}
-
-func (s *Server) push(p *pull, files map[string]string) {
+func (ps *pulls) push(p *pull, files map[string]string) {
 	before := p.head
-	s.moveHead(p, files)
+	ps.moveHead(p, files)
 	for _, thread := range p.threads {
-		thread.follow(s.hunks(thread.Path, "--unified=0", before, p.head))
+		thread.follow(ps.git.hunks(thread.Path, "--unified=0", before, p.head))
 	}
-	s.emitPull("synchronize", p)
+	ps.emit("synchronize", p)
 }
 
-func (s *Server) moveHead(p *pull, files map[string]string) {
-	p.head = s.commit(p.branch, p.head, files)
-	s.git("", "update-ref", fmt.Sprintf("refs/pull/%d/head", p.number), p.head)
+func (ps *pulls) moveHead(p *pull, files map[string]string) {
+	p.head = ps.git.commit(p.branch, p.head, files)
+	ps.git.run("", "update-ref", fmt.Sprintf("refs/pull/%d/head", p.number), p.head)
 }
 
-// patch is a file's diff as the API gives it: hunks with no file header.
-func (s *Server) patch(path string, diffArgs ...string) string {
-	text := s.git("", append(append([]string{"diff"}, diffArgs...), "--", path)...)
-	if start := strings.Index(text, "\n@@"); start >= 0 {
-		return text[start+1:]
-	}
-	return ""
-}
-
-func (s *Server) hunks(path string, diffArgs ...string) []*diff.Hunk {
-	hunks, err := diff.ParseHunks([]byte(s.patch(path, diffArgs...)))
-	if err != nil {
-		s.t.Error(err)
-	}
-	return hunks
-}
-
-func withPull(handle func(*Server, *call, *pull) (int, any)) func(*Server, *call) (int, any) {
-	return func(s *Server, c *call) (int, any) {
+// withPull finds the pull request that the path names.
+func (ps *pulls) withPull(handle func(*call, *pull) (int, any)) func(*call) (int, any) {
+	return func(c *call) (int, any) {
 		number := int(max(c.number("pull_number"), c.number("issue_number")))
-		if number < 1 || number > len(s.pulls) {
+		if number < 1 || number > len(ps.all) {
 			return notFound()
 		}
-		return handle(s, c, s.pulls[number-1])
+		return handle(c, ps.all[number-1])
 	}
 }
 
-func (s *Server) repository() object {
-	return object{
-		"id": repoID, "name": Repo, "full_name": Owner + "/" + Repo, "owner": object{"login": Owner},
-		"default_branch": "main", "clone_url": s.URL + "/" + Owner + "/" + Repo + ".git", "fork": false,
-	}
-}
-
-func (s *Server) describePull(p *pull) object {
-	state, from := "open", s.repository()
+func (ps *pulls) describe(p *pull) object {
+	state, from := "open", describeRepository(ps.url)
 	if p.closed {
 		state = "closed"
 	}
@@ -114,24 +71,54 @@ func (s *Server) describePull(p *pull) object {
 	return object{
 		"number": p.number, "state": state,
 		"head": object{"sha": p.head, "ref": p.branch, "repo": from},
-		"base": object{"sha": p.base, "ref": "main", "repo": s.repository()},
+		"base": object{"sha": p.base, "ref": "main", "repo": describeRepository(ps.url)},
 	}
 }
 
-func (s *Server) getPull(_ *call, p *pull) (int, any) { return http.StatusOK, s.describePull(p) }
+func (ps *pulls) getPull(_ *call, p *pull) (int, any) { return http.StatusOK, ps.describe(p) }
 
-// longestPatch stands for GitHub's unpublished limit, past which it lists a file without its patch.
-const longestPatch = 20_000
+// maxPatchBytes stands for GitHub's unpublished limit, past which it lists a file without its patch.
+const maxPatchBytes = 20_000
 
-func (s *Server) listFiles(c *call, p *pull) (int, any) {
-	names := strings.FieldsFunc(s.git("", "diff", "--name-only", "-z", "main..."+p.head), func(r rune) bool { return r == 0 })
+func (ps *pulls) listFiles(c *call, p *pull) (int, any) {
+	names := strings.FieldsFunc(ps.git.run("", "diff", "--name-only", "-z", "main..."+p.head), func(r rune) bool { return r == 0 })
 	files := []object{}
 	for _, name := range page(c, names) {
 		file := object{"filename": name, "status": "modified"}
-		if patch := s.patch(name, "main..."+p.head); len(patch) <= longestPatch {
+		if patch := ps.git.patch(name, "main..."+p.head); len(patch) <= maxPatchBytes {
 			file["patch"] = patch
 		}
 		files = append(files, file)
 	}
 	return http.StatusOK, files
+}
+func (ps *pulls) emit(action string, p *pull) {
+	ps.events.emit("pull_request", action, object{"number": p.number, "pull_request": ps.describe(p)})
+}
+
+func (ps *pulls) putContent(c *call) (int, any) {
+	var change struct {
+		Content     []byte
+		SHA, Branch string
+	}
+	c.decode(&change)
+	path := c.PathValue("path")
+	for _, p := range ps.all {
+		if p.branch != change.Branch || p.fork {
+			continue
+		}
+		if ps.git.blobID(p.head, path) != change.SHA {
+			return refuse(http.StatusConflict, path+" does not match "+change.SHA)
+		}
+		ps.push(p, map[string]string{path: string(change.Content)})
+		return http.StatusOK, object{"commit": object{"sha": p.head}}
+	}
+	return refuse(http.StatusNotFound, "Branch "+change.Branch+" not found")
+}
+
+func describeRepository(serverURL string) object {
+	return object{
+		"id": repoID, "name": Repo, "full_name": Owner + "/" + Repo, "owner": object{"login": Owner},
+		"default_branch": "main", "clone_url": serverURL + "/" + Owner + "/" + Repo + ".git", "fork": false,
+	}
 }

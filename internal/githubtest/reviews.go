@@ -18,44 +18,6 @@ type Thread struct {
 	Replies         []Comment
 }
 
-// Threads returns a pull request's review threads, oldest first.
-func (s *Server) Threads(number int) []Thread {
-	defer s.lock()()
-	var threads []Thread
-	for _, thread := range s.pulls[number-1].threads {
-		threads = append(threads, *thread)
-	}
-	return threads
-}
-
-// Reviews counts a pull request's reviews.
-func (s *Server) Reviews(number int) int {
-	defer s.lock()()
-	return s.pulls[number-1].reviews
-}
-
-// ReviewBody is the text of a pull request's latest review.
-func (s *Server) ReviewBody(number int) string {
-	defer s.lock()()
-	return s.pulls[number-1].reviewBody
-}
-
-// StartThread leaves a review comment as a person.
-func (s *Server) StartThread(number int, author, path string, line int, body string) {
-	defer s.lock()()
-	p := s.pulls[number-1]
-	p.threads = append(p.threads, &Thread{Comment: Comment{s.nextID(), author, body}, Path: path, Line: line})
-}
-
-// Reply answers in a thread as a person.
-func (s *Server) Reply(number int, threadID int64, author, body string) {
-	defer s.lock()()
-	p := s.pulls[number-1]
-	thread, reply := p.thread(threadID), Comment{s.nextID(), author, body}
-	thread.Replies = append(thread.Replies, reply)
-	s.emit("pull_request_review_comment", "created", object{"pull_request": s.describePull(p), "comment": thread.describe(reply)})
-}
-
 func (p *pull) thread(id int64) *Thread {
 	if i := slices.IndexFunc(p.threads, func(t *Thread) bool { return t.ID == id }); i >= 0 {
 		return p.threads[i]
@@ -94,7 +56,7 @@ func (t *Thread) describe(comment Comment) object {
 	return described
 }
 
-func (s *Server) listReviewComments(c *call, p *pull) (int, any) {
+func (ps *pulls) listReviewComments(c *call, p *pull) (int, any) {
 	var comments []object
 	for _, thread := range p.threads {
 		for _, comment := range append([]Comment{thread.Comment}, thread.Replies...) {
@@ -111,17 +73,17 @@ type draft struct {
 }
 
 // objection is why GitHub would reject a review comment, or "".
-func (s *Server) objection(commit string, d draft) string {
+func (ps *pulls) objection(commit string, d draft) string {
 	if tooLong(d.Body) {
 		return "Body is too long (maximum is 65536 characters)"
 	}
 	if d.StartLine >= d.Line {
 		return "Start line must precede the end line"
 	}
-	if _, err := runGit(s.gitDir, "", "cat-file", "-e", commit); err != nil {
+	if _, err := runGit(ps.git.dir, "", "cat-file", "-e", commit); err != nil {
 		return "commit_id is not part of the pull request"
 	}
-	for _, hunk := range s.hunks(d.Path, "main..."+commit) {
+	for _, hunk := range ps.git.hunks(d.Path, "main..."+commit) {
 		if d.Side != "LEFT" && int(hunk.NewStartLine) <= cmp.Or(d.StartLine, d.Line) && d.Line < int(hunk.NewStartLine+hunk.NewLines) {
 			return ""
 		}
@@ -130,22 +92,22 @@ func (s *Server) objection(commit string, d draft) string {
 }
 
 // addReview takes all of the comments or none.
-func (s *Server) addReview(c *call, p *pull, commit string, drafts ...draft) (objection string) {
+func (ps *pulls) addReview(c *call, p *pull, commit string, drafts ...draft) (objection string) {
 	for _, d := range drafts {
-		if objection := s.objection(cmp.Or(commit, p.head), d); objection != "" {
+		if objection := ps.objection(cmp.Or(commit, p.head), d); objection != "" {
 			return objection
 		}
 	}
 	p.reviews++
 	for _, d := range drafts {
 		p.threads = append(p.threads, &Thread{
-			Comment: Comment{s.nextID(), c.caller.login, d.Body}, Path: d.Path, StartLine: d.StartLine, Line: d.Line,
+			Comment: Comment{ps.clock.nextID(), c.caller.login, d.Body}, Path: d.Path, StartLine: d.StartLine, Line: d.Line,
 		})
 	}
 	return ""
 }
 
-func (s *Server) createReview(c *call, p *pull) (int, any) {
+func (ps *pulls) createReview(c *call, p *pull) (int, any) {
 	var review struct {
 		Commit      string `json:"commit_id"`
 		Body, Event string
@@ -155,28 +117,28 @@ func (s *Server) createReview(c *call, p *pull) (int, any) {
 	if review.Event != "COMMENT" || review.Body == "" {
 		return refuse(http.StatusUnprocessableEntity, "Unprocessable Entity", "Only a COMMENT review with a body is simulated")
 	}
-	if objection := s.addReview(c, p, review.Commit, review.Comments...); objection != "" {
+	if objection := ps.addReview(c, p, review.Commit, review.Comments...); objection != "" {
 		return refuse(http.StatusUnprocessableEntity, "Unprocessable Entity", objection)
 	}
 	p.reviewBody = review.Body
-	return http.StatusOK, object{"id": s.nextID(), "state": "COMMENTED"}
+	return http.StatusOK, object{"id": ps.clock.nextID(), "state": "COMMENTED"}
 }
 
-func (s *Server) createReviewComment(c *call, p *pull) (int, any) {
+func (ps *pulls) createReviewComment(c *call, p *pull) (int, any) {
 	var comment struct {
 		draft
 		Commit string `json:"commit_id"`
 	}
 	c.decode(&comment)
-	if objection := s.addReview(c, p, comment.Commit, comment.draft); objection != "" {
+	if objection := ps.addReview(c, p, comment.Commit, comment.draft); objection != "" {
 		return refuse(http.StatusUnprocessableEntity, "Validation Failed", object{"code": "custom", "message": objection})
 	}
 	thread := p.threads[len(p.threads)-1]
 	return http.StatusCreated, thread.describe(thread.Comment)
 }
 
-func (s *Server) createReply(c *call, p *pull) (int, any) {
-	thread, reply := p.thread(c.number("comment_id")), Comment{s.nextID(), c.caller.login, c.commentBody()}
+func (ps *pulls) createReply(c *call, p *pull) (int, any) {
+	thread, reply := p.thread(c.number("comment_id")), Comment{ps.clock.nextID(), c.caller.login, c.commentBody()}
 	if thread == nil {
 		return notFound()
 	}
@@ -187,8 +149,8 @@ func (s *Server) createReply(c *call, p *pull) (int, any) {
 	return http.StatusCreated, thread.describe(reply)
 }
 
-func (s *Server) updateReviewComment(c *call) (int, any) {
-	for _, p := range s.pulls {
+func (ps *pulls) updateReviewComment(c *call) (int, any) {
+	for _, p := range ps.all {
 		if thread := p.thread(c.number("comment_id")); thread != nil {
 			return thread.edit(c)
 		}

@@ -9,7 +9,7 @@ import (
 type route struct {
 	id     string
 	needs  need
-	handle func(*Server, *call) (status int, reply any)
+	handle func(*call) (status int, reply any)
 }
 
 var (
@@ -21,31 +21,34 @@ var (
 	writeContents = need{"contents", Write}
 )
 
-var routes = []route{
-	{"apps/create-from-manifest", nobody, (*Server).convertManifest},
-	{"apps/create-installation-access-token", theApp, (*Server).createToken},
-	{"apps/list-webhook-deliveries", theApp, (*Server).listDeliveries},
-	{"apps/get-webhook-delivery", theApp, (*Server).getDelivery},
+// routes can be called on a Server with no parts, for the ids alone.
+func routes(s *Server) []route {
+	return []route{
+		{"apps/create-from-manifest", nobody, s.auth.convertManifest},
+		{"apps/create-installation-access-token", theApp, s.auth.createToken},
+		{"apps/list-webhook-deliveries", theApp, s.events.listDeliveries},
+		{"apps/get-webhook-delivery", theApp, s.events.getDelivery},
 
-	{"repos/get-collaborator-permission-level", anyToken, (*Server).getPermission},
-	{"repos/compare-commits-with-basehead", readContents, (*Server).compare},
-	{"repos/get-content", readContents, (*Server).getContent},
-	{"repos/create-or-update-file-contents", writeContents, (*Server).putContent},
+		{"repos/get-collaborator-permission-level", anyToken, s.auth.getPermission},
+		{"repos/compare-commits-with-basehead", readContents, s.git.compare},
+		{"repos/get-content", readContents, s.git.getContent},
+		{"repos/create-or-update-file-contents", writeContents, s.pulls.putContent},
 
-	{"pulls/get", readPulls, withPull((*Server).getPull)},
-	{"pulls/list-files", readPulls, withPull((*Server).listFiles)},
-	{"pulls/list-review-comments", readPulls, withPull((*Server).listReviewComments)},
-	{"pulls/create-review", writePulls, withPull((*Server).createReview)},
-	{"pulls/create-review-comment", writePulls, withPull((*Server).createReviewComment)},
-	{"pulls/create-reply-for-review-comment", writePulls, withPull((*Server).createReply)},
-	{"pulls/update-review-comment", writePulls, (*Server).updateReviewComment},
-	{"issues/list-comments", readPulls, withPull((*Server).listComments)},
-	{"issues/create-comment", writePulls, withPull((*Server).createComment)},
-	{"issues/update-comment", writePulls, (*Server).updateComment},
+		{"pulls/get", readPulls, s.pulls.withPull(s.pulls.getPull)},
+		{"pulls/list-files", readPulls, s.pulls.withPull(s.pulls.listFiles)},
+		{"pulls/list-review-comments", readPulls, s.pulls.withPull(s.pulls.listReviewComments)},
+		{"pulls/create-review", writePulls, s.pulls.withPull(s.pulls.createReview)},
+		{"pulls/create-review-comment", writePulls, s.pulls.withPull(s.pulls.createReviewComment)},
+		{"pulls/create-reply-for-review-comment", writePulls, s.pulls.withPull(s.pulls.createReply)},
+		{"pulls/update-review-comment", writePulls, s.pulls.updateReviewComment},
+		{"issues/list-comments", readPulls, s.pulls.withPull(s.pulls.listComments)},
+		{"issues/create-comment", writePulls, s.pulls.withPull(s.pulls.createComment)},
+		{"issues/update-comment", writePulls, s.pulls.updateComment},
 
-	{"checks/create", writeChecks, (*Server).createCheck},
-	{"checks/update", writeChecks, (*Server).updateCheck},
-	{"checks/list-for-ref", readChecks, (*Server).listChecks},
+		{"checks/create", writeChecks, s.checks.createCheck},
+		{"checks/update", writeChecks, s.checks.updateCheck},
+		{"checks/list-for-ref", readChecks, s.checks.listChecks},
+	}
 }
 
 // pattern is the route as http.ServeMux takes it. A file's path and a ref may hold slashes.

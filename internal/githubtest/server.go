@@ -33,21 +33,31 @@ type Server struct {
 	// URL, APIURL and GraphQLURL are what a runner calls GITHUB_SERVER_URL, GITHUB_API_URL and GITHUB_GRAPHQL_URL.
 	URL, APIURL, GraphQLURL string
 
-	t      testing.TB
-	gitDir string
+	t testing.TB
 
-	mu        sync.Mutex
-	lastID    int64
-	skew      time.Duration
-	fault     func(operation string) Fault
-	calls     map[string]int
-	tokens    map[string]*grant
-	installed Permissions
-	pulls     []*pull
-	checks    []*Check
-	pending   []Delivery
-	attempts  []attempt
-	manifests map[string]bool
+	// mu guards all below.
+	mu     sync.Mutex
+	fault  func(operation string) Fault
+	calls  map[string]int
+	clock  *clock
+	git    *gitRepo
+	auth   *auth
+	events *events
+	pulls  *pulls
+	checks *checkRuns
+}
+
+// clock gives out times and ids, both rising.
+type clock struct {
+	skew   time.Duration
+	lastID int64
+}
+
+func (c *clock) now() time.Time { return time.Now().Add(c.skew).UTC().Truncate(time.Second) }
+
+func (c *clock) nextID() int64 {
+	c.lastID++
+	return c.lastID
 }
 
 // Fault is a reply in place of the right one. The zero value is no fault.
@@ -64,31 +74,34 @@ func New(t testing.TB, files map[string]string) *Server {
 	if testing.Short() {
 		t.Skip("needs GitHub's API description, which .ci/test installs")
 	}
+	mux := http.NewServeMux()
+	git, server := newGitRepo(t, files), httptest.NewServer(mux)
+	t.Cleanup(server.Close)
 	s := &Server{
-		t: t, gitDir: t.TempDir(), lastID: 1000,
-		calls: map[string]int{}, tokens: map[string]*grant{}, manifests: map[string]bool{},
+		URL: server.URL, APIURL: server.URL + apiPath, GraphQLURL: server.URL + "/api/graphql",
+		t: t, calls: map[string]int{}, clock: &clock{lastID: 1000}, git: git, events: &events{t: t, url: server.URL},
+	}
+	s.auth = &auth{
+		url: s.URL, clock: s.clock, tokens: map[string]*grant{}, manifests: map[string]bool{},
 		installed: Permissions{"checks": Write, "contents": Write, "pull_requests": Write},
 	}
-	s.git("", "init", "--quiet", "--bare", "--initial-branch=main")
-	s.git("", "config", "uploadpack.allowAnySHA1InWant", "true")
-	s.git("", "config", "uploadpack.allowFilter", "true")
-	s.commit("main", "", files)
+	s.pulls, s.checks = &pulls{url: s.URL, git: git, clock: s.clock, events: s.events}, &checkRuns{git: git, clock: s.clock}
 
-	mux := http.NewServeMux()
-	for _, route := range routes {
+	for _, route := range routes(s) {
 		mux.Handle(route.pattern(t), s.serve(route))
 	}
-	mux.Handle("POST /api/graphql", s.serve(route{id: "graphql", needs: anyToken, handle: (*Server).graphQL}))
+	mux.Handle("POST /api/graphql", s.serve(route{id: "graphql", needs: anyToken, handle: graphQL{s.pulls}.answer}))
 	mux.HandleFunc("/"+Owner+"/", s.serveGit)
-	mux.HandleFunc("POST /settings/apps/new", s.registerApp)
-	mux.HandleFunc("POST /organizations/{org}/settings/apps/new", s.registerApp)
+	for _, owner := range []string{"", "/organizations/{org}"} {
+		mux.HandleFunc("POST "+owner+"/settings/apps/new", func(w http.ResponseWriter, r *http.Request) {
+			defer s.lock()()
+			s.auth.registerApp(w, r)
+		})
+	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("the simulated GitHub has no %s %s", r.Method, r.URL)
 		http.NotFound(w, r)
 	})
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	s.URL, s.APIURL, s.GraphQLURL = server.URL, server.URL+apiPath, server.URL+"/api/graphql"
 	return s
 }
 
@@ -98,28 +111,15 @@ func (s *Server) SetFault(fault func(operation string) Fault) {
 	s.fault = fault
 }
 
-// Calls counts the requests for an operation, refused ones too.
-func (s *Server) Calls(operation string) int {
-	defer s.lock()()
-	return s.calls[operation]
-}
-
 // Advance moves the server's clock forward.
 func (s *Server) Advance(d time.Duration) {
 	defer s.lock()()
-	s.skew += d
+	s.clock.skew += d
 }
 
 func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	return s.mu.Unlock
-}
-
-func (s *Server) now() time.Time { return time.Now().Add(s.skew).UTC().Truncate(time.Second) }
-
-func (s *Server) nextID() int64 {
-	s.lastID++
-	return s.lastID
 }
 
 type object = map[string]any
@@ -171,14 +171,14 @@ func (s *Server) serve(route route) http.HandlerFunc {
 			}
 		}
 		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Date", s.now().Format(http.TimeFormat))
+		w.Header().Set("Date", s.clock.now().Format(http.TimeFormat))
 		w.WriteHeader(status)
 		_ = json.NewEncoder(w).Encode(reply)
 	}
 }
 
 func (s *Server) answer(route route, c *call) (int, any) {
-	if status, message := s.authorize(route.needs, c); status != 0 {
+	if status, message := s.auth.authorize(route.needs, c); status != 0 {
 		return refuse(status, message)
 	}
 	if owner := c.PathValue("owner"); owner != "" && (owner != Owner || c.PathValue("repo") != Repo) {
@@ -187,7 +187,21 @@ func (s *Server) answer(route route, c *call) (int, any) {
 	if err := validate(s.t, route.id, c.Request); err != nil {
 		return refuse(http.StatusUnprocessableEntity, "Invalid request.\n\n"+err.Error())
 	}
-	return route.handle(s, c)
+	return route.handle(c)
+}
+
+// serveGit serves fetches of the repository, which is private.
+func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	s.calls["git"]++
+	status, message := s.auth.authorize(readContents, &call{Request: r})
+	s.mu.Unlock()
+	if status != 0 {
+		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+		http.Error(w, message, status)
+		return
+	}
+	s.git.ServeHTTP(w, r)
 }
 
 // page cuts a list as GitHub does, and links to the next page.
