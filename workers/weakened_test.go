@@ -11,11 +11,12 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/workers"
 )
 
 func sinceHead(t *testing.T, root string) func(*engine.Request) {
 	t.Helper()
-	change, err := diffscope.Since(t.Context(), root, "HEAD")
+	change, err := diffscope.Since(t.Context(), root, "HEAD", workers.All)
 	if err != nil {
 		t.Fatal(err)
 	}

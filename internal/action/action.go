@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/config"
-	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/pull"
@@ -69,7 +69,7 @@ func (s *step) measure(ctx context.Context) (*report.Report, error) {
 		deleted.Conclude()
 		return deleted, nil
 	}
-	root, dir, err := diffscope.Root(ctx, s.inWorkspace(s.inputs.workingDirectory))
+	root, dir, err := git.Root(ctx, s.inWorkspace(s.inputs.workingDirectory))
 	if err != nil {
 		return nil, fmt.Errorf("%w; check the working-directory input", err)
 	}
@@ -94,12 +94,17 @@ func (s *step) measureAll(ctx context.Context, root, dir string) (*report.Report
 func (s *step) measureChange(ctx context.Context, root, dir string) (*report.Report, error) {
 	source := s.event.source()
 	source.Root, source.Dir, source.All = root, dir, s.inputs.scope == report.ScopeAll
-	source.Remote = diffscope.Remote{URL: s.event.repositoryURL(), Token: s.inputs.token}
+	source.Remote = git.Remote{URL: s.event.repositoryURL(), Token: s.inputs.token}
+	source.Advice = pull.Advice{
+		NoCheckout:    "put actions/checkout before this step",
+		WrongCheckout: "give actions/checkout that head as its ref, and make no commit before this step",
+		MissingBase:   "check the name, and give the token contents: read or check out with fetch-depth: 0",
+	}
 	if s.inputs.base != "" {
 		source.Base, source.ForceBase, source.Fallback = s.inputs.base, true, ""
 	}
 	change, err := pull.Open(ctx, source, s.languages)
-	if errors.Is(err, diffscope.ErrNoRepository) {
+	if errors.Is(err, git.ErrNoRepository) {
 		return nil, fmt.Errorf("%w; put actions/checkout before this step, with git on the job's PATH, and name its path as working-directory", err)
 	}
 	if err != nil {

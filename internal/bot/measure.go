@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/github"
@@ -63,7 +62,7 @@ func (m measurer) measureInSpace(ctx context.Context, r run, progress func(engin
 			m.log.Warn("cannot remove a checkout", "error", err)
 		}
 	}()
-	remote := diffscope.Remote{URL: m.githubURL + "/" + r.Repo.Owner + "/" + r.Repo.Name + ".git"}
+	remote := git.Remote{URL: m.githubURL + "/" + r.Repo.Owner + "/" + r.Repo.Name + ".git"}
 	if remote.Token, err = m.app.FetchToken(ctx, r.Repo.Installation, r.Repo.ID); err != nil {
 		return measured{}, err
 	}
@@ -75,7 +74,7 @@ func (m measurer) measureInSpace(ctx context.Context, r run, progress func(engin
 		return failed(r, err), nil
 	}
 	change, err := pull.Open(ctx, pull.Source{Root: space.Checkout, Dir: ".", Remote: remote, Head: r.Head, Base: r.Base}, workers.All)
-	if errors.Is(err, diffscope.ErrFetch) {
+	if errors.Is(err, git.ErrFetch) {
 		return measured{}, err
 	}
 	if err != nil {
@@ -89,7 +88,7 @@ func (m measurer) measureInSpace(ctx context.Context, r run, progress func(engin
 }
 
 // fetchHead leaves no trace of the token in the checkout.
-func fetchHead(ctx context.Context, dir string, remote diffscope.Remote, head string) error {
+func fetchHead(ctx context.Context, dir string, remote git.Remote, head string) error {
 	in := git.In(dir)
 	if _, err := in.Text(ctx, "init", "--quiet", "--template="); err != nil {
 		return err

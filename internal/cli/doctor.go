@@ -13,6 +13,7 @@ import (
 	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
@@ -58,7 +59,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				request.Config = config.Default()
 			}
 			d.declarations(request.Root)
-			d.base(cmd.Context(), request.Root)
+			d.base(cmd.Context(), request.Root, a.languages)
 			d.projects(engine.Survey(cmd.Context(), request, a.languages))
 			if d.faulty {
 				a.exit = report.ExitUnmeasured
@@ -86,8 +87,8 @@ func (d *diagnosis) declarations(root string) {
 }
 
 // base is only a note: --all and paths need none.
-func (d *diagnosis) base(ctx context.Context, root string) {
-	if change, err := diffscope.Since(ctx, root, ""); err != nil {
+func (d *diagnosis) base(ctx context.Context, root string, languages []language.Language) {
+	if change, err := diffscope.Since(ctx, root, "", languages); err != nil {
 		d.add("note", "base", err.Error())
 	} else {
 		d.add("ok", "base", strings.TrimSpace(change.Base+" "+change.BaseRef))

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/stryker"
@@ -120,7 +120,7 @@ func (a *app) ratchetCommand() *cobra.Command {
 			case r.Score == nil:
 				return fmt.Errorf("%s has no score: no change was either caught or missed", args[0])
 			}
-			root, _, err := diffscope.Root(cmd.Context(), a.dir)
+			root, _, err := git.Root(cmd.Context(), a.dir)
 			if err != nil {
 				return err
 			}

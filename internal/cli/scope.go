@@ -12,6 +12,7 @@ import (
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -57,13 +58,13 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 		}
 	case s.diff != "":
 		root := request.Root
-		changed, err := readInput(ctx, a, s.diff, func(patch io.Reader) (diffscope.Scope, error) { return diffscope.FromPatch(root, patch) })
+		changed, err := readInput(ctx, a, s.diff, func(patch io.Reader) (diffscope.Scope, error) { return diffscope.FromPatch(root, patch, a.languages) })
 		if err != nil {
 			return fmt.Errorf("--diff %w", err)
 		}
 		request.Scope.Kind, request.Changed = report.ScopeDiff, changed
 	default:
-		change, err := diffscope.Since(ctx, request.Root, s.since)
+		change, err := diffscope.Since(ctx, request.Root, s.since, a.languages)
 		if err != nil {
 			return err
 		}
@@ -78,8 +79,8 @@ func (a *app) applyScope(ctx context.Context, s scopeFlags, request *engine.Requ
 
 // checkedOut is the commit under the files on disk, if there is one. It lets merge tell shards of different commits apart.
 func checkedOut(ctx context.Context, root string) (string, error) {
-	repo, err := diffscope.Open(ctx, root)
-	if errors.Is(err, diffscope.ErrNoRepository) {
+	repo, err := git.Open(ctx, root)
+	if errors.Is(err, git.ErrNoRepository) {
 		return "", nil
 	} else if err != nil {
 		return "", err

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kalku/action/internal/cache"
-	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/socket"
 )
@@ -31,7 +31,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			root, _, err := diffscope.Root(ctx, a.dir)
+			root, _, err := git.Root(ctx, a.dir)
 			switch {
 			case err != nil:
 				return err
@@ -92,7 +92,7 @@ func (a *app) runForClient(ctx context.Context, ask socket.Ask, progress func(en
 
 // runInSession returns no report and no error when there is no session that can take the run.
 func (a *app) runInSession(ctx context.Context, given *runFlags) (*report.Report, error) {
-	root, dir, err := diffscope.Root(ctx, a.dir)
+	root, dir, err := git.Root(ctx, a.dir)
 	if err != nil || given.scope.diff != "" {
 		return nil, err
 	}

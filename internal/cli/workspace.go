@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 
 	"github.com/kalku/action/internal/config"
-	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 )
 
 // request is a run of everything under the working directory, as its .kalku.toml says.
 func (a *app) request(ctx context.Context) (engine.Request, error) {
-	root, dir, err := diffscope.Root(ctx, a.dir)
+	root, dir, err := git.Root(ctx, a.dir)
 	if err != nil {
 		return engine.Request{}, err
 	}

@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	// movedWeight is how many letters and digits a block needs to count as moved, as in git's --color-moved.
+	// minMovedWeight is how many letters and digits a block needs to count as moved, as in git's --color-moved.
 	// A shorter one, such as "return nil", is written anew as often as it is moved.
-	movedWeight = 20
-	// mostOrigins bounds the search for where one line came from. Giving up only keeps it in scope.
-	mostOrigins = 64
+	minMovedWeight = 20
+	// maxOrigins bounds the search for where one line came from. Giving up only keeps it in scope.
+	maxOrigins = 64
 )
 
 // side is a file before or after an edit.
@@ -34,7 +34,7 @@ type origin struct {
 }
 
 // changedLines returns the added lines that neither moved nor changed in layout alone.
-func changedLines(edits []*edit) Scope {
+func changedLines(edits []*edit, syntaxes syntaxTable) Scope {
 	scope := Scope{}
 	byExtension := map[string][]*comparison{}
 	for _, e := range edits {
@@ -57,19 +57,19 @@ func changedLines(edits []*edit) Scope {
 	return scope
 }
 
-func compare(e *edit, language *syntax) *comparison {
+func compare(e *edit, s *syntax) *comparison {
 	c := &comparison{
 		edit: e,
-		old:  side{language.meanings(e.before), make([]bool, len(e.before))},
-		new:  side{language.meanings(e.after), make([]bool, len(e.after))},
+		old:  side{s.meanings(e.before), make([]bool, len(e.before))},
+		new:  side{s.meanings(e.after), make([]bool, len(e.after))},
 	}
 	hunks := e.hunks
 	if e.whole {
-		hunks = []hunk{{added: stretch{0, len(e.after)}}}
+		hunks = []hunk{{added: lineRange{0, len(e.after)}}}
 	}
 	for _, h := range hunks {
 		removed, added := c.old.written(h.removed), c.new.written(h.added)
-		if language != nil && c.old.joined(removed) == c.new.joined(added) {
+		if s != nil && c.old.joined(removed) == c.new.joined(added) {
 			continue
 		}
 		// A block that is indented anew makes a single hunk with the lines that really changed.
@@ -89,8 +89,8 @@ func compare(e *edit, language *syntax) *comparison {
 	return c
 }
 
-// written returns the lines of a stretch that are not blank.
-func (s *side) written(lines stretch) []int {
+// written returns the lines of a range that are not blank.
+func (s *side) written(lines lineRange) []int {
 	var found []int
 	for i := lines.start; i < min(lines.end, len(s.meanings)); i++ {
 		if s.meanings[i] != "" {
@@ -124,8 +124,8 @@ func closeMoves(comparisons []*comparison) {
 				continue
 			}
 			candidates := origins[meaning]
-			found := slices.IndexFunc(candidates[:min(len(candidates), mostOrigins)], func(from origin) bool {
-				return weight(meaning)+sharedWeight(from, origin{&c.new, i}, -1)+sharedWeight(from, origin{&c.new, i}, 1) >= movedWeight
+			found := slices.IndexFunc(candidates[:min(len(candidates), maxOrigins)], func(from origin) bool {
+				return weight(meaning)+sharedWeight(from, origin{&c.new, i}, -1)+sharedWeight(from, origin{&c.new, i}, 1) >= minMovedWeight
 			})
 			if found >= 0 {
 				c.new.open[i], candidates[found].open[candidates[found].line] = false, false
@@ -140,8 +140,8 @@ func closeMoves(comparisons []*comparison) {
 // They need not be part of the diff, as git leaves out of a moved block whatever it can match in place.
 func sharedWeight(a, b origin, direction int) int {
 	total := 0
-	for range movedWeight {
-		if total >= movedWeight || !a.advance(direction) || !b.advance(direction) || a.meanings[a.line] != b.meanings[b.line] {
+	for range minMovedWeight {
+		if total >= minMovedWeight || !a.advance(direction) || !b.advance(direction) || a.meanings[a.line] != b.meanings[b.line] {
 			break
 		}
 		total += weight(a.meanings[a.line])

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/workers"
 )
 
 const (
@@ -55,7 +56,7 @@ func TestLinesThatOnlyMovedOrChangedLayoutAreOutOfScope(t *testing.T) {
 	repo.Write(after)
 
 	wantScope(t, since(t, repo, "").Scope, want)
-	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff")+"\n"))
+	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff")+"\n"), workers.All)
 	must(t, err)
 	wantScope(t, scope, want)
 }
@@ -65,7 +66,7 @@ func TestAMoveInAPatchIsWeighedWithTheLinesBeyondItsHunks(t *testing.T) {
 	const above, below = "a_long_line_above_it()\n", "a_long_line_below_it()\n"
 	repo.Commit(files{"a.go": above + "x()\n", "b.go": above, "c.go": "y()\n" + below, "d.go": below})
 	repo.Write(files{"a.go": above, "b.go": above + "x()\n", "c.go": below, "d.go": "y()\n" + below})
-	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff", "-U0")+"\n"))
+	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff", "-U0")+"\n"), workers.All)
 	must(t, err)
 	wantScope(t, scope, nil)
 }

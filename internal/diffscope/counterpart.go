@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"slices"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // Counterpart is how a commit holds a file that differs on disk.
@@ -16,19 +18,19 @@ type Counterpart struct {
 }
 
 // Counterparts returns, for those of the files on disk that a commit holds differently, how it holds them.
-func (r *Repo) Counterparts(ctx context.Context, commit string, files []string) (map[string]Counterpart, error) {
-	edits, err := r.diffWithDisk(ctx, commit)
+func Counterparts(ctx context.Context, repo *git.Repo, commit string, files []string) (map[string]Counterpart, error) {
+	edits, err := editsOnDisk(ctx, repo, commit)
 	if err != nil {
 		return nil, err
 	}
 	edits = slices.DeleteFunc(edits, func(e *edit) bool { return e.oldPath == "" || !slices.Contains(files, e.newPath) })
-	found, err := r.objects(ctx, oldNames(commit, edits))
+	found, err := repo.Objects(ctx, oldNames(commit, edits))
 	if err != nil {
 		return nil, err
 	}
 	counterparts := map[string]Counterpart{}
 	for i, e := range edits {
-		counterparts[e.newPath] = Counterpart{e.oldPath, e.hunks, slices.Collect(bytes.Lines(found[i].content))}
+		counterparts[e.newPath] = Counterpart{e.oldPath, e.hunks, slices.Collect(bytes.Lines(found[i].Content))}
 	}
 	return counterparts, nil
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -31,10 +31,10 @@ type edit struct {
 }
 
 // hunk replaces some lines with others, with no context around them.
-type hunk struct{ removed, added stretch }
+type hunk struct{ removed, added lineRange }
 
-// stretch is the lines from start up to end, counted from 0.
-type stretch struct{ start, end int }
+// lineRange is the lines from start up to end, counted from 0.
+type lineRange struct{ start, end int }
 
 func (e *edit) path() string {
 	if e.newPath == "" {
@@ -46,26 +46,12 @@ func (e *edit) path() string {
 // converted reports whether a rename changed the file's extension. If that made it source, none of it has ever been tried.
 func (e *edit) converted() bool { return e.oldPath != "" && path.Ext(e.oldPath) != path.Ext(e.path()) }
 
-// diffWithDisk uses plumbing, because git diff would refresh the user's index.
-func (r *Repo) diffWithDisk(ctx context.Context, commit string) ([]*edit, error) {
-	return r.diff(ctx, r.store.WithEnv("GIT_WORK_TREE="+r.root, "GIT_INDEX_FILE="+r.index), "diff-index", commit)
-}
-
-func (r *Repo) diff(ctx context.Context, g git.Caller, command string, operands ...string) ([]*edit, error) {
-	options := []string{
-		command, "--patch", "--unified=0", "--histogram", "--find-renames", "-l5000", "--full-index",
-		"--ignore-cr-at-eol", "--ignore-submodules=all",
-		// Only hunk headers are read. Without this, "-- a" replaced by "++ b" looks like the next file's header.
-		"--output-indicator-old= ",
-	}
+// readDiff parses the patch that write gives, within the limits on a diff.
+func readDiff(write func(io.Writer) error) ([]*edit, error) {
 	var out cappedBuffer
-	err := g.WithConfig("core.bigFileThreshold", "4m").Run(ctx, nil, &out, slices.Concat(options, operands, []string{"--"})...)
-	switch {
-	case out.full:
+	if err := write(&out); out.full {
 		return nil, ErrTooLarge
-	case err != nil && r.partial:
-		return nil, fmt.Errorf("%w; this is a partial clone, so run git diff against the base once to fetch its files", err)
-	case err != nil:
+	} else if err != nil {
 		return nil, err
 	}
 	files, err := diff.ParseMultiFileDiff(out.content)
@@ -79,6 +65,10 @@ func (r *Repo) diff(ctx context.Context, g git.Caller, command string, operands 
 	return edits, nil
 }
 
+func editsOnDisk(ctx context.Context, repo *git.Repo, commit string) ([]*edit, error) {
+	return readDiff(func(out io.Writer) error { return repo.DiffWithDisk(ctx, out, commit) })
+}
+
 func editOf(file *diff.FileDiff) *edit {
 	e := &edit{oldPath: withoutPrefix(file.OrigName), newPath: withoutPrefix(file.NewName)}
 	for _, header := range file.Extended {
@@ -90,17 +80,17 @@ func editOf(file *diff.FileDiff) *edit {
 		}
 	}
 	for _, h := range file.Hunks {
-		e.hunks = append(e.hunks, hunk{stretchOf(h.OrigStartLine, h.OrigLines), stretchOf(h.NewStartLine, h.NewLines)})
+		e.hunks = append(e.hunks, hunk{lineRangeOf(h.OrigStartLine, h.OrigLines), lineRangeOf(h.NewStartLine, h.NewLines)})
 	}
 	return e
 }
 
-// stretchOf reads one side of a hunk's header, which for no lines names the line before.
-func stretchOf(line, count int32) stretch {
+// lineRangeOf reads one side of a hunk's header, which for no lines names the line before.
+func lineRangeOf(line, count int32) lineRange {
 	if count == 0 {
-		return stretch{int(line), int(line)}
+		return lineRange{int(line), int(line)}
 	}
-	return stretch{int(line - 1), int(line - 1 + count)}
+	return lineRange{int(line - 1), int(line - 1 + count)}
 }
 
 // withoutPrefix drops the a/ or b/ of a name in a diff. It is "" for a file that does not exist.
@@ -112,13 +102,13 @@ func withoutPrefix(name string) string {
 	return rest
 }
 
-// scope reads both sides of the edits and returns their changed lines.
-func (r *Repo) scope(ctx context.Context, edits []*edit) (Scope, error) {
+// scopeOf reads both sides of the edits and returns their changed lines.
+func scopeOf(ctx context.Context, repo *git.Repo, edits []*edit, syntaxes syntaxTable) (Scope, error) {
 	var kept, withPast []*edit
 	var blobs []string
 	for _, e := range edits {
 		if e.newPath != "" {
-			present, err := isFile(r.root, e.newPath)
+			present, err := isFile(repo.Root(), e.newPath)
 			if err != nil {
 				return nil, err
 			}
@@ -127,7 +117,7 @@ func (r *Repo) scope(ctx context.Context, edits []*edit) (Scope, error) {
 			}
 			// A binary file, or an untracked one that is no source, may be huge.
 			if len(e.hunks) > 0 || (e.whole && syntaxes[path.Ext(e.newPath)] != nil) {
-				if err := e.readAfter(r.root); err != nil {
+				if err := e.readAfter(repo.Root()); err != nil {
 					return nil, err
 				}
 			}
@@ -137,14 +127,14 @@ func (r *Repo) scope(ctx context.Context, edits []*edit) (Scope, error) {
 			withPast, blobs = append(withPast, e), append(blobs, e.oldBlob)
 		}
 	}
-	found, err := r.objects(ctx, blobs)
+	found, err := repo.Objects(ctx, blobs)
 	if err != nil {
 		return nil, err
 	}
 	for i, e := range withPast {
-		e.before = splitLines(found[i].content)
+		e.before = splitLines(found[i].Content)
 	}
-	return changedLines(kept), nil
+	return changedLines(kept, syntaxes), nil
 }
 
 // isFile is false for links, submodules, and what a sparse checkout leaves out.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // Hidden names the changed files whose change cannot be measured in this checkout.
@@ -64,29 +66,9 @@ func exists(root, name string) bool {
 	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
-// unseen returns the files whose edits git overlooks. It compares them with the disk through an index of their own, which has no such marks.
-func (r *Repo) unseen(ctx context.Context) ([]string, error) {
-	listing, err := r.checkout.Text(ctx, "ls-files", "-z", "-v", "--stage")
-	if err != nil {
-		return nil, err
-	}
-	var marked strings.Builder
-	for line := range strings.SplitSeq(listing, "\x00") {
-		// The tag is S for skip-worktree, and in lower case for assume-unchanged.
-		tag, entry, _ := strings.Cut(line, " ")
-		_, name, _ := strings.Cut(entry, "\t")
-		if (tag == "S" || tag != strings.ToUpper(tag)) && exists(r.root, name) {
-			marked.WriteString(entry + "\x00")
-		}
-	}
-	if marked.Len() == 0 {
-		return nil, nil
-	}
-	unmarked := r.store.WithEnv("GIT_WORK_TREE="+r.root, "GIT_INDEX_FILE="+filepath.Join(r.private, "unmarked-index"))
-	if err := unmarked.Run(ctx, strings.NewReader(marked.String()), io.Discard, "update-index", "-z", "--index-info"); err != nil {
-		return nil, err
-	}
-	edits, err := r.diff(ctx, unmarked, "diff-files")
+// unseen returns the files whose edits git overlooks.
+func unseen(ctx context.Context, repo *git.Repo) ([]string, error) {
+	edits, err := readDiff(func(out io.Writer) error { return repo.DiffOverlooked(ctx, out) })
 	var files []string
 	for _, e := range edits {
 		if len(e.hunks) > 0 {
@@ -94,4 +76,23 @@ func (r *Repo) unseen(ctx context.Context) ([]string, error) {
 		}
 	}
 	return files, err
+}
+
+// hiddenOf finds the committed edits that the disk does not show, given those that it does.
+func hiddenOf(ctx context.Context, repo *git.Repo, committed, onDisk []*edit) (Hidden, error) {
+	shown, touched := map[string]bool{}, map[string]bool{}
+	for _, e := range onDisk {
+		shown[e.newPath] = true
+	}
+	hidden := Hidden{Absent: absent(repo.Root(), onDisk)}
+	for _, e := range committed {
+		touched[e.newPath] = true
+		// An earlier step has deleted the file, or put the base's back.
+		if e.newPath != "" && len(e.hunks) > 0 && !shown[e.newPath] {
+			hidden.Absent = append(hidden.Absent, e.newPath)
+		}
+	}
+	overlooked, err := unseen(ctx, repo)
+	hidden.Unseen = slices.DeleteFunc(overlooked, func(file string) bool { return !touched[file] })
+	return hidden, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/workers"
 )
 
 func TestABaseThatWouldBeAGuessIsRefused(t *testing.T) {
@@ -30,7 +31,7 @@ func TestABaseThatWouldBeAGuessIsRefused(t *testing.T) {
 			}
 			clone.Git(args...)
 		}
-		if change, err := diffscope.Since(t.Context(), clone.Root, ""); err == nil || !strings.Contains(err.Error(), "--since REF") {
+		if change, err := diffscope.Since(t.Context(), clone.Root, "", workers.All); err == nil || !strings.Contains(err.Error(), "--since REF") {
 			t.Errorf("%s: took %q, %v", name, change.BaseRef, err)
 		}
 	}
@@ -49,10 +50,10 @@ func TestAChangeThatTheCheckoutHidesIsNamed(t *testing.T) {
 		repo.Git("sparse-checkout", "set", index, "in")
 		wantEqual(t, since(t, repo, base).Hidden, "{[out/a.go out/new.go] []}")
 		must(t, os.Remove(filepath.Join(repo.Root, "in/b.go")))
-		diff, err := open(t, repo).Between(t.Context(), base, head)
+		diff, err := diffscope.Between(t.Context(), open(t, repo), base, head, workers.All)
 		must(t, err)
 		wantEqual(t, diff.Hidden, "{[out/a.go out/new.go in/b.go] []}")
-		_, err = diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff", base, head, "--", "out")+"\n"))
+		_, err = diffscope.FromPatch(repo.Root, strings.NewReader(repo.Git("diff", base, head, "--", "out")+"\n"), workers.All)
 		wantError(t, err, "if the checkout is sparse")
 
 		repo.Git("sparse-checkout", "disable")
@@ -61,7 +62,7 @@ func TestAChangeThatTheCheckoutHidesIsNamed(t *testing.T) {
 		repo.Git("update-index", "--assume-unchanged", "assumed ñ.go", "crlf.go")
 		repo.Write(files{"skipped.go": "edited\n", "assumed ñ.go": "edited\n", "crlf.go": "c\r\n"})
 		wantEqual(t, since(t, repo, base).Hidden, "{[] [assumed ñ.go skipped.go]}")
-		diff, err = open(t, repo).Between(t.Context(), base, head)
+		diff, err = diffscope.Between(t.Context(), open(t, repo), base, head, workers.All)
 		must(t, err)
 		wantEqual(t, diff.Hidden, "{[] [skipped.go]}")
 	}
@@ -81,7 +82,7 @@ func TestAHugeFileIsTakenWholeWithoutBeingRead(t *testing.T) {
 	repo.Write(files{"huge.go": "a\n"})
 	must(t, os.Truncate(filepath.Join(repo.Root, "huge.go"), 1<<40))
 	wantScope(t, since(t, repo, "").Scope, map[string]string{"huge.go": "whole"})
-	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("--- /dev/null\n+++ b/huge.go\n@@ -0,0 +1 @@\n+a\n"))
+	scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("--- /dev/null\n+++ b/huge.go\n@@ -0,0 +1 @@\n+a\n"), workers.All)
 	must(t, err)
 	wantScope(t, scope, map[string]string{"huge.go": "whole"})
 }
@@ -89,6 +90,6 @@ func TestAHugeFileIsTakenWholeWithoutBeingRead(t *testing.T) {
 func TestAnUnusableTemporaryDirectoryIsNamed(t *testing.T) {
 	repo := gittest.New(t)
 	t.Setenv("TMPDIR", filepath.Join(repo.Root, "missing"))
-	_, err := diffscope.Since(t.Context(), repo.Root, "")
+	_, err := diffscope.Since(t.Context(), repo.Root, "", workers.All)
 	wantError(t, err, "set TMPDIR")
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/kalku/action/internal/git"
 )
 
 // Past is what it takes to turn the files on disk back into the base's.
@@ -41,8 +43,8 @@ const (
 	executableMode = "100755"
 )
 
-// past takes edits whose lines have been compared. Links and submodules stay as they are on disk.
-func (r *Repo) past(ctx context.Context, base string, edits []*edit) (Past, error) {
+// pastOf takes edits whose lines have been compared. Links and submodules stay as they are on disk.
+func pastOf(ctx context.Context, repo *git.Repo, base string, edits []*edit) (Past, error) {
 	past := Past{Files: map[string]PastFile{}}
 	var earlier []*edit
 	for _, e := range edits {
@@ -53,20 +55,20 @@ func (r *Repo) past(ctx context.Context, base string, edits []*edit) (Past, erro
 			earlier = append(earlier, e)
 		}
 	}
-	size, err := r.sizeOf(ctx, oldNames(base, earlier))
+	size, err := repo.SizeOf(ctx, oldNames(base, earlier))
 	if err != nil {
 		return Past{}, err
 	}
 	if past.TooLarge = size > MaxDiffBytes; past.TooLarge {
 		earlier = slices.DeleteFunc(earlier, func(e *edit) bool { return len(e.lineEdits) == 0 })
 	}
-	found, err := r.objects(ctx, oldNames(base, earlier))
+	found, err := repo.Objects(ctx, oldNames(base, earlier))
 	if err != nil {
 		return Past{}, err
 	}
 	for i, e := range earlier {
-		if found[i].kind == "blob" {
-			past.Files[e.oldPath] = PastFile{found[i].content, e.oldMode == executableMode, e.newPath, e.lineEdits}
+		if found[i].Kind == "blob" {
+			past.Files[e.oldPath] = PastFile{found[i].Content, e.oldMode == executableMode, e.newPath, e.lineEdits}
 		}
 	}
 	return past, nil

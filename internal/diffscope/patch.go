@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/sourcegraph/go-diff/diff"
+
+	"github.com/kalku/action/internal/language"
 )
 
 // mailSignature ends what git format-patch writes, and looks like a removed line.
@@ -19,7 +21,7 @@ var mailSignature = regexp.MustCompile(`\n-- \r?\n\d.*\s*$`)
 
 // FromPatch returns the lines that a unified diff added or changed. The files under root must be
 // as the diff leaves them: otherwise its line numbers would pick the wrong code.
-func FromPatch(root string, patch io.Reader) (Scope, error) {
+func FromPatch(root string, patch io.Reader, languages []language.Language) (Scope, error) {
 	var in cappedBuffer
 	if _, err := io.Copy(&in, patch); err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func FromPatch(root string, patch io.Reader) (Scope, error) {
 		seen[e.newPath] = true
 		edits = append(edits, e)
 	}
-	return changedLines(edits), nil
+	return changedLines(edits, syntaxesOf(languages)), nil
 }
 
 func namesLinkOrSubmodule(header string) bool {
@@ -100,7 +102,7 @@ func (e *edit) undo(hunks []*diff.Hunk) error {
 		return fmt.Errorf("the diff is stale: line %d of %s is not as the diff says; make the diff again", next+1, e.path())
 	}
 	for _, h := range hunks {
-		span := stretchOf(h.NewStartLine, h.NewLines)
+		span := lineRangeOf(h.NewStartLine, h.NewLines)
 		if span.start < next || span.start > len(e.after) {
 			next = max(span.start, 0)
 			return stale()
@@ -123,7 +125,7 @@ func (e *edit) undo(hunks []*diff.Hunk) error {
 				return stale()
 			}
 			if sign != ' ' && !inChange {
-				e.hunks = append(e.hunks, hunk{stretch{start: len(e.before)}, stretch{start: next}})
+				e.hunks = append(e.hunks, hunk{lineRange{start: len(e.before)}, lineRange{start: next}})
 			}
 			if sign != '+' {
 				e.before = append(e.before, text)

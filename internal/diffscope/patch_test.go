@@ -11,6 +11,7 @@ import (
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/workers"
 )
 
 func TestAPatchGivesTheSameLinesHoweverItWasMade(t *testing.T) {
@@ -28,7 +29,7 @@ func TestAPatchGivesTheSameLinesHoweverItWasMade(t *testing.T) {
 		"notepad":   "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch))
+			scope, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch), workers.All)
 			must(t, err)
 			wantScope(t, scope, want)
 		})
@@ -58,16 +59,16 @@ func TestABadPatchIsRefused(t *testing.T) {
 		header + "@@ -1,0 +0,1 @@\n+two\n": "stale: line 1 of a.go",
 		"@@ -1 +1,2 @@\n one\n+two\n":      "not a unified diff",
 	} {
-		_, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch))
+		_, err := diffscope.FromPatch(repo.Root, strings.NewReader(patch), workers.All)
 		wantError(t, err, words)
 	}
-	if scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("\n")); err != nil || len(scope) > 0 {
+	if scope, err := diffscope.FromPatch(repo.Root, strings.NewReader("\n"), workers.All); err != nil || len(scope) > 0 {
 		t.Errorf("an empty diff: %v, %v", scope, err)
 	}
 }
 
 func TestAnEndlessPatchIsRefused(t *testing.T) {
-	if _, err := diffscope.FromPatch(t.TempDir(), rand.NewChaCha8([32]byte{})); !errors.Is(err, diffscope.ErrTooLarge) {
+	if _, err := diffscope.FromPatch(t.TempDir(), rand.NewChaCha8([32]byte{}), workers.All); !errors.Is(err, diffscope.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -80,7 +81,7 @@ func TestAPatchFindsItsFileWithOrWithoutAPrefix(t *testing.T) {
 		"--- a/a.go\n+++ b/a.go\n": "a.go", "--- b/a.go\n+++ b/a.go\n": "b/a.go", "--- a.go.orig\n+++ a.go\n": "a.go", "--- a.go/a.go\n+++ a.go/a.go\n": "a.go",
 		"\uFEFF--- ./a.go\n+++ ./a.go\n": "a.go",
 	} {
-		scope, err := diffscope.FromPatch(root, strings.NewReader(header+hunk))
+		scope, err := diffscope.FromPatch(root, strings.NewReader(header+hunk), workers.All)
 		must(t, err)
 		wantScope(t, scope, map[string]string{want: "3-3"})
 	}
@@ -97,7 +98,7 @@ func FuzzAPatchPicksOnlyLinesOfItsFile(f *testing.F) {
 		if strings.Contains(extension, "/") || os.WriteFile(root+"/a"+extension, []byte(content), 0o644) != nil {
 			return
 		}
-		scope, _ := diffscope.FromPatch(root, strings.NewReader(patch))
+		scope, _ := diffscope.FromPatch(root, strings.NewReader(patch), workers.All)
 		for file, lines := range scope {
 			for _, r := range lines.Ranges {
 				if file != "a"+extension || r.First < 1 || r.Last < r.First || r.Last > 1+strings.Count(content, "\n") {

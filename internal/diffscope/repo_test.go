@@ -3,7 +3,6 @@ package diffscope_test
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,13 +11,15 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/goldentest"
+	"github.com/kalku/action/workers"
 )
 
-func open(t *testing.T, repo *gittest.Repo) *diffscope.Repo {
+func open(t *testing.T, repo *gittest.Repo) *git.Repo {
 	t.Helper()
-	opened, err := diffscope.Open(t.Context(), repo.Root)
+	opened, err := diffscope.Open(t.Context(), repo.Root, workers.All)
 	must(t, err)
 	t.Cleanup(opened.Close)
 	return opened
@@ -38,12 +39,12 @@ func TestBetweenLeavesOutWhatOnlyDiffersOnDisk(t *testing.T) {
 	head := repo.Commit(files{"sub/a.go": changing(numbered("a", 3), 2), "new.go": numbered("old", 9), "added.go": "z\n"})
 	repo.Write(files{"built.go": "changed\n", "sub/a.go": "// stamp\n" + changing(numbered("a", 3), 2)})
 
-	diff, err := open(t, repo).Between(t.Context(), base, head)
+	diff, err := diffscope.Between(t.Context(), open(t, repo), base, head, workers.All)
 	must(t, err)
 	wantScope(t, diff.Scope, map[string]string{"sub/a.go": "1-1 3-3", "added.go": "1-1"})
 	wantEqual(t, diff.Before, "map[added.go: new.go:old.go sub/a.go:sub/a.go]")
 	wantEqual(t, slices.Sorted(maps.Keys(diff.Past.Files)), "[gone.go old.go sub/a.go]")
-	_, err = open(t, repo).Between(t.Context(), strings.Repeat("1", 40), head)
+	_, err = diffscope.Between(t.Context(), open(t, repo), strings.Repeat("1", 40), head, workers.All)
 	wantError(t, err, "git diff-tree")
 }
 
@@ -91,7 +92,7 @@ func TestACounterpartMapsLinesOnDiskToTheCommits(t *testing.T) {
 	repo.Git("mv", "old.go", "new.go")
 	repo.Commit(files{"new.go": "\uFEFFa\r\nX\r\nY\r\nZ\r\nd\r\nf\r\n" + long, "top.go": "X\na\n", "unasked.go": "v\n", "added.go": "n\n"})
 
-	found, err := open(t, repo).Counterparts(t.Context(), commit, []string{"new.go", "top.go", "same.go", "added.go"})
+	found, err := diffscope.Counterparts(t.Context(), open(t, repo), commit, []string{"new.go", "top.go", "same.go", "added.go"})
 	must(t, err)
 	wantEqual(t, slices.Sorted(maps.Keys(found)), "[new.go top.go]")
 	lines := func(name string, count int) (mapped []string) {
@@ -104,29 +105,6 @@ func TestACounterpartMapsLinesOnDiskToTheCommits(t *testing.T) {
 	}
 	wantEqual(t, lines("new.go", 6), `[1 true "a" 3; 2 false "b" 6; 3 false "c" 9; 3 false "c" 9; 4 true "d" 12; 6 true "f" 18; old.go]`)
 	wantEqual(t, lines("top.go", 4), `[1 false "a" 0; 1 true "a" 0; 2 true "" 2; 3 true "" 2; top.go]`)
-}
-
-func TestAFileIsReadAsACommitHasIt(t *testing.T) {
-	repo := gittest.New(t)
-	must(t, os.Symlink("sub/real", filepath.Join(repo.Root, "link")))
-	commit := repo.Commit(files{"sub/real": "then"})
-	repo.Commit(files{"sub/real": "now"})
-	opened := open(t, repo)
-	content, err := opened.ReadFile(t.Context(), commit, "link")
-	must(t, err)
-	wantEqual(t, string(content), "then")
-	for _, name := range []string{"missing", "sub"} {
-		if _, err := opened.ReadFile(t.Context(), commit, name); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
-	_, err = opened.ReadFile(t.Context(), strings.Repeat("1", 40), "link")
-	wantError(t, err, "is not in this clone")
-	_, err = diffscope.Open(t.Context(), filepath.Join(repo.Root, "sub"))
-	wantError(t, err, "not a git repository")
-	opened.Close()
-	_, err = opened.ReadFile(t.Context(), commit, "link")
-	wantError(t, err, "git cat-file")
 }
 
 func TestLinesOverlapUpToTheirEnds(t *testing.T) {
@@ -153,9 +131,29 @@ func TestOnlyItsContentMakesAFileBinary(t *testing.T) {
 	wantScope(t, since(t, repo, "").Scope, map[string]string{"a.lua": "2-2"})
 }
 
-func TestABrokenRepositoryIsNotTakenForNone(t *testing.T) {
-	repo := gittest.New(t)
-	repo.Write(files{".git/config": "[broken"})
-	_, _, err := diffscope.Root(t.Context(), repo.Root)
-	wantError(t, err, "bad config")
+func TestAPartialCloneGetsTheFilesOfTheBase(t *testing.T) {
+	origin := gittest.New(t)
+	fork, head := origin.Commit(files{"a.go": numbered("a", 3)}), origin.Commit(files{"a.go": changing(numbered("a", 3), 2)})
+	clone := origin.Checkout(head, "--depth=2", "--filter=blob:none")
+	clone.Git("branch", "here")
+	_, err := diffscope.Since(t.Context(), clone.Root, fork, workers.All)
+	wantError(t, err, "this is a partial clone")
+
+	repo := open(t, clone)
+	must(t, repo.Fetch(t.Context(), git.Remote{URL: "file://" + origin.Root}, fork))
+	must(t, repo.Fetch(t.Context(), git.Remote{URL: "file:///nowhere"}, fork))
+	diff, err := diffscope.Between(t.Context(), repo, fork, head, workers.All)
+	must(t, err)
+	wantScope(t, diff.Scope, map[string]string{"a.go": "2-2"})
+}
+
+func TestAPartialCloneIsKnownBeforeItHasFetchedAFile(t *testing.T) {
+	origin := gittest.New(t)
+	fork, head := origin.Commit(files{"a.go": numbered("a", 3)}), origin.Commit(files{"a.go": changing(numbered("a", 3), 2)})
+	origin.Git("config", "uploadpack.allowFilter", "true")
+	clone := gittest.New(t)
+	clone.Git("clone", "--quiet", "--no-checkout", "--filter=blob:none", "file://"+origin.Root, "bare")
+	clone.Root += "/bare"
+	_, err := diffscope.Between(t.Context(), open(t, clone), fork, head, workers.All)
+	wantError(t, err, "this is a partial clone")
 }

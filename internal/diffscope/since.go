@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"slices"
-	"strings"
+
+	"github.com/kalku/action/internal/git"
+	"github.com/kalku/action/internal/language"
 )
 
 // Change is what differs between the commit Base and the files on disk, where Head is checked out.
@@ -19,55 +23,63 @@ type Change struct {
 	Hidden  Hidden
 }
 
+// Open prepares to read the repository at root, so that its diffs show the languages' files as text. The caller closes it.
+func Open(ctx context.Context, root string, languages []language.Language) (*git.Repo, error) {
+	return git.Open(ctx, root, slices.Sorted(maps.Keys(syntaxesOf(languages)))...)
+}
+
 // Since returns what differs from the merge base with ref, uncommitted and untracked files included.
 // An empty ref is the default branch.
-func Since(ctx context.Context, root, ref string) (Change, error) {
-	r, err := Open(ctx, root)
-	if errors.Is(err, ErrNoRepository) {
+func Since(ctx context.Context, root, ref string, languages []language.Language) (Change, error) {
+	repo, err := Open(ctx, root, languages)
+	if errors.Is(err, git.ErrNoRepository) {
 		return Change{}, fmt.Errorf("%w, so there is nothing to compare with; pass --all or paths", err)
 	}
 	if err != nil {
 		return Change{}, err
 	}
-	defer r.Close()
+	defer repo.Close()
 
-	var change Change
-	if change.Head, err = r.Resolve(ctx, "HEAD"); err != nil {
-		return Change{}, err
-	}
-	var edits []*edit
-	unknown := []string{"ls-files", "-z", "--others", "--exclude-standard"}
-	if change.Head == "" && ref == "" {
-		unknown = append(unknown, "--cached")
-	} else {
-		if ref == "" {
-			if ref, err = r.defaultBranch(ctx, change.Head); err != nil {
-				return Change{}, err
-			}
-		}
-		change.BaseRef = ShortRef(ref)
-		if change.Base, err = r.forkPoint(ctx, ref, change.Head); err != nil {
-			return Change{}, err
-		}
-		if edits, err = r.diffWithDisk(ctx, change.Base); err != nil {
-			return Change{}, err
-		}
-		change.Hidden.Absent = absent(r.root, edits)
-		if change.Hidden.Unseen, err = r.unseen(ctx); err != nil {
-			return Change{}, err
-		}
-	}
-	untracked, err := r.checkout.Text(ctx, unknown...)
+	change, err := findCommits(ctx, repo, ref)
 	if err != nil {
 		return Change{}, err
 	}
-	for path := range strings.FieldsFuncSeq(untracked, func(r rune) bool { return r == 0 }) {
+	var edits []*edit
+	if change.Base != "" {
+		if edits, err = editsOnDisk(ctx, repo, change.Base); err != nil {
+			return Change{}, err
+		}
+		change.Hidden.Absent = absent(repo.Root(), edits)
+		if change.Hidden.Unseen, err = unseen(ctx, repo); err != nil {
+			return Change{}, err
+		}
+	}
+	untracked, err := repo.Untracked(ctx, change.Base == "")
+	if err != nil {
+		return Change{}, err
+	}
+	for _, path := range untracked {
 		edits = append(edits, &edit{newPath: path, whole: true})
 	}
-	if change.Scope, err = r.scope(ctx, edits); err == nil {
-		change.Past, err = r.past(ctx, change.Base, edits)
+	if change.Scope, err = scopeOf(ctx, repo, edits, syntaxesOf(languages)); err == nil {
+		change.Past, err = pastOf(ctx, repo, change.Base, edits)
 	}
 	return change, err
+}
+
+// findCommits returns a Change with only its Head, Base and BaseRef set.
+func findCommits(ctx context.Context, repo *git.Repo, ref string) (Change, error) {
+	head, err := repo.Resolve(ctx, "HEAD")
+	if err != nil || (head == "" && ref == "") {
+		return Change{}, err
+	}
+	if ref == "" {
+		if ref, err = git.DefaultBranch(ctx, repo, head); err != nil {
+			return Change{}, err
+		}
+	}
+	base, err := git.ForkPoint(ctx, repo, ref, head)
+	return Change{Base: base, BaseRef: git.ShortRef(ref), Head: head}, err
 }
 
 // Diff is what the commits from one to another changed.
@@ -82,8 +94,8 @@ type Diff struct {
 
 // Between returns what changed from the commit base to the commit head, which is checked out.
 // Files that only differ on disk, such as those a build step wrote, are no part of it.
-func (r *Repo) Between(ctx context.Context, base, head string) (Diff, error) {
-	committed, err := r.diff(ctx, r.store, "diff-tree", "-r", base, head)
+func Between(ctx context.Context, repo *git.Repo, base, head string, languages []language.Language) (Diff, error) {
+	committed, err := readDiff(func(out io.Writer) error { return repo.DiffCommits(ctx, out, base, head) })
 	if err != nil {
 		return Diff{}, err
 	}
@@ -95,35 +107,16 @@ func (r *Repo) Between(ctx context.Context, base, head string) (Diff, error) {
 			diff.Before[e.newPath] = e.oldPath
 		}
 	}
-	edits, err := r.diffWithDisk(ctx, base)
+	edits, err := editsOnDisk(ctx, repo, base)
 	if err != nil {
 		return Diff{}, err
 	}
 	edits = slices.DeleteFunc(edits, func(e *edit) bool { return !touched[e.path()] })
-	if diff.Hidden, err = r.hiddenOf(ctx, committed, edits); err != nil {
+	if diff.Hidden, err = hiddenOf(ctx, repo, committed, edits); err != nil {
 		return Diff{}, err
 	}
-	if diff.Scope, err = r.scope(ctx, edits); err == nil {
-		diff.Past, err = r.past(ctx, base, edits)
+	if diff.Scope, err = scopeOf(ctx, repo, edits, syntaxesOf(languages)); err == nil {
+		diff.Past, err = pastOf(ctx, repo, base, edits)
 	}
 	return diff, err
-}
-
-// hiddenOf finds the committed edits that the disk does not show, given those that it does.
-func (r *Repo) hiddenOf(ctx context.Context, committed, onDisk []*edit) (Hidden, error) {
-	shown, touched := map[string]bool{}, map[string]bool{}
-	for _, e := range onDisk {
-		shown[e.newPath] = true
-	}
-	hidden := Hidden{Absent: absent(r.root, onDisk)}
-	for _, e := range committed {
-		touched[e.newPath] = true
-		// An earlier step has deleted the file, or put the base's back.
-		if e.newPath != "" && len(e.hunks) > 0 && !shown[e.newPath] {
-			hidden.Absent = append(hidden.Absent, e.newPath)
-		}
-	}
-	unseen, err := r.unseen(ctx)
-	hidden.Unseen = slices.DeleteFunc(unseen, func(file string) bool { return !touched[file] })
-	return hidden, err
 }

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/workers"
 )
 
 type files = gittest.Files
@@ -68,7 +70,7 @@ func must(t *testing.T, err error) {
 
 func since(t *testing.T, repo *gittest.Repo, ref string) diffscope.Change {
 	t.Helper()
-	change, err := diffscope.Since(t.Context(), repo.Root, ref)
+	change, err := diffscope.Since(t.Context(), repo.Root, ref, workers.All)
 	must(t, err)
 	return change
 }
@@ -170,11 +172,11 @@ func TestEveryLayoutOfARepositoryIsRead(t *testing.T) {
 	linked := repo.Root + " linked"
 	repo.Git("worktree", "add", "--quiet", "-b", "work", linked)
 	must(t, os.WriteFile(filepath.Join(linked, "a.go"), []byte(changing(numbered("a", 3), 3)), 0o644))
-	change, err := diffscope.Since(t.Context(), linked, "trunk")
+	change, err := diffscope.Since(t.Context(), linked, "trunk", workers.All)
 	must(t, err)
 	wantScope(t, change.Scope, map[string]string{"a.go": "3-3"})
 
-	_, err = diffscope.Since(t.Context(), linked, "")
+	_, err = diffscope.Since(t.Context(), linked, "", workers.All)
 	wantError(t, err, "--since REF")
 }
 
@@ -196,7 +198,7 @@ func TestBeforeTheFirstCommitAllIsNew(t *testing.T) {
 	repo.Write(files{"a.go": "a\n"})
 	repo.Git("add", "a.go")
 	wantScope(t, since(t, repo, "").Scope, map[string]string{"a.go": "1-1"})
-	_, err := diffscope.Since(t.Context(), repo.Root, "main")
+	_, err := diffscope.Since(t.Context(), repo.Root, "main", workers.All)
 	wantError(t, err, "commit first")
 }
 
@@ -204,15 +206,17 @@ func TestSinceNamesWhatIsWrong(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"a.go": "a\n"})
 	for _, ref := range []string{"mian", "--output=x", "main:a.go"} {
-		_, err := diffscope.Since(t.Context(), repo.Root, ref)
+		_, err := diffscope.Since(t.Context(), repo.Root, ref, workers.All)
 		wantError(t, err, "unknown ref")
 	}
 	repo.Git("switch", "--quiet", "--orphan", "apart")
 	repo.Commit(nil)
-	_, err := diffscope.Since(t.Context(), repo.Root, "main")
+	_, err := diffscope.Since(t.Context(), repo.Root, "main", workers.All)
 	wantError(t, err, "no commit in common")
 
-	if _, err := diffscope.Since(t.Context(), t.TempDir(), ""); !errors.Is(err, diffscope.ErrNoRepository) {
+	_, err = diffscope.Since(t.Context(), t.TempDir(), "", workers.All)
+	wantError(t, err, "not a git repository, so there is nothing to compare with")
+	if !errors.Is(err, git.ErrNoRepository) {
 		t.Errorf("no repository: %v", err)
 	}
 }
@@ -221,35 +225,6 @@ func TestAHugeDiffIsRefused(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit(files{"big.go": ""})
 	repo.Write(files{"big.go": strings.Repeat("x\n", diffscope.MaxDiffLines)})
-	_, err := diffscope.Since(t.Context(), repo.Root, "main")
+	_, err := diffscope.Since(t.Context(), repo.Root, "main", workers.All)
 	wantEqual(t, err, diffscope.ErrTooLarge.Error())
-}
-
-func TestRoot(t *testing.T) {
-	repo := gittest.New(t)
-	repo.Commit(files{"svc/a/a.go": "", "build/kept/a.go": ""})
-	repo.Write(files{".gitignore": "/scratch/\n/build/\n/new\n", "scratch/try/a.go": "", ":new/a.go": ""})
-	outside := filepath.Dir(repo.Root)
-	must(t, os.Symlink(filepath.Join(repo.Root, "svc"), filepath.Join(outside, "link")))
-
-	for dir, want := range map[string][2]string{
-		repo.Root:                  {repo.Root, "."},
-		repo.Root + "/svc/a":       {repo.Root, "svc/a"},
-		repo.Root + "/:new":        {repo.Root, ":new"},
-		repo.Root + "/build/kept":  {repo.Root, "build/kept"},
-		repo.Root + "/scratch/try": {repo.Root + "/scratch/try", "."},
-		outside + "/link":          {repo.Root, "svc"},
-		outside:                    {outside, "."},
-	} {
-		root, rel, err := diffscope.Root(t.Context(), dir)
-		if got := [2]string{root, rel}; err != nil || got != want {
-			t.Errorf("Root(%s) = %q, %v; want %q", dir, got, err, want)
-		}
-	}
-	_, _, err := diffscope.Root(t.Context(), repo.Root+"/missing")
-	wantEqual(t, err, "cannot work in "+repo.Root+"/missing: no such file or directory")
-	_, _, err = diffscope.Root(t.Context(), repo.Root+"/.gitignore")
-	wantError(t, err, "not a folder")
-	_, err = diffscope.Since(t.Context(), repo.Root+"/scratch/try", "")
-	wantError(t, err, "not a git repository, so there is nothing to compare with")
 }

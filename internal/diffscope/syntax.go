@@ -1,10 +1,13 @@
 package diffscope
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kalku/action/internal/language"
 )
 
 // syntax is as much of a language as it takes to tell where whitespace means something.
@@ -16,38 +19,33 @@ type syntax struct {
 	indented bool
 }
 
-const (
-	slashComment  = `//[^\n]*|/\*.*?\*/`
-	hashComment   = `#[^\n]*`
-	doubleQuoted  = `"(?:[^"\\]|\\.)*"`
-	singleQuoted  = `'(?:[^'\\\n]|\\.)*'`
-	tripleQuoted  = `"""(?:[^\\]|\\.)*?"""|'''(?:[^\\]|\\.)*?'''`
-	rustRaw       = `[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##|###".*?"###|#{4,}".*?"#{4,})`
-	rustCharacter = `'(?:[^'\\]|\\.[^']*)'`
-	elixirQuoted  = `"(?:#\{[^}]*\}|[^"\\]|\\.)*"`
-	elixirSigil   = `~[a-zA-Z]+(?:/(?:[^\\]|\\.)*?/|\|(?:[^\\]|\\.)*?\||\((?:[^\\]|\\.)*?\)|\[(?:[^\\]|\\.)*?\]|\{(?:[^\\]|\\.)*?\}|<(?:[^\\]|\\.)*?>)`
-	// elixirCharacter is ?a, but not the end of a name such as empty?.
-	elixirCharacter = `\?\\?[^\s(),]`
-)
+// syntaxTable is by file extension. In a file with none, all whitespace counts but for the line ending.
+type syntaxTable map[string]*syntax
 
-var elixir = newSyntax(`#"'~?`, false, hashComment, tripleQuoted, elixirQuoted, singleQuoted, elixirSigil, elixirCharacter)
+func syntaxesOf(languages []language.Language) syntaxTable {
+	table := syntaxTable{}
+	for _, l := range languages {
+		compiled := compile(l.Source.Lexer)
+		// Tests may have an extension of their own.
+		for _, name := range append(slices.Clone(l.Extensions), l.Tests.Ending) {
+			if extension := path.Ext(name); extension != "" {
+				table[extension] = compiled
+			}
+		}
+	}
+	return table
+}
 
-// syntaxes are by extension. In any other file all whitespace counts, but for the line ending.
-var syntaxes = map[string]*syntax{
-	".go":   newSyntax("/\"'`", false, slashComment, doubleQuoted, singleQuoted, "`[^`]*`"),
-	".java": newSyntax(`/"'`, false, slashComment, tripleQuoted, doubleQuoted, singleQuoted),
-	".rs":   newSyntax(`/"'bcr`, false, slashComment, rustRaw, doubleQuoted, rustCharacter),
-	".py":   newSyntax(`#"'`, true, hashComment, tripleQuoted, doubleQuoted, singleQuoted),
-	".ex":   elixir,
-	".exs":  elixir,
+func compile(lexer *language.Lexer) *syntax {
+	if lexer == nil {
+		return nil
+	}
+	opaque := regexp.MustCompile(`(?s)^(?:(` + lexer.Comment + `)|` + strings.Join(lexer.Literals, "|") + `)`)
+	return &syntax{opaque, lexer.Starts, lexer.Indented}
 }
 
 // operators are the pairs that mean something else with a space between them.
 var operators = strings.Fields(`++ -- ** // && || << >> <= >= == != <- -> => :: .. := += -= *= /= |= &= |> <> &^ =~`)
-
-func newSyntax(starts string, indented bool, comment string, literals ...string) *syntax {
-	return &syntax{regexp.MustCompile(`(?s)^(?:(` + comment + `)|` + strings.Join(literals, "|") + `)`), starts, indented}
-}
 
 // Marks that no source text holds keep the parts of a meaning apart.
 const (
@@ -57,8 +55,8 @@ const (
 	indentLevel = "\x03"
 )
 
-// mostScans is how many times over a file may be searched for the ends of its literals.
-const mostScans = 16
+// maxScans is how many times over a file may be searched for the ends of its literals.
+const maxScans = 16
 
 // meanings returns for each line a text that differs just where more than its layout does.
 // That of a blank line is empty.
@@ -69,7 +67,7 @@ func (s *syntax) meanings(lines []string) []string {
 	l := lexer{syntax: s, rest: strings.Join(lines, "\n") + "\n"}
 	for size := len(l.rest); l.rest != ""; {
 		// Quotes that never close would each be read to the end. Such a file is no source, so all of it counts.
-		if l.step(); l.scanned > mostScans*size {
+		if l.step(); l.scanned > maxScans*size {
 			return lines
 		}
 	}

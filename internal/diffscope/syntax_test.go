@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kalku/action/workers"
 )
 
 func meaningOf(extension, source string) string {
-	return strings.Join(syntaxes[extension].meanings(strings.Split(source, "\n")), "")
+	return strings.Join(syntaxesOf(workers.All)[extension].meanings(strings.Split(source, "\n")), "")
 }
 
 // In each text, a space at · is layout, and one at ∘ changes the meaning.
@@ -49,7 +51,7 @@ func TestTheSameTextMeansOneThingInEachKindOfPlace(t *testing.T) {
 	places := [][]string{{"", "a", ""}, {`"""`, "a", `"""`}, {"/*", "a", "*/"}}
 	var meanings []string
 	for _, lines := range places {
-		meanings = append(meanings, syntaxes[".java"].meanings(lines)[1])
+		meanings = append(meanings, syntaxesOf(workers.All)[".java"].meanings(lines)[1])
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(meanings)))) != len(places) {
 		t.Errorf("got %q", meanings)

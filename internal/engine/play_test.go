@@ -110,7 +110,7 @@ func (th *theatre) request(options []string, changes word) engine.Request {
 		CacheDir: filepath.Join(th.home, "cache"), NoCache: !slices.Contains(options, "cache"),
 	}
 	if slices.Contains(options, "since") {
-		change, err := diffscope.Since(th.Context(), root, "HEAD")
+		change, err := diffscope.Since(th.Context(), root, "HEAD", nil)
 		must(th.T, err)
 		req.Scope.Kind, req.Changed, req.Past = report.ScopeDiff, change.Scope, change.Past
 	}

@@ -22,7 +22,7 @@ func Tracks(ctx context.Context, path string) (bool, error) {
 		return false, nil
 	}
 	listed, err := In(filepath.Dir(path)).Text(ctx, "ls-files", "--", ":(literal)"+filepath.Base(path))
-	if NoRepository(err) {
+	if foundNoRepository(err) {
 		return false, nil
 	}
 	return listed != "", err

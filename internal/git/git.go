@@ -1,5 +1,5 @@
-// Package git runs git on a checkout that is not ours: it takes no lock, fetches nothing
-// unasked, and runs no program that the checkout's config names.
+// Package git reads the user's repository through the git program: its root, branches, objects and diffs.
+// It writes nothing there, takes no lock, fetches nothing unasked, and runs no program that the repository's config names.
 package git
 
 import (
@@ -95,8 +95,8 @@ func SaidNo(err error) bool {
 	return ok && exit.ExitCode() == 1
 }
 
-// NoRepository reports whether git failed because it found no repository.
+// foundNoRepository reports whether git failed because it found no repository.
 // git has one exit code for every fatal error, so only its words tell this case apart.
-func NoRepository(err error) bool {
+func foundNoRepository(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "not a git repository")
 }

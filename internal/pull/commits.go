@@ -8,28 +8,31 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/git"
 )
 
 var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
+	missing := func(base string, err error) error {
+		return fmt.Errorf("the checkout lacks the base %s or its history%s\n%w", base, clause(source.Advice.MissingBase), err)
+	}
 	if p.checkedOut, err = p.repo.Resolve(ctx, "HEAD"); err != nil {
 		return err
 	}
 	if p.checkedOut == "" {
-		return errors.New("no commit is checked out; put actions/checkout before this step")
+		return errors.New("no commit is checked out" + clause(source.Advice.NoCheckout))
 	}
 	parents, err := p.repo.Parents(ctx, p.checkedOut)
 	if err != nil {
 		return err
 	}
-	p.head, p.baseRef = p.checkedOut, diffscope.ShortRef(source.Base)
+	p.head, p.baseRef = p.checkedOut, git.ShortRef(source.Base)
 	if source.Head != "" && source.Head != p.checkedOut {
 		// Any other checkout would give a diff that is not the change's, and often an empty one.
 		if len(parents) != 2 || parents[1] != source.Head {
-			return fmt.Errorf("the checkout is at %.12s, which is neither the change's head %.12s nor its merge commit; "+
-				"give actions/checkout that head as its ref, and make no commit before this step", p.checkedOut, source.Head)
+			return fmt.Errorf("the checkout is at %.12s, which is neither the change's head %.12s nor its merge commit%s",
+				p.checkedOut, source.Head, clause(source.Advice.WrongCheckout))
 		}
 		p.head = source.Head
 		if err := p.repo.Fetch(ctx, source.Remote, parents...); err != nil {
@@ -42,7 +45,7 @@ func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
 
 	if p.base, err = p.fetchBase(ctx, source, source.Base); err != nil && source.Fallback != "" {
 		p.warnings = append(p.warnings, fmt.Sprintf("the base %s could not be fetched, so %s stands in for it", source.Base, source.Fallback))
-		p.baseRef = diffscope.ShortRef(source.Fallback)
+		p.baseRef = git.ShortRef(source.Fallback)
 		p.base, err = p.fetchBase(ctx, source, source.Fallback)
 	}
 	if err != nil {
@@ -85,6 +88,10 @@ func (p *Pull) fetchBase(ctx context.Context, source Source, base string) (strin
 	return "", fetchErr
 }
 
-func missing(base string, err error) error {
-	return fmt.Errorf("the checkout lacks the base %s or its history; check the name, and give the token contents: read or check out with fetch-depth: 0\n%w", base, err)
+// clause joins advice to the end of an error's message.
+func clause(advice string) string {
+	if advice == "" {
+		return ""
+	}
+	return "; " + advice
 }

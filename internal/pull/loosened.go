@@ -17,28 +17,28 @@ import (
 )
 
 // guardedConfig takes the gate from the base. Only what the change itself sets is listed, not what the base has set since.
-func (p *Pull) guardedConfig(ctx context.Context, dir string, languages []language.Language) (config.Config, error) {
-	head, err := config.Load(p.files.ReadFile, dir, languages)
+func (p *Pull) guardedConfig(ctx context.Context, dir string) (config.Config, error) {
+	head, err := config.Load(p.files.ReadFile, dir, p.languages)
 	if err != nil {
 		return config.Config{}, err
 	}
-	base, err := p.configAt(ctx, p.base, dir, languages)
+	base, err := p.configAt(ctx, p.base, dir)
 	if err != nil {
 		return config.Config{}, err
 	}
 	start := base
 	if p.start != p.base {
-		if start, err = p.configAt(ctx, p.start, dir, languages); err != nil {
+		if start, err = p.configAt(ctx, p.start, dir); err != nil {
 			return config.Config{}, err
 		}
 	}
-	merged, _ := config.Guard(base, head, languages)
-	_, p.loosened.Settings = config.Guard(start, head, languages)
+	merged, _ := config.Guard(base, head, p.languages)
+	_, p.loosened.Settings = config.Guard(start, head, p.languages)
 	return merged, nil
 }
 
 // configAt gives the defaults for a file that is not valid, or no change could ever mend it.
-func (p *Pull) configAt(ctx context.Context, commit, dir string, languages []language.Language) (config.Config, error) {
+func (p *Pull) configAt(ctx context.Context, commit, dir string) (config.Config, error) {
 	var unreadable error
 	settings, err := config.Load(func(name string) ([]byte, error) {
 		content, err := p.repo.ReadFile(ctx, commit, name)
@@ -46,7 +46,7 @@ func (p *Pull) configAt(ctx context.Context, commit, dir string, languages []lan
 			unreadable = err
 		}
 		return content, err
-	}, dir, languages)
+	}, dir, p.languages)
 	if err != nil && unreadable == nil {
 		p.warnings = append(p.warnings, fmt.Sprintf("the settings of the base %.12s are not valid, so the defaults stand in for them: %v", commit, err))
 		return config.Default(), nil
@@ -113,9 +113,6 @@ func (p *Pull) listScore(ctx context.Context) error {
 	return nil
 }
 
-// generatedMark matches any line by which a worker might have judged a file to be generated.
-var generatedMark = regexp.MustCompile(`(?im)^.*(\b(auto-?)?generated\b|do not edit).*$`)
-
 // listGenerated names the files that were skipped as generated, and are new, renamed or have a mark they lacked.
 func (p *Pull) listGenerated(ctx context.Context, r *report.Report) error {
 	for _, skipped := range r.Skipped {
@@ -128,7 +125,7 @@ func (p *Pull) listGenerated(ctx context.Context, r *report.Report) error {
 			if err != nil {
 				return err
 			}
-			if slices.Equal(marks(before), marks(after)) {
+			if mark := generatedMark(skipped.File, p.languages); slices.Equal(marks(mark, before), marks(mark, after)) {
 				continue
 			}
 		}
@@ -137,9 +134,19 @@ func (p *Pull) listGenerated(ctx context.Context, r *report.Report) error {
 	return nil
 }
 
-// marks leaves out digits, so that a generator's version or a date makes no difference.
-func marks(content []byte) []string {
-	found := generatedMark.FindAllString(string(content), -1)
+// generatedMark matches any line by which the worker of a file might have judged it to be generated.
+func generatedMark(file string, languages []language.Language) *regexp.Regexp {
+	for _, l := range languages {
+		if l.Source.Generated != nil && slices.Contains(l.Extensions, path.Ext(file)) {
+			return l.Source.Generated
+		}
+	}
+	return language.GeneratedMark
+}
+
+// marks returns the lines that match, less their digits, so that a generator's version or a date makes no difference.
+func marks(mark *regexp.Regexp, content []byte) []string {
+	found := mark.FindAllString(string(content), -1)
 	for i, line := range found {
 		found[i] = strings.Join(strings.FieldsFunc(line, func(r rune) bool { return r == '\r' || ('0' <= r && r <= '9') }), "")
 	}

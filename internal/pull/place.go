@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 )
 
-// placeInHead is needed because the base may have moved a line, or a file, in the tree that was cast.
-func (p *Pull) placeInHead(ctx context.Context, r *report.Report) error {
+// placeInHead gives each finding its place in the commit head, which reviewers see. When a merge with the base
+// was measured instead, the base may have moved the finding's line or renamed its file.
+func placeInHead(ctx context.Context, repo *git.Repo, r *report.Report, head string, merged bool) error {
 	if len(r.Wekufe) == 0 {
 		return nil
 	}
@@ -21,9 +23,9 @@ func (p *Pull) placeInHead(ctx context.Context, r *report.Report) error {
 			files = append(files, test.File)
 		}
 	}
-	counterparts, err := p.repo.Counterparts(ctx, p.head, slices.Compact(slices.Sorted(slices.Values(files))))
+	counterparts, err := diffscope.Counterparts(ctx, repo, head, slices.Compact(slices.Sorted(slices.Values(files))))
 	if err != nil {
-		return fmt.Errorf("cannot find the findings' lines in %.12s: %w", p.head, err)
+		return fmt.Errorf("cannot find the findings' lines in %.12s: %w", head, err)
 	}
 	for i := range r.Wekufe {
 		w := &r.Wekufe[i]
@@ -40,7 +42,7 @@ func (p *Pull) placeInHead(ctx context.Context, r *report.Report) error {
 			if inHead.Path != w.File {
 				w.HeadFile = inHead.Path
 			}
-		case p.head != p.checkedOut:
+		case merged:
 			w.HeadSpan = new(w.Span)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package pull sets up the run for a pull request, or any change that is judged against a base,
-// so that the change cannot loosen its own gate unseen. It knows git, and nothing of GitHub's API.
+// so that the change cannot loosen its own gate unseen. It knows git, and nothing of where the repository is hosted.
 package pull
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
 )
@@ -18,7 +19,7 @@ type Source struct {
 	// Root is a checkout, however shallow, and Dir the folder in it that the run keeps to.
 	Root, Dir string
 	// Remote supplies the commits that the checkout lacks.
-	Remote diffscope.Remote
+	Remote git.Remote
 	// Head is the commit that reviewers see. The checkout is of it, or of its test merge.
 	// When it is empty, whatever is checked out is taken.
 	Head string
@@ -32,6 +33,15 @@ type Source struct {
 	All bool
 	// Watched names more files that can change the gate. A change to one is listed among the settings.
 	Watched []string
+	Advice  Advice
+}
+
+// Advice ends the errors about a checkout with what to do, in the terms of whatever made the checkout. Each may be empty.
+type Advice struct {
+	// NoCheckout is for a repository with no commit checked out, and WrongCheckout for one at a commit that is not the change's.
+	NoCheckout, WrongCheckout string
+	// MissingBase is for a base that could not be fetched.
+	MissingBase string
 }
 
 // Pull is a change that is ready to be measured.
@@ -39,8 +49,9 @@ type Pull struct {
 	// Request has the scope and the guarded settings. The caller adds its own limits.
 	Request engine.Request
 
-	repo  *diffscope.Repo
-	files *os.Root
+	repo      *git.Repo
+	files     *os.Root
+	languages []language.Language
 	// checkedOut is on disk and head is what reviewers see; start is where the change
 	// begins, and base the commit whose settings gate it.
 	checkedOut, head, start, base string
@@ -58,12 +69,12 @@ func Open(ctx context.Context, source Source, languages []language.Language) (*P
 	if err != nil {
 		return nil, err
 	}
-	repo, err := diffscope.Open(ctx, source.Root)
+	repo, err := diffscope.Open(ctx, source.Root, languages)
 	if err != nil {
 		return nil, errors.Join(err, files.Close())
 	}
-	p := &Pull{repo: repo, files: files}
-	if err := p.read(ctx, source, languages); err != nil {
+	p := &Pull{repo: repo, files: files, languages: languages}
+	if err := p.read(ctx, source); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -84,17 +95,17 @@ func (p *Pull) Finish(ctx context.Context, r *report.Report) {
 	if len(r.Wekufe) == 0 && r.Complete && r.Scope.Kind == report.ScopeDiff && p.start == p.checkedOut {
 		r.Empty = "the base already holds this commit, so there is nothing to compare"
 	}
-	if err := errors.Join(p.listGenerated(ctx, r), p.placeInHead(ctx, r)); err != nil && ctx.Err() == nil {
+	if err := errors.Join(p.listGenerated(ctx, r), placeInHead(ctx, p.repo, r, p.head, p.head != p.checkedOut)); err != nil && ctx.Err() == nil {
 		r.Errors = append(r.Errors, err.Error())
 	}
 	r.Conclude()
 }
 
-func (p *Pull) read(ctx context.Context, source Source, languages []language.Language) error {
+func (p *Pull) read(ctx context.Context, source Source) error {
 	if err := p.findCommits(ctx, source); err != nil {
 		return err
 	}
-	diff, err := p.repo.Between(ctx, p.start, p.checkedOut)
+	diff, err := diffscope.Between(ctx, p.repo, p.start, p.checkedOut, p.languages)
 	if err != nil {
 		return err
 	}
@@ -106,10 +117,10 @@ func (p *Pull) read(ctx context.Context, source Source, languages []language.Lan
 	if source.All {
 		p.Request.Scope.Kind, p.Request.Changed, p.Request.Past = report.ScopeAll, nil, diffscope.Past{}
 	}
-	if p.Request.Config, err = p.guardedConfig(ctx, source.Dir, languages); err != nil {
+	if p.Request.Config, err = p.guardedConfig(ctx, source.Dir); err != nil {
 		return err
 	}
-	isSource := func(file string) bool { return p.Request.Config.IsSource(file, languages) }
+	isSource := func(file string) bool { return p.Request.Config.IsSource(file, p.languages) }
 	if err := diff.Hidden.Check(source.Dir, isSource); err != nil {
 		return err
 	}

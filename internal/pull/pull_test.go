@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/pull"
@@ -32,14 +33,14 @@ func line(n int) diffscope.Lines {
 // proposal is a pull request on a private server.
 type proposal struct {
 	*gittest.Repo
-	remote     diffscope.Remote
+	remote     git.Remote
 	fork, head string
 }
 
 func propose(t *testing.T, base, change files) proposal {
 	t.Helper()
 	p := proposal{Repo: gittest.New(t)}
-	p.remote = diffscope.Remote{URL: p.Serve(token) + "/octo/shop", Token: token}
+	p.remote = git.Remote{URL: p.Serve(token) + "/octo/shop", Token: token}
 	p.fork = p.Commit(base)
 	p.Git("switch", "--quiet", "--create", "work")
 	p.head = p.Commit(change)
@@ -48,7 +49,7 @@ func propose(t *testing.T, base, change files) proposal {
 }
 
 func (p proposal) source(checkout *gittest.Repo) pull.Source {
-	return pull.Source{Root: checkout.Root, Dir: ".", Remote: p.remote, Head: p.head, Base: "refs/heads/main"}
+	return pull.Source{Root: checkout.Root, Dir: ".", Remote: p.remote, Head: p.head, Base: "refs/heads/main", Advice: pull.Advice{MissingBase: "fetch more"}}
 }
 
 func open(t *testing.T, source pull.Source) *pull.Pull {
@@ -159,7 +160,7 @@ func TestAMissingBaseIsNeverAnEmptyDiff(t *testing.T) {
 	refused.Remote.Token = "another token"
 	misnamed.Base, misnamed.ForceBase = "mian", true
 
-	for words, source := range map[string]pull.Source{"fetch-depth: 0": refused, "lacks the base mian": misnamed, "neither the change's head": atBase} {
+	for words, source := range map[string]pull.Source{"its history; fetch more": refused, "lacks the base mian": misnamed, "neither the change's head": atBase} {
 		if _, err := pull.Open(t.Context(), source, nil); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("error %v, want one with %q", err, words)
 		}

@@ -1,4 +1,4 @@
-package diffscope
+package git
 
 import (
 	"context"
@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/kalku/action/internal/git"
 )
 
 // ErrFetch is in the error when the remote did not give what was asked for.
@@ -25,7 +23,7 @@ type Remote struct {
 }
 
 // Authorize has git send the token to this remote alone, in place of any credentials it has.
-func (remote Remote) Authorize(caller git.Caller) git.Caller {
+func (remote Remote) Authorize(caller Caller) Caller {
 	if remote.Token == "" {
 		return caller
 	}
@@ -93,7 +91,7 @@ func (r *Repo) MergeBase(ctx context.Context, remote Remote, a, b string) (strin
 
 func (r *Repo) mergeBase(ctx context.Context, a, b string) (string, error) {
 	base, err := r.store.Text(ctx, "merge-base", a, b)
-	if git.SaidNo(err) {
+	if SaidNo(err) {
 		return "", nil
 	}
 	return base, err

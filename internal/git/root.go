@@ -1,4 +1,4 @@
-package diffscope
+package git
 
 import (
 	"context"
@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/kalku/action/internal/git"
 )
 
 // ErrNoRepository is returned for a folder that is not the root of a git repository.
@@ -40,10 +38,10 @@ func Root(ctx context.Context, dir string) (root, rel string, err error) {
 	}
 	rel = filepath.ToSlash(rel)
 
-	switch _, err := git.In(root).Text(ctx, "check-ignore", "--quiet", "--", "./"+rel); {
+	switch _, err := In(root).Text(ctx, "check-ignore", "--quiet", "--", "./"+rel); {
 	case err == nil:
 		return dir, ".", nil
-	case git.SaidNo(err):
+	case SaidNo(err):
 		return root, rel, nil
 	default:
 		return "", "", err
@@ -51,8 +49,8 @@ func Root(ctx context.Context, dir string) (root, rel string, err error) {
 }
 
 func topLevel(ctx context.Context, dir string) (string, error) {
-	top, err := git.In(dir).Text(ctx, "rev-parse", "--show-toplevel")
-	if git.NoRepository(err) {
+	top, err := In(dir).Text(ctx, "rev-parse", "--show-toplevel")
+	if foundNoRepository(err) {
 		return "", ErrNoRepository
 	}
 	return top, err

@@ -1,4 +1,4 @@
-package diffscope
+package git
 
 import (
 	"context"
@@ -21,10 +21,10 @@ type branch struct{ ref, commit, target string }
 
 func (b branch) isLocal() bool { return strings.HasPrefix(b.ref, "refs/heads/") }
 
-// defaultBranch returns the full name of the branch that head is compared with when no base is named.
+// DefaultBranch returns the full name of the branch that head is compared with when no base is named.
 // It never guesses: a checkout made for CI may hold only the branch under test, which would be compared with itself.
-func (r *Repo) defaultBranch(ctx context.Context, head string) (string, error) {
-	branches, err := r.branches(ctx)
+func DefaultBranch(ctx context.Context, r *Repo, head string) (string, error) {
+	branches, err := listBranches(ctx, r.checkout)
 	if err != nil {
 		return "", err
 	}
@@ -45,7 +45,7 @@ func (r *Repo) defaultBranch(ctx context.Context, head string) (string, error) {
 		return "", errNoDefaultBranch
 	}
 	// The only branch of a repository that came from nowhere else is its default, whatever its name.
-	if cloned, err := r.isCopy(ctx); err != nil {
+	if cloned, err := isCopy(ctx, r.checkout); err != nil {
 		return "", err
 	} else if cloned {
 		return "", errNoDefaultBranch
@@ -53,8 +53,8 @@ func (r *Repo) defaultBranch(ctx context.Context, head string) (string, error) {
 	return branches[0].ref, nil
 }
 
-func (r *Repo) branches(ctx context.Context) ([]branch, error) {
-	listing, err := r.checkout.Text(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes")
+func listBranches(ctx context.Context, checkout Caller) ([]branch, error) {
+	listing, err := checkout.Text(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes")
 	var branches []branch
 	for line := range strings.Lines(listing) {
 		fields := append(strings.Fields(line), "", "")
@@ -71,12 +71,12 @@ func isAlias(local branch, all []branch) bool {
 }
 
 // isCopy reports whether the repository has a remote, or has ever fetched.
-func (r *Repo) isCopy(ctx context.Context) (bool, error) {
-	remotes, err := r.checkout.Text(ctx, "remote")
+func isCopy(ctx context.Context, checkout Caller) (bool, error) {
+	remotes, err := checkout.Text(ctx, "remote")
 	if err != nil || remotes != "" {
 		return true, err
 	}
-	paths, err := r.checkout.Text(ctx, "rev-parse", "--path-format=absolute", "--git-path", "FETCH_HEAD", "--git-path", "shallow")
+	paths, err := checkout.Text(ctx, "rev-parse", "--path-format=absolute", "--git-path", "FETCH_HEAD", "--git-path", "shallow")
 	return slices.ContainsFunc(strings.Split(paths, "\n"), func(path string) bool {
 		_, err := os.Stat(path)
 		return err == nil
@@ -88,8 +88,8 @@ func ShortRef(ref string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/")
 }
 
-// forkPoint returns the merge base of ref and the commit head.
-func (r *Repo) forkPoint(ctx context.Context, ref, head string) (string, error) {
+// ForkPoint returns the merge base of ref and the commit head. It fetches nothing.
+func ForkPoint(ctx context.Context, r *Repo, ref, head string) (string, error) {
 	commit, err := r.Resolve(ctx, ref)
 	if err != nil {
 		return "", err

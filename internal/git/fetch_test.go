@@ -1,4 +1,4 @@
-package diffscope_test
+package git_test
 
 import (
 	"errors"
@@ -6,21 +6,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
 )
 
-var nowhere = diffscope.Remote{URL: "file:///nowhere"}
+var nowhere = git.Remote{URL: "file:///nowhere"}
 
 // forked has a branch that is so many commits ahead of where it left main.
 func forked(t *testing.T, ahead int) (origin *gittest.Repo, fork, base, head string) {
 	t.Helper()
 	origin = gittest.New(t)
 	origin.Commit(files{"a.go": "first\n"})
-	fork = origin.Commit(files{"a.go": numbered("a", 3)})
+	fork = origin.Commit(files{"a.go": "second\n"})
 	base = origin.Commit(files{"b.go": "b\n"})
 	origin.Git("switch", "--quiet", "--create", "work", fork)
-	head = origin.Commit(files{"a.go": changing(numbered("a", 3), 2)})
+	head = origin.Commit(files{"a.go": "third\n"})
 	for range ahead - 1 {
 		head = origin.Git("commit-tree", "-p", head, "-m", "parent of another", head+"^{tree}")
 	}
@@ -36,7 +36,7 @@ func TestAShallowCloneIsDeepenedUntilTheHistoriesMeet(t *testing.T) {
 	must(t, err)
 	wantEqual(t, parents, "["+origin.Git("rev-parse", head+"^")+"]")
 
-	found, err := repo.MergeBase(t.Context(), diffscope.Remote{URL: "file://" + origin.Root}, base, head)
+	found, err := repo.MergeBase(t.Context(), git.Remote{URL: "file://" + origin.Root}, base, head)
 	must(t, err)
 	wantEqual(t, found, fork)
 	found, err = repo.MergeBase(t.Context(), nowhere, base, head)
@@ -55,35 +55,10 @@ func TestAWholeCloneFetchesNothing(t *testing.T) {
 	}
 }
 
-func TestAPartialCloneGetsTheFilesOfTheBase(t *testing.T) {
-	origin, fork, _, head := forked(t, 1)
-	clone := origin.Checkout(head, "--depth=2", "--filter=blob:none")
-	clone.Git("branch", "here")
-	_, err := diffscope.Since(t.Context(), clone.Root, fork)
-	wantError(t, err, "this is a partial clone")
-
-	repo := open(t, clone)
-	must(t, repo.Fetch(t.Context(), diffscope.Remote{URL: "file://" + origin.Root}, fork))
-	must(t, repo.Fetch(t.Context(), nowhere, fork))
-	diff, err := repo.Between(t.Context(), fork, head)
-	must(t, err)
-	wantScope(t, diff.Scope, map[string]string{"a.go": "2-2"})
-}
-
-func TestAPartialCloneIsKnownBeforeItHasFetchedAFile(t *testing.T) {
-	origin, fork, _, head := forked(t, 1)
-	origin.Git("config", "uploadpack.allowFilter", "true")
-	clone := gittest.New(t)
-	clone.Git("clone", "--quiet", "--no-checkout", "--filter=blob:none", "file://"+origin.Root, "bare")
-	clone.Root += "/bare"
-	_, err := open(t, clone).Between(t.Context(), fork, head)
-	wantError(t, err, "this is a partial clone")
-}
-
 func TestARefIsFetchedWithTheTokenAndNoMoreThanItTakes(t *testing.T) {
 	origin, fork, base, head := forked(t, 1)
 	clone := origin.Checkout(head)
-	remote := diffscope.Remote{URL: origin.Serve("secret") + "/octo/shop", Token: "secret"}
+	remote := git.Remote{URL: origin.Serve("secret") + "/octo/shop", Token: "secret"}
 	origin.Git("tag", "--message=first", "v1", base)
 	repo := open(t, clone)
 	for name, want := range map[string]string{"main": base, "work": head, "v1": base} {
@@ -99,7 +74,7 @@ func TestARefIsFetchedWithTheTokenAndNoMoreThanItTakes(t *testing.T) {
 		_, byName := open(t, clone).FetchRef(t.Context(), remote, "main")
 		_, byID := open(t, clone).MergeBase(t.Context(), remote, base, head)
 		if slices.ContainsFunc([]error{byName, byID}, func(err error) bool {
-			return !errors.Is(err, diffscope.ErrFetch) || !strings.Contains(err.Error(), "403")
+			return !errors.Is(err, git.ErrFetch) || !strings.Contains(err.Error(), "403")
 		}) {
 			t.Errorf("with the token %q: %v, %v", token, byName, byID)
 		}
