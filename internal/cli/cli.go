@@ -10,10 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/cli/local"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
@@ -29,13 +30,10 @@ type Streams struct {
 // app is the state of one invocation.
 type app struct {
 	Streams
-	languages []language.Language
-	// dir is the folder given with -C.
-	dir    string
+	// runner works in the folder given with -C.
+	runner local.Runner
 	output output
 	exit   int
-	// session keeps workers warm, for the commands that make several runs.
-	session *engine.Session
 }
 
 // Main runs the command line and returns its exit code.
@@ -44,7 +42,8 @@ func Main(args []string, languages []language.Language, streams Streams) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	a := &app{Streams: streams, languages: languages}
+	a := &app{Streams: streams}
+	a.runner = local.Runner{Languages: languages, Progress: newProgressBar(streams.Err), Warn: a.complain}
 	root := a.command()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
@@ -74,19 +73,19 @@ could not measure all that it was asked to.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "act as if started in `DIR`")
+	root.PersistentFlags().StringVarP(&a.runner.Dir, "directory", "C", ".", "act as if started in `DIR`")
 	root.AddCommand(
-		a.runCommand(), a.showCommand(), a.castCommand(), a.proposeCommand(),
-		a.mergeCommand(), a.reportCommand(), a.ratchetCommand(), a.importCommand(),
-		a.initCommand(), a.doctorCommand(), a.infoCommand(), a.serveCommand(), a.mcpCommand(),
+		runCommand(a), showCommand(a), castCommand(a), proposeCommand(a),
+		mergeCommand(a), reportCommand(a), ratchetCommand(a), importCommand(a),
+		initCommand(a), doctorCommand(a), infoCommand(a), serveCommand(a), mcpCommand(a),
 	)
 	return root
 }
 
-// takes refuses a wrong number of arguments by showing how the command is used. A most of -1 is any number.
-func takes(least, most int) cobra.PositionalArgs {
+// takes refuses a wrong number of arguments by showing how the command is used. A maxCount of -1 is any number.
+func takes(minCount, maxCount int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || (most >= 0 && len(args) > most) {
+		if len(args) < minCount || (maxCount >= 0 && len(args) > maxCount) {
 			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
 		}
 		return nil
@@ -98,24 +97,34 @@ func (a *app) path(given string) string {
 	if filepath.IsAbs(given) {
 		return given
 	}
-	return filepath.Join(a.dir, given)
+	return filepath.Join(a.runner.Dir, given)
 }
 
 // complain writes one message, of any number of lines, to standard error.
 func (a *app) complain(message string) {
-	fmt.Fprint(a.Err, inert("kalku: "+message))
+	fmt.Fprint(a.Err, printable("kalku: "+message))
 }
 
 // say writes a result to standard output.
 func (a *app) say(format string, args ...any) error {
-	_, err := fmt.Fprint(a.Out, inert(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprint(a.Out, printable(fmt.Sprintf(format, args...)))
 	return err
 }
 
-func inert(message string) string {
+// printable makes a message safe for a terminal or a CI log, line by line.
+func printable(message string) string {
 	var text strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(message)) {
 		text.WriteString(format.LogLine(strings.TrimRight(line, "\r\n")) + "\n")
 	}
 	return text.String()
+}
+
+// table writes rows in aligned columns to standard output.
+func (a *app) table(rows [][]string) error {
+	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(table, format.LogLine(strings.Join(row, "\t")))
+	}
+	return table.Flush()
 }

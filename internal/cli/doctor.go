@@ -42,13 +42,13 @@ func (d *diagnosis) check(name, found string, err error) {
 	}
 }
 
-func (a *app) doctorCommand() *cobra.Command {
+func doctorCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that a run would find all it needs, without running a test",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			request, err := a.request(cmd.Context())
+			request, err := a.runner.Request(cmd.Context())
 			if request.Root == "" {
 				return err
 			}
@@ -59,8 +59,8 @@ func (a *app) doctorCommand() *cobra.Command {
 				request.Config = config.Default()
 			}
 			d.declarations(request.Root)
-			d.base(cmd.Context(), request.Root, a.languages)
-			d.projects(engine.Survey(cmd.Context(), request, a.languages))
+			d.base(cmd.Context(), request.Root, a.runner.Languages)
+			d.projects(engine.Survey(cmd.Context(), request, a.runner.Languages))
 			if d.faulty {
 				a.exit = report.ExitUnmeasured
 			}

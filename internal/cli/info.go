@@ -3,10 +3,10 @@ package cli
 import (
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/spell"
@@ -14,7 +14,7 @@ import (
 
 var topics = []string{"spells", "outcomes", "formats", "languages"}
 
-func (a *app) infoCommand() *cobra.Command {
+func infoCommand(a *app) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:       "info " + strings.Join(topics, "|"),
@@ -22,7 +22,7 @@ func (a *app) infoCommand() *cobra.Command {
 		Args:      takes(1, 1),
 		ValidArgs: topics,
 		RunE: func(_ *cobra.Command, args []string) error {
-			facts, rows := a.topic(args[0])
+			facts, rows := topic(args[0], a.runner.Languages)
 			if rows == nil {
 				return fmt.Errorf("unknown topic %q; choose from %s", args[0], strings.Join(topics, ", "))
 			}
@@ -37,7 +37,7 @@ func (a *app) infoCommand() *cobra.Command {
 }
 
 // topic gives the same facts for JSON and as the rows of a table; no rows for an unknown name.
-func (a *app) topic(name string) (facts any, rows [][]string) {
+func topic(name string, languages []language.Language) (facts any, rows [][]string) {
 	switch name {
 	case "spells":
 		rows = [][]string{{"SPELL", "DEFAULT", "CHANGE", "THE DEFECT IT STANDS FOR"}}
@@ -58,14 +58,14 @@ func (a *app) topic(name string) (facts any, rows [][]string) {
 		}
 		return formats(false), rows
 	case "languages":
-		return a.languageFacts()
+		return languageFacts(languages)
 	}
 	return nil, nil
 }
 
-func (a *app) languageFacts() (facts []map[string]any, rows [][]string) {
+func languageFacts(languages []language.Language) (facts []map[string]any, rows [][]string) {
 	rows = [][]string{{"LANGUAGE", "FILES", "FOUND BY", "SETTINGS"}}
-	for _, l := range a.languages {
+	for _, l := range languages {
 		keys, settings := []string{}, []map[string]any{}
 		for _, s := range l.Settings {
 			keys = append(keys, s.Key)
@@ -75,12 +75,4 @@ func (a *app) languageFacts() (facts []map[string]any, rows [][]string) {
 		rows = append(rows, []string{l.Name, strings.Join(l.Extensions, " "), strings.Join(l.Manifests, " "), strings.Join(keys, " ")})
 	}
 	return facts, rows
-}
-
-func (a *app) table(rows [][]string) error {
-	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(table, format.LogLine(strings.Join(row, "\t")))
-	}
-	return table.Flush()
 }

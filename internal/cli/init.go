@@ -11,7 +11,7 @@ import (
 	"github.com/kalku/action/internal/config"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func initCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Write a " + config.FileName + " that lists every setting",
@@ -25,7 +25,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = file.WriteString(config.Template(a.languages))
+			_, err = file.WriteString(config.Template(a.runner.Languages))
 			if err := errors.Join(err, file.Close()); err != nil {
 				return err
 			}

@@ -37,7 +37,7 @@ func (a *app) checkOutput(ctx context.Context, inputs ...string) error {
 		for _, input := range inputs {
 			paths = append(paths, a.path(input))
 		}
-		if err := checkWritable(ctx, a.path(a.output.file), paths, a.languages); err != nil {
+		if err := checkWritable(ctx, a.path(a.output.file), paths, a.runner.Languages); err != nil {
 			return fmt.Errorf("--output %s: %w", a.output.file, err)
 		}
 	}

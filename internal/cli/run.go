@@ -60,15 +60,15 @@ func (s *settingFlags) apply(c *config.Config) error {
 	return nil
 }
 
-// portion is the flags that cut a run down.
-type portion struct {
+// limitFlags are the flags that make a run try only some changes, or do without the cache.
+type limitFlags struct {
 	limit   int
 	budget  time.Duration
 	shard   string
 	noCache bool
 }
 
-func (p portion) apply(request *engine.Request) error {
+func (p limitFlags) apply(request *engine.Request) error {
 	if p.limit < 0 || p.budget < 0 {
 		return errors.New("--limit and --budget cannot be negative")
 	}
@@ -85,7 +85,7 @@ func (p portion) apply(request *engine.Request) error {
 type runFlags struct {
 	scope    scopeFlags
 	settings settingFlags
-	part     portion
+	limits   limitFlags
 }
 
 func (f *runFlags) add(flags *pflag.FlagSet) {
@@ -93,42 +93,42 @@ func (f *runFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.settings.spells, "spells", "", "the kinds of defect to try, as `a,b`; see kalku info spells")
 	f.settings.addGate(flags)
 	flags.IntVar(&f.settings.workers, "workers", 0, "run `N` workers at once (default one per core)")
-	flags.IntVar(&f.part.limit, "limit", 0, "try at most `N` changes, the most telling first")
-	flags.DurationVar(&f.part.budget, "budget", 0, "stop after this much `TIME`, such as 90s or 5m")
-	flags.StringVar(&f.part.shard, "shard", "", "run one part of several, as `I/N`; kalku merge joins their reports")
-	flags.BoolVar(&f.part.noCache, "no-cache", false, "neither reuse earlier verdicts nor save these")
+	flags.IntVar(&f.limits.limit, "limit", 0, "try at most `N` changes, the most telling first")
+	flags.DurationVar(&f.limits.budget, "budget", 0, "stop after this much `TIME`, such as 90s or 5m")
+	flags.StringVar(&f.limits.shard, "shard", "", "run one part of several, as `I/N`; kalku merge joins their reports")
+	flags.BoolVar(&f.limits.noCache, "no-cache", false, "neither reuse earlier verdicts nor save these")
 }
 
-func (a *app) requestFromFlags(ctx context.Context, given *runFlags) (engine.Request, error) {
-	request, err := a.scopedRequest(ctx, given.scope, &given.settings)
+func requestFromFlags(ctx context.Context, a *app, given *runFlags) (engine.Request, error) {
+	request, err := scopedRequest(ctx, a, given.scope, &given.settings)
 	if err == nil {
-		err = given.part.apply(&request)
+		err = given.limits.apply(&request)
 	}
 	return request, err
 }
 
-func (a *app) runOnce(ctx context.Context, given *runFlags) (*report.Report, error) {
-	if r, err := a.runInSession(ctx, given); r != nil || err != nil {
+func runOnce(ctx context.Context, a *app, given *runFlags) (*report.Report, error) {
+	if r, err := runInSession(ctx, a, given); r != nil || err != nil {
 		return r, err
 	}
-	request, err := a.requestFromFlags(ctx, given)
+	request, err := requestFromFlags(ctx, a, given)
 	if err != nil {
 		return nil, err
 	}
-	r := a.measure(ctx, request)
+	r := a.runner.Measure(ctx, request)
 	if ctx.Err() != nil && !r.Complete {
 		// The cause names the signal.
 		r.Errors = append(r.Errors, context.Cause(ctx).Error())
 		r.Conclude()
 	}
-	a.remember(request, r)
+	a.runner.Remember(request, r)
 	return r, nil
 }
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	var (
-		given runFlags
-		watch bool
+		given    runFlags
+		watching bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run [--all | --since REF | --diff FILE | PATH...]",
@@ -140,10 +140,10 @@ default branch, uncommitted and untracked files included.`,
 				return err
 			}
 			given.scope.paths = paths
-			if watch {
-				return a.watch(cmd.Context(), &given)
+			if watching {
+				return watch(cmd.Context(), a, &given)
 			}
-			r, err := a.runOnce(cmd.Context(), &given)
+			r, err := runOnce(cmd.Context(), a, &given)
 			if err != nil {
 				return err
 			}
@@ -154,6 +154,6 @@ default branch, uncommitted and untracked files included.`,
 	flags.SortFlags = false
 	given.add(flags)
 	a.output.add(flags)
-	flags.BoolVar(&watch, "watch", false, "run again on warm workers whenever a file is saved")
+	flags.BoolVar(&watching, "watch", false, "run again on warm workers whenever a file is saved")
 	return cmd
 }

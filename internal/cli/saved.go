@@ -18,7 +18,7 @@ import (
 	"github.com/kalku/action/internal/waiver"
 )
 
-func (a *app) reportCommand() *cobra.Command {
+func reportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report REPORT",
 		Short: "Write a saved JSON report in any format, and exit as its run did",
@@ -38,7 +38,7 @@ func (a *app) reportCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) mergeCommand() *cobra.Command {
+func mergeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge REPORT...",
 		Short: "Join the JSON reports of all shards, and exit as the whole run would",
@@ -66,7 +66,7 @@ func (a *app) mergeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) importCommand() *cobra.Command {
+func importCommand(a *app) *cobra.Command {
 	var (
 		scope    scopeFlags
 		settings settingFlags
@@ -87,7 +87,7 @@ func (a *app) importCommand() *cobra.Command {
 				return fmt.Errorf("%s holds no file, so nothing was measured; check what the other framework was told to mutate", args[0])
 			}
 			scope.paths = args[1:]
-			request, err := a.scopedRequest(cmd.Context(), scope, &settings)
+			request, err := scopedRequest(cmd.Context(), a, scope, &settings)
 			if err != nil {
 				return err
 			}
@@ -102,7 +102,7 @@ func (a *app) importCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) ratchetCommand() *cobra.Command {
+func ratchetCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "ratchet REPORT",
 		Short: "Record the score of a whole run in " + waiver.ScoreFile + ", unless it is lower",
@@ -120,16 +120,16 @@ func (a *app) ratchetCommand() *cobra.Command {
 			case r.Score == nil:
 				return fmt.Errorf("%s has no score: no change was either caught or missed", args[0])
 			}
-			root, _, err := git.Root(cmd.Context(), a.dir)
+			root, _, err := git.Root(cmd.Context(), a.runner.Dir)
 			if err != nil {
 				return err
 			}
-			return a.recordScore(filepath.Join(root, waiver.ScoreFile), *r.Score)
+			return recordScore(a, filepath.Join(root, waiver.ScoreFile), *r.Score)
 		},
 	}
 }
 
-func (a *app) recordScore(path string, score float64) error {
+func recordScore(a *app, path string, score float64) error {
 	var recorded float64
 	content, err := os.ReadFile(path)
 	if err == nil {

@@ -14,13 +14,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kalku/action/internal/cache"
+	"github.com/kalku/action/internal/cli/mcp"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/socket"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(a *app) *cobra.Command {
 	var (
 		idle time.Duration
 		stop bool
@@ -31,7 +32,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			root, _, err := git.Root(ctx, a.dir)
+			root, _, err := git.Root(ctx, a.runner.Dir)
 			switch {
 			case err != nil:
 				return err
@@ -44,13 +45,16 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.session = engine.NewSession(a.languages)
-			server := socket.Server{Surroundings: surroundings(), Idle: idle, Run: a.runForClient}
+			a.runner.Session = engine.NewSession(a.runner.Languages)
+			server := socket.Server{EnvironmentKey: environmentKey(), Idle: idle}
+			server.Run = func(ctx context.Context, ask socket.Request, progress func(engine.Progress)) (*report.Report, error) {
+				return runForClient(ctx, a, ask, progress)
+			}
 			// Tools read the address from this line.
 			if err := a.say("%s", socket.Address(root)); err != nil {
 				return errors.Join(err, listener.Close())
 			}
-			return errors.Join(server.Serve(ctx, listener), a.session.Close())
+			return errors.Join(server.Serve(ctx, listener), a.runner.Session.Close())
 		},
 	}
 	cmd.Flags().DurationVar(&idle, "idle", 30*time.Minute, "leave after this much `TIME` without a run")
@@ -58,8 +62,8 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-// surroundings stands for what a run takes from its process: the environment, and kalku itself.
-func surroundings() string {
+// environmentKey is a digest of what a run takes from its process: the environment variables, and the kalku binary.
+func environmentKey() string {
 	self, _ := os.Executable()
 	var built time.Time
 	if info, err := os.Stat(self); err == nil {
@@ -68,7 +72,7 @@ func surroundings() string {
 	return fmt.Sprintf("%x", cache.KeyOf(engine.LastingEnvironment(), self, built))
 }
 
-func (a *app) runForClient(ctx context.Context, ask socket.Ask, progress func(engine.Progress)) (*report.Report, error) {
+func runForClient(ctx context.Context, a *app, ask socket.Request, progress func(engine.Progress)) (*report.Report, error) {
 	var given runFlags
 	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -80,23 +84,24 @@ func (a *app) runForClient(ctx context.Context, ask socket.Ask, progress func(en
 		return nil, errors.New("a session needs an absolute dir, and takes no --diff")
 	}
 	given.scope.paths = flags.Args()
-	client := &app{Streams: a.Streams, languages: a.languages, dir: ask.Dir}
-	request, err := client.requestFromFlags(ctx, &given)
+	client := &app{Streams: a.Streams, runner: a.runner}
+	client.runner.Dir = ask.Dir
+	request, err := requestFromFlags(ctx, client, &given)
 	if err != nil {
 		return nil, err
 	}
-	r := a.session.Run(ctx, request, progress)
-	a.remember(request, r)
+	r := a.runner.Session.Run(ctx, request, progress)
+	a.runner.Remember(request, r)
 	return r, nil
 }
 
 // runInSession returns no report and no error when there is no session that can take the run.
-func (a *app) runInSession(ctx context.Context, given *runFlags) (*report.Report, error) {
-	root, dir, err := git.Root(ctx, a.dir)
+func runInSession(ctx context.Context, a *app, given *runFlags) (*report.Report, error) {
+	root, dir, err := git.Root(ctx, a.runner.Dir)
 	if err != nil || given.scope.diff != "" {
 		return nil, err
 	}
-	ask := socket.Ask{Dir: filepath.Join(root, dir), Surroundings: surroundings()}
+	ask := socket.Request{Dir: filepath.Join(root, dir), EnvironmentKey: environmentKey()}
 	given.settings.flags.Visit(func(flag *pflag.Flag) {
 		if flag.Name == "since" {
 			ask.Args = append(ask.Args, "--since="+given.scope.since)
@@ -106,9 +111,8 @@ func (a *app) runInSession(ctx context.Context, given *runFlags) (*report.Report
 	})
 	ask.Args = slices.Concat(ask.Args, []string{"--"}, given.scope.paths)
 
-	bar := newProgressBar(a.Err)
-	defer bar.clear()
-	r, err := socket.Run(ctx, socket.Address(root), ask, bar.show)
+	defer a.runner.Progress.Clear()
+	r, err := socket.Run(ctx, socket.Address(root), ask, a.runner.Progress.Show)
 	switch {
 	case errors.Is(err, socket.ErrDeclined):
 		a.complain(err.Error() + ", so this run does without it")
@@ -116,4 +120,13 @@ func (a *app) runInSession(ctx context.Context, given *runFlags) (*report.Report
 		return r, err
 	}
 	return nil, nil
+}
+
+func mcpCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve run, show, cast and propose-equivalent to a coding agent, on standard input and output",
+		Args:  takes(0, 0),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return mcp.Serve(cmd.Context(), a.runner, a.In, a.Out) },
+	}
 }

@@ -31,16 +31,16 @@ func wantsColour(w io.Writer) bool { return terminalWidth(w) > 0 && os.Getenv("N
 // progressBar redraws one line of a terminal. Anywhere else it is silent.
 type progressBar struct {
 	out   io.Writer
-	width int
 	mutex sync.Mutex
 	shown string
 }
 
 func newProgressBar(out io.Writer) *progressBar {
-	return &progressBar{out: out, width: terminalWidth(out)}
+	return &progressBar{out: out}
 }
 
-func (p *progressBar) show(step engine.Progress) {
+// Show draws a step.
+func (p *progressBar) Show(step engine.Progress) {
 	const cells = 30
 	line := format.LogLine(strings.Join(strings.Fields(step.Message), " "))
 	if step.Total > 0 {
@@ -50,13 +50,14 @@ func (p *progressBar) show(step engine.Progress) {
 	p.draw(line)
 }
 
-func (p *progressBar) clear() { p.draw("") }
+// Clear erases the bar.
+func (p *progressBar) Clear() { p.draw("") }
 
 func (p *progressBar) draw(line string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.width > 0 && line != p.shown {
-		fmt.Fprintf(p.out, "\r%.*s\x1b[K", p.width-1, line)
+	if width := terminalWidth(p.out); width > 0 && line != p.shown {
+		fmt.Fprintf(p.out, "\r%.*s\x1b[K", width-1, line)
 		p.shown = line
 	}
 }

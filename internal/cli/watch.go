@@ -10,23 +10,23 @@ import (
 )
 
 // watch runs again after each save, until it is interrupted. The exit code is that of the last run that ended.
-func (a *app) watch(ctx context.Context, given *runFlags) (err error) {
+func watch(ctx context.Context, a *app, given *runFlags) (err error) {
 	if given.scope.diff != "" {
 		return errors.New("--watch cannot follow a --diff, whose line numbers a save would outdate; use --since")
 	}
-	request, err := a.requestFromFlags(ctx, given)
+	request, err := requestFromFlags(ctx, a, given)
 	if err != nil {
 		return err
 	}
-	a.session, a.exit = engine.NewSession(a.languages), report.ExitUnmeasured
-	defer func() { err = errors.Join(err, a.session.Close()) }()
+	a.runner.Session, a.exit = engine.NewSession(a.runner.Languages), report.ExitUnmeasured
+	defer func() { err = errors.Join(err, a.runner.Session.Close()) }()
 	// A report inside the checkout must not set off the next run.
 	output, _ := filepath.Abs(a.path(a.output.file))
 	output, _ = filepath.Rel(request.Root, output)
 	for {
-		awaitSave, err := engine.Watch(ctx, request, a.languages, filepath.ToSlash(output))
+		awaitSave, err := engine.Watch(ctx, request, a.runner.Languages, filepath.ToSlash(output))
 		if err == nil {
-			a.runAndTell(ctx, given)
+			runAndTell(ctx, a, given)
 			err = awaitSave()
 		}
 		if ctx.Err() != nil {
@@ -39,8 +39,8 @@ func (a *app) watch(ctx context.Context, given *runFlags) (err error) {
 }
 
 // runAndTell only complains of an error, which the next save may mend.
-func (a *app) runAndTell(ctx context.Context, given *runFlags) {
-	r, err := a.runOnce(ctx, given)
+func runAndTell(ctx context.Context, a *app, given *runFlags) {
+	r, err := runOnce(ctx, a, given)
 	if ctx.Err() != nil {
 		return
 	}

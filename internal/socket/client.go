@@ -82,7 +82,7 @@ func call(ctx context.Context, address, kind string, request any, progress func(
 }
 
 // Run has the session at address make a run.
-func Run(ctx context.Context, address string, ask Ask, progress func(engine.Progress)) (*report.Report, error) {
+func Run(ctx context.Context, address string, ask Request, progress func(engine.Progress)) (*report.Report, error) {
 	ask.Version = Version
 	message, err := call(ctx, address, typeRun, ask, progress)
 	if err != nil {

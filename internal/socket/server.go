@@ -19,17 +19,17 @@ import (
 
 // Server answers clients, one run at a time.
 type Server struct {
-	// Surroundings is what a client's must equal, if it gives any.
-	Surroundings string
-	// Idle is how long it stays with nothing to do.
+	// EnvironmentKey is a digest of the server's environment. A client that gives another is declined.
+	EnvironmentKey string
+	// Idle is how long the server waits for a run before it exits.
 	Idle time.Duration
-	Run  func(context.Context, Ask, func(engine.Progress)) (*report.Report, error)
+	Run  func(context.Context, Request, func(engine.Progress)) (*report.Report, error)
 
-	busy    sync.Mutex
-	leaving *time.Timer
+	busy      sync.Mutex
+	idleTimer *time.Timer
 }
 
-// Listen takes an address, from a session that died too.
+// Listen opens the socket at address, replacing one that a dead session left.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(address), 0o700); err != nil {
 		return nil, fmt.Errorf("%w; set XDG_RUNTIME_DIR, or else TMPDIR, to a folder that you can write in", err)
@@ -58,7 +58,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer clients.Wait()
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	s.leaving = time.AfterFunc(s.Idle, stop)
+	s.idleTimer = time.AfterFunc(s.Idle, stop)
 	for {
 		line, err := listener.Accept()
 		if ctx.Err() != nil {
@@ -66,19 +66,19 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		} else if err != nil {
 			return err
 		}
-		clients.Go(func() { s.attend(ctx, line, stop) })
+		clients.Go(func() { s.serveClient(ctx, line, stop) })
 	}
 }
 
-// attend leaves unreported what cannot be sent: that client has gone.
-func (s *Server) attend(ctx context.Context, line net.Conn, stop func()) {
+// serveClient answers one connection. It ignores a failure to send, which means that the client has gone.
+func (s *Server) serveClient(ctx context.Context, line net.Conn, stop func()) {
 	defer line.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A client that neither asks nor reads must not hold the session's end up.
 	context.AfterFunc(ctx, func() { time.AfterFunc(timeouts.SocketFarewell, func() { _ = line.Close() }) })
 	conn := protocol.NewConn(line, boundedConn{line, maxSilence})
-	var ask Ask
+	var ask Request
 	// Only the request is due in time: a client says nothing more while its run lasts.
 	silent := time.AfterFunc(maxSilence, func() { _ = line.Close() })
 	message, err := conn.Receive()
@@ -93,7 +93,7 @@ func (s *Server) attend(ctx context.Context, line net.Conn, stop func()) {
 		_ = conn.Send(typeStopped, nil)
 	case message.Type != typeRun || ask.Version != Version:
 		err = fmt.Errorf(`the session takes "run" in version %d, and "stop"; it got %q in version %d`, Version, message.Type, ask.Version)
-	case ask.Surroundings != "" && ask.Surroundings != s.Surroundings:
+	case ask.EnvironmentKey != "" && ask.EnvironmentKey != s.EnvironmentKey:
 		_ = conn.Send(typeDeclined, nil)
 	default:
 		go func() {
@@ -108,12 +108,12 @@ func (s *Server) attend(ctx context.Context, line net.Conn, stop func()) {
 	}
 }
 
-func (s *Server) run(ctx context.Context, conn *protocol.Conn, ask Ask) error {
+func (s *Server) run(ctx context.Context, conn *protocol.Conn, ask Request) error {
 	tell, stopTelling := withHeartbeat(func(step engine.Progress) { _ = conn.Send(protocol.TypeProgress, step) })
 	s.busy.Lock()
 	defer s.busy.Unlock()
-	s.leaving.Stop()
-	defer s.leaving.Reset(s.Idle)
+	s.idleTimer.Stop()
+	defer s.idleTimer.Reset(s.Idle)
 	r, err := s.Run(ctx, ask, tell)
 	stopTelling()
 	if err != nil {

@@ -26,14 +26,14 @@ const (
 	typeDeclined = "declined"
 )
 
-// Ask is a client's request for a run.
-type Ask struct {
+// Request is a client's request for a run.
+type Request struct {
 	Version int `json:"version"`
 	// Args are those of kalku run, as if it were started in Dir.
 	Dir  string   `json:"dir"`
 	Args []string `json:"args"`
-	// Surroundings, if given, must equal the server's.
-	Surroundings string `json:"surroundings,omitempty"`
+	// EnvironmentKey, if given, must equal the server's.
+	EnvironmentKey string `json:"surroundings,omitempty"`
 }
 
 type answer struct {

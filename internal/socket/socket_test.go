@@ -50,7 +50,7 @@ func serve(t *testing.T, listener net.Listener, server *Server) {
 func TestAClientGivesUpOnASessionThatNeverAnswers(t *testing.T) {
 	listener, address := listening(t, 10*time.Millisecond)
 	defer listener.Close()
-	if _, err := Run(t.Context(), address, Ask{}, nil); !strings.Contains(fmt.Sprint(err), "has not answered") {
+	if _, err := Run(t.Context(), address, Request{}, nil); !strings.Contains(fmt.Sprint(err), "has not answered") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -71,13 +71,13 @@ func TestASessionHangsUpOnAClientThatNeverAsks(t *testing.T) {
 func TestASessionAtWorkRepeatsItsProgress(t *testing.T) {
 	listener, address := listening(t, time.Minute)
 	repeated := make(chan struct{})
-	serve(t, listener, &Server{Idle: time.Hour, Run: func(_ context.Context, _ Ask, tell func(engine.Progress)) (*report.Report, error) {
+	serve(t, listener, &Server{Idle: time.Hour, Run: func(_ context.Context, _ Request, tell func(engine.Progress)) (*report.Report, error) {
 		tell(engine.Progress{Message: "building"})
 		<-repeated
 		return report.Failure(report.Scope{}, errors.New("the end")), nil
 	}})
 	heard := 0
-	r, err := Run(t.Context(), address, Ask{}, func(step engine.Progress) {
+	r, err := Run(t.Context(), address, Request{}, func(step engine.Progress) {
 		if step.Message != "building" {
 			return
 		}

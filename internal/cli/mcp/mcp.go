@@ -1,4 +1,5 @@
-package cli
+// Package mcp offers runs and findings to a coding agent over the Model Context Protocol.
+package mcp
 
 import (
 	"cmp"
@@ -9,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/spf13/cobra"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/kalku/action/internal/cli/local"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/version"
@@ -54,15 +55,15 @@ type proposalResult struct {
 
 // toolbox runs one tool at a time: two runs side by side would starve each other's tests.
 type toolbox struct {
-	server *mcp.Server
-	// alive ends with the command, and takes a running tool with it.
+	server *sdk.Server
+	// alive ends when the server does, which cancels the tool that is running.
 	alive context.Context
 	busy  sync.Mutex
 }
 
 func addTool[In, Out any](box *toolbox, name, description string, do func(context.Context, In) (Out, error)) {
-	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)}}
-	mcp.AddTool(box.server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
+	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false)}}
+	sdk.AddTool(box.server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
 		box.busy.Lock()
 		defer box.busy.Unlock()
 		ctx, cancel := context.WithCancel(ctx)
@@ -73,64 +74,59 @@ func addTool[In, Out any](box *toolbox, name, description string, do func(contex
 	})
 }
 
-func (a *app) mcpCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "mcp",
-		Short: "Serve run, show, cast and propose-equivalent to a coding agent, on standard input and output",
-		Args:  takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			server := mcp.NewServer(&mcp.Implementation{Name: "kalku", Version: version.String()}, &mcp.ServerOptions{Instructions: agentInstructions})
-			box := &toolbox{server: server, alive: cmd.Context()}
-			a.session = engine.NewSession(a.languages)
-			a.addTools(box)
-			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.In), Writer: keptOpen{format.VisibleWriter(a.Out)}})
-			// A tool that was cut short is still cleaning up.
-			box.busy.Lock()
-			defer box.busy.Unlock()
-			if cmd.Context().Err() != nil {
-				err = nil
-			}
-			return errors.Join(err, a.session.Close())
-		},
+// Serve answers one agent until its input or ctx ends. It keeps workers warm between runs.
+func Serve(ctx context.Context, runner local.Runner, in io.Reader, out io.Writer) error {
+	server := sdk.NewServer(&sdk.Implementation{Name: "kalku", Version: version.String()}, &sdk.ServerOptions{Instructions: agentInstructions})
+	box := &toolbox{server: server, alive: ctx}
+	runner.Session = engine.NewSession(runner.Languages)
+	addTools(box, &runner)
+	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{format.VisibleWriter(out)}})
+	// A tool that was cut short is still cleaning up.
+	box.busy.Lock()
+	defer box.busy.Unlock()
+	if ctx.Err() != nil {
+		err = nil
 	}
+	return errors.Join(err, runner.Session.Close())
 }
 
-func (a *app) addTools(box *toolbox) {
-	addTool(box, "run", "Try small defects against the project's tests, and return those that no test noticed.", a.runTool)
+func addTools(box *toolbox, runner *local.Runner) {
+	addTool(box, "run", "Try small defects against the project's tests, and return those that no test noticed.",
+		func(ctx context.Context, in runArguments) (runResult, error) { return run(ctx, runner, in) })
 	addTool(box, "show", "Return one finding with its source, its hint and the tests that reach it.",
 		func(ctx context.Context, in idArgument) (format.Brief, error) {
-			w, err := a.recall(ctx, in.ID)
+			w, err := runner.Find(ctx, in.ID)
 			if err != nil {
 				return format.Brief{}, err
 			}
-			return format.BriefOf(w.run, w.Wekufe), nil
+			return format.BriefOf(w.Run, w.Wekufe), nil
 		})
 	addTool(box, "cast", "Try one finding again: does a test now fail with the change, and pass without it?",
-		func(ctx context.Context, in idArgument) (castResult, error) {
-			w, err := a.cast(ctx, in.ID)
+		func(ctx context.Context, in idArgument) (local.CastResult, error) {
+			w, err := runner.Cast(ctx, in.ID)
 			if err != nil {
-				return castResult{}, err
+				return local.CastResult{}, err
 			}
-			return w.result(), nil
+			return w.Result(), nil
 		})
-	addTool(box, "propose_equivalent", "Suggest that no test could catch a finding. "+afterProposing,
+	addTool(box, "propose_equivalent", "Suggest that no test could catch a finding. "+local.AfterProposing,
 		func(ctx context.Context, in proposalArguments) (proposalResult, error) {
-			line, err := a.propose(ctx, in.ID, in.Reason)
-			return proposalResult{line, afterProposing}, err
+			line, err := runner.Propose(ctx, in.ID, in.Reason)
+			return proposalResult{line, local.AfterProposing}, err
 		})
 }
 
-func (a *app) runTool(ctx context.Context, in runArguments) (runResult, error) {
-	request, err := a.request(ctx)
+func run(ctx context.Context, runner *local.Runner, in runArguments) (runResult, error) {
+	request, err := runner.Request(ctx)
 	if err == nil {
-		err = a.applyScope(ctx, scopeFlags{all: in.All, since: in.Since, paths: in.Paths}, &request)
+		err = runner.Narrow(ctx, &request, local.Scope{All: in.All, Since: in.Since, Paths: in.Paths})
 	}
 	if err != nil {
 		return runResult{}, fmt.Errorf("could not measure: %w", err)
 	}
 	request.Budget = time.Duration(in.Budget) * time.Second
-	r := a.measure(ctx, request)
-	a.remember(request, r)
+	r := runner.Measure(ctx, request)
+	runner.Remember(request, r)
 	findings := format.Briefs(r)
 	shown := min(len(findings), cmp.Or(int(in.MaxFindings), defaultFindings))
 	return runResult{findings[:shown], len(findings) - shown, format.SummaryOf(r)}, nil

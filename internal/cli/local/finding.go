@@ -1,4 +1,4 @@
-package cli
+package local
 
 import (
 	"context"
@@ -11,69 +11,71 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kalku/action/internal/cli/lastrun"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/spell"
 	"github.com/kalku/action/internal/waiver"
 )
 
 var idPattern = regexp.MustCompile(`^[0-9a-f]{4,12}$`)
 
-// found is one wekufe, in the run that last judged it.
-type found struct {
+// Found is one wekufe, in the run that last judged it.
+type Found struct {
 	report.Wekufe
-	run  *report.Report
+	Run  *report.Report
 	root string
 }
 
-// recall finds a wekufe in the last run if its file is as it was then, and otherwise casts it.
-func (a *app) recall(ctx context.Context, id string) (found, error) {
-	request, err := a.requestFor(ctx, id)
+// Find returns a wekufe from the last run if its file has not changed since, and otherwise casts it.
+func (r *Runner) Find(ctx context.Context, id string) (Found, error) {
+	request, err := r.requestFor(ctx, id)
 	if err != nil {
-		return found{}, err
+		return Found{}, err
 	}
-	last := loadLastRun(request)
+	last := lastrun.Load(request)
 	if w, err := pick(last, id); err == nil {
 		if now, err := os.ReadFile(filepath.Join(request.Root, w.File)); err == nil && string(now) == last.Sources[w.File] {
-			return found{w, last, request.Root}, nil
+			return Found{w, last, request.Root}, nil
 		}
 	}
-	return a.cast(ctx, id)
+	return r.Cast(ctx, id)
 }
 
-// cast judges one wekufe with the tests as they are now.
-func (a *app) cast(ctx context.Context, id string) (found, error) {
-	request, err := a.requestFor(ctx, id)
+// Cast judges one wekufe with the tests as they are now.
+func (r *Runner) Cast(ctx context.Context, id string) (Found, error) {
+	request, err := r.requestFor(ctx, id)
 	if err != nil {
-		return found{}, err
+		return Found{}, err
 	}
-	last := loadLastRun(request)
+	last := lastrun.Load(request)
 	if known, err := pick(last, id); err == nil {
 		request.Only, request.Scope = known.ID, report.Scope{Kind: report.ScopePaths, Paths: []string{known.File}}
 	}
-	run := a.measure(ctx, request)
+	run := r.Measure(ctx, request)
 	w, err := pick(run, id)
 	if len(run.Errors) > 0 {
 		err = errors.New(strings.Join(run.Errors, "\n"))
 	}
 	if err != nil {
-		return found{}, err
+		return Found{}, err
 	}
 	if i := slices.IndexFunc(last.Wekufe, func(old report.Wekufe) bool { return old.ID == w.ID }); i >= 0 && run.Complete {
 		if last.Sources[w.File] == run.Sources[w.File] {
 			last.Wekufe[i] = w
-			a.remember(request, last)
+			r.Remember(request, last)
 		}
 	}
-	return found{w, run, request.Root}, nil
+	return Found{w, run, request.Root}, nil
 }
 
 // requestFor asks for one wekufe, whichever spells the run that showed it was given.
-func (a *app) requestFor(ctx context.Context, id string) (engine.Request, error) {
+func (r *Runner) requestFor(ctx context.Context, id string) (engine.Request, error) {
 	if !idPattern.MatchString(id) {
 		return engine.Request{}, fmt.Errorf("%q is not an id; a report gives each finding one such as 3f9c1a7be204, and its first four or more digits will do", id)
 	}
-	request, err := a.request(ctx)
+	request, err := r.Request(ctx)
 	request.Only, request.Config.Score.Ratchet, request.Config.Run.Spells = id, false, nil
 	for _, s := range spell.All {
 		if s.Name != spell.Foreign {
@@ -95,21 +97,12 @@ func pick(r *report.Report, id string) (report.Wekufe, error) {
 	}
 }
 
-func (a *app) remember(request engine.Request, r *report.Report) {
-	if len(r.Wekufe) == 0 {
-		return
-	}
-	if err := saveLastRun(request, r); err != nil {
-		a.complain("this run could not be kept for show and cast: " + err.Error())
-	}
-}
-
-// propose adds a line for a person to review, and returns it. No run reads that file.
-func (a *app) propose(ctx context.Context, id, reason string) (string, error) {
+// Propose adds a waiver line to the file of proposals, for a person to review, and returns the line.
+func (r *Runner) Propose(ctx context.Context, id, reason string) (string, error) {
 	if strings.TrimSpace(reason) == "" {
 		return "", errors.New("give a reason: why no test could tell the changed code from the original")
 	}
-	w, err := a.recall(ctx, id)
+	w, err := r.Find(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -142,3 +135,37 @@ func appendProposal(root, key, line string) error {
 	}
 	return os.WriteFile(path, []byte(kept.String()+line+"\n"), 0o644)
 }
+
+// CastResult says whether a test kills a wekufe that was cast again.
+type CastResult struct {
+	Killed       bool         `json:"killed" jsonschema:"a test fails with the change and passes without it"`
+	Verdict      string       `json:"verdict"`
+	FailingTests []string     `json:"failing_tests" jsonschema:"tests that fail on the unchanged code"`
+	Exit         int          `json:"exit"`
+	Finding      format.Brief `json:"finding"`
+}
+
+// Result says whether a test now kills it.
+func (w Found) Result() CastResult {
+	result := CastResult{FailingTests: w.Run.FailingTests, Exit: report.ExitGated, Finding: format.BriefOf(w.Run, w.Wekufe)}
+	switch {
+	case len(w.Run.FailingTests) > 0:
+		result.Exit = report.ExitUnmeasured
+		result.Verdict = "Could not tell: these tests fail on the unchanged code, so fix them first: " + strings.Join(w.Run.FailingTests, ", ")
+	case !w.Run.Complete:
+		result.Exit = report.ExitUnmeasured
+		result.Verdict = fmt.Sprintf("Could not tell: %s. %s", strings.Join(w.Run.Incomplete, "; "), w.Why)
+	case w.Outcome == report.Killed && w.KilledBy != nil:
+		result.Killed, result.Exit = true, report.ExitPass
+		result.Verdict = fmt.Sprintf("Killed: %s fails with the change at %s, and passes without it.", *w.KilledBy, w.Location())
+	case w.Outcome == report.Killed:
+		result.Killed, result.Exit = true, report.ExitPass
+		result.Verdict = "Killed. " + w.Why
+	default:
+		result.Verdict = fmt.Sprintf("Not killed: the outcome at %s is %s. %s", w.Location(), w.Outcome, w.Why)
+	}
+	return result
+}
+
+// AfterProposing tells what a proposal does.
+const AfterProposing = "It changes nothing until a person moves the line from " + waiver.ProposedFile + " to " + waiver.EquivalentFile + "."

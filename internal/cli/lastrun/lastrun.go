@@ -1,4 +1,6 @@
-package cli
+// Package lastrun keeps the latest report of each checkout in the cache, so that the id of a wekufe leads straight to its file.
+// It is only a short cut: without it, the id is searched for.
+package lastrun
 
 import (
 	"crypto/sha256"
@@ -13,17 +15,15 @@ import (
 	"github.com/kalku/action/internal/report/format"
 )
 
-// The last run of each checkout is kept in the cache, so that an id leads straight to its file.
-// It is only a short cut: without it, the id is searched for.
-
-func lastRunPath(request engine.Request) (string, error) {
+func pathOf(request engine.Request) (string, error) {
 	cache, err := request.CacheRoot()
 	sum := sha256.Sum256([]byte(request.Root))
 	return filepath.Join(cache, "last-run", fmt.Sprintf("%x.json", sum[:8])), err
 }
 
-func saveLastRun(request engine.Request, r *report.Report) error {
-	path, err := lastRunPath(request)
+// Save replaces the last run of the request's checkout.
+func Save(request engine.Request, r *report.Report) error {
+	path, err := pathOf(request)
 	if err != nil {
 		return err
 	}
@@ -42,20 +42,20 @@ func saveLastRun(request engine.Request, r *report.Report) error {
 	return os.Rename(draft.Name(), path)
 }
 
-// forgetOldRuns keeps checkouts that are long gone from filling the cache. What it cannot remove does no harm.
+// forgetOldRuns keeps the runs of deleted checkouts from filling the cache. A file that cannot be removed does no harm.
 func forgetOldRuns(dir string) {
-	const kept = 14 * 24 * time.Hour
+	const maxAge = 14 * 24 * time.Hour
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > kept {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > maxAge {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
 
-// loadLastRun gives an empty report when there is none, or a damaged one.
-func loadLastRun(request engine.Request) *report.Report {
-	path, err := lastRunPath(request)
+// Load returns the last run of the request's checkout, or an empty report if there is none or it is damaged.
+func Load(request engine.Request) *report.Report {
+	path, err := pathOf(request)
 	if err != nil {
 		return &report.Report{}
 	}
