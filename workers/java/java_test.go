@@ -69,6 +69,7 @@ func TestEveryFormMeansItsPatch(t *testing.T) {
 			t.Errorf("the rule %s left nothing out: %v", rule, r.Noise)
 		}
 	}
+	wantPatchesAgree(t, root, r, ".", testNG("forms.CastTest"))
 }
 
 func TestAHangLeavesTheJVMWarm(t *testing.T) {
@@ -80,6 +81,7 @@ func TestAHangLeavesTheJVMWarm(t *testing.T) {
 func TestGradleProjectsWithASharedSpringContext(t *testing.T) {
 	root := kalkutest.Project(t, "java/gradle_spring")
 	edit(t, root, "lib/src/main/java/lib/Prices.java", "ñ", "\xf1")
+	wantLeftEmpty(t, "BUILDS")
 	r := kalkutest.Run(t, root, oneWorker)
 	kalkutest.Want(t, root, r)
 	wantComplete(t, r)
@@ -110,6 +112,18 @@ func wantComplete(t *testing.T, r *report.Report) {
 	if !r.Complete || len(r.Warnings)+len(r.FlakyTests) > 0 || r.Counts[report.CompileError] > 0 {
 		t.Errorf("incomplete %q, warnings %q, flaky %q, counts %v", r.Incomplete, r.Warnings, r.FlakyTests, r.Counts)
 	}
+}
+
+// wantLeftEmpty names a new folder in a variable, and checks when the test ends that nothing is in it.
+func wantLeftEmpty(t *testing.T, variable string) {
+	t.Helper()
+	folder := t.TempDir()
+	t.Setenv(variable, folder)
+	t.Cleanup(func() {
+		if left, err := os.ReadDir(folder); err != nil || len(left) > 0 {
+			t.Errorf("$%s holds %v (error %v)", variable, left, err)
+		}
+	})
 }
 
 func find(t *testing.T, r *report.Report, enclosing, original string) report.Wekufe {

@@ -26,7 +26,7 @@ public final class JUnit4Driver implements Driver {
         for (String name : selection.classes()) {
             Class<?> type = Driver.load(name);
             if (isTestClass(type) && !recorder.isStopped()) {
-                recorder.classStarted();
+                recorder.classStarted(name);
                 runClass(type, selection, settings, recorder);
                 recorder.classFinished();
             }
@@ -113,6 +113,7 @@ public final class JUnit4Driver implements Driver {
         private final Recorder recorder;
         private final RunNotifier notifier;
         private boolean inTest;
+        private Description lastTest;
         private Status status;
         private Throwable failure;
 
@@ -125,6 +126,7 @@ public final class JUnit4Driver implements Driver {
         @Override
         public void testStarted(Description test) {
             inTest = true;
+            lastTest = test;
             status = Status.PASSED;
             failure = null;
             recorder.testStarted(id(testClass, test));
@@ -132,12 +134,18 @@ public final class JUnit4Driver implements Driver {
 
         @Override
         public void testFailure(Failure event) {
-            if (!inTest) {
+            if (!inTest && contains(event.getDescription(), lastTest)) {
+                recorder.teardownFailed(testClass, event.getException());
+            } else if (!inTest) {
                 recorder.failedOutsideTests(testClass, event.getException());
             } else if (status != Status.FAILED) {
                 status = Status.FAILED;
                 failure = event.getException();
             }
+        }
+
+        private static boolean contains(Description node, Description test) {
+            return node.getChildren().stream().anyMatch(child -> child.equals(test) || contains(child, test));
         }
 
         @Override

@@ -1,5 +1,6 @@
 package kalku.maven;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.Reader;
 import java.io.StringReader;
@@ -7,8 +8,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.stream.Stream;
 import org.apache.maven.artifact.Artifact;
 import org.apache.maven.artifact.DependencyResolutionRequiredException;
 import org.apache.maven.execution.MavenSession;
@@ -30,6 +33,7 @@ final class Describer {
     private final MavenProject project;
     private final RepositorySystem repositories;
     private final Properties out = new Properties();
+    private final List<String> otherSourceSets = new ArrayList<>();
 
     Describer(MavenSession session, MavenProject project, RepositorySystem repositories) {
         this.session = session;
@@ -44,17 +48,18 @@ final class Describer {
         out.put("directory", project.getBasedir().getPath());
         out.put("run.directory", project.getBasedir().getPath());
         String classes = project.getBuild().getOutputDirectory();
-        put(
-                "outputs",
-                project.getArtifact().getFile() == null
-                        ? List.of(classes)
-                        : List.of(classes, project.getArtifact().getFile().getPath()));
+        String testClasses = project.getBuild().getTestOutputDirectory();
+        File jar = project.getArtifact().getFile();
+        put("main.outputs", jar == null ? List.of(classes) : List.of(classes, jar.getPath()));
+        put("test.outputs", testOutputs(testClasses));
         put("main.roots", project.getCompileSourceRoots());
         put("test.roots", project.getTestCompileSourceRoots());
         out.put("main.classes", classes);
-        out.put("test.classes", project.getBuild().getTestOutputDirectory());
-        compiler("main.", "compile", project.getCompileClasspathElements());
-        compiler("test.", "testCompile", project.getTestClasspathElements());
+        out.put("test.classes", testClasses);
+        put("inputs", inputs());
+        compilers("main", "compile", project.getCompileClasspathElements());
+        compilers("test", "testCompile", project.getTestClasspathElements());
+        put("others", otherSourceSets);
         put("run.classPath", project.getTestClasspathElements());
         for (Configuration surefire : Configuration.of(session, project, SUREFIRE, "test")) {
             if (!surefire.isTrue("skip", "maven.test.skip") && !surefire.isTrue("skipTests", "skipTests")) {
@@ -67,10 +72,54 @@ final class Describer {
         return out;
     }
 
-    private void compiler(String prefix, String goal, List<String> classPath) throws RepositoryException {
-        Configuration plugin = Configuration.of(session, project, "maven-compiler-plugin", goal).stream()
-                .findFirst()
-                .orElse(new Configuration(session, project, Configuration.copy(null)));
+    private List<String> testOutputs(String testClasses) {
+        Stream<String> jars = project.getAttachedArtifacts().stream()
+                .filter(artifact -> artifact.getType().equals("test-jar"))
+                .map(artifact -> artifact.getFile().getPath());
+        return Stream.concat(Stream.of(testClasses), jars).toList();
+    }
+
+    private List<String> inputs() {
+        List<String> inputs = new ArrayList<>(List.of(inProject("src")));
+        inputs.addAll(project.getCompileSourceRoots());
+        inputs.addAll(project.getTestCompileSourceRoots());
+        project.getResources().forEach(resource -> inputs.add(inProject(resource.getDirectory())));
+        project.getTestResources().forEach(resource -> inputs.add(inProject(resource.getDirectory())));
+        for (MavenProject parent = project.getParent(); parent != null; parent = parent.getParent()) {
+            File installed = new File(
+                    session.getLocalRepository().getBasedir(),
+                    session.getLocalRepository().pathOf(parent.getArtifact()));
+            inputs.add(Objects.requireNonNullElse(parent.getFile(), installed).getPath());
+        }
+        return inputs;
+    }
+
+    /** A further execution that adds other sources to the same classes folder is a source set of its own. */
+    private void compilers(String name, String goal, List<String> classPath) throws RepositoryException {
+        List<Configuration> executions = Configuration.of(session, project, "maven-compiler-plugin", goal);
+        compiler(
+                name + ".",
+                executions.isEmpty()
+                        ? new Configuration(session, project, Configuration.copy(null))
+                        : executions.get(0),
+                classPath);
+        for (int i = 1; i < executions.size(); i++) {
+            Configuration execution = executions.get(i);
+            List<String> roots = execution.list("compileSourceRoots");
+            if (!roots.isEmpty()
+                    && !execution.isTrue("multiReleaseOutput")
+                    && execution.text("outputDirectory").isEmpty()) {
+                String prefix = name + i + ".";
+                otherSourceSets.add(name + i);
+                put(prefix + "roots", roots.stream().map(this::inProject).toList());
+                out.put(prefix + "classes", out.get(name + ".classes"));
+                out.put(prefix + "outputs", out.get(name + ".outputs"));
+                compiler(prefix, execution, classPath);
+            }
+        }
+    }
+
+    private void compiler(String prefix, Configuration plugin, List<String> classPath) throws RepositoryException {
         List<String> options = new ArrayList<>();
         String release = level(plugin, prefix, "Release");
         for (String name : release.isEmpty() ? List.of("Source", "Target") : List.of("Release")) {
@@ -103,7 +152,7 @@ final class Describer {
 
     /** The release, source or target of the Java language, which tests may have their own of. */
     private static String level(Configuration plugin, String prefix, String name) {
-        String ofTests = prefix.equals("test.") ? plugin.text("test" + name, "maven.compiler.test" + name) : "";
+        String ofTests = prefix.startsWith("test") ? plugin.text("test" + name, "maven.compiler.test" + name) : "";
         return ofTests.isEmpty() ? plugin.text(name.toLowerCase(), "maven.compiler." + name.toLowerCase()) : ofTests;
     }
 

@@ -5,7 +5,6 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -54,13 +53,24 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
     public void afterProjectsRead(MavenSession session) throws MavenExecutionException {
         ProjectDependencyGraph graph = session.getProjectDependencyGraph();
         try {
+            List<String> roles = new ArrayList<>();
             for (String file : Files.readAllLines(model(session).resolve("scope"))) {
-                List<MavenProject> owners = owners(session.getProjects(), Path.of(file));
-                affected.addAll(owners);
-                owners.forEach(owner -> affected.addAll(graph.getDownstreamProjects(owner, true)));
+                Scope scope = new Scope(session.getProjects(), Path.of(file));
+                scope.role().ifPresent(role -> roles.add(role + "\t" + file));
+                for (MavenProject owner : scope.owners()) {
+                    affected.add(owner);
+                    affected.addAll(graph.getDownstreamProjects(owner, true));
+                }
             }
+            Files.write(model(session).resolve("roles"), roles);
+            Path tree = Path.of(Files.readString(model(session).resolve("tree")));
+            session.getProjects().forEach(project -> BuildFolders.keepInside(tree, project));
         } catch (IOException e) {
             throw new MavenExecutionException(e.toString(), e);
+        }
+        if (affected.isEmpty()) {
+            // Only tests changed, so nothing needs compiling.
+            session.getRequest().setGoals(List.of("validate"));
         }
         Set<MavenProject> needed = new HashSet<>(affected);
         affected.forEach(project -> needed.addAll(graph.getUpstreamProjects(project, true)));
@@ -71,23 +81,6 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
             project.getBuild().getPlugins().removeIf(plugin -> CHECKERS.contains(plugin.getArtifactId()));
             project.getBuild().flushPluginMap();
         }
-    }
-
-    /** Those that list the file's folder as a source root, or else the nearest: a plugin may add the root later. */
-    private static List<MavenProject> owners(List<MavenProject> projects, Path file) {
-        List<MavenProject> listed = projects.stream()
-                .filter(project -> project.getCompileSourceRoots().stream()
-                        .anyMatch(root -> file.startsWith(Path.of(root).normalize())))
-                .toList();
-        return !listed.isEmpty()
-                ? listed
-                : projects.stream()
-                        .filter(project ->
-                                file.startsWith(project.getBasedir().toPath().normalize()))
-                        .max(Comparator.comparingInt(
-                                project -> project.getBasedir().getPath().length()))
-                        .stream()
-                        .toList();
     }
 
     @Override

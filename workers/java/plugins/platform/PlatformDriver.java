@@ -2,8 +2,10 @@ package kalku.runner;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import kalku.runner.Outcome.Status;
 import org.junit.platform.engine.DiscoverySelector;
 import org.junit.platform.engine.FilterResult;
@@ -49,9 +51,8 @@ public final class PlatformDriver implements Driver {
         }
         LauncherDiscoveryRequest built = request.build();
         if (built.getConfigurationParameters()
-                        .get("junit.jupiter.testinstance.lifecycle.default")
-                        .isPresent()
-                || selection.only().stream().anyMatch(id -> !id.startsWith("[engine:junit-"))) {
+                .get("junit.jupiter.testinstance.lifecycle.default")
+                .isPresent()) {
             recorder.sharesObjects();
         }
         LauncherFactory.create().execute(built, new Listener(recorder));
@@ -65,10 +66,13 @@ public final class PlatformDriver implements Driver {
 
     private static final class Listener implements TestExecutionListener {
         private final Recorder recorder;
+        /** The containers that have begun, and in which no test has begun yet. */
+        private final Set<TestIdentifier> settingUp = new HashSet<>();
+
         private TestIdentifier openClass;
         private TestIdentifier openTest;
-        private Status status;
-        private Throwable failure;
+        private boolean passed;
+        private int skips;
 
         Listener(Recorder recorder) {
             this.recorder = recorder;
@@ -76,16 +80,24 @@ public final class PlatformDriver implements Driver {
 
         @Override
         public void executionStarted(TestIdentifier node) {
-            if (openTest == null && isTest(node)) {
+            if (openTest != null) {
+                return;
+            }
+            if (isTest(node)) {
                 openTest = node;
-                status = Status.SKIPPED;
-                failure = null;
+                passed = false;
+                settingUp.clear();
+                if (!node.getUniqueId().startsWith("[engine:junit-")) {
+                    // Nothing is known of how other engines keep their tests apart.
+                    recorder.sharesObjects();
+                }
                 recorder.testStarted(node.getUniqueId());
-            } else if (openTest == null
-                    && openClass == null
-                    && node.getParentId().isPresent()) {
+                return;
+            }
+            settingUp.add(node);
+            if (openClass == null && node.getParentId().isPresent()) {
                 openClass = node;
-                recorder.classStarted();
+                recorder.classStarted(testClass(node));
             }
         }
 
@@ -98,30 +110,51 @@ public final class PlatformDriver implements Driver {
 
         @Override
         public void executionFinished(TestIdentifier node, TestExecutionResult result) {
-            boolean failed = result.getStatus() == TestExecutionResult.Status.FAILED;
+            Throwable failure = result.getThrowable().orElse(null);
+            Status status =
+                    switch (result.getStatus()) {
+                        case SUCCESSFUL -> Status.PASSED;
+                        case ABORTED -> Status.SKIPPED;
+                        case FAILED -> Status.FAILED;
+                    };
             if (openTest == null) {
-                if (failed) {
-                    recorder.failedOutsideTests(
-                            testClass(node), result.getThrowable().orElse(null));
-                }
-                if (node.equals(openClass)) {
-                    openClass = null;
-                    recorder.classFinished();
-                }
+                containerFinished(node, status == Status.FAILED, failure);
                 return;
             }
-            if (failed && status != Status.FAILED) {
-                status = Status.FAILED;
-                failure = result.getThrowable().orElse(null);
-            } else if (status == Status.SKIPPED && result.getStatus() == TestExecutionResult.Status.SUCCESSFUL) {
-                status = Status.PASSED;
-            }
-            // A failed invocation is told at once: a later one may hang or end the JVM.
-            if (failed || node.equals(openTest)) {
-                recorder.testFinished(openTest.getUniqueId(), name(openTest), testClass(openTest), status, failure);
+            // A failed invocation is reported at once, since a later one may hang or end the JVM.
+            if (status == Status.FAILED) {
+                finish(status, failure);
+            } else if (status == Status.SKIPPED) {
+                skips++;
+            } else if (node.isTest()) {
+                passed = true;
             }
             if (node.equals(openTest)) {
+                // A parameterized test succeeds even if every one of its invocations skipped itself.
+                if (status != Status.FAILED && (passed || skips == 0)) {
+                    finish(Status.PASSED, null);
+                }
+                for (; skips > 0; skips--) {
+                    finish(Status.SKIPPED, null);
+                }
                 openTest = null;
+            }
+        }
+
+        private void finish(Status status, Throwable failure) {
+            recorder.testFinished(openTest.getUniqueId(), name(openTest), testClass(openTest), status, failure);
+        }
+
+        private void containerFinished(TestIdentifier node, boolean failed, Throwable failure) {
+            boolean ranNoTest = settingUp.remove(node);
+            if (failed && ranNoTest) {
+                recorder.failedOutsideTests(testClass(node), failure);
+            } else if (failed) {
+                recorder.teardownFailed(testClass(node), failure);
+            }
+            if (node.equals(openClass)) {
+                openClass = null;
+                recorder.classFinished();
             }
         }
 

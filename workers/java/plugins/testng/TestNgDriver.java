@@ -62,6 +62,7 @@ public final class TestNgDriver implements Driver {
         private final Map<String, String> settings;
         private final Recorder recorder;
         private String openClass;
+        private ITestResult lastTest;
 
         Listener(Job.Selection selection, Map<String, String> settings, Recorder recorder) {
             this.settings = settings;
@@ -121,46 +122,60 @@ public final class TestNgDriver implements Driver {
             String name = result.getTestClass().getName();
             if (!name.equals(openClass)) {
                 recorder.classFinished();
-                recorder.classStarted();
+                recorder.classStarted(name);
                 openClass = name;
             }
         }
 
         @Override
         public void onConfigurationFailure(ITestResult result) {
-            recorder.failedOutsideTests(result.getTestClass().getName(), result.getThrowable());
+            ITestNGMethod method = result.getMethod();
+            String testClass = result.getTestClass().getName();
+            if (lastTest != null && method.isAfterMethodConfiguration()) {
+                finish(lastTest, Status.FAILED, result.getThrowable());
+            } else if (method.isAfterClassConfiguration()
+                    || method.isAfterGroupsConfiguration()
+                    || method.isAfterTestConfiguration()
+                    || method.isAfterSuiteConfiguration()) {
+                recorder.teardownFailed(testClass, result.getThrowable());
+            } else {
+                recorder.failedOutsideTests(testClass, result.getThrowable());
+            }
         }
 
         @Override
         public void onTestStart(ITestResult result) {
             enter(result);
+            lastTest = result;
             recorder.testStarted(id(result.getMethod()));
         }
 
         @Override
         public void onTestSuccess(ITestResult result) {
-            finish(result, Status.PASSED);
+            finish(result, Status.PASSED, null);
         }
 
         @Override
         public void onTestFailedButWithinSuccessPercentage(ITestResult result) {
-            finish(result, Status.PASSED);
+            finish(result, Status.PASSED, null);
         }
 
         @Override
         public void onTestFailure(ITestResult result) {
-            finish(result, Status.FAILED);
+            finish(result, Status.FAILED, result.getThrowable());
         }
 
         @Override
         public void onTestSkipped(ITestResult result) {
-            finish(result, Status.SKIPPED);
+            // TestNG reports an attempt that it will repeat as skipped.
+            if (!result.wasRetried()) {
+                finish(result, Status.SKIPPED, null);
+            }
         }
 
-        private void finish(ITestResult result, Status status) {
+        private void finish(ITestResult result, Status status, Throwable failure) {
             String testClass = result.getTestClass().getName();
             String name = Driver.name(testClass, result.getMethod().getMethodName());
-            Throwable failure = status == Status.FAILED ? result.getThrowable() : null;
             recorder.testFinished(id(result.getMethod()), name, testClass, status, failure);
         }
     }

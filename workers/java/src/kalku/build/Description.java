@@ -46,8 +46,15 @@ final class Description {
 
     Module module() throws IOException {
         String folder = workspace.tree().relativize(Path.of(text("directory"))).toString();
-        Module.SourceSet test = sourceSet("test.");
-        return new Module(folder.isEmpty() ? "." : folder, sourceSet("main."), test, paths("outputs"), tests());
+        List<Module.SourceSet> others =
+                list("others").stream().map(name -> sourceSet(name + ".")).toList();
+        return new Module(
+                folder.isEmpty() ? "." : folder,
+                sourceSet("main."),
+                sourceSet("test."),
+                others,
+                paths("inputs"),
+                tests());
     }
 
     private Module.SourceSet sourceSet(String prefix) {
@@ -55,6 +62,7 @@ final class Description {
         return new Module.SourceSet(
                 paths(prefix + "roots"),
                 Path.of(text(prefix + "classes")),
+                paths(prefix + "outputs"),
                 paths(prefix + "classPath"),
                 paths(prefix + "processors"),
                 compilerOptions(list(prefix + "options")),

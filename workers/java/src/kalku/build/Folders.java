@@ -3,12 +3,15 @@ package kalku.build;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Listing and emptying folders. */
+/** Listing, copying and emptying folders. */
 public final class Folders {
     private Folders() {}
 
@@ -33,6 +36,17 @@ public final class Folders {
                 .toList();
     }
 
+    /** Copies the wanted files and folders to a folder that does not exist yet. Links stay links. */
+    public static void copy(Path from, Path to, Predicate<Path> wanted) throws IOException {
+        try (Stream<Path> all = Files.walk(from)) {
+            for (Path path : all.filter(wanted).toList()) {
+                Path copy = to.resolve(from.relativize(path));
+                Files.copy(path, copy, LinkOption.NOFOLLOW_LINKS, StandardCopyOption.COPY_ATTRIBUTES);
+            }
+        }
+    }
+
+    /** Creates the folder if it is missing. */
     public static void empty(Path folder) throws IOException {
         Files.createDirectories(folder);
         try (Stream<Path> all = Files.walk(folder)) {

@@ -1,25 +1,31 @@
 package kalku.build;
 
-import java.io.IOException;
 import java.nio.charset.Charset;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
- * One module of the build, as its tool described it.
+ * One module of the build, as Maven or Gradle described it.
  *
  * @param id its folder, from the repository's root
- * @param outputs the folders and jars through which other modules see its classes
+ * @param others the further source sets that were compiled, such as Gradle's test fixtures
+ * @param inputs the files and folders that the build reads for it: its sources in any language, resources, parent POMs
  */
-public record Module(String id, SourceSet main, SourceSet test, List<Path> outputs, Tests tests) {
+public record Module(
+        String id, SourceSet main, SourceSet test, List<SourceSet> others, List<Path> inputs, Tests tests) {
 
-    /** @param options for javac: only those that change what compiles or what it compiles to */
+    /**
+     * Java files that are compiled together.
+     *
+     * @param outputs the folders and jars through which other source sets see its classes
+     * @param options for javac: only those that change what compiles or what it compiles to
+     */
     public record SourceSet(
             List<Path> roots,
             Path classes,
+            List<Path> outputs,
             List<Path> classPath,
             List<Path> processors,
             List<String> options,
@@ -29,18 +35,12 @@ public record Module(String id, SourceSet main, SourceSet test, List<Path> outpu
             return roots.stream().anyMatch(file::startsWith);
         }
 
-        /** The source files that the build made a class of. */
-        public List<Path> compiledFiles() throws IOException {
-            List<Path> files = new ArrayList<>();
-            for (Path root : roots) {
-                for (Path file : Folders.files(root, ".java")) {
-                    if (Files.exists(
-                            classes.resolve(root.relativize(file).toString().replaceFirst("\\.java$", ".class")))) {
-                        files.add(file);
-                    }
-                }
-            }
-            return files;
+        public Path classFile(String className) {
+            return classes.resolve(className.replace('.', '/') + ".class");
+        }
+
+        public boolean isOn(List<Path> somePath) {
+            return outputs.stream().anyMatch(somePath::contains);
         }
     }
 
@@ -48,7 +48,7 @@ public record Module(String id, SourceSet main, SourceSet test, List<Path> outpu
      * How the build runs the module's tests.
      *
      * @param framework platform, junit4 or testng; empty where it has none
-     * @param classes the classes that its patterns choose, in the order to run them
+     * @param classes the classes that the build's patterns choose, in the order to run them
      * @param settings for the framework's driver
      * @param isolated whether each class gets a JVM of its own
      */
@@ -63,8 +63,25 @@ public record Module(String id, SourceSet main, SourceSet test, List<Path> outpu
             Map<String, String> settings,
             boolean isolated) {}
 
-    /** Whether this module's code or tests can run the other's. */
+    /** The module that has a file under its main source roots, or null. */
+    public static Module owner(List<Module> modules, Path file) {
+        return modules.stream()
+                .filter(module -> module.main.holds(file))
+                .findFirst()
+                .orElse(null);
+    }
+
+    public List<SourceSet> sourceSets() {
+        return Stream.concat(Stream.of(main, test), others.stream()).toList();
+    }
+
+    /** Whether this module's tests can run the other's main code. */
     public boolean sees(Module other) {
-        return this == other || tests.classPath().stream().anyMatch(other.outputs::contains);
+        return this == other || other.main.isOn(tests.classPath());
+    }
+
+    /** How a message to the user names it. */
+    public String describe() {
+        return id.equals(".") ? "the project" : "module " + id;
     }
 }

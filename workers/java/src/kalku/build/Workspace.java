@@ -2,7 +2,7 @@ package kalku.build;
 
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
+import kalku.protocol.Request;
 
 /**
  * Where this worker is, as kalku told it.
@@ -18,18 +18,17 @@ public record Workspace(
         Path scratch,
         Path shared,
         Path cache,
-        Map<?, ?> settings,
+        Request.Settings settings,
         int memoryLimitMb) {
 
     public Path classes() {
         return home.resolve("classes");
     }
 
-    /** A list of strings from the [java] table. */
-    public List<String> setting(String key) {
-        return settings.get(key) instanceof List<?> list
-                ? list.stream().map(String::valueOf).toList()
-                : List.of();
+    /** The same workspace for another copy of the repository. */
+    public Workspace movedTo(Path otherTree, Path otherShared) {
+        Path otherProject = otherTree.resolve(tree.relativize(project));
+        return new Workspace(worker, home, otherTree, otherProject, scratch, otherShared, cache, settings, memoryLimitMb);
     }
 
     /** Starts a program for the project, in the user's own locale where that can name the tree. */

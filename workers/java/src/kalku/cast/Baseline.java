@@ -9,27 +9,66 @@ import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import kalku.build.Module;
 import kalku.build.UserError;
 import kalku.build.Workspace;
 import kalku.compile.Schema.Form;
+import kalku.protocol.Reply;
 import kalku.runner.Driver;
 import kalku.runner.Job;
 import kalku.runner.Outcome;
+import kalku.runner.Trait;
 
 /** Runs every suite with no wekufe, and leaves what it saw for all workers. */
-public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvms jvms) {
+public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
+    private static final double NANOS_PER_MILLI = 1e6;
     private static final Pattern TEST_ANNOTATION = Pattern.compile("Lorg/(junit|testng)/[\\w/]*Test(Factory)?;");
 
-    public List<Suite> run() throws IOException {
+    public void run(Consumer<Reply> send) throws IOException {
         List<Suite> suites = new ArrayList<>();
         for (Module module : jvms.suites()) {
             suites.add(run(module));
         }
         Plan.save(suites.toArray(new Suite[0]), workspace.shared().resolve("baseline"));
-        return suites;
+        for (Suite suite : suites) {
+            send.accept(new Reply.Suite(
+                    suite.id(),
+                    suite.overheadNanos() / NANOS_PER_MILLI,
+                    plan.reached(suite.reachedByAll()),
+                    plan.entered(suite.reachedByAll())));
+            suite.tests().forEach(test -> send.accept(describe(suite, test)));
+        }
+    }
+
+    private Reply.Test describe(Suite suite, Outcome.Test test) {
+        boolean writes = test.traits().contains(Trait.WRITES);
+        boolean sharesMemory = test.traits().contains(Trait.SHARES_OBJECTS) || test.traits().contains(Trait.JVM_WIDE);
+        return new Reply.Test(
+                suite.fullId(test.id()),
+                test.name(),
+                suite.id(),
+                Reply.Status.valueOf(test.status().name()),
+                test.message(),
+                test.nanos() / NANOS_PER_MILLI,
+                plan.reached(test.reached()),
+                plan.inert(test),
+                plan.switched(test.changed()),
+                plan.entered(test.reached()),
+                // Reads of static fields are not watched, so any test may make one.
+                channels(true, writes || test.traits().contains(Trait.READS)),
+                channels(test.leavesObjects() || sharesMemory, writes));
+    }
+
+    /** The channel "files" stands for all that lies outside the JVM, such as a database. */
+    private static List<String> channels(boolean memory, boolean files) {
+        return Stream.of(memory ? "memory" : null, files ? "files" : null)
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     static List<Suite> load(Workspace workspace) throws IOException {
@@ -41,7 +80,7 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
         Map<String, Outcome.Test> tests = new LinkedHashMap<>();
         BitSet outside = new BitSet();
         long outsideTicks = 0;
-        boolean spent = false;
+        boolean tainted = false;
         jvms.get(module);
         long started = System.nanoTime();
         for (List<String> together :
@@ -50,7 +89,7 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
             outcome.tests().forEach(test -> tests.putIfAbsent(test.id(), test));
             outside.or(outcome.outside());
             outsideTicks = Math.max(outsideTicks, outcome.outsideTicks());
-            spent |= outcome.spent();
+            tainted |= outcome.tainted();
         }
         long outsideNanos = System.nanoTime()
                 - started
@@ -60,7 +99,7 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
         // Whichever test runs first pays for starting the frameworks, as the slowest may have here.
         long overhead = outsideNanos
                 + tests.values().stream().mapToLong(Outcome.Test::nanos).max().orElse(0);
-        return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideTicks, overhead, spent);
+        return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideTicks, overhead, tainted);
     }
 
     private Outcome run(Module module, List<String> classes) throws IOException {
@@ -68,14 +107,14 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
         jvm.send(new Job(0, Set.of(), new Job.Selection(classes, List.of(), Set.of()), null, true));
         Outcome outcome = jvm.receive().outcome();
         if (outcome == null) {
-            throw new UserError("the tests of " + describe(module)
-                    + " end their JVM with no change made; fix that first: " + jvm.epitaph());
+            throw new UserError("the tests of " + module.describe()
+                    + " end their JVM with no change made; fix that first: " + jvm.exitMessage());
         }
-        if (outcome.spent()) {
+        if (outcome.tainted()) {
             jvm.kill();
         }
         if (outcome.end() == Outcome.End.OUT_OF_MEMORY) {
-            throw new UserError("the tests of " + describe(module)
+            throw new UserError("the tests of " + module.describe()
                     + " run out of memory with no change made; raise run.memory_limit_mb");
         }
         return outcome;
@@ -83,20 +122,20 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
 
     private static void check(Module module, Map<String, Outcome.Test> tests) throws IOException {
         if (tests.containsKey("")) {
-            throw new UserError("the tests of " + describe(module) + " cannot be loaded; fix that first: "
+            throw new UserError("the tests of " + module.describe() + " cannot be loaded; fix that first: "
                     + tests.get("").message());
         }
         Map<String, String> settings = module.tests().settings();
         boolean narrowed = List.of(Driver.GROUPS, Driver.EXCLUDED_GROUPS, Driver.NAMES, Driver.EXCLUDED_NAMES).stream()
                 .anyMatch(key -> !settings.getOrDefault(key, "").isEmpty());
         for (String name : tests.isEmpty() && !narrowed ? module.tests().classes() : List.<String>of()) {
-            Path file = module.test().classes().resolve(name.replace('.', '/') + ".class");
+            Path file = module.test().classFile(name);
             if (Files.exists(file)
                     && TEST_ANNOTATION
                             .matcher(Files.readString(file, StandardCharsets.ISO_8859_1))
                             .find()) {
                 throw new UserError(
-                        "no test was found in " + describe(module) + ", though " + name + " has some; check that the"
+                        "no test was found in " + module.describe() + ", though " + name + " has some; check that the"
                                 + " build runs them, with their framework's engine among its test dependencies");
             }
         }
@@ -108,17 +147,11 @@ public record Baseline(Workspace workspace, List<Module> modules, Plan plan, Jvm
         tests.stream()
                 .filter(test -> test.status() == Outcome.Status.PASSED)
                 .forEach(test -> traced.or(test.reached()));
-        List<String> seen =
-                modules.stream().filter(module::sees).map(Module::id).toList();
         plan.targets().forEach((key, target) -> {
-            if (seen.contains(target.module())
+            if (target.testers().contains(module.id())
                     && (target.form() == Form.UNTRACED || target.site().constant() != null && !traced.get(key))) {
                 reachedByAll.set(key);
             }
         });
-    }
-
-    public static String describe(Module module) {
-        return module.id().equals(".") ? "the project" : "module " + module.id();
     }
 }

@@ -61,7 +61,7 @@ public final class Jvms {
     }
 
     /** Tells the JVMs that run of a new build, and starts the first, so that it is warm when needed. */
-    public void take(Plan built) throws IOException {
+    public void use(Plan built) throws IOException {
         plan = built;
         Folders.empty(overlay());
         for (Module module : modules) {
@@ -137,7 +137,7 @@ public final class Jvms {
     /** Ours come first, so that the project's win. */
     private List<String> arguments(Module.Tests tests) {
         List<String> theirs = new ArrayList<>(tests.jvmArguments());
-        theirs.addAll(workspace.setting("jvm_args"));
+        theirs.addAll(workspace.settings().jvmArgs());
         // Classes live for one cast: too short to repay optimising them, or verifying them again.
         List<String> arguments =
                 new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));

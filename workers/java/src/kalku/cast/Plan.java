@@ -25,7 +25,8 @@ import kalku.sites.Site;
  * @param drivers by module whose tests can see a site, the folder of its framework's driver
  */
 public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String> drivers) implements Serializable {
-    public record Target(Site site, String module, Form form) implements Serializable {}
+    /** @param testers the ids of the modules whose tests could notice a change at the site */
+    public record Target(Site site, Form form, List<String> testers) implements Serializable {}
 
     /** The sites among some keys. */
     public List<Integer> reached(BitSet keys) {

@@ -24,7 +24,7 @@ public final class Suite implements Serializable {
     private final String id;
     private final ArrayList<Outcome.Test> tests;
     private final BitSet reachedByAll;
-    private final long mostTicks;
+    private final long maxTicks;
     private final long overheadNanos;
     private final boolean spendsJvm;
     private final HashMap<String, Integer> order = new HashMap<>();
@@ -41,7 +41,7 @@ public final class Suite implements Serializable {
         this.id = id;
         this.tests = new ArrayList<>(tests);
         this.reachedByAll = reachedByAll;
-        mostTicks = tests.stream().mapToLong(Outcome.Test::ticks).reduce(outsideTicks, Math::max);
+        maxTicks = tests.stream().mapToLong(Outcome.Test::ticks).reduce(outsideTicks, Math::max);
         this.overheadNanos = overheadNanos;
         this.spendsJvm = spendsJvm;
         for (Outcome.Test test : tests) {
@@ -73,6 +73,15 @@ public final class Suite implements Serializable {
         return spendsJvm;
     }
 
+    boolean has(String test) {
+        return order.containsKey(test);
+    }
+
+    /** Whether a class failed outside its tests with no wekufe, so that such a failure shows nothing. */
+    boolean failedInBaseline(String testClass) {
+        return order.containsKey(testClass);
+    }
+
     /** A test's id in the protocol. */
     public String fullId(String test) {
         return id + " " + test;
@@ -89,7 +98,7 @@ public final class Suite implements Serializable {
     /** A test run alone may have to do the work that another left it in a cache. */
     private Job.Budget budget(long ticks, long nanos) {
         return new Job.Budget(
-                MIN_TICKS + TICK_FACTOR * ticks + TIME_FACTOR * mostTicks, MIN_NANOS + TIME_FACTOR * nanos);
+                MIN_TICKS + TICK_FACTOR * ticks + TIME_FACTOR * maxTicks, MIN_NANOS + TIME_FACTOR * nanos);
     }
 
     /**

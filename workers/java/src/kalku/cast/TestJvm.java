@@ -15,22 +15,20 @@ import java.util.concurrent.TimeUnit;
 import kalku.build.UserError;
 import kalku.runner.Channel;
 import kalku.runner.Job;
-import kalku.runner.Outcome;
 import kalku.runner.Setup;
 
 /** A running test JVM. */
 final class TestJvm {
-    /**
-     * @param outcome null if the JVM ended first
-     * @param failure the first failing test of a cast, or null
-     */
-    record Answer(Outcome outcome, Outcome.Failure failure) {}
+    /** A JVM that waits for a debugger, say, never starts. */
+    private static final int MAX_START_MILLIS = 120_000;
 
+    private static final long MAX_EXIT_SECONDS = 10;
     private static final int LOG_TAIL_BYTES = 1500;
     private static final long MAX_LOG_BYTES = 1 << 24;
 
     private final Process process;
     private final Path log;
+    private final Socket socket;
     private final Channel channel;
     private boolean warm;
 
@@ -44,12 +42,14 @@ final class TestJvm {
             process = builder.redirectErrorStream(true)
                     .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
                     .start();
+            server.setSoTimeout(MAX_START_MILLIS);
             process.onExit().thenRun(() -> close(server));
             try {
                 try (OutputStream in = process.getOutputStream()) {
                     in.write(secret);
                 }
-                channel = new Channel(accept(server, secret));
+                socket = accept(server, secret);
+                channel = new Channel(socket);
                 channel.send(setup);
             } catch (IOException e) {
                 throw notStarted();
@@ -60,6 +60,7 @@ final class TestJvm {
     private static Socket accept(ServerSocket server, byte[] secret) throws IOException {
         while (true) {
             Socket socket = server.accept();
+            socket.setSoTimeout(MAX_START_MILLIS);
             if (Arrays.equals(socket.getInputStream().readNBytes(secret.length), secret)) {
                 return socket;
             }
@@ -76,21 +77,23 @@ final class TestJvm {
     }
 
     private UserError notStarted() throws IOException {
-        return new UserError(
-                "the JVM for the tests did not start; check the build's JVM arguments and java.jvm_args: " + epitaph());
+        return new UserError("the JVM for the tests did not start; check the build's JVM arguments and java.jvm_args: "
+                + exitMessage());
     }
 
     /** Waits until it has loaded its framework. */
     void awaitWarm() throws IOException {
         if (!warm) {
-            Answer answer = receive();
+            JobLog answer = receive();
             if (answer.outcome() == null) {
                 throw notStarted();
             }
             if (answer.failure() != null) {
                 throw new UserError("the test framework does not start; check the project's test dependencies: "
-                        + answer.failure().test().message());
+                        + answer.failure().message());
             }
+            // From here on, kalku sets the deadlines.
+            socket.setSoTimeout(0);
             warm = true;
         }
     }
@@ -121,19 +124,17 @@ final class TestJvm {
         }
     }
 
-    Answer receive() {
-        Outcome.Failure failure = null;
+    /** Waits until the job or the JVM ends. */
+    JobLog receive() {
+        JobLog job = new JobLog();
         try {
-            while (true) {
-                Object message = channel.receive();
-                if (message instanceof Outcome outcome) {
-                    return new Answer(outcome, failure);
-                }
-                failure = (Outcome.Failure) message;
+            while (job.outcome() == null) {
+                job.add(channel.receive());
             }
         } catch (IOException e) {
-            return new Answer(null, failure);
+            // The JVM ended, which leaves the log without an outcome.
         }
+        return job;
     }
 
     boolean isAlive() {
@@ -142,24 +143,32 @@ final class TestJvm {
 
     void kill() {
         process.descendants().forEach(ProcessHandle::destroyForcibly);
-        process.destroyForcibly().onExit().join();
+        awaitExit(process.destroyForcibly(), MAX_EXIT_SECONDS);
     }
 
-    /** Ends it, and tells how it ended and what it last wrote. */
-    String epitaph() throws IOException {
-        process.onExit().completeOnTimeout(process, 1, TimeUnit.SECONDS).join();
+    /** Gives a JVM that has closed its channel a moment to exit with its own status, and then kills it. */
+    void awaitExit() {
+        awaitExit(process, 1);
         kill();
+    }
+
+    private static void awaitExit(Process process, long seconds) {
+        process.onExit().completeOnTimeout(process, seconds, TimeUnit.SECONDS).join();
+    }
+
+    /** Ends the JVM, and tells how it ended and what it last wrote. */
+    String exitMessage() throws IOException {
+        awaitExit();
         try (RandomAccessFile in = new RandomAccessFile(log.toFile(), "r")) {
             byte[] tail = new byte[(int) Math.min(in.length(), LOG_TAIL_BYTES)];
             in.seek(in.length() - tail.length);
             in.readFully(tail);
-            return (exit() + "\n" + new String(tail, StandardCharsets.UTF_8)).strip();
+            return (exitStatus() + "\n" + new String(tail, StandardCharsets.UTF_8)).strip();
         }
     }
 
-    /** How it ended. It must have. */
-    String exit() {
-        return "exit status " + process.exitValue();
+    String exitStatus() {
+        return process.isAlive() ? "no exit status" : "exit status " + process.exitValue();
     }
 
     private void truncateLog() throws IOException {

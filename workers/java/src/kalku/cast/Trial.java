@@ -3,137 +3,164 @@ package kalku.cast;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
+import kalku.protocol.Reply;
+import kalku.protocol.Reply.Status;
 import kalku.runner.Outcome;
 import kalku.runner.Trait;
 
-/** Runs a cast's batches until one decides, and words the reply. */
+/** Runs a cast's batches until one decides, and makes the reply. */
 final class Trial {
+    /**
+     * How the wekufe gets into the test JVM. A control has the key 0 and no patched classes.
+     *
+     * @param key the wekufe to switch on, or 0
+     * @param patched the classes to load from the overlay
+     */
+    record Mutant(int key, Set<String> patched, boolean slowPath) {}
+
     private final Jvms jvms;
-    private final Progress progress;
-    private final int key;
-    private final Set<String> patched;
-    private final List<String> ran = new ArrayList<>();
-    private final Map<String, Object> reply = new HashMap<>(Map.of("status", "passed", "ran", ran));
+    private final CastControl control;
+    private final Plan plan;
+    private final Mutant mutant;
+    private final Set<String> ran = new LinkedHashSet<>();
+    private final List<String> skipped = new ArrayList<>();
     private final BitSet keysThatRan = new BitSet();
+    private Status status = Status.PASSED;
+    private String message = "";
+    private String blamed;
+    private boolean teardown;
+    private boolean atStart;
+    private boolean outOfMemory;
     private boolean lostJvm;
     private boolean hermetic = true;
-    private boolean loaded;
     private boolean settled;
 
-    /** The key is that of the wekufe to switch on, or 0; the patched classes are those in the overlay. */
-    Trial(Jvms jvms, Progress progress, int key, Set<String> patched) {
+    Trial(Jvms jvms, CastControl control, Plan plan, Mutant mutant) {
         this.jvms = jvms;
-        this.progress = progress;
-        this.key = key;
-        this.patched = patched;
-        // The class loader takes these from the overlay or fails.
-        loaded = !patched.isEmpty();
+        this.control = control;
+        this.plan = plan;
+        this.mutant = mutant;
     }
 
-    /** With {@code maySettle}, it checks whether the tests leave anything for others to see. */
-    Map<String, Object> run(List<Batch> batches, boolean maySettle) throws IOException {
+    /** With {@code maySettle}, it checks whether the tests leave anything that other tests could see. */
+    Reply.Cast run(List<Batch> batches, boolean maySettle) throws IOException {
         settled = maySettle;
         for (Batch batch : batches) {
-            if (!passes(batch)) {
-                return reply;
+            if (!runsThrough(batch)) {
+                teardown = false;
+                break;
             }
         }
-        reply.put("loaded", loaded);
-        reply.put("missed", !loaded);
-        reply.put("settled", settled);
-        return reply;
+        boolean complete = status == Status.PASSED || teardown;
+        // The class loader takes patched classes from the overlay or fails.
+        boolean loaded = !mutant.patched().isEmpty() || keysThatRan.get(mutant.key());
+        boolean traced = !mutant.slowPath() && !lostJvm && plan.bodies() > 0;
+        return new Reply.Cast(
+                status,
+                message,
+                blamed,
+                List.copyOf(ran),
+                skipped,
+                traced ? plan.entered(keysThatRan) : null,
+                teardown,
+                atStart,
+                complete && loaded,
+                complete && !loaded,
+                status == Status.PASSED && settled,
+                status == Status.FAILED && hermetic,
+                outOfMemory,
+                mutant.slowPath());
     }
 
-    /** Empty if a JVM ended before it could tell. */
-    Optional<BitSet> keysThatRan() {
-        return lostJvm ? Optional.empty() : Optional.of(keysThatRan);
-    }
-
-    private boolean passes(Batch batch) throws IOException {
+    /** Whether the batch's tests all ran and none failed. */
+    private boolean runsThrough(Batch batch) throws IOException {
         if (!jvms.isWarm(batch.module())) {
-            progress.pause();
+            control.pauseDeadline();
         }
         TestJvm jvm = jvms.get(batch.module());
-        progress.resume();
-        jvm.send(batch.job(key, patched, settled));
-        progress.setBusy(jvm);
-        TestJvm.Answer answer = jvm.receive();
-        progress.setBusy(null);
-        Outcome outcome = answer.outcome();
+        control.resumeDeadline();
+        jvm.send(batch.job(mutant.key(), mutant.patched(), settled));
+        control.setBusy(jvm);
+        JobLog log = jvm.receive();
+        control.setBusy(null);
+        Outcome outcome = log.outcome();
         if (outcome == null) {
             lostJvm = true;
-            jvm.epitaph();
+            hermetic = false;
+            jvm.awaitExit();
         } else {
             keysThatRan.or(outcome.outside());
             outcome.tests().forEach(test -> keysThatRan.or(test.reached()));
-            if (outcome.spent()) {
+            hermetic &= !outcome.traits().contains(Trait.READS)
+                    && !outcome.traits().contains(Trait.WRITES);
+            if (outcome.tainted()) {
                 jvm.kill();
             }
         }
-        hermetic &= outcome != null
-                && !outcome.traits().contains(Trait.READS)
-                && !outcome.traits().contains(Trait.WRITES);
 
-        if (answer.failure() != null) {
-            return failed(batch, answer.failure());
+        if (log.failure() != null) {
+            fail(batch, log);
+        } else if (outcome == null && !control.isAborted()) {
+            stop(batch, log, Status.CRASHED, "The test JVM ended with " + jvm.exitStatus() + ", as after System.exit.");
+        } else if (outcome != null && outcome.end() == Outcome.End.OUT_OF_MEMORY) {
+            outOfMemory = true;
+            stop(batch, log, Status.CRASHED, "The tests ran out of memory (OutOfMemoryError).");
+        } else if (outcome != null && outcome.end() == Outcome.End.LOOPED) {
+            stop(batch, log, Status.LOOPED, "");
+        } else if (control.isAborted()) {
+            stop(batch, log, Status.ABORTED, "");
+        } else {
+            return pass(batch, outcome);
         }
-        if (outcome == null) {
-            return progress.isAborted()
-                    ? ended("aborted", "")
-                    : ended("crashed", "The test JVM ended with " + jvm.exit() + ", as after System.exit.");
-        }
-        return switch (outcome.end()) {
-            case ABORTED -> ended("aborted", "");
-            case LOOPED -> ended("looped", "");
-            case OUT_OF_MEMORY -> {
-                reply.put("out_of_memory", true);
-                yield ended("crashed", "The tests ran out of memory (OutOfMemoryError).");
-            }
-            case FINISHED -> progress.isAborted() ? ended("aborted", "") : passed(batch, outcome);
-        };
+        return false;
     }
 
-    private boolean passed(Batch batch, Outcome outcome) throws IOException {
-        List<String> ids = outcome.tests().stream().map(Outcome.Test::id).toList();
-        if (!batch.byClass()
-                && !Set.copyOf(ids)
-                        .containsAll(
-                                batch.tests().stream().map(Outcome.Test::id).toList())) {
+    private boolean pass(Batch batch, Outcome outcome) throws IOException {
+        if (!batch.byClass() && batch.lostIds(outcome)) {
             // A test's id may hold its parameters, which can differ from run to run.
             settled = false;
-            return passes(new Batch(batch.module(), batch.suite(), batch.tests(), true));
+            return runsThrough(batch.selectedByClass());
         }
-        ids.forEach(id -> ran.add(batch.suite().fullId(id)));
-        loaded |= outcome.outside().get(key)
-                || outcome.tests().stream().anyMatch(test -> test.reached().get(key));
+        Suite suite = batch.suite();
+        batch.tests().forEach(test -> ran.add(suite.fullId(test.id())));
+        batch.skippedIn(outcome).forEach(test -> skipped.add(suite.fullId(test.id())));
+        for (Outcome.Teardown check : outcome.teardowns()) {
+            if (!teardown && !suite.failedInBaseline(check.testClass())) {
+                teardown = true;
+                status = Status.FAILED;
+                message = check.message();
+                blamed = suite.fullId(batch.blame(check.lastTest(), check.testClass(), Set.of()));
+            }
+        }
         settled &= Set.of(Trait.READS).containsAll(outcome.traits())
-                && !outcome.trailing()
-                && !outcome.spent()
-                && batch.suite().leftSameState(outcome.tests());
+                && !outcome.ranAfterTests()
+                && !outcome.tainted()
+                && skipped.isEmpty()
+                && suite.leftSameState(outcome.tests());
         return true;
     }
 
-    private boolean failed(Batch batch, Outcome.Failure failure) {
-        if (hermetic) {
-            // Earlier batches left nothing for this one, so the control need not repeat them.
-            ran.clear();
-        }
-        String killer = batch.suite().fullId(batch.blame(failure.test()).id());
-        failure.passed().forEach(id -> ran.add(batch.suite().fullId(id)));
-        ran.add(killer);
-        reply.put("test", killer);
-        reply.put("hermetic", hermetic);
-        return ended("failed", failure.test().message());
+    private void fail(Batch batch, JobLog log) {
+        Outcome.Test failed = log.failure();
+        log.finished().forEach(id -> ran.add(batch.suite().fullId(id)));
+        status = Status.FAILED;
+        message = failed.message();
+        blamed = batch.suite().fullId(batch.blame(failed.id(), failed.testClass(), log.finished()));
+        ran.add(blamed);
     }
 
-    private boolean ended(String status, String message) {
-        reply.put("status", status);
-        reply.put("message", message);
-        return false;
+    /** The tests hung or crashed. */
+    private void stop(Batch batch, JobLog log, Status how, String why) {
+        atStart = ran.isEmpty() && log.nothingStarted();
+        log.finished().forEach(id -> ran.add(batch.suite().fullId(id)));
+        status = how;
+        message = why;
+        blamed = log.runningTest() == null && log.runningClass() == null
+                ? null
+                : batch.suite().fullId(batch.blame(log.runningTest(), log.runningClass(), log.finished()));
+        ran.remove(blamed);
     }
 }

@@ -1,113 +1,136 @@
 package kalku.compile;
 
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import kalku.build.BuildTool;
+import kalku.build.Dependents;
 import kalku.build.Folders;
 import kalku.build.Module;
 import kalku.build.Module.SourceSet;
+import kalku.build.Workspace;
 import kalku.sites.Constants;
+import kalku.sites.FileFacts;
 import kalku.sites.Probes;
 import kalku.sites.Site;
 import kalku.sites.Unit;
 
 /** The slow path: compiles the patched file itself, and for a constant every file that has a copy of its value. */
 public final class Patcher {
-    private final Javac javac;
-    private final Path tree;
-    private final Path workerClasses;
-    private final Map<Path, String> texts = new HashMap<>();
+    private static final List<String> OTHER_JVM_LANGUAGES = List.of(".kt", ".groovy", ".scala");
 
-    public Patcher(Javac javac, Path tree, Path workerClasses) {
+    private final Workspace workspace;
+    private final List<Module> modules;
+    private final Javac javac;
+    private final BuildTool buildTool;
+    private final Map<Path, String> texts = new HashMap<>();
+    private Map<Path, String> textsInOtherLanguages;
+
+    public Patcher(Workspace workspace, List<Module> modules, Javac javac, BuildTool buildTool) {
+        this.workspace = workspace;
+        this.modules = modules;
         this.javac = javac;
-        this.tree = tree;
-        this.workerClasses = workerClasses;
+        this.buildTool = buildTool;
     }
 
-    /**
-     * Leaves only this wekufe's classes in the overlay, and returns the compiler's complaints.
-     *
-     * @param modules the site's module and those that depend on it, in build order
-     */
-    public List<Javac.Problem> compile(Site site, List<Module> modules, Path overlay) throws IOException {
-        Folders.empty(overlay);
-        Compilation own = new Compilation(javac, modules.get(0).main(), workerClasses);
-        Path file = tree.resolve(site.file());
+    /** Writes the wekufe's classes to an empty folder. The result is the compiler's complaint, if it has one. */
+    public Optional<String> compile(Site site, Path output) throws IOException, InterruptedException {
+        Path file = workspace.tree().resolve(site.file());
+        Module owner = Module.owner(modules, file);
+        Compilation own = new Compilation(javac, owner.main(), workspace.classes());
         Weave patch = new Weave(read(own, file));
         patch.replace(site.change().span(), site.change().replacement());
         Unit patched = own.parse(file, patch.text());
         if (site.constant() == null) {
-            return javac.compile(Map.of(file, guarded(patched)), own.setup(), overlay);
+            return complaint(javac.compile(Map.of(file, withLoopGuard(patched)), own.setup(), output));
         }
-        Set<String> names = new HashSet<>();
-        addVisibleConstants(patched, Set.of(site.constant()), names);
-        for (Module module : modules) {
-            for (SourceSet sources : List.of(module.main(), module.test())) {
-                Compilation compilation = new Compilation(javac, sources, workerClasses);
-                Map<Path, String> users = users(compilation, names);
-                if (sources == own.sources()) {
-                    users.put(file, guarded(patched));
-                }
-                // Processors run, since what they generate may hold the value too.
-                Javac.Setup setup = compilation.setup(List.of(overlay), sources.processors());
-                List<Javac.Problem> problems = users.isEmpty() ? List.of() : javac.compile(users, setup, overlay);
-                if (!problems.isEmpty()) {
-                    return problems;
-                }
+
+        Set<String> names = new HashSet<>(Constants.visibleDependents(patched, Set.of(site.constant())));
+        for (SourceSet sources : Dependents.of(owner, modules).sourceSets()) {
+            Compilation compilation = new Compilation(javac, sources, workspace.classes());
+            Map<Path, String> users = users(compilation, names);
+            if (sources == owner.main()) {
+                users.put(file, withLoopGuard(patched));
+            }
+            // Annotation processors run, since what they generate may hold the value too.
+            Javac.Setup setup = compilation.setup(List.of(output), sources.processors());
+            List<Javac.Problem> problems = users.isEmpty() ? List.of() : javac.compile(users, setup, output);
+            if (!problems.isEmpty()) {
+                return complaint(problems);
             }
         }
-        return List.of();
+        if (!names.isEmpty() && textsInOtherLanguages().values().stream().anyMatch(mentions(names))) {
+            Folders.empty(output);
+            return new Rebuild(workspace, modules, buildTool, new Plugins(javac, workspace))
+                    .compile(site.file(), patch.text().getBytes(owner.main().charset()), output);
+        }
+        return Optional.empty();
     }
 
-    private static String guarded(Unit unit) {
+    private Optional<String> complaint(List<Javac.Problem> problems) {
+        return problems.isEmpty() ? Optional.empty() : Optional.of(Javac.describe(problems, workspace.tree()));
+    }
+
+    private static String withLoopGuard(Unit unit) {
         Weave weave = new Weave(unit.text());
         Probes.loops(unit).forEach(tick -> weave.wrap(tick, 0));
         return weave.text();
     }
 
-    /** The compiled files that mention one of the constants. Constants made from those join the names. */
+    /** The compiled files that mention one of the constants. Constants made from those are added to the names. */
     private Map<Path, String> users(Compilation compilation, Set<String> names) throws IOException {
         Map<Path, String> users = new HashMap<>();
         int known = 0;
         while (names.size() > known) {
             known = names.size();
-            Pattern mention = Pattern.compile(
-                    names.stream().map(Pattern::quote).collect(Collectors.joining("|", "\\b(?:", ")\\b")));
-            for (Path file : compilation.sources().compiledFiles()) {
-                String text = read(compilation, file);
-                if (names.stream().anyMatch(text::contains)
-                        && mention.matcher(text).find()) {
-                    Unit unit = compilation.parse(file, text);
-                    users.put(file, guarded(unit));
-                    addVisibleConstants(unit, Set.copyOf(names), names);
+            Predicate<String> mentions = mentions(Set.copyOf(names));
+            for (Path root : compilation.sources().roots()) {
+                for (Path file : Folders.files(root, ".java")) {
+                    String text = read(compilation, file);
+                    Unit unit = mentions.test(text) ? compilation.parse(file, text) : null;
+                    if (unit != null && FileFacts.wasCompiled(unit, compilation.sources())) {
+                        users.put(file, withLoopGuard(unit));
+                        names.addAll(Constants.visibleDependents(unit, names));
+                    }
                 }
             }
         }
         return users;
     }
 
-    /** Adds the constants of a file that are, or are made from, the changed ones and that other files can see. */
-    private static void addVisibleConstants(Unit unit, Set<String> changed, Set<String> visible) {
-        Set<String> affected = new HashSet<>(changed);
-        List<Constants.Declaration> declarations = Constants.declaredIn(unit);
-        int known = 0;
-        while (affected.size() > known) {
-            known = affected.size();
-            for (Constants.Declaration each : declarations) {
-                if (affected.contains(each.name()) || each.uses().stream().anyMatch(affected::contains)) {
-                    affected.add(each.name());
-                    if (!each.isPrivate()) {
-                        visible.add(each.name());
+    private static Predicate<String> mentions(Set<String> names) {
+        // Not \b, which JDK 19 and later find only beside ASCII letters, and no JDK beside a $.
+        Pattern word = Pattern.compile(names.stream()
+                .map(Pattern::quote)
+                .collect(Collectors.joining("|", "(?<![A-Za-z0-9_])(?:", ")(?![A-Za-z0-9_])")));
+        return text ->
+                names.stream().anyMatch(text::contains) && word.matcher(text).find();
+    }
+
+    private Map<Path, String> textsInOtherLanguages() throws IOException {
+        if (textsInOtherLanguages == null) {
+            Map<Path, String> found = new HashMap<>();
+            for (Path folder :
+                    modules.stream().flatMap(module -> module.inputs().stream()).toList()) {
+                for (Path file : Folders.files(folder, "")) {
+                    if (OTHER_JVM_LANGUAGES.stream().anyMatch(file.toString()::endsWith)) {
+                        found.put(file, new String(Files.readAllBytes(file), StandardCharsets.UTF_8));
                     }
                 }
             }
+            textsInOtherLanguages = found;
         }
+        return textsInOtherLanguages;
     }
 
     private String read(Compilation compilation, Path file) throws IOException {

@@ -5,10 +5,13 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
 import java.util.UUID;
+import java.util.zip.CRC32;
 import kalku.build.Folders;
 import kalku.build.UserError;
 import kalku.build.Workspace;
@@ -18,6 +21,8 @@ import kalku.build.Workspace;
  * that the project has.
  */
 public final class Plugins {
+    private static final String CHECKSUM = "checksum";
+
     private final Javac javac;
     private final Workspace workspace;
 
@@ -33,7 +38,7 @@ public final class Plugins {
         Path target = workspace
                 .cache()
                 .resolve(name + "-" + UUID.nameUUIDFromBytes(versions.getBytes(StandardCharsets.UTF_8)));
-        if (Files.isDirectory(target)) {
+        if (isIntact(target)) {
             return target;
         }
         Path source = workspace.home().resolve("plugins").resolve(name);
@@ -58,8 +63,12 @@ public final class Plugins {
                         "this version of " + name + " is not supported; kalku needs Maven 3.6, JUnit 4.12, JUnit 5.3"
                                 + " or TestNG 7, or newer:\n" + Javac.describe(problems, source));
             }
+            Files.write(draft.resolve(CHECKSUM), checksum(draft));
+            if (Files.exists(target) && !isIntact(target)) {
+                Folders.empty(target);
+            }
             // Losing the race to another run leaves the same files in place.
-            if (!draft.toFile().renameTo(target.toFile()) && !Files.isDirectory(target)) {
+            if (!draft.toFile().renameTo(target.toFile()) && !isIntact(target)) {
                 throw new IOException("cannot create " + target);
             }
             return target;
@@ -69,5 +78,21 @@ public final class Plugins {
                 Files.delete(draft);
             }
         }
+    }
+
+    /** A power cut or a cache cleaner can leave a folder whose files are empty or missing. */
+    private static boolean isIntact(Path folder) throws IOException {
+        Path recorded = folder.resolve(CHECKSUM);
+        return Files.exists(recorded) && Arrays.equals(Files.readAllBytes(recorded), checksum(folder));
+    }
+
+    private static byte[] checksum(Path folder) throws IOException {
+        CRC32 sum = new CRC32();
+        for (Path file : new TreeSet<>(Folders.files(folder, ""))) {
+            if (!file.endsWith(CHECKSUM)) {
+                sum.update(Files.readAllBytes(file));
+            }
+        }
+        return Long.toHexString(sum.getValue()).getBytes(StandardCharsets.US_ASCII);
     }
 }

@@ -21,6 +21,7 @@ final class FreshLoader extends URLClassLoader {
     private final Set<String> patched;
     private final Collection<Class<?>> classes = new ConcurrentLinkedQueue<>();
     private final Collection<Trait.Use> uses = new ConcurrentLinkedQueue<>();
+    private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
     private final Set<String> resolved = ConcurrentHashMap.newKeySet();
 
     FreshLoader(ClassPath classPath, Set<String> patched) {
@@ -77,12 +78,16 @@ final class FreshLoader extends URLClassLoader {
         return classes;
     }
 
-    /** Of the code that ran so far: before it first calls into a class, the JVM asks this loader for that class. */
+    /** The traits of the code that has run. Before code first calls into a class, the JVM asks this loader for it. */
     Set<Trait> traits() {
-        Set<Trait> traits = EnumSet.noneOf(Trait.class);
-        uses.stream()
-                .filter(use -> use.owner().isEmpty() || resolved.contains(use.owner()))
-                .forEach(use -> traits.add(use.trait()));
-        return traits;
+        synchronized (traits) {
+            uses.removeIf(use -> {
+                if (use.owner().isEmpty() || resolved.contains(use.owner())) {
+                    traits.add(use.trait());
+                }
+                return traits.contains(use.trait());
+            });
+            return EnumSet.copyOf(traits);
+        }
     }
 }

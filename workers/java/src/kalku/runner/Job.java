@@ -28,6 +28,10 @@ public record Job(int key, Set<String> patched, Selection selection, Map<String,
     /** The budget of what runs outside any known test. */
     public static final String BETWEEN_TESTS = "";
 
+    boolean isBaseline() {
+        return budgets == null;
+    }
+
     /** Sent in place of a job to end the one that runs. */
     public enum Signal {
         ABORT

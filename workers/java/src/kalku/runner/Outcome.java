@@ -7,21 +7,23 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What came of a job.
+ * The result of a job.
  *
  * @param tests those that ran, in order; in a cast, up to the first failure
+ * @param teardowns in a cast, the checks that failed after their tests had passed
  * @param outside the sites that ran outside any test class
- * @param trailing whether a site ran after the last test of its class
- * @param spent whether the JVM holds something of this job and must not take another
+ * @param ranAfterTests whether the wekufe's site ran after the last test of a class
+ * @param tainted whether the JVM still holds something of this job, and so must not take another
  */
 public record Outcome(
         End end,
         List<Test> tests,
+        List<Teardown> teardowns,
         BitSet outside,
         long outsideTicks,
-        boolean trailing,
+        boolean ranAfterTests,
         Set<Trait> traits,
-        boolean spent)
+        boolean tainted)
         implements Serializable {
 
     public enum End {
@@ -40,9 +42,12 @@ public record Outcome(
     /**
      * One test with all its invocations, or a class that failed outside its tests.
      *
+     * @param skips how many of its invocations skipped themselves
      * @param changed the sites whose wekufe gives another value at least once
-     * @param inChildren the sites that ran in a JVM which it started, where that is not known
+     * @param inChildren the sites that ran in a JVM which the test started, where their values are not watched
      * @param state by class, the fingerprint of its static fields where this test changed it
+     * @param leavesObjects whether it changed or created something in memory that a later test could read
+     * @param traits those of all the code that had run by its end; empty in a cast
      */
     public record Test(
             String id,
@@ -50,14 +55,21 @@ public record Outcome(
             String testClass,
             Status status,
             String message,
+            int skips,
             long nanos,
             long ticks,
             BitSet reached,
             BitSet changed,
             BitSet inChildren,
-            Map<String, Long> state)
+            Map<String, Long> state,
+            boolean leavesObjects,
+            Set<Trait> traits)
             implements Serializable {}
 
-    /** Sent at the first failure of a cast, since the JVM may not live to finish the job. */
-    public record Failure(List<String> passed, Test test) implements Serializable {}
+    /** A failure in {@code @AfterAll} or its like. The last test is the one that ran just before. */
+    public record Teardown(String testClass, String lastTest, String message) implements Serializable {}
+
+    Outcome asTainted() {
+        return new Outcome(end, tests, teardowns, outside, outsideTicks, ranAfterTests, traits, true);
+    }
 }

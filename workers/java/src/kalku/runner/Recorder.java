@@ -3,28 +3,28 @@ package kalku.runner;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.Collections;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import kalku.probe.Relay;
 import kalku.probe.Switch;
 import kalku.runner.Outcome.Status;
 
 /** Hears from a driver what the framework does, and credits each site that ran to the tests that could see it. */
 public final class Recorder {
-    private static final int MAX_MESSAGE = 600;
-
     /** What has been seen of one test, over all its invocations. */
     private static final class Entry {
         String name;
         String testClass;
         Status status = Status.SKIPPED;
         String message = "";
+        int skips;
+        boolean leavesObjects;
+        Set<Trait> traits = Set.of();
         long nanos;
         long ticks;
         final BitSet reached = new BitSet();
@@ -34,26 +34,43 @@ public final class Recorder {
 
         Outcome.Test toTest(String id) {
             return new Outcome.Test(
-                    id, name, testClass, status, message, nanos, ticks, reached, changed, inChildren, state);
+                    id,
+                    name,
+                    testClass,
+                    status,
+                    message,
+                    skips,
+                    nanos,
+                    ticks,
+                    reached,
+                    changed,
+                    inChildren,
+                    state,
+                    leavesObjects,
+                    traits);
         }
     }
 
     private final Job job;
     private final Statics statics;
+    private final Supplier<Set<Trait>> traits;
     private final Consumer<Serializable> worker;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
     private final Entry outside = new Entry();
     private final List<Entry> testsOfClass = new ArrayList<>();
+    private final List<Outcome.Teardown> teardowns = new ArrayList<>();
     private Entry classFixture;
+    private String lastTest = "";
     private long started;
-    private boolean trailing;
+    private boolean ranAfterTests;
     private boolean sharesObjects;
     private boolean outOfMemory;
     private volatile boolean stopped;
 
-    Recorder(Job job, Statics statics, Consumer<Serializable> worker) {
+    Recorder(Job job, Statics statics, Supplier<Set<Trait>> traits, Consumer<Serializable> worker) {
         this.job = job;
         this.statics = statics;
+        this.traits = traits;
         this.worker = worker;
     }
 
@@ -75,7 +92,8 @@ public final class Recorder {
         guard(Job.BETWEEN_TESTS);
     }
 
-    public synchronized void classStarted() {
+    public synchronized void classStarted(String testClass) {
+        report(Event.Kind.CLASS_STARTED, testClass);
         collect(outside);
         classFixture = new Entry();
         testsOfClass.clear();
@@ -85,7 +103,8 @@ public final class Recorder {
         if (classFixture == null) {
             return;
         }
-        trailing |= Switch.reached()[job.key()];
+        report(Event.Kind.CLASS_FINISHED, "");
+        ranAfterTests |= Switch.reached()[job.key()];
         collect(classFixture);
         for (Entry test : testsOfClass) {
             test.reached.or(classFixture.reached);
@@ -100,14 +119,15 @@ public final class Recorder {
     }
 
     public synchronized void testStarted(String id) {
+        report(Event.Kind.TEST_STARTED, id);
         collect(classFixture == null ? outside : classFixture);
         guard(id);
         started = System.nanoTime();
     }
 
-    /** The failure is null unless the status is {@code FAILED}. */
+    /** Called for each invocation of a test, or once for all. The failure is null unless the status is FAILED. */
     public synchronized void testFinished(String id, String name, String testClass, Status status, Throwable failure) {
-        outOfMemory |= causes(failure).stream().anyMatch(OutOfMemoryError.class::isInstance);
+        outOfMemory |= Failures.isOutOfMemory(failure);
         if (isStopped() || outOfMemory) {
             stopped = true;
             return;
@@ -117,37 +137,57 @@ public final class Recorder {
         entry.testClass = testClass;
         entry.nanos += started == 0 ? 0 : System.nanoTime() - started;
         started = 0;
+        entry.skips += status == Status.SKIPPED ? 1 : 0;
         if (status == Status.FAILED && entry.status != Status.FAILED) {
             entry.status = status;
-            entry.message = describe(failure);
+            entry.message = Failures.describe(failure);
         } else if (entry.status == Status.SKIPPED) {
             entry.status = status;
         }
         collect(entry);
         testsOfClass.add(entry);
         guard(Job.BETWEEN_TESTS);
-        if (status == Status.FAILED && job.budgets() != null) {
-            reportFailure(id, entry);
-        } else if (job.watchState()) {
-            entry.state.putAll(statics.changes());
+        if (status == Status.FAILED && !job.isBaseline()) {
+            stopped = true;
+            Switch.disarm();
+            // Sent at once, since the JVM may not live to finish the job.
+            worker.accept(entry.toTest(id));
+            return;
+        }
+        lastTest = id;
+        report(Event.Kind.TEST_FINISHED, id);
+        if (job.watchState()) {
+            Map<String, Long> changes = statics.changes();
+            entry.state.putAll(changes);
+            entry.leavesObjects |= statics.anyMutable(changes.keySet());
+        }
+        if (job.isBaseline()) {
+            entry.traits = traitsSoFar();
         }
     }
 
-    /** A class, or with an empty name the framework, failed while loading, setting up or tearing down. */
+    /** A class, or with an empty name the framework, failed while loading or setting up. */
     public void failedOutsideTests(String testClass, Throwable failure) {
         testFinished(testClass, testClass, testClass, Status.FAILED, failure);
     }
 
-    private void reportFailure(String id, Entry entry) {
-        stopped = true;
-        Switch.disarm();
-        List<String> passed = new ArrayList<>(entries.keySet());
-        passed.remove(id);
-        worker.accept(new Outcome.Failure(passed, entry.toTest(id)));
+    /** A check failed after its tests had run. A cast goes on, as the check may only miss tests that were left out. */
+    public synchronized void teardownFailed(String testClass, Throwable failure) {
+        if (job.isBaseline() || Failures.isOutOfMemory(failure)) {
+            failedOutsideTests(testClass, failure);
+        } else if (!isStopped()) {
+            teardowns.add(new Outcome.Teardown(testClass, lastTest, Failures.describe(failure)));
+        }
+    }
+
+    private void report(Event.Kind kind, String name) {
+        if (!job.isBaseline() && !isStopped()) {
+            worker.accept(new Event(kind, name).encode());
+        }
     }
 
     private void guard(String test) {
-        if (job.budgets() == null || job.budgets().isEmpty()) {
+        if (job.isBaseline() || job.budgets().isEmpty()) {
             Switch.guard(Long.MAX_VALUE, 0);
         } else {
             Job.Budget budget = job.budgets().getOrDefault(test, job.budgets().get(Job.BETWEEN_TESTS));
@@ -177,41 +217,21 @@ public final class Recorder {
         return outOfMemory;
     }
 
-    synchronized Outcome outcome(Outcome.End end, Set<Trait> traits, boolean spent) {
-        trailing |= Switch.reached()[job.key()];
+    synchronized Outcome outcome(Outcome.End end) {
+        ranAfterTests |= Switch.reached()[job.key()];
         // A run that was ended leaves its class unfinished.
         classFinished();
         collect(outside);
-        if (sharesObjects) {
-            traits.add(Trait.SHARES_OBJECTS);
-        }
         List<Outcome.Test> tests = new ArrayList<>();
         entries.forEach((id, entry) -> tests.add(entry.toTest(id)));
-        return new Outcome(end, tests, outside.reached, outside.ticks, trailing, traits, spent);
+        return new Outcome(end, tests, teardowns, outside.reached, outside.ticks, ranAfterTests, traitsSoFar(), false);
     }
 
-    private static List<Throwable> causes(Throwable failure) {
-        Set<Throwable> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-        List<Throwable> chain = new ArrayList<>();
-        for (Throwable cause = failure; cause != null && seen.add(cause); cause = cause.getCause()) {
-            chain.add(cause);
+    private Set<Trait> traitsSoFar() {
+        Set<Trait> found = traits.get();
+        if (sharesObjects) {
+            found.add(Trait.SHARES_OBJECTS);
         }
-        return chain;
-    }
-
-    private static String describe(Throwable failure) {
-        List<Throwable> chain = causes(failure);
-        String text = chain.isEmpty() ? "failed" : oneLine(chain.get(0));
-        return chain.size() > 1 ? text + "\ncaused by " + oneLine(chain.get(chain.size() - 1)) : text;
-    }
-
-    private static String oneLine(Throwable failure) {
-        try {
-            String text = failure.toString();
-            return text.substring(0, Math.min(text.length(), MAX_MESSAGE));
-        } catch (RuntimeException | Switch.Halt e) {
-            // The wekufe may lie in the exception's own getMessage.
-            return failure.getClass().getName();
-        }
+        return found;
     }
 }

@@ -33,7 +33,7 @@ final class Run {
         this.classPath = classPath;
         this.channel = channel;
         loader = new FreshLoader(classPath, job.patched());
-        recorder = new Recorder(job, new Statics(loader, globals), this::send);
+        recorder = new Recorder(job, new Statics(loader, globals), loader::traits, this::send);
     }
 
     void start() {
@@ -70,13 +70,18 @@ final class Run {
     private void finish() {
         try {
             tests.join();
+            Outcome outcome = recorder.outcome(end());
+            // The verdict is in, so shutdown hooks may clean up as they do without the wekufe.
+            Switch.disarm();
+            Switch.guard(Long.MAX_VALUE, 0);
+            ExitActions.run(loader);
             globals.restore();
-            boolean spent = threadsRemain()
+            boolean tainted = threadsRemain()
                     || recorder.outOfMemory()
                     || loader.traits().contains(Trait.JVM_WIDE)
                     || classPath.defined() > setup.classBudget();
-            send(recorder.outcome(end(), loader.traits(), spent));
-        } catch (InterruptedException e) {
+            send(tainted ? outcome.asTainted() : outcome);
+        } catch (InterruptedException | ReflectiveOperationException e) {
             throw new IllegalStateException(e);
         }
     }

@@ -19,7 +19,7 @@ public final class Statics {
     private final FreshLoader loader;
     private final Globals globals;
     private final Map<String, Long> last = new HashMap<>();
-    private final Set<Class<?>> frozen = new HashSet<>();
+    private final Set<String> immutable = new HashSet<>();
 
     Statics(FreshLoader loader, Globals globals) {
         this.loader = loader;
@@ -32,11 +32,16 @@ public final class Statics {
         Map<String, Long> changes = new HashMap<>();
         note(JDK_SETTINGS, globals.drift(), changes);
         for (Class<?> type : loader.classes()) {
-            if (!frozen.contains(type) && Fields.isInitialised(type)) {
+            if (!immutable.contains(type.getName()) && Fields.isInitialised(type)) {
                 inspect(type, changes);
             }
         }
         return changes;
+    }
+
+    /** Whether any of these classes has static state that a test could have chosen, as it cannot a constant. */
+    boolean anyMutable(Set<String> classNames) {
+        return !immutable.containsAll(classNames);
     }
 
     private void inspect(Class<?> type, Map<String, Long> changes) {
@@ -51,7 +56,7 @@ public final class Statics {
                 note(type.getName(), fingerprint.of(null, fields), changes);
             }
             if (fingerprint.isImmutable()) {
-                frozen.add(type);
+                immutable.add(type.getName());
             }
         } catch (RuntimeException | LinkageError | StackOverflowError e) {
             // Too large, changing under another thread, or with a field of a type that is not on the class path.

@@ -9,8 +9,10 @@ import java.util.regex.Pattern;
 
 /** What a class may do beyond its own fields, judged by the members that its constant pool names. */
 public enum Trait {
-    /** Reads files, which another process may be writing. */
+    /** Reads files, which another process may be writing, or names one for an assertion library or the JDK to read. */
     READS("java/io/File(InputStream|Reader)\\..*|java/util/(zip/Zip|jar/Jar)File\\..*"
+            + "|java/io/File\\.<init>.*|java/nio/file/(Path\\.of|Paths\\.get|FileSystem\\.getPath)\\(.*"
+            + "|java/net/URLClassLoader\\.(<init>|newInstance).*"
             + "|java/io/File\\.(exists|is(File|Directory)|length|list.*|can(Read|Write|Execute)|lastModified)\\(.*"
             + "|java/util/Scanner\\.<init>\\(Ljava/n?io/.*(File|Path);.*|java/nio/file/Files\\..*"),
 
@@ -21,7 +23,8 @@ public enum Trait {
             + "|java/nio/file/Files\\.(write|create|delete|move|copy|set|new(Output|BufferedWriter|ByteChannel)).*"
             + "|java/nio/file/spi/.*|java/nio/channels/.*(File|Socket|Datagram)Channel\\..*"
             + "|java/net/(\\w*Socket|\\w*URLConnection|http/.*)\\..*|java/net/URL\\.(open.*|getContent.*)"
-            + "|java/(sql/(DriverManager|Driver|Connection)|rmi/.*|util/prefs/.*)\\..*"
+            + "|java/(sql/(DriverManager|Driver|Connection|\\w*Statement)|rmi/.*|util/prefs/.*)\\..*"
+            + "|javax/imageio/ImageIO\\.write.*Ljava/io/File;.*|javax/xml/transform/stream/StreamResult\\..*File;.*"
             + "|java/util/logging/(File|Socket)Handler\\..*|javax/(net|sql|naming)/.*|com/sun/net/httpserver/.*"
             + "|java/lang/(ProcessBuilder\\..*|Runtime\\.exec.*|(System|Runtime)\\.load.*|foreign/Linker\\..*)"),
 

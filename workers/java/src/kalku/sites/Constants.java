@@ -12,6 +12,7 @@ import com.sun.source.util.TreePath;
 import com.sun.source.util.TreePathScanner;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,7 +21,7 @@ import javax.lang.model.element.Modifier;
 /** Constant fields, whose values the compiler copies into the code that uses them. */
 public final class Constants {
     /** A field with the names that its value is made of. */
-    public record Declaration(String name, boolean isPrivate, List<String> uses) {}
+    private record Declaration(String name, boolean isPrivate, List<String> uses) {}
 
     private static final Set<Kind> RUN_TIME = Set.of(
             Kind.METHOD_INVOCATION,
@@ -56,7 +57,27 @@ public final class Constants {
                 && !Unit.has(field.getInitializer(), node -> RUN_TIME.contains(node.getKind()));
     }
 
-    public static List<Declaration> declaredIn(Unit unit) {
+    /** The constants of a file that other files can see, and that are among the changed ones or made from them. */
+    public static Set<String> visibleDependents(Unit unit, Set<String> changed) {
+        Set<String> affected = new HashSet<>(changed);
+        Set<String> visible = new HashSet<>();
+        List<Declaration> declarations = declaredIn(unit);
+        int known = 0;
+        while (affected.size() > known) {
+            known = affected.size();
+            for (Declaration each : declarations) {
+                if (affected.contains(each.name()) || each.uses().stream().anyMatch(affected::contains)) {
+                    affected.add(each.name());
+                    if (!each.isPrivate()) {
+                        visible.add(each.name());
+                    }
+                }
+            }
+        }
+        return visible;
+    }
+
+    private static List<Declaration> declaredIn(Unit unit) {
         return fields(unit).stream()
                 .map(field -> new Declaration(
                         field.getName().toString(),

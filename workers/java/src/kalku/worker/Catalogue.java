@@ -1,6 +1,7 @@
 package kalku.worker;
 
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -8,41 +9,36 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import kalku.build.Model;
 import kalku.build.Module;
 import kalku.build.UserError;
 import kalku.build.Workspace;
 import kalku.compile.Compilation;
 import kalku.compile.Javac;
 import kalku.compile.Vetting;
+import kalku.protocol.Reply;
+import kalku.sites.Annotations;
 import kalku.sites.Body;
+import kalku.sites.FileFacts;
 import kalku.sites.Finder;
-import kalku.sites.Origin;
 import kalku.sites.Site;
 import kalku.sites.Source;
 import kalku.sites.Unit;
 
-/** The sites of the files in scope. Each is numbered, so that kalku can hand it back. */
+/** The sites of the files in scope, and what in those files cannot be measured. Sites are numbered from 0. */
 final class Catalogue {
     private final Workspace workspace;
-    private final List<Module> modules;
+    private final Model model;
     private final Javac javac;
     private final List<Site> sites = new ArrayList<>();
     private final List<Body> bodies = new ArrayList<>();
     private final Map<String, Source> sources = new HashMap<>();
-    private final List<Map<String, String>> skipped = new ArrayList<>();
+    private final List<Reply.Skipped> skipped = new ArrayList<>();
 
-    Catalogue(Workspace workspace, List<Module> modules, Javac javac) {
+    Catalogue(Workspace workspace, Model model, Javac javac) {
         this.workspace = workspace;
-        this.modules = modules;
+        this.model = model;
         this.javac = javac;
-    }
-
-    /** The module that compiles a file as part of its code, or null. */
-    static Module owner(List<Module> modules, Path file) {
-        return modules.stream()
-                .filter(module -> module.main().holds(file))
-                .findFirst()
-                .orElse(null);
     }
 
     Site site(int number) {
@@ -53,27 +49,23 @@ final class Catalogue {
         return bodies;
     }
 
-    Map<String, ?> list(List<String> files, List<String> spells) throws IOException {
+    Reply.Sites list(List<String> files, List<String> spells) throws IOException {
         Map<String, List<String>> byModule = new HashMap<>();
         for (String file : files) {
             Path path = workspace.tree().resolve(file);
-            Module owner = owner(modules, path);
-            if (modules.stream().anyMatch(module -> module.test().holds(path))) {
-                continue;
-            }
-            if (owner == null) {
-                skipped.add(Map.of("file", file, "reason", "not built here"));
-            } else {
+            Module owner = Module.owner(model.modules(), path);
+            if (owner != null) {
                 byModule.computeIfAbsent(owner.id(), id -> new ArrayList<>()).add(file);
+            } else if (!model.isTest(path)) {
+                Javac.Task parser = javac.parser(Map.of(path, new Source(path, StandardCharsets.UTF_8).text()), false);
+                skipUnbuilt(file, parser.parse().get(0), parser, spells, model.whyNotBuilt(path));
             }
         }
-        for (Module module : modules) {
+        for (Module module : model.modules()) {
             Compilation compilation = new Compilation(javac, module.main(), workspace.classes());
             List<Site> found = new ArrayList<>();
             for (String file : byModule.getOrDefault(module.id(), List.of())) {
-                find(file, compilation).stream()
-                        .filter(site -> spells.contains(site.change().spell()))
-                        .forEach(found::add);
+                found.addAll(find(file, module, compilation, spells));
             }
             Set<Site> rejected = new Vetting(
                             compilation, workspace.tree(), workspace.scratch().resolve("vetting"))
@@ -82,66 +74,105 @@ final class Catalogue {
                     .filter(site -> !site.change().doubtful() || !rejected.contains(site))
                     .forEach(sites::add);
         }
-        List<Map<String, ?>> described = new ArrayList<>();
+        List<Reply.Site> described = new ArrayList<>();
         sites.forEach(site -> described.add(describe(site, described.size())));
-        return Map.of("sites", described, "skipped", skipped, "units", bodies.stream().map(this::describe).toList());
+        return new Reply.Sites(
+                described, skipped, bodies.stream().map(this::describe).toList());
     }
 
-    private List<Site> find(String file, Compilation compilation) throws IOException {
+    /** The file lies under one of the module's main source roots. */
+    private List<Site> find(String file, Module module, Compilation compilation, List<String> spells)
+            throws IOException {
         Path path = workspace.tree().resolve(file);
         Source source = new Source(path, compilation.sources().charset());
         Javac.Task parser = compilation.parser(Map.of(path, source.text()));
         Unit unit = parser.parse().get(0);
-        if (!Origin.classFiles(unit).stream()
-                .map(compilation.sources().classes()::resolve)
-                .allMatch(Files::exists)) {
-            skipped.add(Map.of("file", file, "reason", "not built here"));
+        List<String> classes = FileFacts.classNames(unit);
+        boolean built = classes.stream().map(module.main()::classFile).allMatch(Files::exists);
+        // A folder can be a root of both code and tests, which the build then tells apart by patterns.
+        if (module.test().holds(path)
+                && (!built || classes.stream().anyMatch(module.tests().classes()::contains))) {
+            return List.of();
+        }
+        if (!built) {
+            skipUnbuilt(file, unit, parser, spells, new Model.Gap("the build leaves it out when compiling", ""));
             return List.of();
         }
         if (!parser.problems().isEmpty()) {
             throw new UserError(file + " does not parse with JDK "
-                    + Runtime.version().feature() + "; fix it, or set JAVA_HOME to the JDK" + " that builds it:\n"
+                    + Runtime.version().feature() + "; fix it, or set JAVA_HOME to the JDK that builds it:\n"
                     + Javac.describe(parser.problems(), workspace.tree()));
         }
-        if (Origin.isGenerated(unit)) {
-            skipped.add(Map.of("file", file, "reason", "generated"));
+        if (FileFacts.isGenerated(unit)) {
+            skipGenerated(file);
             return List.of();
+        }
+        for (Annotations.Valued annotation : valuedAnnotations(unit, spells)) {
+            skipped.add(new Reply.Skipped(
+                    file,
+                    "annotation values are not mutated",
+                    annotation.name(),
+                    "",
+                    source.byteOffset(annotation.span().start()),
+                    source.byteOffset(annotation.span().end())));
         }
         sources.put(file, source);
         bodies.addAll(Body.allIn(file, unit));
-        return Finder.find(file, unit);
+        return sitesOf(file, unit, spells);
     }
 
-    private Map<String, ?> describe(Body body) {
+    /** A file in which no spell would change anything is not worth a mention. */
+    private void skipUnbuilt(String file, Unit unit, Javac.Task parser, List<String> spells, Model.Gap gap) {
+        if (FileFacts.isGenerated(unit)) {
+            skipGenerated(file);
+        } else if (!parser.problems().isEmpty()
+                || !valuedAnnotations(unit, spells).isEmpty()
+                || sitesOf(file, unit, spells).stream().anyMatch(site -> site.noise() == null)) {
+            skipped.add(new Reply.Skipped(file, "not built here", gap.detail(), gap.fix(), 0, 0));
+        }
+    }
+
+    private void skipGenerated(String file) {
+        skipped.add(new Reply.Skipped(file, "generated", "", "", 0, 0));
+    }
+
+    private static List<Site> sitesOf(String file, Unit unit, List<String> spells) {
+        return Finder.find(file, unit).stream()
+                .filter(site -> spells.contains(site.change().spell()))
+                .toList();
+    }
+
+    private static List<Annotations.Valued> valuedAnnotations(Unit unit, List<String> spells) {
+        return spells.contains("literal") ? Annotations.withLiterals(unit) : List.of();
+    }
+
+    private Reply.Unit describe(Body body) {
         Source source = sources.get(body.file());
-        return Map.of(
-                "file", body.file(),
-                "name", body.name(),
-                "start", source.byteOffset(body.span().start()),
-                "end", source.byteOffset(body.span().end()));
+        return new Reply.Unit(
+                body.file(),
+                body.name(),
+                source.byteOffset(body.span().start()),
+                source.byteOffset(body.span().end()));
     }
 
-    private Map<String, ?> describe(Site site, int number) {
+    private Reply.Site describe(Site site, int number) {
         Source source = sources.get(site.file());
         Site.Change change = site.change();
-        Map<String, Object> fields = new HashMap<>(Map.of(
-                "file", site.file(),
-                "start", source.byteOffset(change.span().start()),
-                "end", source.byteOffset(change.span().end()),
-                "replacement", change.replacement(),
-                "spell", change.spell(),
-                "enclosing", site.enclosing(),
-                "statement",
-                        List.of(
-                                source.byteOffset(site.statement().start()),
-                                source.byteOffset(site.statement().end())),
-                "calls", site.calls(),
-                "data", number));
-        fields.put("noise", site.noise());
-        if (!change.operator().isEmpty()) {
-            fields.put("operator", change.operator());
-            fields.put("anchor", source.byteOffset(change.anchor()));
-        }
-        return fields;
+        boolean widerThanOperator = !change.operator().isEmpty();
+        return new Reply.Site(
+                site.file(),
+                source.byteOffset(change.span().start()),
+                source.byteOffset(change.span().end()),
+                change.replacement(),
+                change.spell(),
+                site.enclosing(),
+                List.of(
+                        source.byteOffset(site.statement().start()),
+                        source.byteOffset(site.statement().end())),
+                site.noise(),
+                site.calls(),
+                widerThanOperator ? change.operator() : null,
+                widerThanOperator ? source.byteOffset(change.anchor()) : null,
+                number);
     }
 }

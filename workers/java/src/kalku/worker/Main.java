@@ -6,18 +6,21 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import kalku.build.UserError;
-import kalku.cast.Progress;
+import kalku.cast.CastControl;
+import kalku.protocol.Reply;
+import kalku.protocol.Request;
 
-/** Speaks the worker protocol. Requests are served on another thread, so that this one can hear an abort. */
+/** Reads requests and writes replies. Requests are served on a second thread, so that an abort can arrive meanwhile. */
 public final class Main {
-    /** The compiler recurses as deep as an expression is long, and the switch makes it deeper. */
+    /** The compiler recurses as deep as an expression is long, and the mutant schemata make expressions deeper. */
     private static final long STACK_BYTES = 64L << 20;
+
+    private static final int FRAMES_SHOWN = 3;
 
     private final PrintStream out = System.out;
     private final Worker worker;
@@ -26,10 +29,10 @@ public final class Main {
         worker = new Worker(Path.of(args.get(0)), args.get(1), args.subList(2, args.size()), this::send);
     }
 
-    /** The arguments are the worker's folder, the build tool's name, and the command that runs it. */
+    /** The arguments are the worker's folder, the build tool's name, and the command that runs the build tool. */
     public static void main(String[] args) throws IOException {
         Main main = new Main(List.of(args));
-        // Annotation processors print.
+        // What an annotation processor prints must not end up among the replies.
         System.setOut(System.err);
         try {
             main.listen();
@@ -46,53 +49,37 @@ public final class Main {
             return thread;
         });
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-        Progress latest = new Progress(type -> {});
+        CastControl latest = new CastControl(this::send);
         for (String line = in.readLine(); line != null; line = in.readLine()) {
-            Map<?, ?> request = Json.read(line);
-            if (request.get("type").equals("shutdown")) {
+            Request request = Request.parse(line);
+            String bareType = request instanceof Request.Bare bare ? bare.type() : "";
+            if (bareType.equals("shutdown")) {
                 return;
             }
-            if (request.get("type").equals("abort")) {
+            if (bareType.equals("abort")) {
                 latest.abort();
             } else {
-                Progress progress = new Progress(type -> send(type, Map.of()));
-                latest = progress;
-                server.execute(() -> serve(request, progress));
+                CastControl control = new CastControl(this::send);
+                latest = control;
+                server.execute(() -> serve(request, control));
             }
         }
     }
 
-    private void serve(Map<?, ?> request, Progress progress) {
+    private void serve(Request request, CastControl control) {
         try {
-            switch ((String) request.get("type")) {
-                case "hello" -> send("ready", worker.hello(request));
-                case "prepare" -> send("prepared", worker.prepare(request));
-                case "update" -> send("prepared", worker.update(request));
-                case "sites" -> send("sites", worker.sites(request));
-                case "build" -> send("built", worker.build(request));
-                case "baseline" -> send("baseline", worker.baseline());
-                case "cast" -> send("cast", worker.cast(request, progress));
-                case "reset", "reload" -> send((String) request.get("type"), worker.reset());
-                default -> throw new UserError("the Java worker does not know the request " + request.get("type"));
-            }
+            worker.serve(request, control);
         } catch (UserError e) {
-            send("error", Map.of("message", e.getMessage()));
+            send(new Reply.Note("error", e.getMessage()));
         } catch (IOException | InterruptedException | RuntimeException | Error e) {
             e.printStackTrace();
-            send(
-                    "error",
-                    Map.of(
-                            "message",
-                            "the Java worker failed: " + e + " at "
-                                    + List.of(e.getStackTrace()).stream()
-                                            .limit(3)
-                                            .toList()));
+            List<StackTraceElement> frames =
+                    Arrays.stream(e.getStackTrace()).limit(FRAMES_SHOWN).toList();
+            send(new Reply.Note("error", "the Java worker failed: " + e + " at " + frames));
         }
     }
 
-    private synchronized void send(String type, Map<String, ?> fields) {
-        Map<String, Object> message = new HashMap<>(fields);
-        message.put("type", type);
-        out.println(Json.write(message));
+    private synchronized void send(Reply reply) {
+        out.println(reply.toLine());
     }
 }

@@ -7,12 +7,13 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import kalku.build.Dependents;
 import kalku.build.Folders;
 import kalku.build.Module;
 import kalku.build.UserError;
 import kalku.build.Workspace;
-import kalku.cast.Baseline;
 import kalku.cast.Plan;
 import kalku.compile.Compilation;
 import kalku.compile.Javac;
@@ -61,20 +62,33 @@ final class Planner {
             if (sites.isEmpty() && bodies.isEmpty()) {
                 continue;
             }
-            new Schema(new Compilation(javac, module.main(), workspace.classes()), workspace.tree(), sites, bodies)
-                    .compile(Plan.schema(workspace, module))
-                    .forEach((key, form) -> targets.put(key, new Plan.Target(sites.get(key), module.id(), form)));
-            for (Module tester : modules) {
-                if (!sites.isEmpty() && tester.sees(module) && !tester.tests().classes().isEmpty()) {
-                    drivers.put(tester.id(), driver(tester).toString());
-                }
+            Map<Integer, Schema.Form> forms = new Schema(
+                            new Compilation(javac, module.main(), workspace.classes()), workspace.tree(), sites, bodies)
+                    .compile(Plan.schema(workspace, module));
+            // A constant's value also reaches the tests of modules that only have a copy of it.
+            Dependents dependents = Dependents.of(module, modules);
+            List<String> ofCode = testers(tester -> tester.sees(module));
+            List<String> ofConstants = testers(tester -> tester.sees(module) || dependents.areRunBy(tester));
+            sites.forEach((key, site) -> targets.put(
+                    key, new Plan.Target(site, forms.get(key), site.constant() == null ? ofCode : ofConstants)));
+        }
+        for (Module module : modules) {
+            if (targets.values().stream().anyMatch(target -> target.testers().contains(module.id()))) {
+                drivers.put(module.id(), driver(module).toString());
             }
         }
         return new Plan(targets, traced.size(), drivers);
     }
 
+    private List<String> testers(Predicate<Module> canNotice) {
+        return modules.stream()
+                .filter(module -> !module.tests().classes().isEmpty() && canNotice.test(module))
+                .map(Module::id)
+                .toList();
+    }
+
     private Module owner(String file) {
-        return Catalogue.owner(modules, workspace.tree().resolve(file));
+        return Module.owner(modules, workspace.tree().resolve(file));
     }
 
     private Path driver(Module module) throws IOException {
@@ -83,7 +97,7 @@ final class Planner {
                         FRAMEWORK_JAR.matcher(jar.getFileName().toString()).matches())
                 .toList();
         if (module.tests().framework().isEmpty() || jars.isEmpty()) {
-            throw new UserError(Baseline.describe(module) + " has test classes, such as "
+            throw new UserError(module.describe() + " has test classes, such as "
                     + module.tests().classes().get(0)
                     + ", but no test framework; add JUnit or TestNG to its test dependencies");
         }

@@ -3,38 +3,37 @@ package kalku.cast;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import kalku.protocol.Reply;
 
-/** One cast under way: it tells kalku when the clock runs, and takes an abort from another thread. */
-public final class Progress {
-    /** How long tests get to unwind. A loop inside the JDK never does, and costs the JVM. */
+/** Tells kalku when a cast's deadline should count, and passes kalku's abort on to the JVM that runs the tests. */
+public final class CastControl {
+    /** How long tests get to end after an abort. A loop inside the JDK never ends, so its JVM is killed. */
     private static final long GRACE_MILLIS = 1000;
 
-    private final Consumer<String> tell;
+    private final Consumer<Reply> send;
     private boolean running;
     private boolean aborted;
     private TestJvm busy;
 
-    /** The consumer sends a message of the given type. */
-    public Progress(Consumer<String> tell) {
-        this.tell = tell;
+    public CastControl(Consumer<Reply> send) {
+        this.send = send;
     }
 
-    /** Stops the clock while a JVM starts. */
-    void pause() {
+    void pauseDeadline() {
         if (running) {
             running = false;
-            tell.accept("compiling");
+            send.accept(new Reply.Bare("compiling"));
         }
     }
 
-    void resume() {
+    void resumeDeadline() {
         if (!running) {
             running = true;
-            tell.accept("running");
+            send.accept(new Reply.Bare("running"));
         }
     }
 
-    /** Names the JVM that has the job, or with null that none has. */
+    /** Names the JVM that is running tests, or with null says that none is. */
     synchronized void setBusy(TestJvm jvm) {
         busy = jvm;
         if (aborted) {
@@ -42,6 +41,7 @@ public final class Progress {
         }
     }
 
+    /** Called from another thread than the cast's. */
     public synchronized void abort() {
         aborted = true;
         if (busy != null) {

@@ -1,16 +1,18 @@
 package kalku.sites;
 
 import com.sun.source.tree.ClassTree;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.regex.Pattern;
+import kalku.build.Module.SourceSet;
 
-/** What a file says of itself as a whole. */
-public final class Origin {
+/** Facts about a source file as a whole. */
+public final class FileFacts {
     private static final Pattern GENERATED = Pattern.compile(
             "(?is)@generated\\b|\\b(auto-?)?generated\\b.{0,200}\\bdo not (edit|modify)\\b"
                     + "|\\bGenerated from \\S+ by ANTLR\\b");
 
-    private Origin() {}
+    private FileFacts() {}
 
     /** By the comments above its first type, or by that type's annotations. */
     public static boolean isGenerated(Unit unit) {
@@ -27,14 +29,21 @@ public final class Origin {
                                 Noise.lastName(annotation.getAnnotationType()).equals("Generated"));
     }
 
-    /** The paths of the class files of its top-level types. */
-    public static List<String> classFiles(Unit unit) {
-        String folder = unit.tree().getPackageName() == null
-                ? ""
-                : unit.tree().getPackageName().toString().replace('.', '/') + "/";
+    /** The binary names of its top-level types. */
+    public static List<String> classNames(Unit unit) {
         return types(unit).stream()
-                .map(type -> folder + type.getSimpleName() + ".class")
+                .map(type -> packagePrefix(unit) + type.getSimpleName())
                 .toList();
+    }
+
+    /** Whether the build made classes of it. A file with no type can only be a package's annotations. */
+    public static boolean wasCompiled(Unit unit, SourceSet sources) {
+        List<String> names = types(unit).isEmpty() ? List.of(packagePrefix(unit) + "package-info") : classNames(unit);
+        return names.stream().map(sources::classFile).allMatch(Files::exists);
+    }
+
+    private static String packagePrefix(Unit unit) {
+        return unit.tree().getPackageName() == null ? "" : unit.tree().getPackageName() + ".";
     }
 
     private static List<ClassTree> types(Unit unit) {

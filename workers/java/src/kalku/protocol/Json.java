@@ -1,4 +1,4 @@
-package kalku.worker;
+package kalku.protocol;
 
 import java.util.ArrayList;
 import java.util.Collection;
@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** JSON as maps, lists, strings, doubles and booleans. The JDK has no reader for it, and the worker no libraries. */
+/**
+ * JSON text to and from maps, lists, strings, longs, doubles, booleans and null. The JDK has no reader for it,
+ * and the worker may use no library. The text comes from kalku, so it is not checked for every mistake.
+ */
 final class Json {
     private final String text;
     private int at;
@@ -16,8 +19,12 @@ final class Json {
         this.text = text;
     }
 
-    static Map<?, ?> read(String line) {
-        return (Map<?, ?>) new Json(line).value();
+    static Object read(String text) {
+        try {
+            return new Json(text).value();
+        } catch (IndexOutOfBoundsException | NumberFormatException e) {
+            throw new IllegalArgumentException("not JSON: " + text.substring(0, Math.min(text.length(), 200)), e);
+        }
     }
 
     private Object value() {
@@ -68,15 +75,24 @@ final class Json {
 
     private Object word() {
         int start = at;
-        while (",]} ".indexOf(text.charAt(at)) < 0) {
+        while (at < text.length() && ",]} \t\r\n".indexOf(text.charAt(at)) < 0) {
             at++;
         }
         String word = text.substring(start, at);
         return switch (word) {
             case "null" -> null;
             case "true", "false" -> Boolean.valueOf(word);
-            default -> Double.valueOf(word);
+            default -> number(word);
         };
+    }
+
+    /** A double would round the larger whole numbers. */
+    private static Number number(String word) {
+        try {
+            return Long.valueOf(word);
+        } catch (NumberFormatException e) {
+            return Double.valueOf(word);
+        }
     }
 
     /** The result is ASCII. */

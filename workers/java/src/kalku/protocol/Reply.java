@@ -1,0 +1,104 @@
+package kalku.protocol;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** A message to kalku. docs/protocol.md gives the meaning of each field. A component that is null is not sent. */
+public interface Reply {
+    /** The message's type, which is the record's name in lower case. */
+    default String type() {
+        return getClass().getSimpleName().toLowerCase(Locale.ROOT);
+    }
+
+    /** One line of the worker's output. */
+    default String toLine() {
+        Map<String, Object> fields = Records.toJson(this);
+        fields.put("type", type());
+        return Json.write(fields);
+    }
+
+    /** A message that has no fields, such as {@code built} or {@code running}. */
+    record Bare(String type) implements Reply {}
+
+    /** A message of the type {@code progress} or {@code error}. */
+    record Note(String type, String message) implements Reply {}
+
+    record Ready(int version, String language, List<String> capabilities, List<String> spells) implements Reply {}
+
+    record Prepared(
+            String toolchain, String fingerprint, String uncacheable, List<String> outside, List<String> outsideTrees)
+            implements Reply {}
+
+    record Sites(List<Site> sites, List<Skipped> skipped, List<Unit> units) implements Reply {}
+
+    record Site(
+            String file,
+            int start,
+            int end,
+            String replacement,
+            String spell,
+            String enclosing,
+            List<Integer> statement,
+            String noise,
+            List<String> calls,
+            List<String> operator,
+            Integer anchor,
+            int data) {}
+
+    /** A part of a file that has no sites, or with an {@code end} of 0 the whole file. */
+    record Skipped(String file, String reason, String detail, String fix, int start, int end) {}
+
+    record Unit(String file, String name, int start, int end) {}
+
+    enum Status {
+        PASSED,
+        SKIPPED,
+        FAILED,
+        LOOPED,
+        ABORTED,
+        CRASHED,
+        COMPILE_ERROR
+    }
+
+    record Suite(String id, double overheadMs, List<Integer> reached, List<Integer> entered) implements Reply {}
+
+    record Test(
+            String id,
+            String name,
+            String suite,
+            Status status,
+            String message,
+            double ms,
+            List<Integer> reached,
+            List<Integer> inert,
+            List<Integer> changed,
+            List<Integer> entered,
+            List<String> sees,
+            List<String> leaves)
+            implements Reply {}
+
+    record Cast(
+            Status status,
+            String message,
+            String test,
+            List<String> ran,
+            List<String> skipped,
+            List<Integer> entered,
+            boolean teardown,
+            boolean atStart,
+            boolean loaded,
+            boolean missed,
+            boolean settled,
+            boolean hermetic,
+            boolean outOfMemory,
+            boolean slowPath)
+            implements Reply {
+
+        public static Cast compileError(String message) {
+            return new Cast(
+                    Status.COMPILE_ERROR, message, null, null, null, null, false, false, false, false, false, false,
+                    false, true);
+        }
+    }
+}
