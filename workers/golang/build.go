@@ -27,7 +27,7 @@ type keyedSite struct {
 
 // rewrites returns what the site puts into the schema. One on the slow path only has its function traced.
 func (s keyedSite) rewrites() []schema.Rewrite {
-	if s.Rebuild && s.FuncBody != nil {
+	if s.SlowPath && s.FuncBody != nil {
 		return []schema.Rewrite{schema.Entry(s.Source, s.FuncBody)}
 	}
 	return s.Rewrites
@@ -82,7 +82,7 @@ func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir st
 
 	p.Units = len(b.units)
 	for _, site := range b.sites {
-		if !site.Rebuild {
+		if !site.SlowPath {
 			continue
 		}
 		p.SlowPath[site.key] = true
@@ -191,10 +191,10 @@ func (b *schemaBuild) withdraw(refusal *project.Failure) error {
 		}
 		for _, site := range b.sites {
 			if slices.ContainsFunc(site.rewrites(), atFault) {
-				if site.Rebuild {
+				if site.SlowPath {
 					site.FuncBody = nil
 				}
-				site.Rewrites, site.Rebuild, withdrawn = nil, true, true
+				site.Rewrites, site.SlowPath, withdrawn = nil, true, true
 			}
 		}
 		if withdrawn {

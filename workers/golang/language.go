@@ -56,7 +56,7 @@ func describe(toolchain project.Toolchain) string {
 	return toolchain.Version + " (" + toolchain.Root + "/bin/go)"
 }
 
-// explain adds the fix to the one error that comes without it.
+// explain says how to install Go when the go command is missing.
 func explain(err error) error {
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("the go command was not found; " + installGo)

@@ -1,5 +1,5 @@
 // Package effects works out what a function may touch beyond its arguments, from all the code that it refers to.
-// It errs towards yes. Files, the environment and child processes are watched at run time instead.
+// In doubt it reports an effect. Most uses of files, the environment and child processes are observed at run time instead.
 package effects
 
 import (
@@ -16,7 +16,7 @@ type Effects uint8
 const (
 	// Memory is a package-level variable that can change, or a library that may have one.
 	Memory Effects = 1 << iota
-	// Files and Environment are uses of those that the testing package does not log.
+	// Files and Environment are uses of a file or a variable that the testing package does not log.
 	Files
 	Environment
 	Network
@@ -31,7 +31,7 @@ type Graph struct {
 	project   *project.Project
 	effects   map[types.Object]Effects
 	referrers map[types.Object][]types.Object
-	// thirdParty holds what each such package may do by itself, once that is known.
+	// thirdParty remembers the effects of each third-party package's own code.
 	thirdParty map[string]Effects
 	// startUp holds the functions and variables of each package that run before any test.
 	startUp map[*project.Package][]types.Object
@@ -56,7 +56,7 @@ func Analyse(p *project.Project) *Graph {
 	return g
 }
 
-// Of returns the effects of a test of a suite, with those of starting that suite that could clash with another process.
+// Of returns the effects of a test. Network and Native also count when the suite's start-up code has them.
 func (g *Graph) Of(suite *project.Package, test *ast.FuncDecl) Effects {
 	effects := g.effects[g.project.Info.Defs[test.Name]]
 	for pkg := range suite.Uses {

@@ -12,9 +12,9 @@ import (
 	"github.com/kalku/action/workers/golang/project"
 )
 
-// Package paths here stand for all below them too.
+// Each package path in these lists includes the packages below it.
 var (
-	// stateless keep nothing between calls that a test could see, or only what the testing package logs.
+	// The stateless packages keep nothing between calls that a test could see, or only what the testing package logs.
 	stateless = []string{
 		"bufio", "bytes", "cmp", "compress", "container", "context", "database/sql/driver", "embed", "encoding", "errors", "fmt",
 		"hash", "html", "io", "iter", "maps", "math", "os", "path", "reflect", "regexp", "runtime", "slices", "sort", "strconv",
@@ -22,7 +22,7 @@ var (
 		"crypto/hmac", "crypto/md5", "crypto/sha1", "crypto/sha256", "crypto/sha512", "crypto/subtle",
 		"github.com/google/go-cmp", "github.com/stretchr/testify/assert", "github.com/stretchr/testify/require",
 	}
-	// stateful are the exceptions among those.
+	// The stateful packages are the exceptions below those paths.
 	stateful  = []string{"math/rand", "encoding/gob", "os/signal", "runtime/debug", "runtime/pprof", "runtime/trace"}
 	networked = []string{"net", "crypto/tls", "database/sql", "log/syslog"}
 	native    = []string{"syscall", "plugin", "golang.org/x/sys"}

@@ -39,7 +39,7 @@ func (g *Graph) noteAccess(owner types.Object, variable *types.Var, name *ast.Id
 	}
 }
 
-// accessedPart goes from a variable's name to the field or element of it that is meant, and to the node around that.
+// accessedPart returns the whole of v.field[i] for the name v, and the node that holds that expression.
 func (g *Graph) accessedPart(name *ast.Ident, stack []ast.Node) (ast.Expr, ast.Node) {
 	var part ast.Expr = name
 	for _, around := range slices.Backward(stack) {

@@ -1,5 +1,5 @@
 // Package inject carries the packages that are compiled into a project's tests.
-// They name go1.21 in a build line, which lifts them above an older module's language version.
+// Their //go:build go1.21 line lets them use generics in a module that names an older version.
 package inject
 
 import (

@@ -118,7 +118,7 @@ func (p *Project) checkFiles(checker *types.Checker, into *types.Package, files 
 	}
 }
 
-// Sizes gives the widths of int and its kin.
+// Sizes gives the widths of int, uint and uintptr.
 func (p *Project) Sizes() types.Sizes { return types.SizesFor("gc", p.Toolchain.Arch) }
 
 func (p *Project) config(pkg *Package) *types.Config {
@@ -160,7 +160,7 @@ func (p *Project) importDependency(path string) (*types.Package, error) {
 }
 
 // TypeChecks reports whether a file's package, with its own tests, still type-checks when the file has another text.
-// Where the type checker already complained, it cannot tell and says yes.
+// It returns true for a package that already had type errors.
 func (p *Project) TypeChecks(f *File, source []byte) bool {
 	if f.Package.HasTypeErrors {
 		return true

@@ -42,7 +42,7 @@ func (p *Project) parse(f *File) (wellFormed bool, err error) {
 	if f.Source, err = os.ReadFile(filepath.Join(p.Tool.Tree, f.Path)); err != nil {
 		return false, err
 	}
-	// What the parser could read of a malformed file is kept; the compiler words the complaint.
+	// A malformed file keeps what the parser could read. Load has the compiler report the error.
 	syntax, malformed := parser.ParseFile(p.Fset, f.Path, f.Source, parseMode)
 	f.Syntax, f.token = syntax, p.Fset.File(syntax.FileStart)
 	f.Embedded = p.embeds(f.Path)
@@ -67,7 +67,7 @@ func (p *Project) embeds(file string) bool {
 	return false
 }
 
-// CallsRuntimeCaller reports whether a file asks the runtime for the file and line of a caller.
+// CallsRuntimeCaller reports whether a file uses runtime.Caller or runtime.Callers, and so sees paths and line numbers.
 func (p *Project) CallsRuntimeCaller(f *File) bool {
 	if !slices.ContainsFunc(f.Syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"runtime"` }) {
 		return false

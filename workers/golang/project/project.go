@@ -51,7 +51,7 @@ type Package struct {
 	Error *struct{ Err string }
 
 	Workspace *Workspace `json:"-"`
-	// Files has its test files too if it is a suite.
+	// Files includes the test files if the package is one of Project.Suites.
 	Files []*File `json:"-"`
 	// HasTypeErrors says that the type checker complained, so its types may have gaps.
 	HasTypeErrors bool `json:"-"`
@@ -95,7 +95,7 @@ func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, 
 	}
 	for _, pkg := range p.Checked {
 		if changed[pkg] && (pkg.HasTypeErrors || pkg.Error != nil) {
-			// The compiler has the last word, and the message that the user knows.
+			// The type checker may be wrong, as with cgo. The compiler decides, and its message is the familiar one.
 			if _, err := tool.Run(ctx, pkg.Workspace, "build", "-o", os.DevNull, pkg.ImportPath); err != nil {
 				return nil, errors.Join(ErrBroken, err)
 			}
@@ -134,7 +134,7 @@ func (p *Project) listPackages(ctx context.Context) error {
 	return nil
 }
 
-// add keeps one Package for a folder, however many workspaces see it: that of the workspace where its tests run.
+// add keeps one Package for each folder. If several workspaces list it, the one where its tests run wins.
 func (p *Project) add(workspace *Workspace, pkg *Package) {
 	dir, err := filepath.Rel(p.Tool.Tree, pkg.Dir)
 	if err != nil || !filepath.IsLocal(dir) || pkg.Module == nil || within(dir, path.Join(workspace.Dir, "vendor")) {
@@ -152,7 +152,7 @@ func (p *Project) add(workspace *Workspace, pkg *Package) {
 	workspace.packages[pkg.ImportPath] = known
 }
 
-// choose finds the suites, and the packages to check: all that use a changed one, with all that those use.
+// choose fills Suites and Checked. A package is checked if it imports a changed one, or is imported by a package that does.
 func (p *Project) choose(changed map[*Package]bool) {
 	needed := map[*Package]bool{}
 	all := slices.SortedFunc(maps.Values(p.packages), func(a, b *Package) int { return strings.Compare(a.Dir, b.Dir) })

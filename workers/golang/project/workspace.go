@@ -17,7 +17,7 @@ import (
 type Workspace struct {
 	Dir string
 	Env []string
-	// Host is the module that lends its path to the injected packages.
+	// Host is the module that the injected packages are added to.
 	Host Module
 
 	// modules are the main modules, and replaced those that they take from folders of the repository.

@@ -25,10 +25,10 @@ func InvertCondition(f *project.File, condition ast.Expr) Rewrite {
 
 var boundaries = map[token.Token]string{token.LSS: "Less", token.GTR: "Greater", token.LEQ: "AtMost", token.GEQ: "AtLeast"}
 
-// Boundary moves an ordering across the case of equal sides.
+// Boundary swaps < with <=, or > with >=.
 func Boundary(f *project.File, e *ast.BinaryExpr) Rewrite {
 	return Rewrite{f, e, func(out *fileEdits, key int) {
-		// Comparing with true gives back an untyped result, as the operator's is.
+		// The operator gives an untyped bool, and comparing with true keeps it so.
 		out.wrap(e, asValue, fmt.Sprintf("(_k.%s(%d, ", boundaries[e.Op], key), ") == (0 == 0))")
 		out.replace(e.OpPos, e.OpPos+token.Pos(len(e.Op.String())), ",")
 	}}
@@ -82,19 +82,19 @@ func Omit(f *project.File, statement ast.Stmt) Rewrite {
 	}}
 }
 
-// Entry changes nothing. It records which tests enter a function, for a site that is built on its own.
+// Entry records which tests enter a function, as the coverage of a site in it that takes the slow path.
 func Entry(f *project.File, body *ast.BlockStmt) Rewrite {
 	return Rewrite{f, &ast.BlockStmt{Lbrace: body.Lbrace, Rbrace: body.Lbrace}, func(out *fileEdits, key int) {
 		out.reach(body.Lbrace+1, key)
 	}}
 }
 
-// Unit changes nothing either. It records every run that enters a function, for the cache of verdicts.
+// Unit records that a function was entered, in casts too, for the verdict cache.
 func Unit(f *project.File, body *ast.BlockStmt) Rewrite {
 	return Rewrite{f, body, func(out *fileEdits, key int) { out.insert(body.Lbrace+1, fmt.Sprintf(" _k.Enter(%d);", key)) }}
 }
 
-// CountSteps counts the iterations of a loop. Like the two rewrites below, it changes nothing and takes no key.
+// CountSteps counts the iterations of a loop, for the loop guard.
 func CountSteps(f *project.File, body *ast.BlockStmt) Rewrite {
 	return Rewrite{f, body, func(out *fileEdits, _ int) { out.insert(body.Lbrace+1, " _k.Step();") }}
 }

@@ -1,5 +1,5 @@
-// Package schema rewrites source files so that one build holds every wekufe, each behind a run-time switch.
-// A rewritten file keeps its line numbers.
+// Package schema builds mutant schemata: it rewrites source files so that one build holds every wekufe,
+// each behind a run-time switch. A rewritten file keeps its line numbers, and calls package probe as _k.
 package schema
 
 import (
@@ -18,14 +18,14 @@ import (
 	"github.com/kalku/action/workers/golang/project"
 )
 
-// Rewrite is the rewriting of one place for one site.
+// Rewrite changes one place in a file, to switch a wekufe or to observe the code.
 type Rewrite struct {
 	File  *project.File
 	node  ast.Node
 	apply func(out *fileEdits, key int)
 }
 
-// Lines returns the lines that the rewrite rewrites.
+// Lines returns the lines that it changes.
 func (f Rewrite) Lines() (first, last int) {
 	return f.File.Position(f.File.Offset(f.node.Pos())).Line, f.File.Position(f.File.Offset(f.node.End())).Line
 }
@@ -62,7 +62,7 @@ func (s *Schema) Render(probe string) map[string][]byte {
 	return files
 }
 
-// fileEdits is a file with what is to be put into it.
+// fileEdits collects the edits to one file.
 type fileEdits struct {
 	info    *types.Info
 	file    *project.File
@@ -79,7 +79,7 @@ type edit struct {
 	rank       [4]int
 }
 
-// What happens at one offset, first to last.
+// The kinds of edit, in the order they are made at one offset.
 const (
 	closing = iota
 	inserting
@@ -87,7 +87,7 @@ const (
 	replacing
 )
 
-// layer orders the wrappings of one node, from the inside out.
+// layer orders the edits that wrap the same node, innermost first.
 type layer int
 
 const (

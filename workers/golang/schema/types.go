@@ -12,7 +12,7 @@ import (
 	"github.com/kalku/action/workers/golang/project"
 )
 
-// Type is a type as one place in a file can write it. The zero Type leaves it to inference.
+// Type is the source text of a type, with the imports that it needs. The zero Type leaves the type to inference.
 type Type struct {
 	text    string
 	imports map[string]string

@@ -144,8 +144,8 @@ func proposeSwap(s *search, site *Site, call *ast.CallExpr, code string) {
 	}
 }
 
-// standsAlone reports whether an argument keeps its type outside the call, and
-// if it is constant, meets none of the rules that only constants have.
+// standsAlone reports whether an argument can take the place of its call. A constant
+// may get another type there, or break a rule for constants such as that against overflow.
 func standsAlone(s *search, call *ast.CallExpr, arg ast.Expr) bool {
 	if !s.isConstant(arg) {
 		return true

@@ -55,7 +55,7 @@ func proposeConstant(s *search, site *Site, c change) {
 	}
 	switch {
 	case err == nil:
-		// A constant that nothing uses is another matter: a test could check it.
+		// A change that alters no use is noise. A named constant with no use is not, since a test could check it.
 		if len(site.Rewrites) == 0 && (len(uses) > 0 || len(v.values) == 0) {
 			site.Noise = cmp.Or(site.Noise, noEffect)
 		}
@@ -75,7 +75,7 @@ func (c *constants) useAt(file *project.File, e ast.Expr) use {
 	}
 }
 
-// propagate gives each named constant its new value, and returns the uses that are no definitions.
+// propagate gives each named constant its new value, and returns the uses outside constant declarations.
 // A constant is computed again whenever one that it depends on changes, so the order does not matter.
 func (v *evaluation) propagate(first use) (uses []use, err error) {
 	seen := map[ast.Expr]bool{}
@@ -119,10 +119,10 @@ func (v *evaluation) define(d definition, u use) (constant.Value, error) {
 	return compute(v)
 }
 
-// unchanged is the same evaluation without the change. It must agree with the type checker before the other is believed.
+// unchanged returns an evaluation without the change. A changed value is trusted only where this one agrees with the type checker.
 func (v *evaluation) unchanged() *evaluation { return &evaluation{constants: v.constants} }
 
-// definedBy returns the constants that take their value from an expression: its own, and those that repeat it.
+// definedBy returns the constants that take their value from an expression, including later ones in the group that repeat it.
 func (c *constants) definedBy(u use) (definitions []definition, defines bool) {
 	spec, ok := u.file.Parent(u.expr).(*ast.ValueSpec)
 	if !ok {

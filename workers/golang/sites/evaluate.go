@@ -154,7 +154,7 @@ func (v *evaluation) fit(value constant.Value, t types.Type) (constant.Value, er
 		return nil, errNeedsBuild
 	}
 	if _, generic := types.Unalias(t).(*types.TypeParam); generic {
-		// What fits the narrowest numbers fits whatever the type turns out to be.
+		// A value from 0 to 127 fits every numeric type argument.
 		if value.Kind() == constant.Float || value.Kind() == constant.Int && (constant.Sign(value) < 0 || constant.BitLen(value) > 7) {
 			return nil, errNeedsBuild
 		}

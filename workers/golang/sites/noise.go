@@ -101,7 +101,7 @@ func takesAnyNegative(c callee) bool {
 		c.is("strconv", "FormatFloat", "AppendFloat") || c.is("math/big", "Text", "Append")
 }
 
-// isErrorFormat spots the format of a project's own maker of errors: func(format string, args ...any) error.
+// isErrorFormat reports whether an argument is the format of the project's own func(format string, args ...any) error.
 func (r noiseRules) isErrorFormat(call *ast.CallExpr, position int) bool {
 	signature, ok := r.info.TypeOf(call.Fun).(*types.Signature)
 	return ok && signature.Variadic() && position == signature.Params().Len()-2 &&

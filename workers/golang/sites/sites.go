@@ -25,8 +25,8 @@ type Site struct {
 	Source *project.File
 	// Rewrites put it into the schema. A constant that nothing uses has none.
 	Rewrites []schema.Rewrite
-	// Rebuild says that no rewrite is exact, so that the wekufe needs a build of its own.
-	Rebuild bool
+	// SlowPath says that no rewrite acts exactly as the patch does, so the wekufe needs a build of its own.
+	SlowPath bool
 	// FuncBody is the body of the function around it, if there is one.
 	FuncBody *ast.BlockStmt
 }
@@ -97,7 +97,7 @@ func (s *search) visit(node ast.Node) bool {
 	return true
 }
 
-// isUnevaluated spots the likes of unsafe.Sizeof(x) and len(array), which are constant whatever their argument does.
+// isUnevaluated reports calls such as unsafe.Sizeof(x) and len(array), which are constant whatever their argument does.
 func (s *search) isUnevaluated(call *ast.CallExpr) bool {
 	return s.isConstant(call) && slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return !s.isConstant(arg) })
 }
@@ -128,13 +128,13 @@ func (s *search) newSite(spell string, node ast.Node, replacement string) *Site 
 
 // propose adds a site. With no rewrite, it is one that needs a build of its own.
 func (s *search) propose(site *Site, rewrites ...schema.Rewrite) {
-	site.Rewrites, site.Rebuild = rewrites, len(rewrites) == 0
+	site.Rewrites, site.SlowPath = rewrites, len(rewrites) == 0
 	s.add(site)
 }
 
 func (s *search) add(site *Site) {
 	if slices.ContainsFunc(site.Rewrites, func(rewrite schema.Rewrite) bool { return rewrite.File.Embedded }) || s.file.Embedded {
-		site.Rewrites, site.Rebuild, site.FuncBody = nil, true, nil
+		site.Rewrites, site.SlowPath, site.FuncBody = nil, true, nil
 	}
 	if s.countsLines {
 		s.keepLines(site)

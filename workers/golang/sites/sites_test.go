@@ -93,7 +93,7 @@ func describe(site *sites.Site) string {
 	if len(site.Edits) > 0 {
 		text += "+"
 	}
-	if site.Rebuild {
+	if site.SlowPath {
 		text += "!"
 	}
 	return text

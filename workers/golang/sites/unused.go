@@ -11,7 +11,7 @@ import (
 )
 
 // usage lists, for each import, local variable and label of a file, the names that count as using it.
-// Each is known by the position of its declaration, which the variables of a type switch's clauses share.
+// The key is the position of the declaration, because a type switch declares a variable for each clause at one position.
 type usage struct {
 	info     *types.Info
 	file     *project.File
@@ -77,8 +77,8 @@ func (u *usage) isAssigned(name *ast.Ident) bool {
 	return false
 }
 
-// keepNamesUsed gives a site the edits that keep in use what only the removed node used, the kept
-// parts of it aside. It reports false if there is no place for such an edit.
+// keepNamesUsed adds edits such as "_ = x" for each name that loses its last use when a node is removed.
+// The kept parts of the node stay in the code. It reports false if there is no place for such an edit.
 func (u *usage) keepNamesUsed(site *Site, removed ast.Node, kept ...ast.Node) bool {
 	stays := func(name *ast.Ident) bool {
 		return !holds(removed, name) || slices.ContainsFunc(kept, func(part ast.Node) bool { return holds(part, name) })

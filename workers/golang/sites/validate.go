@@ -57,8 +57,8 @@ func badOperand(op token.Token, left types.Type, right constant.Value) bool {
 	return false
 }
 
-// inBounds reports whether the constant ones among indices ascend from 0, and
-// stay margin short of the container's length where that is constant too.
+// inBounds reports whether the constant indices are ascending and not negative. Where the
+// container's length is constant, the last index plus margin must not exceed it.
 func (v *evaluation) inBounds(container ast.Expr, margin int64, indices ...ast.Expr) bool {
 	var least int64
 	for _, index := range indices {

@@ -74,7 +74,7 @@ func writeFile(name string, content []byte) error {
 	return os.WriteFile(name, content, 0o644)
 }
 
-// Binary is a suite's test binary, one folder below where its record goes.
+// Binary is a suite's test binary. Its shm file goes in the folder above its own.
 type Binary struct {
 	Path string
 	// Overlay is the file that tells the go command what it was built from.

@@ -23,7 +23,7 @@ type Suite struct {
 	// helpers with such names and examples without output, which never run.
 	Tests   []Test
 	HasMain bool
-	// UsesSourcePath says that its code asks where it was compiled, so that each worker needs a build of its own.
+	// UsesSourcePath says that its code can see the path it was compiled from, so each worker needs a build of its own.
 	UsesSourcePath bool
 	// OpensSockets and StartsProcesses say that the linker kept code for that. Inspect sets them.
 	OpensSockets, StartsProcesses bool

@@ -159,7 +159,7 @@ func begin(number int) (end func(shm.State, time.Duration)) {
 	}
 }
 
-// attribute credits unattributed marks to every running test, or with none running to the whole suite.
+// attribute credits the unattributed marks to every running test, or with none running to the whole suite.
 func attribute() {
 	if !record.Tracing {
 		return

@@ -9,7 +9,7 @@ import (
 	"github.com/kalku/action/workers/golang/inject/shm"
 )
 
-// Record is this run's record. Its header is nil in a program that runs outside kalku.
+// Record is the memory shared with the worker. Its header is nil in a program that runs outside kalku.
 var Record shm.Record
 
 var (

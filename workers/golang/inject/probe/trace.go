@@ -9,7 +9,7 @@ import (
 )
 
 // A goroutine inherits its profiler labels from the one that starts it, so their address
-// tells which test it works for, also among parallel tests. The runtime keeps this name for outside use.
+// tells which test it works for, also among parallel tests. The runtime keeps this linkname stable.
 //
 //go:linkname labels runtime/pprof.runtime_getProfLabel
 func labels() unsafe.Pointer
