@@ -3,24 +3,17 @@ package elixir
 
 import (
 	"context"
-	"embed"
-	"fmt"
-	"io/fs"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"github.com/kalku/action/internal/language"
 )
 
-//go:embed worker/lib
-var source embed.FS
-
 // Language describes Mix projects, umbrellas among them.
 var Language = language.Language{
-	Name:       "elixir",
-	Extensions: []string{".ex"},
+	Name: "elixir",
+	// Only .ex files have sites. The worker lists what there is to change in the others as unmeasured.
+	Extensions: []string{".ex", ".exs", ".eex", ".heex", ".leex"},
 	Manifests:  []string{"mix.exs"},
 	Grouping:   language.Outermost,
 	Disposable: []string{"_build", ".elixir_ls", "cover"},
@@ -45,9 +38,7 @@ func command(ctx context.Context, launch language.Launch) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := language.Unpack(launch.Cache, source, found.String(), func(dir string) error {
-		return compile(ctx, found, dir)
-	})
+	dir, err := install(ctx, launch.Cache, found)
 	if err != nil {
 		return nil, err
 	}
@@ -55,23 +46,4 @@ func command(ctx context.Context, launch language.Launch) ([]string, error) {
 		"sh", "-c", launcher, "sh",
 		"env", "PATH=" + found.path(), found.program("elixir"), "--erl", vmFlags, "-pa", filepath.Join(dir, "ebin"), "-e", "Kalku.Server.main()",
 	}, nil
-}
-
-func compile(ctx context.Context, found toolchain, dir string) error {
-	args := []string{"--erl", vmFlags, "-o", "ebin"}
-	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			args = append(args, path)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	elixirc := exec.CommandContext(ctx, found.program("elixirc"), args...)
-	elixirc.Dir, elixirc.Env = dir, append(elixirc.Environ(), "PATH="+found.path())
-	if output, err := elixirc.CombinedOutput(); err != nil {
-		return fmt.Errorf("the Elixir worker does not compile with %s: %w\n%s", found, err, strings.TrimSpace(string(output)))
-	}
-	return nil
 }

@@ -79,13 +79,13 @@ func TestResetRestartsTheApplication(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	worker, err := process.Start(process.Spec{Command: command, Dir: root, Env: os.Environ()})
+	worker, err := process.Start(process.Spec{Command: command, Dir: root, Env: append(os.Environ(), "TMPDIR="+t.TempDir())})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer worker.Shutdown()
 	call := func(request string, body any, reply string) {
-		if err := worker.Call(t.Context(), request, body, reply, nil, nil); err != nil {
+		if err := worker.Call(t.Context(), request, body, reply, nil, func(protocol.Message) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -97,6 +97,7 @@ func TestResetRestartsTheApplication(t *testing.T) {
 	call(protocol.TypeBuild, nil, protocol.TypeBuilt)
 	// The application makes a named table, so it can start again only once it has been stopped.
 	call(protocol.TypeReset, nil, protocol.TypeReset)
+	call(protocol.TypeBaseline, nil, protocol.TypeBaseline)
 }
 
 func TestBadInputNamesTheCauseAndTheFix(t *testing.T) {
@@ -126,6 +127,7 @@ end`
 }
 
 func TestDoctorNamesWhatIsMissing(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	launch := language.Launch{Origin: t.TempDir(), Project: "."}
 	if err := os.WriteFile(filepath.Join(launch.Origin, "mix.lock"), []byte(`%{"a": {:hex, :a}}`), 0o600); err != nil {
 		t.Fatal(err)

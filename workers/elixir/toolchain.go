@@ -12,6 +12,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 const (
@@ -38,13 +39,19 @@ func (t toolchain) path() string {
 }
 
 func findToolchain(ctx context.Context, launch language.Launch) (toolchain, error) {
+	ctx, cancel := timeouts.Within(ctx, timeouts.Hello, "asking elixir for its version")
+	defer cancel()
 	ask := exec.CommandContext(ctx, "elixir", "--erl", vmFlags, "-e", describe)
 	ask.Dir = filepath.Join(launch.Origin, launch.Project)
 	// A VM that fails to start would leave its dump in the user's checkout.
 	ask.Env = append(ask.Environ(), "ERL_CRASH_DUMP_SECONDS=0")
 	var complaint strings.Builder
 	ask.Stderr = &complaint
+	ask.WaitDelay = timeouts.LastOutput
 	output, err := ask.Output()
+	if ctx.Err() != nil {
+		return toolchain{}, context.Cause(ctx)
+	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return toolchain{}, errors.New("elixir was not found; " + howToGetIt)
 	}

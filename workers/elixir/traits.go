@@ -15,7 +15,7 @@ var sourceTraits = language.Source{
 		},
 	},
 	Generated:          language.GeneratedMark,
-	SkipBesideManifest: []string{"testdata", "vendor"},
+	SkipBesideManifest: []string{"deps", "testdata", "vendor"},
 }
 
 var toolchainTraits = language.Toolchain{

@@ -6,10 +6,11 @@ defmodule Kalku.Build do
   Those that run in the compiler cannot be switched afterwards, and join the ones never woven.
   """
 
-  alias Kalku.{Compiler, Failure, Project, Session, Switch}
+  alias Kalku.{Compiler, Failure, Files, Project, Session, Switch}
   alias Kalku.Build.Sources
-  alias Kalku.Project.{Dependents, Graph, TestCommand}
-  alias Kalku.Run.{Boot, Effects, Values, World}
+  alias Kalku.Cast.Rebuild
+  alias Kalku.Project.{Dependents, Graph}
+  alias Kalku.Run.{Boot, Effects, SavedFiles, Setup, Teardown, Values, World}
 
   @spec run(Session.t(), [map], [map]) :: Session.t()
   def run(session, sites, units) do
@@ -21,10 +22,14 @@ defmodule Kalku.Build do
   defp begin(session) do
     Compiler.configure()
     Switch.install(0)
-    TestCommand.run_steps(session.project.command)
+    # A worker that was killed in mid-cast had the same scratch folder.
+    Rebuild.forget(session)
+    setup = Setup.run(session.project, stamp(session))
     {:ok, _} = Application.ensure_all_started(:ex_unit)
-    %{session | bare: World.take()}
+    %{session | setup: setup, bare: World.take()}
   end
+
+  defp stamp(session), do: Path.join(session.hello["scratch"], "stamp")
 
   # The start of a unit is woven like a site that is never switched on.
   defp lead(session, sites, units) do
@@ -54,20 +59,29 @@ defmodule Kalku.Build do
   defp assemble(%{project: project} = session, sites, weavable) do
     Switch.drain()
 
-    files = Map.new(session.edited, fn {file, _} -> {file, []} end)
+    volatile = Enum.filter(Graph.volatile(), &(Project.role(project, &1) == :source))
+    files = Map.new(Map.keys(session.edited) ++ volatile, &{&1, []})
     files = Map.merge(files, by_file(project, sites, weavable))
 
     {sources_us, {modules, woven}} =
       :timer.tc(Sources, :compile, [session, files, :with_dependents])
 
     in_compiler = Switch.drain()
-    Effects.drain(project.tree)
-    session = Graph.traced(fn -> started(session) end)
-    {at_start, start_effects} = {Switch.drain(), Effects.drain(project.tree)}
+    session = save_temp(session)
+
+    {start_us, session, start_effects} =
+      observed(session, fn -> Graph.traced(fn -> started(session) end) end)
+
+    at_start = Switch.drain()
     before = lasting_state()
     kept = kept_tests(session, Map.keys(files))
-    {tests_us, test_modules} = :timer.tc(Graph, :traced, [fn -> require_tests(project, kept) end])
-    loading_writes? = :writes in Effects.drain(project.tree)
+
+    {tests_us, test_modules, loading_effects} =
+      observed(session, fn -> Graph.traced(fn -> require_tests(project, kept) end) end)
+
+    after_suite = Teardown.take()
+    session = %{session | after_suite: after_suite ++ session.after_suite}
+    loading_writes? = :writes in loading_effects
     modules = modules |> Map.merge(kept) |> Map.merge(test_modules)
 
     plan = %{
@@ -86,13 +100,32 @@ defmodule Kalku.Build do
         ),
       switched: MapSet.new(woven -- (Map.keys(in_compiler) ++ Map.keys(Switch.drain()))),
       at_start: MapSet.new(Map.keys(at_start)),
-      start_effects: start_effects,
+      start_us: start_us + tests_us,
+      start_outside?:
+        :outside in start_effects or (loading_writes? and :outside in loading_effects),
       start_writes?: :writes in start_effects or loading_writes?,
-      loading_acts?: loading_writes? or lasting_state() != before
+      loading_acts?: loading_writes? or after_suite != [] or lasting_state() != before
     }
 
     finish(%{session | plan: plan}, modules)
   end
+
+  # Returns the time, result and effects of a function. No trace shows what a program writes.
+  defp observed(%{project: project} = session, fun) do
+    File.write!(stamp(session), "")
+    Effects.drain(project.tree)
+    {microseconds, result} = :timer.tc(fun)
+    effects = Effects.drain(project.tree)
+
+    written? =
+      :outside in effects and
+        Files.changed_since(stamp(session), [project.tree, System.tmp_dir!()]) != []
+
+    {microseconds, result, if(written?, do: [:writes | effects], else: effects)}
+  end
+
+  defp save_temp(session),
+    do: %{session | saved_temp: SavedFiles.take_temp(session.foreign_temp)}
 
   # A module that has the lead's paths in it is compiled again, so that trees are never shared.
   defp follow(%{project: project} = session, sites) do
@@ -111,10 +144,17 @@ defmodule Kalku.Build do
     {recompiled, _} =
       Sources.compile(session, Map.new(sources, &{&1, Map.get(own, &1, [])}), :alone)
 
+    session = save_temp(session)
+    temp_names = SavedFiles.temp_names()
     session = started(%{session | plan: plan})
     tests = Enum.filter(Project.tests(project), &(&1 in scripts))
     {reloaded, _} = Sources.compile(session, Map.new(tests, &{&1, []}), :alone)
-    finish(session, modules |> Map.merge(recompiled) |> Map.merge(reloaded))
+    session = finish(session, modules |> Map.merge(recompiled) |> Map.merge(reloaded))
+
+    # The first cast may start the project again, and must not meet the files of this start.
+    if plan.start_writes?,
+      do: tap(Session.stop(session, :gently), fn _ -> SavedFiles.prune_temp(temp_names) end),
+      else: session
   end
 
   defp finish(%{project: project} = session, modules) do

@@ -77,6 +77,13 @@ defmodule Kalku.Compiler do
     end)
   end
 
+  @doc "Whether this very code is what the module runs."
+  @spec loaded?({module, binary}) :: boolean
+  def loaded?({module, binary}) do
+    :erlang.module_loaded(module) and
+      :beam_lib.md5(binary) == {:ok, {module, module.module_info(:md5)}}
+  end
+
   @doc "Puts back the module that Mix built, and tells whether there is one."
   @spec reload(module) :: boolean
   def reload(module) do
@@ -94,7 +101,8 @@ defmodule Kalku.Compiler do
     end
   end
 
-  defp toolchain_folders,
+  @spec toolchain_folders() :: [Path.t()]
+  def toolchain_folders,
     do:
       Enum.map(
         [:code.lib_dir(), Path.dirname(Path.expand(:code.lib_dir(:elixir)))],

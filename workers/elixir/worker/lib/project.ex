@@ -1,10 +1,10 @@
 defmodule Kalku.Project do
   @moduledoc "The Mix project, loaded into this VM as `mix test` would load it."
 
-  alias Kalku.{Failure, Wire}
-  alias Kalku.Project.{BuildCache, Graph, TestCommand}
+  alias Kalku.{Failure, Files}
+  alias Kalku.Project.{BuildCache, Dependencies, Folders, Graph, TestCommand}
 
-  defstruct [:tree, :dir, :apps, :command]
+  defstruct [:tree, :dir, :deps, :apps, :command, compiled?: false, outside_trees: []]
 
   @type app :: %{
           name: atom,
@@ -13,32 +13,59 @@ defmodule Kalku.Project do
           test_paths: [String.t()],
           tests: [String.t()]
         }
-  @type t :: %__MODULE__{tree: String.t(), dir: String.t(), apps: [app], command: TestCommand.t()}
+  @type t :: %__MODULE__{apps: [app], command: TestCommand.t() | nil}
 
   # The lead has checked the dependencies, and these checks would start git.
   @unchecked ~w(--no-compile --no-deps-check --no-archives-check)
 
-  @doc "The lead fetches and compiles; the others find its work in their copy of the tree."
-  @spec load(map) :: t
-  def load(hello) do
+  @doc "Loads `mix.exs` alone, which is enough to tell tests from scripts."
+  @spec open(map) :: t
+  def open(hello) do
     dir = Path.expand(hello["project"], hello["tree"])
     File.cd!(dir)
-    enter_mix(hello["worker"])
+    enter_mix(hello)
+
+    %__MODULE__{
+      tree: hello["tree"],
+      dir: dir,
+      outside_trees: List.wrap(Folders.confine(hello)),
+      deps: Mix.Project.deps_path()
+    }
+  end
+
+  @doc "Adds the applications without compiling them, for a run that has nothing to cast."
+  @spec describe(t) :: t
+  def describe(project), do: %{project | apps: apps(&Enum.sort(Map.keys(&1)))}
+
+  @doc "The lead fetches and compiles; the others find its work in their copy of the tree."
+  @spec load(t, map) :: t
+  def load(project, hello) do
     Graph.start(hello["tree"])
 
+    explained("the configuration cannot be loaded; fix it, so that `mix test` runs", fn ->
+      Mix.Task.run("loadconfig")
+    end)
+
     if hello["lead"] do
-      BuildCache.around(hello, fn -> compile(hello) end)
+      BuildCache.around(hello, fn -> Dependencies.fetch(hello) end, &compile/0)
     else
       Graph.load()
-      Mix.Task.run("loadconfig")
       Mix.Task.run("compile", @unchecked)
     end
 
     # Mix 1.15 and newer take what the project does not list off the code path.
     Code.append_path(Path.join(Path.dirname(:code.lib_dir(:elixir)), "ex_unit/ebin"))
     Mix.Task.run("app.config", @unchecked)
-    command = TestCommand.read(hello["settings"]["test_args"] || [])
-    %__MODULE__{tree: hello["tree"], dir: dir, apps: apps(), command: command}
+    apps = apps(fn _ -> Enum.map(Mix.Dep.cached(), & &1.app) end)
+    trees = Folders.outside_trees(hello, Enum.flat_map(apps, & &1.sources))
+
+    %{
+      project
+      | apps: apps,
+        command: TestCommand.read(hello["settings"]["test_args"] || []),
+        compiled?: true,
+        outside_trees: project.outside_trees ++ trees
+    }
   end
 
   @doc "A digest of the lock file, which git may ignore."
@@ -51,17 +78,26 @@ defmodule Kalku.Project do
     |> Base.encode16()
   end
 
-  @spec role(t, String.t()) :: :source | :test | :unbuilt
+  @doc "Whether a file is compiled source, a test or its support, a dependency's, or none of these."
+  @spec role(t, String.t()) :: :source | :test | :dependency | :unbuilt
   def role(project, path) do
-    under? = &(path == &1 or String.starts_with?(path, &1 <> "/"))
-
     app = app_of(project, path)
+    under? = &Files.inside?(path, &1)
 
     cond do
-      Enum.any?(app.test_paths -- app.sources, under?) -> :test
-      Enum.any?(app.sources, under?) -> :source
+      path in app.tests or Enum.any?(support_folders(app), under?) -> :test
+      Path.extname(path) == ".ex" and Enum.any?(app.sources, under?) -> :source
+      under?.(project.deps) -> :dependency
       true -> :unbuilt
     end
+  end
+
+  # Tests may be kept beside the code, and then a folder of `test_paths` holds source too.
+  defp support_folders(app) do
+    for path <- app.test_paths,
+        folder = if(path == app.dir, do: Path.join(path, "test"), else: path),
+        not Enum.any?(app.sources, &Files.inside?(folder, &1)),
+        do: folder
   end
 
   @spec tests(t) :: [String.t()]
@@ -79,10 +115,9 @@ defmodule Kalku.Project do
   def within(_umbrella, app, fun),
     do: Mix.Project.in_project(app.name, app.dir, fn _ -> fun.() end)
 
-  defp enter_mix(worker) do
-    System.put_env(%{"MIX_ENV" => "test", "MIX_TEST_PARTITION" => "#{worker}"})
-    # These would send the build, or the dependencies, out of the worker's own copy.
-    Enum.each(~w(MIX_BUILD_PATH MIX_BUILD_ROOT MIX_DEPS_PATH MIX_EXS), &System.delete_env/1)
+  defp enter_mix(hello) do
+    System.put_env(%{"MIX_ENV" => "test", "MIX_TEST_PARTITION" => "#{hello["worker"]}"})
+    Folders.reset_variables(hello)
     Mix.start()
     Mix.Local.append_archives()
     Application.load(:ex_unit)
@@ -95,14 +130,7 @@ defmodule Kalku.Project do
       raise Failure, "mix.exs defines no Mix project; add `use Mix.Project` to it"
   end
 
-  defp compile(hello) do
-    explained("the configuration cannot be loaded; fix it, so that `mix test` runs", fn ->
-      Mix.Task.run("loadconfig")
-    end)
-
-    unless hello["setup_ran"], do: fetch(hello["install"])
-    Graph.load()
-
+  defp compile do
     explained("the project does not compile; fix it, so that `mix test` runs", fn ->
       case Graph.traced(fn ->
              Mix.Task.run("compile", ~w(--return-errors --no-warnings-as-errors))
@@ -113,57 +141,9 @@ defmodule Kalku.Project do
     end)
   end
 
-  defp fetch(install?) do
-    missing = missing_dependencies()
-
-    if missing != [] do
-      Wire.tell(:progress, message: "fetching #{Enum.join(missing, ", ")} with mix deps.get")
-
-      if install? and Mix.path_for(:archives) |> Path.join("hex*") |> Path.wildcard() == [],
-        do: install_hex()
-
-      {output, status} = mix(~w(deps.get --only test))
-
-      if status != 0 do
-        raise Failure,
-              "`mix deps.get` could not fetch #{Enum.join(missing, ", ")}; run it in the project first, " <>
-                "or name a command that does in run.setup\n#{String.slice(output, -1_500..-1//1)}"
-      end
-
-      Mix.Local.append_archives()
-      Mix.Dep.clear_cached()
-    end
-  end
-
-  # Without Hex, Mix cannot even list a dependency that comes from it.
-  defp missing_dependencies do
-    for dependency <- Mix.Dep.cached(),
-        unfetched?(Mix.Dep.check_lock(dependency).status),
-        dependency.scm.fetchable?(),
-        do: dependency.app
-  rescue
-    Mix.Error -> ["the dependencies"]
-  end
-
-  defp unfetched?({status, _detail}), do: unfetched?(status)
-  defp unfetched?(status), do: status in [:unavailable, :nolock, :lockmismatch, :lockoutdated]
-
-  defp install_hex do
-    for tool <- ~w(local.hex local.rebar), do: mix([tool, "--force"])
-  end
-
-  # Mix may ask a question, and must find nobody to answer it. It must also read paths as
-  # this VM does, in any locale, or the lock that it writes names another repository.
-  defp mix(args) do
-    System.cmd("sh", ["-c", ~S(exec mix "$@" </dev/null), "mix" | args],
-      env: [{"ELIXIR_ERL_OPTIONS", "#{System.get_env("ELIXIR_ERL_OPTIONS")} +fnu"}],
-      stderr_to_stdout: true
-    )
-  end
-
-  defp apps do
+  defp apps(order) do
     if paths = Mix.Project.apps_paths() do
-      for %{app: name} <- Mix.Dep.cached(), path = paths[name] do
+      for name <- order.(paths), path = paths[name] do
         Mix.Project.in_project(name, path, fn _ -> app() end)
       end
     else

@@ -2,6 +2,8 @@ defmodule Kalku.Server do
   @moduledoc "The worker's entry point: one request at a time, each with its reply."
 
   alias Kalku.{Baseline, Build, Cast, Failure, Project, Session, Sites, Update, Watch, Wire}
+  alias Kalku.Project.{Folders, Graph}
+  alias Kalku.Run.SavedFiles
 
   @spec main() :: no_return
   def main do
@@ -24,6 +26,7 @@ defmodule Kalku.Server do
   end
 
   defp answer(request, session) do
+    if request["type"] in ~w(build baseline cast reset reload), do: Session.restore_files(session)
     {type, fields, session} = handle(request["type"], request, session)
     Wire.tell(type, fields)
     session
@@ -46,16 +49,26 @@ defmodule Kalku.Server do
 
   defp handle("hello", hello, session) do
     {:ready, [version: 1, language: "elixir", capabilities: ["reset", "reload", "update"]],
-     %{session | hello: hello}}
+     %{session | hello: hello, foreign_temp: SavedFiles.temp_names()}}
   end
 
-  defp handle("prepare", _request, session) do
-    project = Project.load(session.hello)
-    {:prepared, prepared(), %{session | project: project}}
+  defp handle("prepare", request, %{hello: hello} = session) do
+    project = Project.open(hello)
+    files = request["files"] || []
+
+    project =
+      if files == [] or Enum.any?(files, &(Path.extname(&1) == ".ex")),
+        do: Project.load(project, hello),
+        else: Project.describe(project)
+
+    session = %{session | project: project}
+    {:prepared, prepared(session), session}
   end
 
-  defp handle("update", request, session),
-    do: {:prepared, prepared(), Update.run(session, request["edited"] || [], request["before"])}
+  defp handle("update", request, session) do
+    session = Update.run(session, request["edited"] || [], request["before"])
+    {:prepared, prepared(session), session}
+  end
 
   defp handle("sites", request, session) do
     found = Sites.find(session.project, request["files"] || [], request["spells"] || [])
@@ -75,7 +88,10 @@ defmodule Kalku.Server do
   end
 
   defp handle(type, _request, session) when type in ["reset", "reload"] do
-    case session |> Session.stop(:at_once) |> Session.start() do
+    session = Session.stop(session, :at_once)
+
+    # A start that writes files is left to the next cast, since kalku may yet remove them.
+    case if(session.plan.start_writes?, do: {:ok, session}, else: Session.start(session)) do
       {:ok, session} -> {type, [], session}
       {{:raised, message}, _} -> raise Failure, "the project does not start again\n#{message}"
     end
@@ -84,14 +100,18 @@ defmodule Kalku.Server do
   defp handle(type, _request, _session),
     do: raise(Failure, "the Elixir worker has no request #{inspect(type)}")
 
-  defp prepared do
-    toolchain = "Elixir #{System.version()} (OTP #{System.otp_release()})"
+  defp prepared(%{project: %{compiled?: false}}), do: [toolchain: toolchain()]
+
+  defp prepared(session) do
     apps = for app <- [:elixir, :kernel], do: Application.app_dir(app, "ebin/#{app}.app")
 
     [
-      toolchain: toolchain,
-      fingerprint: "#{toolchain} #{Project.locked_versions()}",
-      outside: apps
+      toolchain: toolchain(),
+      fingerprint: "#{toolchain()} #{Project.locked_versions()}",
+      outside: apps ++ Folders.outside_files(session.hello, Graph.resources()),
+      outside_trees: session.project.outside_trees
     ]
   end
+
+  defp toolchain, do: "Elixir #{System.version()} (OTP #{System.otp_release()})"
 end

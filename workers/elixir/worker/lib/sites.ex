@@ -2,35 +2,29 @@ defmodule Kalku.Sites do
   @moduledoc "Answers `sites`: every place in some files where the spells asked for can be cast."
 
   alias Kalku.Project
-  alias Kalku.Sites.{Scope, Source, Units, Walk}
+  alias Kalku.Sites.{Scope, Source, Units, Unmeasured, Walk}
 
   @spec find(Project.t(), [String.t()], [String.t()]) :: map
   def find(project, files, spells) do
-    results = files |> Task.async_stream(&survey(project, &1, spells), timeout: :infinity)
+    results = files |> Task.async_stream(&in_file(project, &1, spells), timeout: :infinity)
     results = for {:ok, result} <- results, do: result
 
-    %{
-      sites: for({:sites, sites, _} <- results, site <- sites, do: site),
-      units: for({:sites, _, units} <- results, unit <- units, do: unit),
-      skipped: for({:skipped, file, reason} <- results, do: %{file: file, reason: reason})
-    }
+    for key <- [:sites, :units, :skipped],
+        into: %{},
+        do: {key, Enum.flat_map(results, &Map.get(&1, key, []))}
   end
 
-  defp survey(project, file, spells) do
+  defp in_file(project, file, spells) do
     path = Path.join(project.tree, file)
     text = File.read!(path)
+    role = Project.role(project, path)
 
-    case Project.role(project, path) do
-      :test ->
-        {:sites, [], []}
-
-      :unbuilt ->
-        {:skipped, file, "not built here"}
-
-      :source ->
-        if generated?(text),
-          do: {:skipped, file, "generated"},
-          else: in_source(Source.parse(text, file), file, spells)
+    cond do
+      role == :test -> %{}
+      role == :dependency -> %{skipped: [%{file: file, reason: "vendored"}]}
+      generated?(text) -> %{skipped: [%{file: file, reason: "generated"}]}
+      role == :unbuilt -> %{skipped: Unmeasured.unbuilt(project, file, text, spells)}
+      role == :source -> in_source(Source.parse(text, file), file, spells)
     end
   end
 
@@ -39,12 +33,19 @@ defmodule Kalku.Sites do
     comments =~ ~r/@generated|generated.*do not (edit|modify)/is
   end
 
-  defp in_source(source, file, spells),
-    do: {:sites, sites(source, file, spells), Units.of(source, file)}
+  defp in_source(source, file, spells) do
+    {measured, unmeasured} =
+      source |> Walk.file(spells) |> Enum.split_with(fn {_, scope} -> scope.unmeasured == nil end)
 
-  defp sites(source, file, spells) do
-    for {{spell, {start, stop}, replacement}, scope} <- Walk.file(source),
-        Atom.to_string(spell) in spells,
+    %{
+      sites: sites(measured, file),
+      units: Units.of(source, file),
+      skipped: Unmeasured.edits(unmeasured, file) ++ Unmeasured.sigils(source, file)
+    }
+  end
+
+  defp sites(edits, file) do
+    for {{spell, {start, stop}, replacement}, scope} <- edits,
         replacement = grammatical(scope, {start, stop}, replacement) do
       %{
         file: file,

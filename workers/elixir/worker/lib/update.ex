@@ -8,6 +8,7 @@ defmodule Kalku.Update do
 
   @spec run(Session.t(), [String.t()], String.t() | nil) :: Session.t()
   def run(session, edited, before) do
+    unless session.project.compiled?, do: raise(Failure, "the project was not compiled")
     session = if session.plan, do: unbuild(session), else: session
 
     for file <- edited, session.hello["lead"], reduce: session do

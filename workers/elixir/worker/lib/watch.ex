@@ -35,6 +35,32 @@ defmodule Kalku.Watch do
     {ending, Enum.reverse(events)}
   end
 
+  @doc "Like `run/2`, but the process stays, and with it its tables and the processes linked to it."
+  @spec run_lasting((() -> term), [option]) :: {{:ok, term} | stop, [term]}
+  def run_lasting(fun, options \\ []), do: run(fn -> in_lasting_process(fun) end, options)
+
+  defp in_lasting_process(fun) do
+    caller = self()
+
+    {pid, monitor} =
+      spawn_monitor(fn ->
+        send(caller, {self(), caught(fun)})
+        Process.sleep(:infinity)
+      end)
+
+    receive do
+      {^pid, {:ok, result}} -> result
+      {^pid, {kind, reason, stack}} -> :erlang.raise(kind, reason, stack)
+      {:DOWN, ^monitor, _, _, reason} -> exit(reason)
+    end
+  end
+
+  defp caught(fun) do
+    {:ok, fun.()}
+  catch
+    kind, reason -> {kind, reason, __STACKTRACE__}
+  end
+
   @spec note(term) :: term
   def note(event), do: send(__MODULE__, {:note, event})
 

@@ -6,12 +6,12 @@ defmodule Kalku.Cast.Rebuild do
   one of their tests is about to run.
   """
 
-  alias Kalku.{Compiler, Project, Session, Watch}
+  alias Kalku.{Compiler, Project, Session, Store, Watch}
   alias Kalku.Cast.Beam
   alias Kalku.Project.{Dependents, Graph}
   alias Kalku.Run.Boot
 
-  defstruct [:name, stale_tests: [], loaded: %{}]
+  defstruct [:name, round: 0, stale_tests: [], loaded: %{}]
 
   @type t :: %__MODULE__{name: term, stale_tests: [String.t()], loaded: %{String.t() => [module]}}
   @type ending :: :ok | :equivalent | {:error, String.t()} | Watch.stop()
@@ -29,24 +29,38 @@ defmodule Kalku.Cast.Rebuild do
 
     with {{:ok, plain}, _} <- step(session, %__MODULE__{name: {file, nil}}, file, nil),
          {{:ok, modules}, rebuild} <- step(session, rebuild, file, patched) do
+      exports_changed? = Beam.exports(modules) != Beam.exports(plain)
+
       if patched != nil and Beam.code(modules) == Beam.code(plain),
         do: {:equivalent, rebuild},
-        else:
-          dependents(
-            session,
-            rebuild,
-            file,
-            Beam.exports(modules) != Beam.exports(plain)
-          )
+        else: dependents(session, rebuild, [file], if(exports_changed?, do: [file], else: []))
     end
   end
 
-  defp dependents(%{graph: graph} = session, rebuild, file, exports_changed?) do
-    direct = if exports_changed?, do: Dependents.of_exports(graph, file), else: []
-    stale = Enum.uniq(direct ++ Dependents.compile_time(graph, [file | direct])) -- [file]
+  # `exporters` are the files of `changed` that have a new struct, or other functions to import.
+  defp dependents(%{graph: graph} = session, rebuild, changed, exporters) do
+    direct = Enum.flat_map(exporters, &Dependents.of_exports(graph, &1))
+    causes = if rebuild.round == 0, do: changed ++ direct, else: direct
+    {patched_file, _} = rebuild.name
+    stale = Enum.uniq(direct ++ Dependents.compile_time(graph, causes)) -- [patched_file]
     {tests, others} = Enum.split_with(stale, &(&1 in Project.tests(session.project)))
     others = Enum.reject(others, &(Path.basename(&1) == "test_helper.exs"))
-    steps(session, %{rebuild | stale_tests: tests}, others)
+    before = Map.new(others, &{&1, structs(&1)})
+    rebuild = %{rebuild | stale_tests: Enum.uniq(rebuild.stale_tests ++ tests)}
+
+    # A struct's defaults are copied into every file that builds one.
+    with {:ok, rebuild} <- steps(session, rebuild, others) do
+      case Enum.filter(others -- changed, &(structs(&1) != before[&1])) do
+        [] -> {:ok, rebuild}
+        next -> dependents(session, %{rebuild | round: rebuild.round + 1}, changed ++ next, next)
+      end
+    end
+  end
+
+  defp structs(file) do
+    for module <- Graph.of(file, :defines),
+        Code.ensure_loaded?(module) and function_exported?(module, :__struct__, 0),
+        do: module.__struct__()
   end
 
   @doc "The test files that must be compiled before a test of this one runs."
@@ -76,12 +90,12 @@ defmodule Kalku.Cast.Rebuild do
   end
 
   defp step(session, rebuild, file, text) do
-    kept = Path.join(store(session), digest({rebuild.name, file}))
+    kept = Path.join(store(session), digest({rebuild.name, rebuild.round, file}))
 
     result =
-      case File.read(kept) do
-        {:ok, saved} -> {:ok, tap(:erlang.binary_to_term(saved), &Compiler.load/1)}
-        {:error, _} -> compile(session, file, text || File.read!(file), kept)
+      case Store.read(kept) do
+        {:ok, modules} -> {:ok, tap(modules, &Compiler.load/1)}
+        :error -> compile(session, file, text || File.read!(file), kept)
       end
 
     with {:ok, modules} <- result, ".ex" <- Path.extname(file), do: publish(session, modules)
@@ -110,8 +124,7 @@ defmodule Kalku.Cast.Rebuild do
            Compiler.quickly(watched)
          end) do
       {{:ok, {:ok, modules}}, _} ->
-        File.mkdir_p!(store(session))
-        File.write!(kept, :erlang.term_to_binary(modules))
+        Store.write(kept, modules)
         {:ok, modules}
 
       {{:ok, {:error, message, _lines}}, _} ->
@@ -154,7 +167,7 @@ defmodule Kalku.Cast.Rebuild do
 
   @doc "Drops what was compiled from the files as they were."
   @spec forget(Session.t()) :: term
-  def forget(session), do: File.rm_rf!(store(session))
+  def forget(session), do: Enum.each([store(session), overlay(session)], &File.rm_rf!/1)
 
   defp store(session), do: Path.join(session.hello["scratch"], "compiled")
   defp overlay(session), do: Path.join(session.hello["scratch"], "ebin")

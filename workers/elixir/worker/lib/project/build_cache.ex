@@ -1,90 +1,130 @@
 defmodule Kalku.Project.BuildCache do
-  @moduledoc """
-  Keeps the project's test build, and dependencies that kalku fetched, from run to run.
-  Mix decides what is out of date in them.
+  @moduledoc "Keeps the project's test build, and the dependencies that kalku fetched, from run to run."
+
+  alias Kalku.{Files, Store}
+  alias Kalku.Project.{BuildInputs, Graph}
+  alias Kalku.Run.Values
+
+  @doc """
+  Brings the last build into the tree, calls `fetch` and `compile`, and keeps the result.
+  The project's configuration must be loaded.
   """
-
-  alias Kalku.Project.Graph
-
-  @doc "Brings the last build into the tree, compiles, and keeps the result."
-  @spec around(map, (() -> term)) :: :ok
-  def around(hello, compile) do
+  @spec around(map, (() -> boolean), (() -> term)) :: :ok
+  def around(hello, fetch, compile) do
     {build, deps} = {Mix.Project.build_path(), Mix.Project.deps_path()}
-    kept = Path.join([hello["cache"], "builds", name(hello)])
+    entry = Path.join([hello["cache"], "builds", name(hello)])
     own_deps? = not File.exists?(deps)
-    if own_deps?, do: copy(Path.join(kept, "deps"), deps)
+    if own_deps?, do: unpack(entry <> ".deps", deps, hello)
+    fetched? = fetch.()
 
-    unless File.exists?(build) or copy(Path.join(kept, "build"), build) do
-      borrow_dependencies(
-        Path.join(hello["origin"], Path.relative_to(build, hello["tree"])),
-        build,
-        deps
-      )
-    end
+    inputs = %{
+      origin: hello["origin"],
+      dependencies: BuildInputs.dependencies(if own_deps?, do: deps),
+      config: Values.read().env
+    }
 
-    expire(build, hello)
+    cached = restore(entry <> ".build", build, inputs, hello)
     compile.()
-    digests = Map.new(Graph.files(), &{Path.relative_to(&1, hello["tree"]), digest(&1)})
-    File.write!(stamp(build), :erlang.term_to_binary({hello["origin"], digests}))
-    keep(kept, [{build, "build"} | if(own_deps?, do: [{deps, "deps"}], else: [])])
+    if own_deps? and fetched?, do: pack(entry <> ".deps", deps, nil, hello)
+    made_from = describe(inputs)
+    if made_from != cached, do: pack(entry <> ".build", build, made_from, hello)
+    :erlang.garbage_collect()
+    :ok
   end
 
-  # Mix trusts a file that is older than its build, which says nothing of another checkout's.
-  defp expire(build, hello) do
-    {origin, digests} =
-      case File.read(stamp(build)) do
-        {:ok, saved} -> :erlang.binary_to_term(saved)
-        {:error, _} -> {nil, %{}}
-      end
+  # Of the configuration, only the keys that `Application.compile_env/3` read are in the build.
+  defp describe(inputs) do
+    Map.merge(inputs, %{
+      config: Map.new(Graph.config_keys(), &{&1, Map.fetch(inputs.config, &1)}),
+      elixir_files: BuildInputs.elixir_files(),
+      other_files: BuildInputs.other_files()
+    })
+  end
 
-    for {file, old} <- digests,
-        path = Path.join(hello["tree"], file),
-        digest(path) not in [old, nil] do
-      File.touch!(path)
+  # Returns what the restored build was made from, or `nil`.
+  defp restore(entry, build, inputs, hello) do
+    # `run.setup` may have compiled, and fetching leaves marks in the build folder.
+    compiled? = Path.wildcard(Path.join(build, "lib/*/ebin")) != []
+
+    case not compiled? and Store.read(entry) do
+      {:ok, {cached, archive}} ->
+        extract(archive, build, hello)
+        Graph.load()
+        expire(build, cached, describe(inputs))
+        cached
+
+      _ ->
+        unless compiled?, do: borrow_dependencies(build, hello)
+        remove(build, own_apps())
+        nil
     end
-
-    if origin != hello["origin"],
-      do: Enum.each(own_apps(), &File.rm_rf!(Path.join([build, "lib", "#{&1}"])))
   end
 
-  defp stamp(build), do: Path.join(build, "kalku.stamp")
-  defp digest(file), do: if(File.regular?(file), do: :erlang.md5(File.read!(file)))
+  defp expire(build, cached, now) do
+    # Mix lists each dependency after those that it needs.
+    stale =
+      Enum.reduce(Mix.Dep.cached(), [], fn %{app: name, deps: needs}, stale ->
+        changed? = cached.dependencies[name] != now.dependencies[name]
+        if changed? or Enum.any?(needs, &(&1.app in stale)), do: [name | stale], else: stale
+      end)
+
+    if stale == [] and Enum.all?([:origin, :config, :other_files], &(cached[&1] == now[&1])) do
+      # Mix compares content only for a file that is newer than its build.
+      for {file, digest} <- now.elixir_files,
+          digest != cached.elixir_files[file],
+          do: File.touch!(file)
+    else
+      remove(build, stale ++ own_apps())
+    end
+  end
+
+  defp remove(build, apps), do: Enum.each(apps, &File.rm_rf!(Path.join([build, "lib", "#{&1}"])))
 
   defp own_apps, do: Map.keys(Mix.Project.apps_paths() || %{Mix.Project.config()[:app] => "."})
 
   # The name leaves the checkout's path out, so that a fresh checkout finds its dependencies.
   defp name(hello) do
     identity =
-      {hello["project"], Mix.Project.get(), File.read("mix.lock"), System.version(),
+      {hello["project"], Mix.Project.get(), File.read(Mix.Project.config()[:lockfile]),
+       Path.relative_to_cwd(Mix.Project.deps_path()), Mix.target(), System.version(),
        System.otp_release()}
 
     identity |> :erlang.term_to_binary() |> :erlang.md5() |> Base.encode16(case: :lower)
   end
 
-  defp borrow_dependencies(theirs, build, deps) do
-    with {:ok, names} <- File.ls(deps) do
-      for name <- names,
-          do: copy(Path.join([theirs, "lib", name]), Path.join([build, "lib", name]))
+  # The user's build links to their dependencies by relative paths, which must hold in the copy.
+  defp borrow_dependencies(build, hello) do
+    deps = Mix.Project.deps_path()
+    users = &Path.join(hello["origin"], Path.relative_to(&1, hello["tree"]))
+    built = &Path.join([build, "lib", &1])
+    names = Files.list(users.(deps))
+
+    edited? = &BuildInputs.edited_since?(users.(Path.join(deps, &1)), users.(built.(&1)))
+
+    unless Enum.any?(names, edited?) do
+      for name <- names, not File.exists?(built.(name)) do
+        Files.copy(Files.real(users.(built.(name))), built.(name))
+      end
     end
   end
 
-  # Another run may be reading what is kept, so it is replaced by renaming, never changed.
-  defp keep(kept, folders) do
-    draft = "#{kept}-#{System.pid()}-#{System.os_time()}"
-    for {folder, name} <- folders, do: copy(folder, Path.join(draft, name))
-    File.rename(kept, draft <> "-old")
-    File.rename(draft, kept)
-    Enum.each([draft, draft <> "-old"], &File.rm_rf/1)
+  defp pack(entry, folder, description, hello) do
+    with {_, 0} <- System.cmd("tar", ["-cf", archive_path(hello), "-C", folder, "."]),
+         do: Store.write(entry, {description, File.read!(archive_path(hello))})
+
+    File.rm(archive_path(hello))
   end
 
-  # Mix reads modification times, which File.cp_r does not keep.
-  defp copy(from, to) do
-    with true <- File.dir?(from), :ok <- File.mkdir_p(Path.dirname(to)) do
-      {_, status} = System.cmd("cp", ["-RPp", from, to], stderr_to_stdout: true)
-      if status != 0, do: File.rm_rf(to)
-      status == 0
-    else
-      _ -> false
-    end
+  defp unpack(entry, folder, hello) do
+    with {:ok, {_, archive}} <- Store.read(entry), do: extract(archive, folder, hello)
   end
+
+  defp extract(archive, folder, hello) do
+    File.mkdir_p!(folder)
+    File.write!(archive_path(hello), archive)
+    {_, 0} = System.cmd("tar", ["-xpf", archive_path(hello), "-C", folder])
+    File.rm!(archive_path(hello))
+  end
+
+  defp archive_path(hello), do: Path.join(hello["scratch"], "build.tar")
 end

@@ -7,23 +7,24 @@ defmodule Kalku.Project.Graph do
   structs, imported functions and doctests.
   """
 
+  alias Kalku.Store
+
   @table __MODULE__
+
+  @environment_calls ~w(get_env fetch_env fetch_env! tmp_dir tmp_dir! cmd shell)a
 
   @spec start(String.t()) :: :ok
   def start(tree) do
     :ets.new(@table, [:named_table, :public, :ordered_set, write_concurrency: true])
     :persistent_term.put(__MODULE__, {tree <> "/", Mix.Project.deps_path() <> "/"})
+    :persistent_term.put({__MODULE__, :temp}, System.tmp_dir!())
   end
 
   @spec save() :: :ok
-  def save do
-    File.mkdir_p!(Path.dirname(path()))
-    File.write!(path(), :erlang.term_to_binary(export()))
-  end
+  def save, do: Store.write(path(), export())
 
   @spec load() :: term
-  def load,
-    do: File.exists?(path()) and path() |> File.read!() |> :erlang.binary_to_term() |> merge()
+  def load, do: with({:ok, facts} <- Store.read(path()), do: merge(facts))
 
   @spec export() :: [tuple]
   def export, do: :ets.tab2list(@table)
@@ -76,8 +77,24 @@ defmodule Kalku.Project.Graph do
   end
 
   defp facts({:on_module, binary, _}, env) do
-    [{:defines, env.module} | if(anchored?(binary, env.file), do: [anchored: true], else: [])]
+    {:ok, {_, [attributes: attributes]}} = :beam_lib.chunks(binary, [:attributes])
+    resources = List.flatten(Keyword.get_values(attributes, :external_resource))
+
+    [defines: env.module] ++
+      for(resource <- resources, do: {:resource, relative(Path.expand(resource))}) ++
+      if(anchored?(binary, env.file), do: [anchored: true], else: []) ++
+      if(holds?(binary, env.file, [temp()]), do: [reads: :environment], else: [])
   end
+
+  # A configured module may be called as the file compiles, which no other event shows.
+  defp facts({:compile_env, app, [key | _], value}, _env),
+    do: [{:config, {app, key}} | for(module <- atoms(value), do: {:compile, module})]
+
+  defp facts({:remote_function, _, System, name, _}, %{function: nil})
+       when name in @environment_calls,
+       do: [reads: :environment]
+
+  defp facts({:remote_function, _, File, _, _}, %{function: nil}), do: [reads: :files]
 
   defp facts({kind, meta, module, name, _}, _env) when kind in [:remote_macro, :imported_macro] do
     if module == ExUnit.DocTest, do: Process.put(:kalku_doctest_line, meta[:line])
@@ -99,24 +116,55 @@ defmodule Kalku.Project.Graph do
 
   defp time(env), do: if(env.function, do: :run, else: :compile)
 
-  @doc "Whether a module has a path of this worker's tree in it, besides that of its source."
+  defp atoms(term) when is_atom(term), do: [term]
+  defp atoms(term) when is_tuple(term), do: atoms(Tuple.to_list(term))
+  defp atoms(term) when is_map(term), do: atoms(:maps.values(term))
+  defp atoms([head | tail]), do: atoms(head) ++ atoms(tail)
+  defp atoms(_term), do: []
+
+  @doc "Whether a module holds a path of this worker's tree or `TMPDIR`, besides that of its source."
   @spec anchored?(binary, String.t()) :: boolean
   def anchored?(binary, file) do
     {tree, _} = :persistent_term.get(__MODULE__)
+    holds?(binary, file, [String.trim_trailing(tree, "/"), temp()])
+  end
+
+  defp holds?(binary, file, paths) do
     {:ok, _, chunks} = :beam_lib.all_chunks(binary)
 
     Enum.any?(chunks, fn
       {~c"LitT", <<size::32, table::binary>>} ->
         literals = if size == 0, do: table, else: :zlib.uncompress(table)
-        literals |> String.replace(file, "") |> String.contains?(String.trim_trailing(tree, "/"))
+        literals |> String.replace(file, "") |> String.contains?(paths)
 
       {~c"StrT", strings} ->
-        String.contains?(strings, tree)
+        String.contains?(strings, paths)
 
       _ ->
         false
     end)
   end
+
+  defp temp, do: :persistent_term.get({__MODULE__, :temp})
+
+  @doc "The files whose compiled code may depend on something that the build cache does not compare."
+  @spec volatile() :: [String.t()]
+  def volatile do
+    for [file, source] <- :ets.match(@table, {{:"$1", :reads, :"$2"}}),
+        source == :environment or of(absolute(file), :resource) == [],
+        uniq: true,
+        do: absolute(file)
+  end
+
+  @doc "The files that modules name with `@external_resource`."
+  @spec resources() :: [String.t()]
+  def resources, do: for(path <- values(:resource), do: Path.expand(path, absolute("")))
+
+  @doc "The keys of the application environment that were read at compile time."
+  @spec config_keys() :: [{atom, term}]
+  def config_keys, do: values(:config)
+
+  defp values(kind), do: Enum.uniq(List.flatten(:ets.match(@table, {{:_, kind, :"$1"}})))
 
   @spec files() :: [String.t()]
   def files, do: for({{file, _, _}} <- export(), uniq: true, do: absolute(file))

@@ -2,15 +2,30 @@ defmodule Kalku.Run.Boot do
   @moduledoc "Starts the project as `mix test` does: its applications, then its test helpers."
 
   alias Kalku.{Failure, Project, Watch}
+  alias Kalku.Run.{Setup, Teardown}
 
-  @doc "Returns ExUnit's settings by application. `then` runs last, in the same process."
-  @spec run(Project.t(), (() -> term), [Watch.option()]) ::
-          {:ok, %{atom => keyword}} | Watch.stop()
-  def run(project, then, options) do
-    {ending, _} =
-      Watch.run(fn -> in_lasting_process(fn -> {start(project), then.()} end) end, options)
+  @doc """
+  Returns ExUnit's settings by application, and the callbacks for after the suite.
+  `then` runs last, in the same process.
+  """
+  @spec run(Project.t(), Setup.t(), (() -> term), [Watch.option()]) ::
+          {:ok, {%{atom => keyword}, [Teardown.callback()]}} | Watch.stop()
+  def run(project, setup, then, options) do
+    boot = fn ->
+      # What is registered now belongs to Mix or to an earlier start.
+      Teardown.take()
+      Setup.resume(setup, project.command)
+      Enum.each(setup.apps, &start_application/1)
 
-    with {:ok, {settings, _}} <- ending, do: {:ok, settings}
+      {settings, callbacks} =
+        project.apps |> Enum.map(&start(&1, project.command)) |> Enum.unzip()
+
+      then.()
+      {Map.new(settings), Teardown.take() ++ Enum.concat(callbacks)}
+    end
+
+    {ending, _} = Watch.run_lasting(boot, options)
+    ending
   end
 
   @doc "Empties ExUnit's queue, where modules put themselves as they compile."
@@ -20,42 +35,23 @@ defmodule Kalku.Run.Boot do
     Supervisor.restart_child(ExUnit.Supervisor, ExUnit.Server)
   end
 
-  # A helper's tables and linked processes live as long as the process that ran it.
-  defp in_lasting_process(fun) do
-    caller = self()
+  defp start(app, command) do
+    if command.start?, do: start_application(app.name)
+    ExUnit.configure(autorun: false, include: [], exclude: [])
 
-    {pid, monitor} =
-      spawn_monitor(fn ->
-        send(caller, {self(), caught(fun)})
-        Process.sleep(:infinity)
+    callbacks =
+      File.cd!(app.dir, fn ->
+        Enum.each(app.test_paths, &helper/1)
+        Teardown.take()
       end)
 
-    receive do
-      {^pid, {:ok, result}} -> result
-      {^pid, {kind, reason, stack}} -> :erlang.raise(kind, reason, stack)
-      {:DOWN, ^monitor, _, _, reason} -> exit(reason)
-    end
-  end
+    settings = Application.get_all_env(:ex_unit)
 
-  defp caught(fun) do
-    {:ok, fun.()}
-  catch
-    kind, reason -> {kind, reason, __STACKTRACE__}
-  end
+    filters =
+      for key <- [:include, :exclude],
+          do: {key, List.wrap(settings[key]) ++ Map.fetch!(command, key)}
 
-  defp start(%{command: command} = project) do
-    Map.new(project.apps, fn app ->
-      if command.start?, do: start_application(app.name)
-      ExUnit.configure(autorun: false, include: [], exclude: [])
-      File.cd!(app.dir, fn -> Enum.each(app.test_paths, &helper/1) end)
-      settings = Application.get_all_env(:ex_unit)
-
-      filters =
-        for key <- [:include, :exclude],
-            do: {key, List.wrap(settings[key]) ++ Map.fetch!(command, key)}
-
-      {app.name, Keyword.merge(settings, filters)}
-    end)
+    {{app.name, Keyword.merge(settings, filters)}, callbacks}
   end
 
   defp start_application(name) do
@@ -71,6 +67,10 @@ defmodule Kalku.Run.Boot do
       raise Failure,
             "#{Path.relative_to_cwd(file)} is missing; create it with the line ExUnit.start()"
 
-    Code.eval_file(file)
+    file
+    |> File.read!()
+    |> Code.string_to_quoted!(file: file)
+    |> Teardown.without_halt()
+    |> Code.eval_quoted([], file: file)
   end
 end

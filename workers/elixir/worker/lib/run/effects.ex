@@ -1,13 +1,17 @@
 defmodule Kalku.Run.Effects do
   @moduledoc "Notices, by tracing, when code reaches out of the VM."
 
-  @type effect :: :writes | :outside | :runs_elixir
+  alias Kalku.{Compiler, Files}
 
-  @reads ~w(read_file read_file_info read_link_info list_dir consult)a
+  @typedoc "`:outside` is any use of a port, a program, or a file outside the tree and `TMPDIR`."
+  @type effect :: :reads | :writes | :outside | :runs_elixir
+
+  @reads ~w(read_file read_file_info read_link read_link_info list_dir list_dir_all consult set_cwd)a
   @writes ~w(write_file delete rename copy make_dir del_dir make_link make_symlink write_file_info)a
   @connections [
     {:erlang, :open_port, 2},
     {:prim_inet, :send, :_},
+    {:prim_inet, :sendto, :_},
     {:prim_inet, :open, :_},
     {:prim_socket, :_, :_},
     {:erlang, :load_nif, 2},
@@ -22,61 +26,86 @@ defmodule Kalku.Run.Effects do
     fun.()
   after
     Enum.each(@patterns, &:erlang.trace_pattern(&1, false, [:meta]))
-    drain("/")
+    calls()
   end
 
   @doc "The effects since the last call."
   @spec drain(String.t()) :: [effect]
   def drain(tree) do
-    delivered = :erlang.trace_delivered(:all)
-    receive do: ({:trace_delivered, _, ^delivered} -> :ok)
-    collect([tree, System.get_env("TMPDIR", tree)], [])
+    case calls() do
+      [] ->
+        []
+
+      calls ->
+        own = for folder <- [tree, System.get_env("TMPDIR", tree)], do: Files.real(folder)
+        calls |> Enum.flat_map(&effects(&1, own)) |> Enum.uniq()
+    end
   end
 
   @doc "Whether a library has native code, which no trace sees into."
   @spec native?() :: boolean
   def native? do
     Enum.any?(:code.all_loaded(), fn {module, _} ->
-      module.module_info(:nifs) != [] and not Kalku.Compiler.bundled?(module)
+      module.module_info(:nifs) != [] and not Compiler.bundled?(module)
     end)
   end
 
-  defp collect(own, found) do
+  defp calls do
+    delivered = :erlang.trace_delivered(:all)
+    receive do: ({:trace_delivered, _, ^delivered} -> :ok)
+    MapSet.to_list(collect(MapSet.new()))
+  end
+
+  defp collect(found) do
     receive do
       {:trace_ts, pid, :call, call, _} when pid != self() ->
-        collect(own, Enum.uniq(effects(call, own) ++ found))
+        collect(MapSet.put(found, use_of(call)))
 
       {:trace_ts, _, _, _, _} ->
-        collect(own, found)
+        collect(found)
     after
       0 -> found
     end
   end
 
-  defp effects({:file, name, [path | rest]}, own) do
-    paths =
-      if name in [:rename, :copy, :make_link, :make_symlink], do: [path, hd(rest)], else: [path]
+  defp use_of({:file, name, [path, other | _]})
+       when name in [:rename, :copy, :make_link, :make_symlink],
+       do: {:writes, [path, other]}
 
-    writes? =
-      name in @writes or
-        (name == :open and Enum.any?(List.wrap(hd(rest)), &(&1 in [:write, :append, :exclusive])))
-
-    if(writes?, do: [:writes], else: []) ++
-      if(Enum.all?(paths, &inside?(&1, own)), do: [], else: [:outside])
+  defp use_of({:file, :open, [path, modes]}) do
+    writes? = Enum.any?(List.wrap(modes), &(&1 in [:write, :append, :exclusive]))
+    {if(writes?, do: :writes, else: :reads), [path]}
   end
 
-  defp effects({module, name, args}, _own)
-       when {module, name} in [{:erlang, :open_port}, {:os, :cmd}] do
-    if inspect(args) =~ ~r/\b(mix|elixir|iex)\b/, do: [:outside, :runs_elixir], else: [:outside]
+  defp use_of({:file, name, [path | _]}),
+    do: {if(name in @writes, do: :writes, else: :reads), [path]}
+
+  defp use_of({module, name, args}) when {module, name} in [{:erlang, :open_port}, {:os, :cmd}],
+    do: if(inspect(args) =~ ~r/\b(mix|elixir|iex)\b/, do: :runs_elixir, else: :outside)
+
+  defp use_of(_connection), do: :outside
+
+  defp effects({kind, paths}, own) do
+    folders =
+      if kind == :reads,
+        do: own ++ Enum.map(Compiler.toolchain_folders(), &Files.real/1),
+        else: own
+
+    if Enum.all?(paths, &inside?(&1, folders)), do: [kind], else: [kind, :outside]
   end
 
-  defp effects(_connection, _own), do: [:outside]
+  defp effects(effect, _own), do: [effect, :outside]
 
-  defp inside?(path, own) when is_binary(path) or is_list(path) do
-    if Path.type(path) == :relative,
-      do: not String.contains?(to_string(path), ".."),
-      else: String.starts_with?(Path.expand(path), own)
+  # The working directory may have changed since, so `..` could have led anywhere.
+  defp inside?(path, folders) when is_binary(path) or is_list(path) do
+    path = IO.chardata_to_string(path)
+    real = Files.real(path)
+
+    (Path.type(path) == :absolute or not String.contains?(path, "..")) and
+      Enum.any?(folders, &Files.inside?(real, &1))
+  rescue
+    _not_a_path in [ArgumentError, UnicodeConversionError] -> false
   end
 
-  defp inside?(_device, _own), do: false
+  defp inside?(_device, _folders), do: false
 end

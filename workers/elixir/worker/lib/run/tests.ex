@@ -9,15 +9,17 @@ defmodule Kalku.Run.Tests do
   @typedoc """
   `observations` has one from the start, one from before each test, and one from the end.
   `results` are in the order of the tests, which a parameterised module runs more than once.
+  `module_outcome` is a failure of no one test: in `setup_all`, or in what that left for `on_exit`.
   """
   @type t :: %{
           ending: {:ok, term} | Watch.stop(),
           results: [{atom, outcome}],
+          module_outcome: outcome | nil,
           observations: [{atom, term}],
           shares_state?: boolean
         }
 
-  # Callbacks after the suite may take down what the next cast needs.
+  # ExUnit runs once for each module, so `Kalku.Run.Teardown` runs the callbacks after the suite.
   @fixed [
     formatters: [Formatter],
     seed: 0,
@@ -50,17 +52,11 @@ defmodule Kalku.Run.Tests do
 
     %{
       ending: ending,
-      results: results ++ module_failure(events, results, names),
+      results: results,
+      module_outcome: List.first(for {:module_result, outcome} <- events, do: outcome),
       observations: [{nil, first} | between] ++ [{nil, options[:observe].()}],
       shares_state?: :shares_state in events
     }
-  end
-
-  # A module can fail with no test failing, in setup_all or in what it left for on_exit.
-  defp module_failure(events, results, names) do
-    for {:module_result, outcome} <- events,
-        not Enum.any?(results, &match?({_, {_, _}}, &1)),
-        do: {List.last(names), outcome}
   end
 
   @doc "Each stretch of a run: the test it was spent in, or `nil`, and what was seen at its ends."

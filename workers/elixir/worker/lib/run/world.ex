@@ -25,9 +25,10 @@ defmodule Kalku.Run.World do
   @type t :: %__MODULE__{}
 
   # They hold nothing that a test leaves behind, and are slow to start.
-  @stay_up [:asn1, :crypto, :public_key, :ssl, :inets, :ex_unit, :logger, :runtime_tools]
+  @stay_up [:asn1, :crypto, :public_key, :ssl, :ex_unit, :logger, :runtime_tools]
   @largest_hashed_table 10_000
-  @patience_ms 1_000
+  @max_wait_ms 1_000
+  @max_kill_wait_ms 10_000
 
   @doc "With `bare`, the world before the project started, all that is new since is watched."
   @spec take(t | nil) :: t
@@ -112,41 +113,57 @@ defmodule Kalku.Run.World do
   @doc "Ends all that has started since the world was taken. What hangs is not asked to stop."
   @spec return_to(t, :gently | :at_once) :: term
   def return_to(bare, manner) do
-    apps = running() -- (@stay_up ++ bare.running)
-
-    unless manner == :gently and stopped?(apps) do
-      kill(bare, [:undefined | apps])
-      stopped?(apps)
-    end
-
+    stop_applications(bare, manner)
     kill(bare, [:undefined])
     restore(bare)
   end
 
-  defp stopped?([]), do: true
+  @doc "Stops the applications that have started since the world was taken, and returns them."
+  @spec stop_applications(t, :gently | :at_once) :: [atom]
+  def stop_applications(world, manner) do
+    keep = @stay_up ++ world.running
+    apps = if manner == :gently, do: running() -- keep, else: []
 
-  defp stopped?(apps) do
-    {_, monitor} = spawn_monitor(fn -> Enum.each(apps, &Application.stop/1) end)
+    unless manner == :gently and stopped?(keep) do
+      kill(world, [:undefined | with_processes() -- keep])
+      stopped?(keep)
+    end
+
+    Enum.reverse(apps)
+  end
+
+  # Libraries are stopped too: starting one that still counts as started starts no dependency of it.
+  defp stopped?(keep) do
+    {pid, monitor} = spawn_monitor(fn -> Enum.each(running() -- keep, &Application.stop/1) end)
 
     receive do
       {:DOWN, ^monitor, _, _, _} -> true
     after
-      @patience_ms -> false
+      @max_wait_ms -> not Process.exit(pid, :kill)
     end
   end
 
   defp restore(world) do
     Values.restore(world.values, world.loaded)
+    restore_tasks(world)
+    File.cd(world.dir)
+  end
+
+  @doc "Makes Mix forget the tasks that have run since the world was taken."
+  @spec restore_tasks(t) :: true
+  def restore_tasks(world) do
     :ets.delete_all_objects(Mix.TasksServer)
     :ets.insert(Mix.TasksServer, world.tasks)
-    File.cd(world.dir)
   end
 
   # Mix remembers which tasks have run, and does not run them again.
   defp tasks, do: Enum.sort(:ets.tab2list(Mix.TasksServer))
 
+  defp kill(world, apps),
+    do: kill(world, apps, System.monotonic_time(:millisecond) + @max_kill_wait_ms)
+
   # A supervisor may restart a child in between, so go on until none is left.
-  defp kill(world, apps) do
+  defp kill(world, apps, deadline) do
     strays =
       for pid <- Process.list(),
           pid not in world.processes,
@@ -154,17 +171,45 @@ defmodule Kalku.Run.World do
           Process.alive?(pid),
           do: pid
 
-    monitors = Enum.map(strays, &Process.monitor/1)
-    Enum.each(strays, &Process.exit(&1, :kill))
-    for monitor <- monitors, do: receive(do: ({:DOWN, ^monitor, _, _, _} -> :ok))
-    if strays != [], do: kill(world, apps)
+    if strays != [] do
+      programs = programs(MapSet.new(strays))
+      monitors = Enum.map(strays, &Process.monitor/1)
+      Enum.each(strays, &Process.exit(&1, :kill))
+      Enum.each(monitors, &await_end(&1, deadline))
+      # Each program leads a process group, and closing its port does not end it.
+      if programs != [], do: :os.cmd(~c"kill -9 #{Enum.map_join(programs, " ", &"-#{&1}")}")
+      kill(world, apps, deadline)
+    end
+  end
+
+  defp programs(owners) do
+    for port <- Port.list(),
+        {:connected, owner} <- [Port.info(port, :connected)],
+        owner in owners,
+        {:os_pid, id} when is_integer(id) and id > 1 <- [Port.info(port, :os_pid)],
+        do: id
+  end
+
+  defp await_end(monitor, deadline) do
+    left = deadline - System.monotonic_time(:millisecond)
+    if left <= 0, do: raise(Kalku.Failure, "a process that the tests started cannot be ended")
+
+    receive do
+      {:DOWN, ^monitor, _, _, _} -> :ok
+    after
+      left -> await_end(monitor, deadline)
+    end
   end
 
   defp app(pid), do: with({:ok, app} <- :application.get_application(pid), do: app)
 
-  # The last started comes first. The controller may be busy with one that hangs; its table is not.
+  # The last started comes first.
   defp running do
-    masters = :ets.match(:ac_tab, {{:application_master, :"$1"}, :"$2"})
-    for [app, _] <- Enum.sort_by(masters, &List.last/1, :desc), do: app
+    for {app, _, _} <- Application.started_applications(@max_wait_ms), do: app
+  catch
+    :exit, {:timeout, _} -> with_processes()
   end
+
+  # The controller may be busy with an application that hangs; its table is not.
+  defp with_processes, do: List.flatten(:ets.match(:ac_tab, {{:application_master, :"$1"}, :_}))
 end

@@ -5,6 +5,7 @@ defmodule Kalku.Sites.Scope do
   `region` is the function clause or module attribute that a switch can be woven into, and is
   `nil` in code that only the compiler runs. `template` is set under `quote`, and in a module
   that a function defines. `form` is the innermost piece of the file that parses by itself.
+  `unmeasured` says why the edits found here cannot be cast.
   """
 
   alias Kalku.Sites.Source
@@ -16,6 +17,7 @@ defmodule Kalku.Sites.Scope do
     :region,
     :noise,
     :function,
+    :unmeasured,
     modules: [],
     calls: [],
     mode: :body,
@@ -30,6 +32,7 @@ defmodule Kalku.Sites.Scope do
           region: map | nil,
           noise: atom,
           function: String.t() | nil,
+          unmeasured: map | nil,
           modules: [String.t()],
           calls: [String.t()],
           mode: :body | :guard | :pattern,

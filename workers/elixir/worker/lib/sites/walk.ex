@@ -1,12 +1,12 @@
 defmodule Kalku.Sites.Walk do
   @moduledoc "Visits the parts of a file that hold behaviour, and pairs each edit with its scope."
 
-  alias Kalku.Sites.{Concurrency, Noise, Scope, Source, Span, Spells}
+  alias Kalku.Sites.{Branches, Concurrency, Noise, Scope, Source, Span, Spells}
 
   @functions [:def, :defp]
   @definitions @functions ++ [:defmacro, :defmacrop, :defguard, :defguardp]
   @modules [:defmodule, :defimpl, :defprotocol]
-  @directives [:alias, :import, :require, :defdelegate, :defoverridable]
+  @directives [:alias, :import, :require, :defoverridable]
 
   @compiler_attributes ~w(moduledoc doc typedoc shortdoc spec type typep opaque callback
     macrocallback optional_callbacks behaviour impl compile dialyzer deprecated derive vsn
@@ -15,8 +15,12 @@ defmodule Kalku.Sites.Walk do
 
   @type found :: {Spells.edit(), Scope.t()}
 
-  @spec file(Source.t()) :: [found]
-  def file(source), do: body(source.ast, %Scope{source: source})
+  @spec file(Source.t(), [String.t()]) :: [found]
+  def file(source, spells) do
+    for {{spell, _, _}, _} = found <- body(source.ast, %Scope{source: source}),
+        Atom.to_string(spell) in spells,
+        do: found
+  end
 
   defp body([{:->, _, _} | _] = clauses, scope), do: clauses(clauses, :pattern, scope)
 
@@ -28,6 +32,9 @@ defmodule Kalku.Sites.Walk do
     form = Span.of(node, scope.source)
     visit(node, %{scope | statement: Span.header(node, scope.source), form: form, mode: :body})
   end
+
+  defp visit({:defdelegate, _, [{_, _, parameters} | _]}, scope),
+    do: macro_input(parameters, "defdelegate", scope)
 
   defp visit({form, _, args}, _scope) when form in @directives and is_list(args), do: []
   defp visit({:@, _, [{name, _, _}]}, _scope) when name in @compiler_attributes, do: []
@@ -57,7 +64,10 @@ defmodule Kalku.Sites.Walk do
   end
 
   defp visit({:quote, _, [_ | _] = args}, scope) do
-    body(Scope.blocks(args)[:do], %{scope | template: true})
+    bound = Enum.find_value(args, &Scope.blocks([&1])[:bind_quoted])
+
+    macro_input(bound, "bind_quoted", scope) ++
+      body(Scope.blocks(args)[:do], %{scope | template: true})
   end
 
   defp visit({form, _, [value]}, scope) when form in [:unquote, :unquote_splicing] do
@@ -112,10 +122,16 @@ defmodule Kalku.Sites.Walk do
 
     visit(if(is_tuple(form) and is_tuple(receiver), do: receiver), inner) ++
       filters(form, values, inner) ++
-      Enum.flat_map(values, &part(node, &1, scope)) ++ blocks(form, blocks, inner)
+      Enum.flat_map(values, &part(node, &1, scope)) ++
+      Branches.mark(blocks(form, blocks, inner), node, scope)
   end
 
   defp inside(_variable, _scope), do: []
+
+  defp macro_input(node, name, scope) do
+    why = %{reason: "macro input", detail: "kalku does not change what is given to #{name}"}
+    visit(node, %{scope | unmeasured: why})
+  end
 
   defp part(node, part, scope) do
     visit(part, %{scope | noise: scope.noise || Noise.of_part(node, part, scope), piped: false})
