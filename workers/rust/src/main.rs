@@ -21,7 +21,7 @@ use worker::Worker;
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    match if args.is_empty() { serve() } else { shim::stand_in(args) } {
+    match if args.is_empty() { serve() } else { shim::run(args) } {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("kalku: {error:#}");

@@ -11,7 +11,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 /// Only the end of a longer output is read: a wekufe may print without end.
-const MOST_OUTPUT: u64 = 64 << 20;
+const MAX_OUTPUT: u64 = 64 << 20;
 
 struct Current {
     group: Option<libc::pid_t>,
@@ -61,7 +61,7 @@ impl Current {
 
 /// Output goes to files in `scratch`: a pipe would stay open for as long as any stray descendant lives.
 pub fn run(command: &mut Command, scratch: &Path) -> Result<Finished> {
-    let (stdout, stderr) = (nameless_file(scratch)?, nameless_file(scratch)?);
+    let (stdout, stderr) = (unlinked_file(scratch)?, unlinked_file(scratch)?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
     let began = Instant::now();
     let mut child = {
@@ -96,7 +96,7 @@ pub fn limit_memory(command: &mut Command, megabytes: u64) {
     };
 }
 
-fn nameless_file(scratch: &Path) -> Result<File> {
+fn unlinked_file(scratch: &Path) -> Result<File> {
     let path = scratch.join("output");
     let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
     std::fs::remove_file(path)?;
@@ -105,8 +105,8 @@ fn nameless_file(scratch: &Path) -> Result<File> {
 
 fn read_end(mut file: File) -> Result<String> {
     let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST_OUTPUT)))?;
-    file.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MAX_OUTPUT)))?;
+    file.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

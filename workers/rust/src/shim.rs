@@ -1,4 +1,4 @@
-//! The worker standing in for rustc, rustdoc and the test runner while cargo runs.
+//! The worker inclusion in for rustc, rustdoc and the test runner while cargo runs.
 //!
 //! That shows the worker the exact command lines and environments, with all of the project's
 //! configuration applied, and lets it add compiler flags without rebuilding any dependency.
@@ -11,20 +11,20 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-/// The environment variable that carries the `Orders`.
-pub const ORDERS: &str = "KALKU_RUST_SHIM";
+/// The environment variable that carries the `ShimConfig`.
+pub const CONFIG_VARIABLE: &str = "KALKU_RUST_SHIM";
 /// The first argument of the stand-in for the test runner.
 pub const LAUNCH: &str = "--launch";
 
 #[derive(Deserialize, Serialize)]
-pub struct Orders {
+pub struct ShimConfig {
     pub records: PathBuf,
     pub mirror: PathBuf,
     pub tree: PathBuf,
     /// The folder of the compiled switch.
     pub runtime: PathBuf,
     /// Record the project's executables instead of compiling them.
-    pub survey: bool,
+    pub libraries_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
@@ -81,9 +81,9 @@ impl Invocation {
     }
 }
 
-pub fn stand_in(mut args: Vec<String>) -> Result<()> {
-    let orders = std::env::var(ORDERS).context("this program is started by kalku, with no arguments")?;
-    let orders: Orders = serde_json::from_str(&orders)?;
+pub fn run(mut args: Vec<String>) -> Result<()> {
+    let shim_config = std::env::var(CONFIG_VARIABLE).context("this program is started by kalku, with no arguments")?;
+    let shim_config: ShimConfig = serde_json::from_str(&shim_config)?;
     let (tool, program) = match args[0].as_str() {
         LAUNCH => (Tool::Test, args.drain(..2).nth(1).unwrap_or_default()),
         option if option.starts_with('-') => (Tool::Rustdoc, "rustdoc".to_owned()),
@@ -94,8 +94,8 @@ pub fn stand_in(mut args: Vec<String>) -> Result<()> {
         .collect();
     let invocation = Invocation { tool, program, args, dir: std::env::current_dir()?, env };
     match tool {
-        Tool::Rustc => compile(&orders, invocation),
-        Tool::Rustdoc | Tool::Test => record(&orders, invocation),
+        Tool::Rustc => compile(&shim_config, invocation),
+        Tool::Rustdoc | Tool::Test => record(&shim_config, invocation),
     }
 }
 
@@ -105,13 +105,13 @@ pub fn switch_flags(runtime: &Path) -> [String; 2] {
     [format!("-Ldependency={runtime}"), format!("--extern=__kalku={runtime}/lib__kalku.rlib")]
 }
 
-fn compile(orders: &Orders, mut rustc: Invocation) -> Result<()> {
+fn compile(shim_config: &ShimConfig, mut rustc: Invocation) -> Result<()> {
     // A build script that probes the compiler comes here too, but has no crate name in its environment.
     let is_crate = rustc.env.contains_key("CARGO_CRATE_NAME");
-    let package = Path::new(rustc.variable("CARGO_MANIFEST_DIR")).strip_prefix(&orders.mirror).map(Path::to_owned);
+    let package = Path::new(rustc.variable("CARGO_MANIFEST_DIR")).strip_prefix(&shim_config.mirror).map(Path::to_owned);
     if is_crate {
         // A dependency needs the switch too when [patch] makes it use one of the project's crates.
-        rustc.args.extend(switch_flags(&orders.runtime));
+        rustc.args.extend(switch_flags(&shim_config.runtime));
     }
     if let (true, Ok(package)) = (is_crate, package) {
         // A warning decides no verdict, and those that are errors by default still show.
@@ -120,10 +120,10 @@ fn compile(orders: &Orders, mut rustc: Invocation) -> Result<()> {
         }
         rustc.args.push("-Aunused".to_owned());
         // Tests that find their files through env!("CARGO_MANIFEST_DIR") must find those that kalku restores.
-        let in_tree: PathBuf = orders.tree.join(package).components().collect();
+        let in_tree: PathBuf = shim_config.tree.join(package).components().collect();
         rustc.env.insert("CARGO_MANIFEST_DIR".to_owned(), in_tree.display().to_string());
-        if orders.survey {
-            record(orders, rustc.clone())?;
+        if shim_config.libraries_only {
+            record(shim_config, rustc.clone())?;
             if !rustc.is_library() && !rustc.is_build_script() {
                 // Without its output, cargo knows that the executable is still to be built.
                 return crate::cargo::mirror::remove(&rustc.output());
@@ -133,11 +133,11 @@ fn compile(orders: &Orders, mut rustc: Invocation) -> Result<()> {
     Err(rustc.command().args(&rustc.args).exec()).with_context(|| format!("cannot start {}", rustc.program))
 }
 
-fn record(orders: &Orders, mut invocation: Invocation) -> Result<()> {
+fn record(shim_config: &ShimConfig, mut invocation: Invocation) -> Result<()> {
     // It names descriptors of a cargo that will be gone when the record is used.
     invocation.env.remove("CARGO_MAKEFLAGS");
     // The names sort in the order of the calls, which is the order in which cargo runs tests.
-    let place = std::fs::read_dir(&orders.records)?.count();
-    let path = orders.records.join(format!("{place:06}-{}", std::process::id()));
+    let place = std::fs::read_dir(&shim_config.records)?.count();
+    let path = shim_config.records.join(format!("{place:06}-{}", std::process::id()));
     Ok(std::fs::write(path, serde_json::to_vec(&invocation)?)?)
 }

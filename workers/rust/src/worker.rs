@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, Context, Result};
 
-use crate::cargo::{mirror, Workshop};
-use crate::compile::bystanders::Bystanders;
+use crate::cargo::{mirror, BuildDir};
+use crate::compile::crates::{Crates, Role};
+use crate::compile::doctest_coverage::DoctestCoverage;
 use crate::compile::patched::{self, Patcher};
-use crate::compile::survey::{Role, Survey};
 use crate::compile::switched::{Loops, Plan};
 use crate::protocol::{Cast, Hello, Reply, Request, Site, Skipped, Unit};
 use crate::run::baseline::{self, Roster};
@@ -23,10 +23,10 @@ const ROSTER: &str = "roster.json";
 
 pub struct Worker<'a> {
     hello: &'a Hello,
-    survey: Option<Survey<'a>>,
+    crates: Option<Crates<'a>>,
     outside: Vec<PathBuf>,
     loops: Loops,
-    bystanders: Bystanders,
+    doctest_coverage: DoctestCoverage,
     caster: Option<Caster<'a>>,
     roster: Option<Roster>,
 }
@@ -35,10 +35,10 @@ impl<'a> Worker<'a> {
     pub fn new(hello: &'a Hello) -> Self {
         Worker {
             hello,
-            survey: None,
+            crates: None,
             outside: Vec::new(),
             loops: Loops::new(),
-            bystanders: Bystanders::default(),
+            doctest_coverage: DoctestCoverage::default(),
             caster: None,
             roster: None,
         }
@@ -64,41 +64,41 @@ impl<'a> Worker<'a> {
     fn prepare(&mut self, files: &[String]) -> Result<Reply> {
         if self.hello.lead {
             let (dir, scratch) = (self.hello.tree.join(&self.hello.project), &self.hello.scratch);
-            let survey = Survey::take(Workshop::first(self.hello)?, Toolchain::find(&dir, scratch)?, files)?;
+            let crates = Crates::scan(BuildDir::of_lead(self.hello)?, Toolchain::find(&dir, scratch)?, files)?;
             self.outside = Toolchain::deciding_files(&dir, scratch)?;
-            self.outside.push(survey.lock_file());
-            self.survey = Some(survey);
+            self.outside.push(crates.lock_file());
+            self.crates = Some(crates);
         }
         Ok(self.prepared())
     }
 
     fn update(&mut self, files: &[String], edited: &[String], before: &Path) -> Result<Reply> {
         (self.caster, self.roster) = (None, None);
-        let Some(survey) = &mut self.survey else { return Ok(self.prepared()) };
+        let Some(crates) = &mut self.crates else { return Ok(self.prepared()) };
         mirror::remove(&self.hello.shared.join(patched::KEPT))?;
-        let outlasts = survey.outlasts(edited, before)?;
+        let still_holds = crates.still_holds(edited, before)?;
         let is_traced =
-            |file| files.contains(file) && matches!(survey.role(file), Ok(Role::Code { runs_in_compiler: false, .. }));
-        if !outlasts || !edited.iter().all(is_traced) {
-            self.bystanders = Bystanders::default();
+            |file| files.contains(file) && matches!(crates.role(file), Ok(Role::Code { runs_in_compiler: false, .. }));
+        if !still_holds || !edited.iter().all(is_traced) {
+            self.doctest_coverage = DoctestCoverage::default();
         }
-        if outlasts {
+        if still_holds {
             return Ok(self.prepared());
         }
         self.prepare(files)
     }
 
     fn prepared(&self) -> Reply {
-        let toolchain = self.survey.as_ref().map(|survey| survey.recipe.toolchain.version.clone()).unwrap_or_default();
+        let toolchain = self.crates.as_ref().map(|crates| crates.config.toolchain.version.clone()).unwrap_or_default();
         Reply::Prepared { fingerprint: toolchain.clone(), toolchain, outside: self.outside.clone() }
     }
 
     fn sites(&mut self, files: &[String], spells: &[String]) -> Result<Reply> {
-        let survey = self.survey.as_mut().context("sites must follow the lead's prepare")?;
+        let crates = self.crates.as_mut().context("sites must follow the lead's prepare")?;
         let (mut sites, mut skipped, mut units) = (Vec::new(), Vec::new(), Vec::new());
         for file in files {
             let whole = |reason: &str| Skipped { file: file.clone(), reason: reason.to_owned(), part: None };
-            match survey.role(file)? {
+            match crates.role(file)? {
                 Role::Test => {}
                 Role::BuildScript => skipped.push(whole("build scripts are not mutated")),
                 Role::NotBuilt => skipped.push(whole(sites::NOT_BUILT)),
@@ -121,8 +121,8 @@ impl<'a> Worker<'a> {
 
     fn build(&mut self, sites: Vec<Site>, units: Vec<Unit>) -> Result<Reply> {
         let shared = self.hello.shared.join(PLAN);
-        let plan = if let Some(survey) = &self.survey {
-            let plan = Plan::build(survey, sites, &self.loops, units, &self.bystanders)?;
+        let plan = if let Some(crates) = &self.crates {
+            let plan = Plan::build(crates, sites, &self.loops, units, &self.doctest_coverage)?;
             fs::write(shared, serde_json::to_vec(&plan)?)?;
             plan
         } else {
@@ -141,7 +141,7 @@ impl<'a> Worker<'a> {
         let caster = self.caster.as_ref().context("baseline must follow build")?;
         let roster = baseline::run(&caster.runner, &caster.plan)?;
         fs::write(self.hello.shared.join(ROSTER), serde_json::to_vec(&roster)?)?;
-        self.bystanders.learn(&caster.plan, &roster);
+        self.doctest_coverage.learn(&caster.plan, &roster);
         self.roster = Some(roster);
         Ok(Reply::Baseline)
     }

@@ -1,4 +1,4 @@
-//! Runs cargo in a workshop: a mirror of the tree and a target directory, both kept in the cache.
+//! Runs cargo in a build folder: a mirror of the tree and a target directory, both kept in the cache.
 //!
 //! Rewritten sources exist only in mirrors. Tests run in the tree, which kalku restores.
 
@@ -16,32 +16,38 @@ use serde::{Deserialize, Serialize};
 
 use crate::process;
 use crate::protocol::Hello;
-use crate::shim::{self, Invocation, Orders};
+use crate::shim::{self, Invocation, ShimConfig};
 use crate::workspace::{self, Toolchain};
 use messages::{Diagnostic, Line};
 
-const KEPT_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+const MAX_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 const RUNTIME: [(&str, &str); 2] =
     [("switch.rs", include_str!("../../runtime/switch.rs")), ("layout.rs", include_str!("../../runtime/layout.rs"))];
 
 /// What the worker adds to cargo's environment, and tests must not inherit.
-pub const OWN_VARIABLES: [&str; 6] =
-    [shim::ORDERS, "RUSTC_WRAPPER", "RUSTDOC", "CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "CARGO_INCREMENTAL"];
+pub const OWN_VARIABLES: [&str; 6] = [
+    shim::CONFIG_VARIABLE,
+    "RUSTC_WRAPPER",
+    "RUSTDOC",
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "CARGO_INCREMENTAL",
+];
 
-/// How every workshop of a run builds. The lead decides it.
+/// How every build folder of a run builds. The lead decides it.
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Recipe {
+pub struct BuildConfig {
     pub toolchain: Toolchain,
     /// Cargo's arguments that choose packages, features and profile.
     pub selection: Vec<String>,
     /// The workspace's folder, from the root of the repository.
     pub workspace: PathBuf,
     pub runtime: PathBuf,
-    /// The lead's workshop, where the dependencies were compiled.
+    /// The lead's build folder, where the dependencies were compiled.
     pub seed: PathBuf,
 }
 
-pub struct Workshop<'a> {
+pub struct BuildDir<'a> {
     pub hello: &'a Hello,
     pub root: PathBuf,
     pub mirror: PathBuf,
@@ -61,7 +67,7 @@ impl Build {
     }
 
     /// The compiler's first errors, or else cargo's own.
-    pub fn complaint(&self) -> String {
+    pub fn error_text(&self) -> String {
         let errors = self.diagnostics().filter(|diagnostic| diagnostic.is_error());
         let errors: String = errors.filter_map(|error| error.rendered.as_deref()).take(3).collect();
         process::last_lines(if errors.is_empty() { &self.stderr } else { &errors }, 40)
@@ -74,7 +80,7 @@ impl Build {
 
     /// Blames a failure on the project.
     pub fn require_success(&self) -> Result<()> {
-        ensure!(self.succeeded, "the project does not build; make `cargo test` compile:\n{}", self.complaint());
+        ensure!(self.succeeded, "the project does not build; make `cargo test` compile:\n{}", self.error_text());
         Ok(())
     }
 }
@@ -85,45 +91,45 @@ pub fn digest(value: impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> BuildDir<'a> {
     /// Workshops are named after the worker's tree, which no other run can have at the same time.
     fn locate(hello: &'a Hello, name: &str) -> Result<Self> {
         let home = hello.cache.join("builds").join(digest((&hello.tree, &hello.project)));
         fs::create_dir_all(&home)?;
         mirror::touch(&home)?;
         let root = home.canonicalize()?.join(name);
-        Ok(Workshop { hello, mirror: root.join("tree"), root })
+        Ok(BuildDir { hello, mirror: root.join("tree"), root })
     }
 
-    /// Opens the lead's workshop, and clears away those that no run has used for long.
-    pub fn first(hello: &'a Hello) -> Result<Self> {
-        let workshop = Self::locate(hello, "switched")?;
+    /// Opens the lead's build folder, and clears away those that no run has used for long.
+    pub fn of_lead(hello: &'a Hello) -> Result<Self> {
+        let build_dir = Self::locate(hello, "switched")?;
         for home in fs::read_dir(hello.cache.join("builds"))?.flatten() {
             let used = home.metadata().and_then(|metadata| metadata.modified());
-            if used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > KEPT_UNUSED)) {
+            if used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > MAX_UNUSED)) {
                 // Another run may be removing it too.
                 let _ = mirror::remove(&home.path());
             }
         }
-        mirror::sync(&hello.tree, &workshop.mirror)?;
-        Ok(workshop)
+        mirror::sync(&hello.tree, &build_dir.mirror)?;
+        Ok(build_dir)
     }
 
-    /// Opens a further workshop, which starts from the dependencies that the lead compiled.
-    pub fn seeded(hello: &'a Hello, name: &str, recipe: &Recipe) -> Result<Self> {
-        let workshop = Self::locate(hello, name)?;
-        let lock_file = recipe.workspace.join("Cargo.lock");
-        let lock = fs::read_to_string(recipe.seed.join("tree").join(&lock_file))?;
-        let stamp = digest((&lock, &recipe.toolchain.version, &recipe.runtime));
-        let stamp_file = workshop.root.join("seeded");
+    /// Opens a further build folder, which starts from the dependencies that the lead compiled.
+    pub fn seeded(hello: &'a Hello, name: &str, config: &BuildConfig) -> Result<Self> {
+        let build_dir = Self::locate(hello, name)?;
+        let lock_file = config.workspace.join("Cargo.lock");
+        let lock = fs::read_to_string(config.seed.join("tree").join(&lock_file))?;
+        let stamp = digest((&lock, &config.toolchain.version, &config.runtime));
+        let stamp_file = build_dir.root.join("seeded");
         if fs::read_to_string(&stamp_file).unwrap_or_default() != stamp {
-            mirror::remove(&workshop.root)?;
-            mirror::clone_target(&recipe.seed.join("target"), &workshop.root.join("target"))?;
+            mirror::remove(&build_dir.root)?;
+            mirror::clone_target(&config.seed.join("target"), &build_dir.root.join("target"))?;
             fs::write(stamp_file, stamp)?;
         }
-        mirror::sync(&hello.tree, &workshop.mirror)?;
-        mirror::write(&workshop.mirror.join(lock_file), &lock)?;
-        Ok(workshop)
+        mirror::sync(&hello.tree, &build_dir.mirror)?;
+        mirror::write(&build_dir.mirror.join(lock_file), &lock)?;
+        Ok(build_dir)
     }
 
     /// Compiles the switch, once for each toolchain, and returns its folder.
@@ -150,25 +156,25 @@ impl<'a> Workshop<'a> {
     }
 
     /// Builds the libraries, and records how every crate of the repository is compiled.
-    pub fn survey(&self, recipe: &Recipe) -> Result<Build> {
-        self.cargo_test(recipe, &["--no-run".to_owned()], true)
+    pub fn build_libraries(&self, config: &BuildConfig) -> Result<Build> {
+        self.cargo_test(config, &["--no-run".to_owned()], true)
     }
 
     /// Builds the tests that `targets` name, or all, and records how cargo would start them.
-    pub fn build(&self, recipe: &Recipe, targets: &[String]) -> Result<Build> {
-        self.cargo_test(recipe, targets, false)
+    pub fn build(&self, config: &BuildConfig, targets: &[String]) -> Result<Build> {
+        self.cargo_test(config, targets, false)
     }
 
-    fn cargo_test(&self, recipe: &Recipe, args: &[String], survey: bool) -> Result<Build> {
+    fn cargo_test(&self, config: &BuildConfig, args: &[String], libraries_only: bool) -> Result<Build> {
         let records = self.hello.scratch.join("records");
         mirror::remove(&records)?;
         fs::create_dir(&records)?;
-        let orders = Orders {
+        let shim_config = ShimConfig {
             records: records.clone(),
             mirror: self.mirror.clone(),
             tree: self.hello.tree.clone(),
-            runtime: recipe.runtime.clone(),
-            survey,
+            runtime: config.runtime.clone(),
+            libraries_only,
         };
         let me = std::env::current_exe()?;
         let runner = serde_json::to_string(&(&me, shim::LAUNCH))?;
@@ -176,10 +182,13 @@ impl<'a> Workshop<'a> {
         let target = self.root.join("target");
 
         let mut cargo = Command::new("cargo");
-        cargo.args(["test", "--message-format=json", "--color=never"]).args(&recipe.selection).args(args);
-        cargo.arg(format!("--config=target.{}.runner={runner}", recipe.toolchain.host));
+        cargo.args(["test", "--message-format=json", "--color=never"]).args(&config.selection).args(args);
+        cargo.arg(format!("--config=target.{}.runner={runner}", config.toolchain.host));
         cargo.arg(format!("--config=profile.{profile}.debug=false"));
-        cargo.env(shim::ORDERS, serde_json::to_string(&orders)?).env("RUSTC_WRAPPER", &me).env("RUSTDOC", &me);
+        cargo
+            .env(shim::CONFIG_VARIABLE, serde_json::to_string(&shim_config)?)
+            .env("RUSTC_WRAPPER", &me)
+            .env("RUSTDOC", &me);
         cargo.env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &target).env("CARGO_INCREMENTAL", "1");
         let cargo = process::run(cargo.current_dir(self.mirror.join(&self.hello.project)), &self.hello.scratch)?;
         ensure!(cargo.status.code().is_some(), "cargo was ended by {}", cargo.status);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{ensure, Result};
 
 use super::programs::program;
-use crate::cargo::{mirror, Build, Recipe, Workshop};
+use crate::cargo::{mirror, Build, BuildConfig, BuildDir};
 use crate::process;
 use crate::protocol::Status;
 use crate::run::libtest::{self, Verdict};
@@ -16,8 +16,8 @@ pub const TARGET: &str = "--doc";
 
 /// With `filters`, only the tests whose names hold one of them.
 pub fn compile(
-    workshop: &Workshop,
-    recipe: &Recipe,
+    build_dir: &BuildDir,
+    config: &BuildConfig,
     build: &Build,
     filters: Option<&[String]>,
 ) -> Result<Vec<Program>> {
@@ -26,13 +26,13 @@ pub fn compile(
         return Ok(programs);
     }
     for rustdoc in build.invocations.iter().filter(|invocation| invocation.tool == Tool::Rustdoc) {
-        let kept = workshop.root.join("doctests").join(rustdoc.variable("CARGO_PKG_NAME"));
+        let kept = build_dir.root.join("doctests").join(rustdoc.variable("CARGO_PKG_NAME"));
         let dir = rustdoc.values("--test-run-directory").next().map_or(rustdoc.dir.as_path(), Path::new);
         let new = |name: &str, executable, style| -> Result<Program> {
-            let program = program(workshop, rustdoc, dir, TARGET.to_owned(), executable, style)?;
+            let program = program(build_dir, rustdoc, dir, TARGET.to_owned(), executable, style)?;
             Ok(Program { id: format!("{} {name}", program.group), sole_test: name.to_owned(), ..program })
         };
-        for verdict in keep(workshop, recipe, rustdoc, filters.unwrap_or_default(), &kept)? {
+        for verdict in keep(build_dir, config, rustdoc, filters.unwrap_or_default(), &kept)? {
             programs.push(new(&verdict.name, executable(&kept, &verdict.name), style(&verdict))?);
         }
         // From edition 2024 on, most doc tests of a crate share one executable, which lists them when it runs.
@@ -50,8 +50,8 @@ pub fn compile(
 
 /// Has rustdoc compile the tests into `kept`, and run `true` in place of each.
 fn keep(
-    workshop: &Workshop,
-    recipe: &Recipe,
+    build_dir: &BuildDir,
+    config: &BuildConfig,
     rustdoc: &Invocation,
     filters: &[String],
     kept: &Path,
@@ -66,14 +66,14 @@ fn keep(
             _ => drop(command.arg(arg)),
         }
     }
-    let runtool = if recipe.toolchain.minor() < 88 { "--runtool=true" } else { "--test-runtool=true" };
+    let runtool = if config.toolchain.minor() < 88 { "--runtool=true" } else { "--test-runtool=true" };
     command.args([runtool, "-Cstrip=debuginfo", "-Zunstable-options", "--persist-doctests"]).arg(kept);
     command.args(filters.iter().map(|filter| format!("--test-args={filter}")));
     // To find the tests, rustdoc reads the rewritten source.
-    command.args(shim::switch_flags(&recipe.runtime)).arg("--cap-lints=allow");
+    command.args(shim::switch_flags(&config.runtime)).arg("--cap-lints=allow");
     // No stable option keeps the executables.
     command.env("RUSTC_BOOTSTRAP", "1");
-    let rustdoc = process::run(&mut command, &workshop.hello.scratch)?;
+    let rustdoc = process::run(&mut command, &build_dir.hello.scratch)?;
     let verdicts = libtest::verdicts(&rustdoc.stdout);
     ensure!(
         rustdoc.status.success() || !verdicts.is_empty(),

@@ -1,11 +1,11 @@
 //! Turns sites into test programs: one switched build for nearly all, and a patched build each for the rest.
 
 mod blame;
-pub mod bystanders;
+pub mod crates;
+pub mod doctest_coverage;
 pub mod doctests;
 pub mod patched;
 mod programs;
 mod purity;
 mod rewrite;
-pub mod survey;
 pub mod switched;

@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 
 use super::switched::Plan;
 use super::{doctests, programs};
-use crate::cargo::{digest, mirror, Workshop};
+use crate::cargo::{digest, mirror, BuildDir};
 use crate::protocol::{Hello, Reply, Site};
 use crate::run::program::{Program, Style};
 
 /// How many executables are kept for controls and repeated casts.
-const MOST_KEPT: usize = 200;
+const MAX_KEPT: usize = 200;
 /// Their folder, in the one that workers share.
 pub const KEPT: &str = "kept";
 
@@ -31,7 +31,7 @@ impl std::error::Error for Refused {}
 
 pub struct Patcher<'a> {
     hello: &'a Hello,
-    workshop: Option<Workshop<'a>>,
+    build_dir: Option<BuildDir<'a>>,
     /// The site whose wekufe is in the mirror, and its file without it.
     applied: Option<(Site, String)>,
     /// The programs built from the mirror as it stands, by their target.
@@ -45,22 +45,22 @@ fn patch(site: &Site, source: &str) -> String {
     [&source[..site.start], &site.replacement, &"\n".repeat(lost), &source[site.end..]].concat()
 }
 
-fn open<'a, 'b>(slot: &'b mut Option<Workshop<'a>>, hello: &'a Hello, plan: &Plan) -> Result<&'b Workshop<'a>> {
+fn open<'a, 'b>(slot: &'b mut Option<BuildDir<'a>>, hello: &'a Hello, plan: &Plan) -> Result<&'b BuildDir<'a>> {
     Ok(match slot {
-        Some(workshop) => workshop,
-        none => none.insert(Workshop::seeded(hello, "patched", &plan.recipe)?),
+        Some(build_dir) => build_dir,
+        none => none.insert(BuildDir::seeded(hello, "patched", &plan.config)?),
     })
 }
 
 impl<'a> Patcher<'a> {
     pub fn new(hello: &'a Hello) -> Self {
-        Patcher { hello, workshop: None, applied: None, built: HashMap::new() }
+        Patcher { hello, build_dir: None, applied: None, built: HashMap::new() }
     }
 
     /// Puts the wekufe into the tree, for tests that read or compile the source themselves. kalku takes it out again.
     pub fn patch_tree(&mut self, plan: &Plan, site: &Site) -> Result<()> {
         // The mirror is copied from the tree, so it comes first.
-        open(&mut self.workshop, self.hello, plan)?;
+        open(&mut self.build_dir, self.hello, plan)?;
         let path = self.hello.tree.join(&site.file);
         mirror::write(&path, &patch(site, &fs::read_to_string(&path)?))
     }
@@ -89,31 +89,31 @@ impl<'a> Patcher<'a> {
     }
 
     fn build(&mut self, plan: &Plan, site: Option<&Site>, target: &str) -> Result<Vec<Program>> {
-        let workshop = open(&mut self.workshop, self.hello, plan)?;
+        let build_dir = open(&mut self.build_dir, self.hello, plan)?;
         if self.applied.as_ref().map(|(site, _)| site.key) != site.map(|site| site.key) {
             if let Some((earlier, source)) = self.applied.take() {
-                mirror::write(&workshop.mirror.join(earlier.file), &source)?;
+                mirror::write(&build_dir.mirror.join(earlier.file), &source)?;
             }
             if let Some(site) = site {
-                let path = workshop.mirror.join(&site.file);
+                let path = build_dir.mirror.join(&site.file);
                 let source = fs::read_to_string(&path)?;
                 mirror::write(&path, &patch(site, &source))?;
                 self.applied = Some((site.clone(), source));
             }
         }
 
-        let build = workshop.build(&plan.recipe, &[target.to_owned()])?;
+        let build = build_dir.build(&plan.config, &[target.to_owned()])?;
         if site.is_some() {
             if let Some(lint) = build.diagnostics().find(|diagnostic| diagnostic.is_denied_by_default()) {
                 return Err(Refused(lint.rendered.clone().unwrap_or_default().replacen("warning", "error", 1)).into());
             }
             if build.blames_the_code() {
-                return Err(Refused(build.complaint()).into());
+                return Err(Refused(build.error_text()).into());
             }
         }
         build.require_success()?;
-        let mut programs = programs::launched(workshop, &build)?;
-        programs.extend(doctests::compile(workshop, &plan.recipe, &build, plan.doc_filters.as_deref())?);
+        let mut programs = programs::launched(build_dir, &build)?;
+        programs.extend(doctests::compile(build_dir, &plan.config, &build, plan.doc_filters.as_deref())?);
         Ok(programs)
     }
 
@@ -130,7 +130,7 @@ impl<'a> Patcher<'a> {
         let folder = self.hello.shared.join(KEPT);
         fs::create_dir_all(&folder)?;
         let worth_keeping = plan.self_contained && program.executable.exists() && !self.has_kept(site, program);
-        if worth_keeping && fs::read_dir(&folder)?.count() < MOST_KEPT {
+        if worth_keeping && fs::read_dir(&folder)?.count() < MAX_KEPT {
             let draft = folder.join(std::process::id().to_string());
             fs::copy(&program.executable, &draft)?;
             fs::rename(draft, self.kept(site, program))?;

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::cargo::{Build, Workshop, OWN_VARIABLES};
+use crate::cargo::{Build, BuildDir, OWN_VARIABLES};
 use crate::run::program::{Program, Style};
 use crate::shim::{Invocation, Tool};
 
-pub fn launched(workshop: &Workshop, build: &Build) -> Result<Vec<Program>> {
+pub fn launched(build_dir: &BuildDir, build: &Build) -> Result<Vec<Program>> {
     let launches = build.invocations.iter().filter(|invocation| invocation.tool == Tool::Test);
     launches
         .map(|launch| {
@@ -17,14 +17,14 @@ pub fn launched(workshop: &Workshop, build: &Build) -> Result<Vec<Program>> {
             let target = artifact.and_then(|line| line.target.as_ref()).context("cargo ran a test it did not build")?;
             let kind = ["test", "bin", "example", "bench"].into_iter().find(|kind| target.is(&[kind]));
             let target = kind.map_or("--lib".to_owned(), |kind| format!("--{kind}={}", target.name));
-            program(workshop, launch, &launch.dir, target, executable, Style::Harness)
+            program(build_dir, launch, &launch.dir, target, executable, Style::Harness)
         })
         .collect()
 }
 
 /// A program that runs in `dir` of the mirror, with the variables that cargo gave to `invocation`.
 pub fn program(
-    workshop: &Workshop,
+    build_dir: &BuildDir,
     invocation: &Invocation,
     dir: &Path,
     target: String,
@@ -43,8 +43,8 @@ pub fn program(
         style,
         pure: false,
         sole_test: String::new(),
-        dir: dir.strip_prefix(&workshop.mirror)?.to_owned(),
-        mirror: workshop.mirror.display().to_string(),
+        dir: dir.strip_prefix(&build_dir.mirror)?.to_owned(),
+        mirror: build_dir.mirror.display().to_string(),
         env: added.map(|(name, value)| (name.clone(), value.clone())).collect(),
     })
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::survey::{sources_in, Survey};
+use super::crates::{sources_in, Crates};
 use crate::shim::Invocation;
-use crate::sites::Standing;
+use crate::sites::Inclusion;
 
 /// The ways to memory that outlives a test, or out of the process.
 const IMPURE: [&str; 12] =
@@ -32,14 +32,14 @@ const PURE_CRATES: [&str; 15] = [
 ];
 
 pub struct Purity<'a> {
-    survey: &'a Survey<'a>,
+    crates: &'a Crates<'a>,
     /// By a unit's stem.
     known: HashMap<String, bool>,
 }
 
 impl<'a> Purity<'a> {
-    pub fn new(survey: &'a Survey<'a>) -> Self {
-        Purity { survey, known: HashMap::new() }
+    pub fn new(crates: &'a Crates<'a>) -> Self {
+        Purity { crates, known: HashMap::new() }
     }
 
     /// The unit must have been built.
@@ -64,7 +64,7 @@ impl<'a> Purity<'a> {
         // Cargo hands every test all the dependencies, whether it uses them or not.
         let mut used = unit.values("--extern").filter_map(|it| it.split_once('=')).filter(|it| named.contains(it.0));
         used.all(|(name, library)| {
-            match self.survey.units.iter().find(|own| library.contains(&format!("/lib{}.", own.stem()))) {
+            match self.crates.units.iter().find(|own| library.contains(&format!("/lib{}.", own.stem()))) {
                 Some(own) => self.of(own),
                 None => PURE_CRATES.contains(&name),
             }
@@ -76,7 +76,7 @@ impl<'a> Purity<'a> {
         let text = std::fs::read_to_string(source).ok().filter(|text| text.contains("#![cfg("));
         let file = text.and_then(|text| syn::parse_file(&text).ok());
         file.is_some_and(|file| {
-            self.survey.cfg_of(unit).is_ok_and(|cfg| matches!(cfg.judge(&file.attrs), Standing::LeftOut))
+            self.crates.cfg_of(unit).is_ok_and(|cfg| matches!(cfg.inclusion(&file.attrs), Inclusion::LeftOut))
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::protocol::{Site, NO_SITE};
 use crate::sites::{Form, Guard};
 
 /// Longer code is not written twice: the copies would cost more to compile than a rebuild does.
-const LONGEST_COPY: usize = 2000;
+const MAX_COPY_BYTES: usize = 2000;
 
 pub struct Rewritten {
     pub text: String,
@@ -143,7 +143,7 @@ fn disable_arm(on: &str, pattern: &Range<usize>, guard: Option<&Guard>, guarded_
 
 /// The same code on one line, unless it is too long or a literal in it has a line break.
 fn one_line(code: String) -> Option<String> {
-    if code.len() > LONGEST_COPY {
+    if code.len() > MAX_COPY_BYTES {
         return None;
     }
     let line = if code.contains('\n') { code.parse::<proc_macro2::TokenStream>().ok()?.to_string() } else { code };

@@ -7,19 +7,19 @@ use anyhow::{ensure, Result};
 use serde::{Deserialize, Serialize};
 
 use super::blame::{Blame, Layout};
-use super::bystanders::{digests_of, without_sites, Bystanders};
+use super::crates::Crates;
+use super::doctest_coverage::{digests_of, without_sites, DoctestCoverage};
 use super::purity::Purity;
 use super::rewrite::rewrite;
-use super::survey::Survey;
 use super::{doctests, programs};
-use crate::cargo::{mirror, Build, Recipe, Workshop};
+use crate::cargo::{mirror, Build, BuildConfig, BuildDir};
 use crate::protocol::{Hello, Reply, Site, Unit};
 use crate::run::program::{Program, Style};
 use crate::shim::Invocation;
 use crate::sites::Form;
 
 /// After this many refusals the project itself is built, in case the fault is its own.
-const ROUNDS_BEFORE_DOUBT: usize = 3;
+const ROUNDS_BEFORE_PLAIN_BUILD: usize = 3;
 
 /// Where the bodies of loops start, by file.
 pub type Loops = HashMap<String, Vec<usize>>;
@@ -46,7 +46,7 @@ pub enum Differs {
 
 #[derive(Deserialize, Serialize)]
 pub struct Plan {
-    pub recipe: Recipe,
+    pub config: BuildConfig,
     pub programs: Vec<Program>,
     pub routes: BTreeMap<u32, Route>,
     /// Of the functions that note that they are entered. Their keys follow those of the sites.
@@ -63,15 +63,15 @@ pub struct Plan {
 
 impl Plan {
     pub fn build(
-        survey: &Survey,
+        crates: &Crates,
         mut sites: Vec<Site>,
         loops: &Loops,
         mut bodies: Vec<Unit>,
-        bystanders: &Bystanders,
+        doctest_coverage: &DoctestCoverage,
     ) -> Result<Plan> {
-        let Survey { workshop, recipe, units, .. } = survey;
+        let Crates { build_dir, config, units, .. } = crates;
         Reply::Progress { message: "compiling the wekufe" }.send();
-        let (build, layout, rewritten) = compile(workshop, recipe, &mut sites, loops, &mut bodies)?;
+        let (build, layout, rewritten) = compile(build_dir, config, &mut sites, loops, &mut bodies)?;
 
         let mut routes: BTreeMap<u32, Route> = sites.iter().map(|site| (site.key, route(site))).collect();
         for lint in build.diagnostics().filter(|diagnostic| diagnostic.is_denied_by_default()) {
@@ -80,8 +80,8 @@ impl Plan {
             routes.extend(layout.wekufe_of(lint).map(|key| (key, refusal)));
         }
 
-        let mut programs = programs::launched(workshop, &build)?;
-        let mut purity = Purity::new(survey);
+        let mut programs = programs::launched(build_dir, &build)?;
+        let mut purity = Purity::new(crates);
         for program in &mut programs {
             let Some(unit) = units.iter().find(|unit| unit.output() == program.executable) else { continue };
             if !unit.args.iter().any(|arg| arg == "--test") {
@@ -89,18 +89,18 @@ impl Plan {
             }
             program.pure = purity.of(unit);
         }
-        let digests = digests_of(&bodies, &workshop.hello.tree)?;
+        let digests = digests_of(&bodies, &build_dir.hello.tree)?;
         let is_traced = |route: &Route| matches!(route, Route::Switched(_) | Route::Patched);
-        let calm = without_sites(&bodies, &digests, &sites).filter(|_| routes.values().all(is_traced));
-        let doc_filters = calm.and_then(|calm| bystanders.concerned(&calm));
-        programs.extend(doctests::compile(workshop, recipe, &build, doc_filters.as_deref())?);
+        let unaffected = without_sites(&bodies, &digests, &sites).filter(|_| routes.values().all(is_traced));
+        let doc_filters = unaffected.and_then(|unaffected| doctest_coverage.affected(&unaffected));
+        programs.extend(doctests::compile(build_dir, config, &build, doc_filters.as_deref())?);
 
         let bound_to_tree = units.iter().any(names_its_folders);
         let is_loaded_later =
             |unit: &Invocation| unit.values("--crate-type").any(|it| it == "bin" || it.ends_with("dylib"));
         let self_contained = !bound_to_tree && !units.iter().any(|it| is_loaded_later(it) && !it.is_build_script());
         Ok(Plan {
-            recipe: recipe.clone(),
+            config: config.clone(),
             programs,
             routes,
             digests,
@@ -116,7 +116,7 @@ impl Plan {
     }
 
     /// Divides keys into those of sites, and the places of functions in kalku's list of units.
-    pub fn sort_out(&self, keys: &[u32]) -> (Vec<u32>, Vec<u32>) {
+    pub fn split_keys(&self, keys: &[u32]) -> (Vec<u32>, Vec<u32>) {
         let first = self.routes.len() as u32 + 1;
         let sites = keys.iter().copied().filter(|&key| key < first).collect();
         (sites, keys.iter().filter_map(|key| key.checked_sub(first)).collect())
@@ -124,13 +124,13 @@ impl Plan {
 
     /// Makes the same build for another worker's tree. Doc tests stay the lead's.
     pub fn rebuild_for(&mut self, hello: &Hello) -> Result<()> {
-        let workshop = Workshop::seeded(hello, "switched-again", &self.recipe)?;
+        let build_dir = BuildDir::seeded(hello, "switched-again", &self.config)?;
         for (file, text) in &self.rewritten {
-            mirror::write(&workshop.mirror.join(file), text)?;
+            mirror::write(&build_dir.mirror.join(file), text)?;
         }
-        let build = workshop.build(&self.recipe, &[])?;
+        let build = build_dir.build(&self.config, &[])?;
         build.require_success()?;
-        for own in programs::launched(&workshop, &build)? {
+        for own in programs::launched(&build_dir, &build)? {
             if let Some(program) = self.programs.iter_mut().find(|program| program.id == own.id) {
                 *program = Program { style: program.style.clone(), pure: program.pure, ..own };
             }
@@ -151,8 +151,8 @@ fn route(site: &Site) -> Route {
 
 /// Builds until the compiler accepts: each site that it objects to moves on to its next form.
 fn compile(
-    workshop: &Workshop,
-    recipe: &Recipe,
+    build_dir: &BuildDir,
+    config: &BuildConfig,
     sites: &mut [Site],
     loops: &Loops,
     bodies: &mut Vec<Unit>,
@@ -160,12 +160,12 @@ fn compile(
     let mut sources = BTreeMap::new();
     for file in sites.iter().map(|site| &site.file).chain(bodies.iter().map(|body| &body.file)) {
         if !sources.contains_key(file) {
-            sources.insert(file.clone(), fs::read_to_string(workshop.hello.tree.join(file))?);
+            sources.insert(file.clone(), fs::read_to_string(build_dir.hello.tree.join(file))?);
         }
     }
     let (mut refusals, mut project_builds) = (0, false);
     loop {
-        let mut layout = Layout { workspace: workshop.mirror.join(&recipe.workspace), files: HashMap::new() };
+        let mut layout = Layout { workspace: build_dir.mirror.join(&config.workspace), files: HashMap::new() };
         let mut texts = BTreeMap::new();
         for (file, source) in &sources {
             let keyed = bodies.iter().zip(sites.len() as u32 + 1..);
@@ -173,22 +173,22 @@ fn compile(
             let own: Vec<&mut Site> = sites.iter_mut().filter(|it| it.file == *file && !it.forms.is_empty()).collect();
             let loops = loops.get(file).filter(|_| !own.is_empty());
             let rewritten = rewrite(source, own, loops.map_or(&[], Vec::as_slice), &entries);
-            mirror::write(&workshop.mirror.join(file), &rewritten.text)?;
-            layout.files.insert(workshop.mirror.join(file), rewritten.places);
+            mirror::write(&build_dir.mirror.join(file), &rewritten.text)?;
+            layout.files.insert(build_dir.mirror.join(file), rewritten.places);
             texts.insert(file.clone(), rewritten.text);
         }
-        let build = workshop.build(recipe, &[])?;
+        let build = build_dir.build(config, &[])?;
         if build.succeeded {
             return Ok((build, layout, texts));
         }
 
         refusals += 1;
         let blamed = blamed(&build, &layout, sites);
-        if !project_builds && (blamed.is_empty() || refusals == ROUNDS_BEFORE_DOUBT) {
+        if !project_builds && (blamed.is_empty() || refusals == ROUNDS_BEFORE_PLAIN_BUILD) {
             for (file, source) in &sources {
-                mirror::write(&workshop.mirror.join(file), source)?;
+                mirror::write(&build_dir.mirror.join(file), source)?;
             }
-            workshop.build(recipe, &[])?.require_success()?;
+            build_dir.build(config, &[])?.require_success()?;
             project_builds = true;
         }
         if blamed.is_empty() && !bodies.is_empty() {
@@ -203,7 +203,7 @@ fn compile(
                 moved = true;
             }
         }
-        ensure!(moved, "the project builds only some of the time:\n{}", build.complaint());
+        ensure!(moved, "the project builds only some of the time:\n{}", build.error_text());
     }
 }
 

@@ -53,14 +53,14 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
             roster.entangled.insert(place);
         }
         suite.reached.extend(&untraced);
-        let (reached, entered) = plan.sort_out(&suite.reached);
+        let (reached, entered) = plan.split_keys(&suite.reached);
         if suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
-            let by_tests = suite.tests.iter().flat_map(|(_, trace)| plan.sort_out(&trace.reached).1);
+            let by_tests = suite.tests.iter().flat_map(|(_, trace)| plan.split_keys(&trace.reached).1);
             roster.entered.insert(place, by_tests.chain(entered.clone()).collect());
         }
         Reply::Suite { id: program.id.clone(), overhead_ms: suite.overhead_ms, reached, entered }.send();
         for (mut test, trace) in suite.tests {
-            (test.reached, test.entered) = plan.sort_out(&trace.reached);
+            (test.reached, test.entered) = plan.split_keys(&trace.reached);
             (test.inert, test.changed) = infection(plan, &trace);
             (test.hermetic, test.stateless) = (program.pure, program.pure && !suite.entangled);
             roster.tests.insert(test.id.clone(), Member { program: place, name: test.name.clone(), hits: trace.hits });

@@ -48,7 +48,7 @@ impl Caster<'_> {
                 tally.result.status = Status::CompileError;
             }
             Ok(()) if tally.result.slow_path || self.plan.digests.is_empty() => {}
-            Ok(()) => tally.result.entered = Some(self.plan.sort_out(&Vec::from_iter(tally.keys)).1),
+            Ok(()) => tally.result.entered = Some(self.plan.split_keys(&Vec::from_iter(tally.keys)).1),
         }
         tally.result.missed = !tally.result.loaded;
         Ok(tally.result)

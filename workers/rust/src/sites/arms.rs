@@ -3,45 +3,45 @@
 use syn::visit::{self, Visit};
 use syn::{Arm, BinOp, Expr, ExprMatch, Lit, Pat};
 
+use super::expressions::{walk_expression, walk_value, walk_whole_statement};
+use super::literals::walk_literal_in;
 use super::{Finder, Form, Guard};
 
-impl Finder<'_> {
-    pub(super) fn arms(&mut self, matched: &ExprMatch) {
-        self.context.statement = self.between(&matched.match_token, &matched.expr);
-        self.expression(&matched.expr);
-        let arms: Vec<&Arm> = matched.arms.iter().filter(|arm| self.is_built(&arm.attrs, arm)).collect();
-        let catch_all = arms.iter().position(|arm| takes_all(&arm.pat));
-        for (place, arm) in arms.into_iter().enumerate() {
-            self.scoped(|finder| finder.arm(arm, catch_all.is_some_and(|catch_all| place < catch_all)));
-        }
+pub(super) fn walk_arms(finder: &mut Finder, matched: &ExprMatch) {
+    finder.context.statement = finder.between(&matched.match_token, &matched.expr);
+    walk_expression(finder, &matched.expr);
+    let arms: Vec<&Arm> = matched.arms.iter().filter(|arm| finder.is_built(&arm.attrs, arm)).collect();
+    let catch_all = arms.iter().position(|arm| takes_all(&arm.pat));
+    for (place, arm) in arms.into_iter().enumerate() {
+        finder.scoped(|finder| walk_arm(finder, arm, catch_all.is_some_and(|catch_all| place < catch_all)));
     }
+}
 
-    /// Without a catch-all after it, an arm cannot go, nor its pattern change: the match would not compile.
-    fn arm(&mut self, arm: &Arm, is_covered: bool) {
-        let (pattern, condition) = match &arm.pat {
-            Pat::Guard(it) => (&*it.pat, Some(&*it.guard)),
-            pattern => (pattern, None),
-        };
-        (self.context.host, self.context.literal_host) = (None, None);
-        self.context.statement = self.range(&arm.pat);
-        if is_covered {
-            let loose = matches!(condition, Some(Expr::Binary(it)) if matches!(it.op, BinOp::Or(_)));
-            let guard = condition.map(|condition| Guard { range: self.range(condition), loose });
-            let (range, body) = (self.range(pattern), self.range(&arm.body));
-            let form = Form::DropArm { pattern: range.clone(), guard: guard.clone() };
-            self.add("arm", self.range(arm), String::new(), Some(form));
-            self.pattern(pattern, Some(Form::OtherArm { pattern: range, guard, body }));
-        }
-        condition.iter().for_each(|condition| self.value(condition));
-        self.whole_statement(&arm.body);
+/// Without a catch-all after it, an arm cannot go, nor its pattern change: the match would not compile.
+fn walk_arm(finder: &mut Finder, arm: &Arm, is_covered: bool) {
+    let (pattern, condition) = match &arm.pat {
+        Pat::Guard(it) => (&*it.pat, Some(&*it.guard)),
+        pattern => (pattern, None),
+    };
+    (finder.context.host, finder.context.literal_host) = (None, None);
+    finder.context.statement = finder.range(&arm.pat);
+    if is_covered {
+        let loose = matches!(condition, Some(Expr::Binary(it)) if matches!(it.op, BinOp::Or(_)));
+        let guard = condition.map(|condition| Guard { range: finder.range(condition), loose });
+        let (range, body) = (finder.range(pattern), finder.range(&arm.body));
+        let form = Form::DropArm { pattern: range.clone(), guard: guard.clone() };
+        finder.add("arm", finder.range(arm), String::new(), Some(form));
+        walk_pattern(finder, pattern, Some(Form::OtherArm { pattern: range, guard, body }));
     }
+    condition.iter().for_each(|condition| walk_value(finder, condition));
+    walk_whole_statement(finder, &arm.body);
+}
 
-    pub(super) fn pattern(&mut self, pattern: &Pat, form: Option<Form>) {
-        let mut literals = Literals(Vec::new());
-        literals.visit_pat(pattern);
-        for literal in literals.0 {
-            self.literal_in(literal, form.clone());
-        }
+pub(super) fn walk_pattern(finder: &mut Finder, pattern: &Pat, form: Option<Form>) {
+    let mut literals = Literals(Vec::new());
+    literals.visit_pat(pattern);
+    for literal in literals.0 {
+        walk_literal_in(finder, literal, form.clone());
     }
 }
 

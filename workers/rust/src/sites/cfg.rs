@@ -9,7 +9,7 @@ use syn::{Attribute, Expr, ExprLit, Lit, Meta, MetaList, Token};
 #[derive(Clone)]
 pub struct Cfg(HashSet<String>);
 
-pub enum Standing {
+pub enum Inclusion {
     Built,
     Test,
     LeftOut,
@@ -39,22 +39,22 @@ impl Cfg {
         Cfg(printed.lines().filter(|option| *option != "test").map(str::to_owned).collect())
     }
 
-    pub fn judge(&self, attributes: &[Attribute]) -> Standing {
-        let mut standing = Standing::Built;
+    pub fn inclusion(&self, attributes: &[Attribute]) -> Inclusion {
+        let mut inclusion = Inclusion::Built;
         for attribute in attributes {
             let name = attribute.path().segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
             match (name.as_str(), &attribute.meta) {
-                ("test" | "bench" | "rstest" | "test_case" | "quickcheck", _) => return Standing::Test,
+                ("test" | "bench" | "rstest" | "test_case" | "quickcheck", _) => return Inclusion::Test,
                 ("cfg", Meta::List(list)) if !operands(list).iter().all(|predicate| self.holds(predicate)) => {
                     if operands(list).iter().any(needs_test) {
-                        return Standing::Test;
+                        return Inclusion::Test;
                     }
-                    standing = Standing::LeftOut;
+                    inclusion = Inclusion::LeftOut;
                 }
                 _ => {}
             }
         }
-        standing
+        inclusion
     }
 
     fn holds(&self, predicate: &Predicate) -> bool {

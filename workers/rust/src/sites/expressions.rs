@@ -5,160 +5,165 @@ use std::ops::Range;
 use syn::visit::{self, Visit};
 use syn::{Attribute, BinOp, Block, Expr, ExprIf, Local, Pat, Stmt, UnOp};
 
+use super::arms::walk_arms;
+use super::items::walk_item;
+use super::literals::walk_literal;
+use super::macros::walk_macro_call;
+use super::operators::{walk_binary, walk_not};
 use super::{literals, noise, Finder, Form};
 
-impl Finder<'_> {
-    pub(super) fn statement(&mut self, statement: &Stmt) {
-        (self.context.host, self.context.literal_host) = (None, None);
-        match statement {
-            Stmt::Item(item) => self.item(item),
-            Stmt::Local(local) if self.is_built(&local.attrs, local) => self.local(local),
-            Stmt::Macro(it) if self.is_built(&it.attrs, it) => {
-                self.context.statement = self.range(&it.mac);
-                // Braces need no semicolon after them, and an expression in their place would.
-                self.macro_call(&it.mac, it.semi_token.is_some());
+pub(super) fn walk_statement(finder: &mut Finder, statement: &Stmt) {
+    (finder.context.host, finder.context.literal_host) = (None, None);
+    match statement {
+        Stmt::Item(item) => walk_item(finder, item),
+        Stmt::Local(local) if finder.is_built(&local.attrs, local) => walk_local(finder, local),
+        Stmt::Macro(it) if finder.is_built(&it.attrs, it) => {
+            finder.context.statement = finder.range(&it.mac);
+            // Braces need no semicolon after them, and an expression in their place would.
+            walk_macro_call(finder, &it.mac, it.semi_token.is_some());
+        }
+        Stmt::Expr(expression, _) => walk_whole_statement(finder, expression),
+        _ => {}
+    }
+}
+
+fn walk_local(finder: &mut Finder, local: &Local) {
+    let Some(init) = &local.init else { return };
+    finder.context.statement = finder.between(&local.let_token, &init.expr);
+    finder.visit_pat(&local.pat);
+    match (&local.pat, &*init.expr) {
+        (Pat::Type(typed), value) if literals::is_greatest_of(&typed.ty, value) => {}
+        (Pat::Ident(_), Expr::Repeat(array)) => {
+            walk_expression(finder, &array.expr);
+            walk_constant_expression(finder, &array.len);
+        }
+        // A pattern may borrow from the place that it matches, which a copy of the value is not.
+        (Pat::Ident(name), value) if name.by_ref.is_none() => walk_value(finder, value),
+        (Pat::Type(_), value) => walk_value(finder, value),
+        (_, place) => walk_expression(finder, place),
+    }
+    init.diverge.iter().for_each(|(_, otherwise)| walk_expression(finder, otherwise));
+}
+
+/// An expression that is a statement, the body of an arm or the body of a closure.
+pub(super) fn walk_whole_statement(finder: &mut Finder, expression: &Expr) {
+    if !is_compound(expression) {
+        finder.context.statement = finder.range(expression);
+    }
+    walk_value(finder, expression);
+}
+
+/// Visits an expression of which only the value is used, so that a copy of it may stand in.
+pub(super) fn walk_value(finder: &mut Finder, expression: &Expr) {
+    finder.scoped(|finder| {
+        let can_be_copied = !is_compound(expression) && attributes(expression).is_empty() && !is_unique(expression);
+        finder.context.host = can_be_copied.then(|| finder.range(expression));
+        walk_expression(finder, expression);
+    });
+}
+
+fn walk_constant_expression(finder: &mut Finder, expression: &Expr) {
+    finder.scoped(|finder| {
+        finder.context.is_constant = true;
+        walk_expression(finder, expression);
+    });
+}
+
+pub(super) fn walk_expression(finder: &mut Finder, expression: &Expr) {
+    match expression {
+        Expr::Path(_) => {}
+        _ if finder.is_built(attributes(expression), expression) => {
+            finder.scoped(|finder| walk_descend(finder, expression))
+        }
+        _ => {}
+    }
+}
+
+fn walk_descend(finder: &mut Finder, expression: &Expr) {
+    if finder.context.literal_host.is_none() && literals::is_judged_whole(expression) {
+        finder.context.literal_host = Some(finder.range(expression));
+    }
+    match expression {
+        Expr::Lit(it) => walk_literal(finder, &it.lit),
+        Expr::Binary(it) => walk_binary(finder, it, false),
+        Expr::Unary(it) if matches!(it.op, UnOp::Not(_)) => walk_not(finder, it),
+        Expr::If(it) => walk_branch(finder, it),
+        Expr::Match(it) => walk_arms(finder, it),
+        Expr::Macro(it) => walk_macro_call(finder, &it.mac, true),
+        Expr::While(it) => {
+            finder.context.statement = finder.between(&it.while_token, &it.cond);
+            walk_value(finder, &it.cond);
+            walk_loop_body(finder, &it.body);
+        }
+        Expr::Loop(it) => walk_loop_body(finder, &it.body),
+        Expr::ForLoop(it) => {
+            finder.context.statement = finder.between(&it.for_token, &it.expr);
+            walk_value(finder, &it.expr);
+            finder.visit_block(&it.body);
+        }
+        Expr::Index(it) => {
+            walk_expression(finder, &it.expr);
+            // A constant index past the end of an array does not compile, which only a copy of the indexing shows.
+            if literals::integer(&it.index).is_some() && finder.context.literal_host.is_none() {
+                finder.context.literal_host = finder.context.host.clone();
             }
-            Stmt::Expr(expression, _) => self.whole_statement(expression),
-            _ => {}
+            walk_expression(finder, &it.index);
         }
-    }
-
-    fn local(&mut self, local: &Local) {
-        let Some(init) = &local.init else { return };
-        self.context.statement = self.between(&local.let_token, &init.expr);
-        self.visit_pat(&local.pat);
-        match (&local.pat, &*init.expr) {
-            (Pat::Type(typed), value) if literals::is_greatest_of(&typed.ty, value) => {}
-            (Pat::Ident(_), Expr::Repeat(array)) => {
-                self.expression(&array.expr);
-                self.constant_expression(&array.len);
-            }
-            // A pattern may borrow from the place that it matches, which a copy of the value is not.
-            (Pat::Ident(name), value) if name.by_ref.is_none() => self.value(value),
-            (Pat::Type(_), value) => self.value(value),
-            (_, place) => self.expression(place),
-        }
-        init.diverge.iter().for_each(|(_, otherwise)| self.expression(otherwise));
-    }
-
-    /// An expression that is a statement, the body of an arm or the body of a closure.
-    pub(super) fn whole_statement(&mut self, expression: &Expr) {
-        if !is_compound(expression) {
-            self.context.statement = self.range(expression);
-        }
-        self.value(expression);
-    }
-
-    /// Visits an expression of which only the value is used, so that a copy of it may stand in.
-    pub(super) fn value(&mut self, expression: &Expr) {
-        self.scoped(|finder| {
-            let can_be_copied = !is_compound(expression) && attributes(expression).is_empty() && !is_unique(expression);
-            finder.context.host = can_be_copied.then(|| finder.range(expression));
-            finder.expression(expression);
-        });
-    }
-
-    fn constant_expression(&mut self, expression: &Expr) {
-        self.scoped(|finder| {
+        // The length is part of the array's type, which other code seldom lets change.
+        Expr::Repeat(it) => walk_expression(finder, &it.expr),
+        Expr::Const(it) => {
             finder.context.is_constant = true;
-            finder.expression(expression);
-        });
-    }
-
-    pub(super) fn expression(&mut self, expression: &Expr) {
-        match expression {
-            Expr::Path(_) => {}
-            _ if self.is_built(attributes(expression), expression) => self.scoped(|finder| finder.descend(expression)),
-            _ => {}
+            finder.visit_block(&it.block);
         }
-    }
-
-    fn descend(&mut self, expression: &Expr) {
-        if self.context.literal_host.is_none() && literals::is_judged_whole(expression) {
-            self.context.literal_host = Some(self.range(expression));
+        Expr::Closure(it) => {
+            (finder.context.is_constant, finder.context.literal_host) = (false, None);
+            walk_whole_statement(finder, &it.body);
         }
-        match expression {
-            Expr::Lit(it) => self.literal(&it.lit),
-            Expr::Binary(it) => self.binary(it, false),
-            Expr::Unary(it) if matches!(it.op, UnOp::Not(_)) => self.not(it),
-            Expr::If(it) => self.branch(it),
-            Expr::Match(it) => self.arms(it),
-            Expr::Macro(it) => self.macro_call(&it.mac, true),
-            Expr::While(it) => {
-                self.context.statement = self.between(&it.while_token, &it.cond);
-                self.value(&it.cond);
-                self.loop_body(&it.body);
+        Expr::Call(it) => {
+            walk_expression(finder, &it.func);
+            if let Expr::Path(function) = &*it.func {
+                let names: Vec<String> = function.path.segments.iter().map(|it| it.ident.to_string()).collect();
+                enter_call(finder, names.join("::"));
             }
-            Expr::Loop(it) => self.loop_body(&it.body),
-            Expr::ForLoop(it) => {
-                self.context.statement = self.between(&it.for_token, &it.expr);
-                self.value(&it.expr);
-                self.visit_block(&it.body);
-            }
-            Expr::Index(it) => {
-                self.expression(&it.expr);
-                // A constant index past the end of an array does not compile, which only a copy of the indexing shows.
-                if literals::integer(&it.index).is_some() && self.context.literal_host.is_none() {
-                    self.context.literal_host = self.context.host.clone();
-                }
-                self.expression(&it.index);
-            }
-            // The length is part of the array's type, which other code seldom lets change.
-            Expr::Repeat(it) => self.expression(&it.expr),
-            Expr::Const(it) => {
-                self.context.is_constant = true;
-                self.visit_block(&it.block);
-            }
-            Expr::Closure(it) => {
-                (self.context.is_constant, self.context.literal_host) = (false, None);
-                self.whole_statement(&it.body);
-            }
-            Expr::Call(it) => {
-                self.expression(&it.func);
-                if let Expr::Path(function) = &*it.func {
-                    let names: Vec<String> = function.path.segments.iter().map(|it| it.ident.to_string()).collect();
-                    self.enter_call(names.join("::"));
-                }
-                it.args.iter().for_each(|argument| self.expression(argument));
-            }
-            Expr::MethodCall(it) => {
-                self.expression(&it.receiver);
-                let is_named = matches!(*it.receiver, Expr::Path(_) | Expr::Field(_));
-                let name = if is_named { self.between(&it.receiver, &it.method) } else { self.range(&it.method) };
-                self.enter_call(self.text(&name).split_whitespace().collect());
-                it.args.iter().for_each(|argument| self.expression(argument));
-            }
-            _ => visit::visit_expr(self, expression),
+            it.args.iter().for_each(|argument| walk_expression(finder, argument));
         }
-    }
-
-    pub(super) fn enter_call(&mut self, name: String) {
-        self.context.noise = self.context.noise.or(noise::of_call(&name));
-        self.context.in_message |= noise::takes_a_message(&name);
-        self.context.calls.push(name);
-    }
-
-    fn loop_body(&mut self, body: &Block) {
-        if !self.context.is_constant && self.context.opaque.is_none() {
-            let end = self.range(&body.brace_token.span.close());
-            self.found.loops.push(body.stmts.first().map_or(end, |first| self.range(first)).start);
+        Expr::MethodCall(it) => {
+            walk_expression(finder, &it.receiver);
+            let is_named = matches!(*it.receiver, Expr::Path(_) | Expr::Field(_));
+            let name = if is_named { finder.between(&it.receiver, &it.method) } else { finder.range(&it.method) };
+            enter_call(finder, finder.text(&name).split_whitespace().collect());
+            it.args.iter().for_each(|argument| walk_expression(finder, argument));
         }
-        self.visit_block(body);
+        _ => visit::visit_expr(finder, expression),
     }
+}
 
-    fn branch(&mut self, branch: &ExprIf) {
-        self.context.statement = self.between(&branch.if_token, &branch.cond);
-        // Inverting `!c` is dropping its `!`, which is a site already.
-        let is_inverted = matches!(&*branch.cond, Expr::Unary(it) if matches!(it.op, UnOp::Not(_)));
-        if !is_inverted && !binds(&branch.cond) {
-            let condition: Range<usize> = self.range(&branch.cond);
-            let inverted = format!("!({})", self.text(&condition));
-            self.add("negate", condition.clone(), inverted, Some(Form::Flip { condition }));
-        }
-        self.value(&branch.cond);
-        self.visit_block(&branch.then_branch);
-        branch.else_branch.iter().for_each(|(_, otherwise)| self.expression(otherwise));
+pub(super) fn enter_call(finder: &mut Finder, name: String) {
+    finder.context.noise = finder.context.noise.or(noise::of_call(&name));
+    finder.context.in_message |= noise::takes_a_message(&name);
+    finder.context.calls.push(name);
+}
+
+fn walk_loop_body(finder: &mut Finder, body: &Block) {
+    if !finder.context.is_constant && finder.context.opaque.is_none() {
+        let end = finder.range(&body.brace_token.span.close());
+        finder.found.loops.push(body.stmts.first().map_or(end, |first| finder.range(first)).start);
     }
+    finder.visit_block(body);
+}
+
+fn walk_branch(finder: &mut Finder, branch: &ExprIf) {
+    finder.context.statement = finder.between(&branch.if_token, &branch.cond);
+    // Inverting `!c` is dropping its `!`, which is a site already.
+    let is_inverted = matches!(&*branch.cond, Expr::Unary(it) if matches!(it.op, UnOp::Not(_)));
+    if !is_inverted && !binds(&branch.cond) {
+        let condition: Range<usize> = finder.range(&branch.cond);
+        let inverted = format!("!({})", finder.text(&condition));
+        finder.add("negate", condition.clone(), inverted, Some(Form::Flip { condition }));
+    }
+    walk_value(finder, &branch.cond);
+    finder.visit_block(&branch.then_branch);
+    branch.else_branch.iter().for_each(|(_, otherwise)| walk_expression(finder, otherwise));
 }
 
 /// Whether a condition is a `let`, or a chain with one.

@@ -4,30 +4,28 @@ use syn::{BinOp, Expr, ExprLit, Lit, Type, UnOp};
 
 use super::{Finder, Form};
 
-impl Finder<'_> {
-    pub(super) fn literal(&mut self, literal: &Lit) {
-        let host = self.context.literal_host.clone().unwrap_or_else(|| self.range(literal));
-        self.literal_in(literal, Some(Form::Either { host }));
-    }
+pub(super) fn walk_literal(finder: &mut Finder, literal: &Lit) {
+    let host = finder.context.literal_host.clone().unwrap_or_else(|| finder.range(literal));
+    walk_literal_in(finder, literal, Some(Form::Either { host }));
+}
 
-    pub(super) fn literal_in(&mut self, literal: &Lit, form: Option<Form>) {
-        let mut range = self.range(literal);
-        // In a pattern the sign is part of the literal.
-        let text = self.text(&range).trim_start_matches(['-', ' ']);
-        range.start = range.end - text.len();
-        let replacement = match literal {
-            Lit::Bool(it) => Some((!it.value).to_string()),
-            Lit::Str(it) => (!it.value().is_empty()).then(|| "\"\"".to_owned()),
-            Lit::Int(it) => next_number(text, it.suffix()),
-            Lit::Float(it) => next_number(text, it.suffix()),
-            _ => None,
-        };
-        let Some(replacement) = replacement else { return };
-        let is_message = self.context.in_message && matches!(literal, Lit::Str(_));
-        let site = self.add("literal", range, replacement, form);
-        if is_message {
-            site.noise.get_or_insert_with(|| "message".to_owned());
-        }
+pub(super) fn walk_literal_in(finder: &mut Finder, literal: &Lit, form: Option<Form>) {
+    let mut range = finder.range(literal);
+    // In a pattern the sign is part of the literal.
+    let text = finder.text(&range).trim_start_matches(['-', ' ']);
+    range.start = range.end - text.len();
+    let replacement = match literal {
+        Lit::Bool(it) => Some((!it.value).to_string()),
+        Lit::Str(it) => (!it.value().is_empty()).then(|| "\"\"".to_owned()),
+        Lit::Int(it) => next_number(text, it.suffix()),
+        Lit::Float(it) => next_number(text, it.suffix()),
+        _ => None,
+    };
+    let Some(replacement) = replacement else { return };
+    let is_message = finder.context.in_message && matches!(literal, Lit::Str(_));
+    let site = finder.add("literal", range, replacement, form);
+    if is_message {
+        site.noise.get_or_insert_with(|| "message".to_owned());
     }
 }
 

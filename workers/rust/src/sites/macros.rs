@@ -4,6 +4,9 @@ use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprLit, Lit, Macro, Pat, Token};
 
+use super::arms::walk_pattern;
+use super::expressions::walk_expression;
+use super::literals::walk_literal_in;
 use super::{noise, Finder, Form};
 
 /// Their arguments are read by the compiler, like an attribute's.
@@ -30,53 +33,51 @@ fn name_of(call: &Macro) -> String {
     call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 
-impl Finder<'_> {
-    /// Reports a macro whose tokens only the macro itself can read.
-    pub(super) fn unread_macro(&mut self, call: &Macro) {
-        let name = name_of(call);
-        if name == "macro_rules" {
-            self.skip(self.range(call), "macro_rules! bodies are not mutated");
-        } else if !DIRECTIVES.contains(&name.as_str()) && self.context.noise.is_none() {
-            self.skip(self.range(call), &format!("the input of {name}! is not mutated"));
-        }
+/// Reports a macro whose tokens only the macro itself can read.
+pub(super) fn unread_macro(finder: &mut Finder, call: &Macro) {
+    let name = name_of(call);
+    if name == "macro_rules" {
+        finder.skip(finder.range(call), "macro_rules! bodies are not mutated");
+    } else if !DIRECTIVES.contains(&name.as_str()) && finder.context.noise.is_none() {
+        finder.skip(finder.range(call), &format!("the input of {name}! is not mutated"));
+    }
+}
+
+pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: bool) {
+    let name = name_of(call);
+    if DIRECTIVES.contains(&name.as_str()) {
+        return;
+    }
+    let path: Vec<String> = call.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    finder.context.calls.push(path.join("::"));
+    finder.context.noise = finder.context.noise.or(noise::of_macro(&name));
+    let whole = is_expression.then(|| Form::Either { host: finder.range(call) });
+    if !TRANSPARENT.contains(&name.as_str()) {
+        finder.context.opaque.get_or_insert(whole.clone());
     }
 
-    pub(super) fn macro_call(&mut self, call: &Macro, is_expression: bool) {
-        let name = name_of(call);
-        if DIRECTIVES.contains(&name.as_str()) {
-            return;
+    if name == "matches" {
+        let Ok((value, pattern, guard)) = call.parse_body_with(matches_input) else {
+            return unread_macro(finder, call);
+        };
+        walk_expression(finder, &value);
+        walk_pattern(finder, &pattern, None);
+        return guard.iter().for_each(|guard| walk_expression(finder, guard));
+    }
+    let Ok(arguments) = call.parse_body_with(arguments) else { return unread_macro(finder, call) };
+    for (place, argument) in arguments.iter().enumerate() {
+        if noise::first_message_argument(&name) == Some(place) {
+            finder.context.noise.get_or_insert("message");
         }
-        let path: Vec<String> = call.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
-        self.context.calls.push(path.join("::"));
-        self.context.noise = self.context.noise.or(noise::of_macro(&name));
-        let whole = is_expression.then(|| Form::Either { host: self.range(call) });
-        if !TRANSPARENT.contains(&name.as_str()) {
-            self.context.opaque.get_or_insert(whole.clone());
-        }
-
-        if name == "matches" {
-            let Ok((value, pattern, guard)) = call.parse_body_with(matches_input) else {
-                return self.unread_macro(call);
-            };
-            self.expression(&value);
-            self.pattern(&pattern, None);
-            return guard.iter().for_each(|guard| self.expression(guard));
-        }
-        let Ok(arguments) = call.parse_body_with(arguments) else { return self.unread_macro(call) };
-        for (place, argument) in arguments.iter().enumerate() {
-            if noise::first_message_argument(&name) == Some(place) {
-                self.context.noise.get_or_insert("message");
-            }
-            let is_last = place + 1 == arguments.len();
-            match argument {
-                Expr::Lit(ExprLit { lit: literal @ Lit::Str(text), .. }) if is_format(&name, place, &text.value()) => {
-                    // Without its placeholders, a format refuses the arguments after it.
-                    if is_last {
-                        self.literal_in(literal, whole.clone());
-                    }
+        let is_last = place + 1 == arguments.len();
+        match argument {
+            Expr::Lit(ExprLit { lit: literal @ Lit::Str(text), .. }) if is_format(&name, place, &text.value()) => {
+                // Without its placeholders, a format refuses the arguments after it.
+                if is_last {
+                    walk_literal_in(finder, literal, whole.clone());
                 }
-                _ => self.expression(argument),
             }
+            _ => walk_expression(finder, argument),
         }
     }
 }

@@ -18,7 +18,10 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 
 use crate::protocol::{Site, Skipped, Unit};
-pub use cfg::{Cfg, Standing};
+use arms::walk_pattern;
+pub use cfg::{Cfg, Inclusion};
+use expressions::{walk_expression, walk_statement};
+use items::walk_item;
 
 pub const NOT_BUILT: &str = "not built here";
 
@@ -177,10 +180,10 @@ impl Finder<'_> {
 
     /// Whether the node is part of the product on this machine. If only other settings would build it, says so.
     fn is_built(&mut self, attributes: &[syn::Attribute], node: &impl Spanned) -> bool {
-        match self.cfg.judge(attributes) {
-            cfg::Standing::Built => return true,
-            cfg::Standing::Test => {}
-            cfg::Standing::LeftOut => self.skip(self.range(node), NOT_BUILT),
+        match self.cfg.inclusion(attributes) {
+            cfg::Inclusion::Built => return true,
+            cfg::Inclusion::Test => {}
+            cfg::Inclusion::LeftOut => self.skip(self.range(node), NOT_BUILT),
         }
         false
     }
@@ -227,15 +230,15 @@ impl<'ast> Visit<'ast> for Finder<'_> {
     fn visit_generic_argument(&mut self, _: &syn::GenericArgument) {}
 
     fn visit_item(&mut self, item: &syn::Item) {
-        self.scoped(|finder| finder.item(item));
+        self.scoped(|finder| walk_item(finder, item));
     }
 
     fn visit_stmt(&mut self, statement: &syn::Stmt) {
-        self.scoped(|finder| finder.statement(statement));
+        self.scoped(|finder| walk_statement(finder, statement));
     }
 
     fn visit_expr(&mut self, expression: &syn::Expr) {
-        self.expression(expression);
+        walk_expression(self, expression);
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
@@ -243,12 +246,12 @@ impl<'ast> Visit<'ast> for Finder<'_> {
             self.scoped(|finder| {
                 let is_text = matches!(&field.member, syn::Member::Named(name) if name == "msg" || name == "message");
                 finder.context.in_message |= is_text;
-                finder.expression(&field.expr);
+                walk_expression(finder, &field.expr);
             });
         }
     }
 
     fn visit_pat(&mut self, pattern: &syn::Pat) {
-        self.pattern(pattern, None);
+        walk_pattern(self, pattern, None);
     }
 }

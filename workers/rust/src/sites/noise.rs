@@ -51,7 +51,7 @@ pub fn takes_a_message(call: &str) -> bool {
 }
 
 /// Whether the strings in an `impl` of this trait for this type word an error.
-pub fn words_an_error(implemented: &str, type_name: &str) -> bool {
+pub fn is_error_text(implemented: &str, type_name: &str) -> bool {
     implemented == "Error" || matches!(implemented, "Display" | "Debug") && is_error_type(type_name)
 }
 

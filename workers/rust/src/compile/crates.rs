@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure, Context, Result};
 
-use crate::cargo::{mirror, Recipe, Workshop};
+use crate::cargo::{mirror, BuildConfig, BuildDir};
 use crate::process;
 use crate::protocol::Reply;
 use crate::shim::Invocation;
 use crate::sites::{outline, Cfg};
 use crate::workspace::{Toolchain, Workspace};
 
-pub struct Survey<'a> {
-    pub workshop: Workshop<'a>,
-    pub recipe: Recipe,
+pub struct Crates<'a> {
+    pub build_dir: BuildDir<'a>,
+    pub config: BuildConfig,
     /// The compilations of the repository's crates that the files in scope can affect.
     pub units: Vec<Invocation>,
     workspace: Workspace,
@@ -30,19 +30,19 @@ pub enum Role {
     NotBuilt,
 }
 
-impl<'a> Survey<'a> {
-    pub fn take(workshop: Workshop<'a>, toolchain: Toolchain, files: &[String]) -> Result<Self> {
-        let hello = workshop.hello;
-        let workspace = Workspace::read(&workshop.mirror.join(&hello.project), &hello.scratch)?;
-        let mut files: Vec<PathBuf> = files.iter().map(|file| workshop.mirror.join(file)).collect();
+impl<'a> Crates<'a> {
+    pub fn scan(build_dir: BuildDir<'a>, toolchain: Toolchain, files: &[String]) -> Result<Self> {
+        let hello = build_dir.hello;
+        let workspace = Workspace::read(&build_dir.mirror.join(&hello.project), &hello.scratch)?;
+        let mut files: Vec<PathBuf> = files.iter().map(|file| build_dir.mirror.join(file)).collect();
         files.retain(|file| !workspace.is_test_code(file) && !workspace.is_build_script(file));
         let packages = workspace.affected(&files);
-        let root = workspace.workspace_root.strip_prefix(&workshop.mirror);
-        let recipe = Recipe {
+        let root = workspace.workspace_root.strip_prefix(&build_dir.mirror);
+        let config = BuildConfig {
             selection: workspace.selection(&packages, &hello.settings)?,
             workspace: root.context("the workspace's Cargo.toml must be inside the repository")?.to_owned(),
-            runtime: workshop.runtime(&toolchain)?,
-            seed: workshop.root.clone(),
+            runtime: build_dir.runtime(&toolchain)?,
+            seed: build_dir.root.clone(),
             toolchain,
         };
 
@@ -54,37 +54,37 @@ impl<'a> Survey<'a> {
             for file in roots.chain(files.iter().map(PathBuf::as_path)).filter(|file| file.exists()) {
                 mirror::touch(file)?;
             }
-            let build = workshop.survey(&recipe)?;
+            let build = build_dir.build_libraries(&config)?;
             build.require_success()?;
             units = build.invocations;
         }
-        let host = &recipe.toolchain.host;
+        let host = &config.toolchain.host;
         if let Some(target) = units.iter().flat_map(|unit| unit.values("--target")).find(|target| target != host) {
             bail!("cargo is set to build for {target}, and kalku runs tests only on this machine; set CARGO_BUILD_TARGET={host}");
         }
-        Ok(Survey { workshop, recipe, units, workspace, sources: HashMap::new(), cfgs: HashMap::new() })
+        Ok(Crates { build_dir, config, units, workspace, sources: HashMap::new(), cfgs: HashMap::new() })
     }
 
     /// The lock file that cargo went by, which it made if the project has none.
     pub fn lock_file(&self) -> PathBuf {
-        self.workshop.mirror.join(&self.recipe.workspace).join("Cargo.lock")
+        self.build_dir.mirror.join(&self.config.workspace).join("Cargo.lock")
     }
 
     /// Takes in edits inside functions, which change nothing that it found. Tells whether they were all such.
-    pub fn outlasts(&mut self, edited: &[String], before: &Path) -> Result<bool> {
-        let tree = &self.workshop.hello.tree;
+    pub fn still_holds(&mut self, edited: &[String], before: &Path) -> Result<bool> {
+        let tree = &self.build_dir.hello.tree;
         for file in edited {
             let Role::Code { cfg, .. } = self.role(file)? else { return Ok(false) };
             if outline(before, file, &cfg)? != outline(tree, file, &cfg)? {
                 return Ok(false);
             }
         }
-        mirror::sync(tree, &self.workshop.mirror)?;
+        mirror::sync(tree, &self.build_dir.mirror)?;
         Ok(true)
     }
 
     pub fn role(&mut self, file: &str) -> Result<Role> {
-        let path = self.workshop.mirror.join(file);
+        let path = self.build_dir.mirror.join(file);
         if self.workspace.is_build_script(&path) {
             return Ok(Role::BuildScript);
         }
@@ -109,7 +109,7 @@ impl<'a> Survey<'a> {
 
     /// The libraries and programs that may read the file, the likeliest first.
     fn candidates(&self, file: &str) -> Vec<usize> {
-        let in_tree = self.workshop.hello.tree.join(file);
+        let in_tree = self.build_dir.hello.tree.join(file);
         let is_product = |unit: &Invocation| {
             let root = unit.args.iter().find(|arg| arg.ends_with(".rs"));
             !unit.is_build_script() && root.is_some_and(|root| !self.workspace.is_test_code(&unit.dir.join(root)))
@@ -144,7 +144,7 @@ impl<'a> Survey<'a> {
             let unit = &self.units[index];
             let mut listing = unit.output().with_extension("d");
             if !unit.is_library() {
-                listing = self.workshop.hello.scratch.join("sources.d");
+                listing = self.build_dir.hello.scratch.join("sources.d");
                 self.ask(unit, testing, &format!("--emit=dep-info={}", listing.display()))?;
             }
             self.sources.insert((index, testing), sources_in(&listing, unit)?);
@@ -174,7 +174,7 @@ impl<'a> Survey<'a> {
             let is_macro = unit.values("--extern").any(|name| name == "proc_macro");
             rustc.arg(if is_macro { "--crate-type=proc-macro" } else { "--crate-type=lib" });
         }
-        let rustc = process::run(&mut rustc, &self.workshop.hello.scratch)?;
+        let rustc = process::run(&mut rustc, &self.build_dir.hello.scratch)?;
         ensure!(
             rustc.status.success(),
             "the project does not build; make `cargo test` compile:\n{}",

@@ -15,9 +15,9 @@ use crate::run::program::Style;
 
 /// By the filter that selects some doc tests: the digests of the functions that they entered, if that is known.
 #[derive(Default)]
-pub struct Bystanders(HashMap<String, Option<HashSet<String>>>);
+pub struct DoctestCoverage(HashMap<String, Option<HashSet<String>>>);
 
-impl Bystanders {
+impl DoctestCoverage {
     pub fn learn(&mut self, plan: &Plan, roster: &Roster) {
         let mut seen = HashMap::new();
         for (place, program) in plan.programs.iter().enumerate().filter(|(_, it)| it.target == doctests::TARGET) {
@@ -36,11 +36,11 @@ impl Bystanders {
         );
     }
 
-    /// The filters for the doc tests that may enter a function other than the `calm` ones, or `None` for all.
-    pub fn concerned(&self, calm: &HashSet<&String>) -> Option<Vec<String>> {
-        let is_calm = |entered: &HashSet<String>| entered.iter().all(|digest| calm.contains(digest));
-        let concerned = self.0.iter().filter(|(_, entered)| !entered.as_ref().is_some_and(is_calm));
-        (!self.0.is_empty()).then(|| concerned.map(|(filter, _)| filter.clone()).collect())
+    /// The filters for the doc tests that may enter a function other than the `unaffected` ones, or `None` for all.
+    pub fn affected(&self, unaffected: &HashSet<&String>) -> Option<Vec<String>> {
+        let is_unaffected = |entered: &HashSet<String>| entered.iter().all(|digest| unaffected.contains(digest));
+        let affected = self.0.iter().filter(|(_, entered)| !entered.as_ref().is_some_and(is_unaffected));
+        (!self.0.is_empty()).then(|| affected.map(|(filter, _)| filter.clone()).collect())
     }
 }
 
@@ -56,12 +56,12 @@ pub fn digests_of(bodies: &[Unit], tree: &Path) -> Result<Vec<String>> {
 
 /// The digests of the functions that hold no site, if every site is in one.
 pub fn without_sites<'a>(bodies: &[Unit], digests: &'a [String], sites: &[Site]) -> Option<HashSet<&'a String>> {
-    let mut calm: HashSet<&String> = digests.iter().collect();
+    let mut unaffected: HashSet<&String> = digests.iter().collect();
     for site in sites {
         let holds = |body: &Unit| (body.start..body.end).contains(&site.start) && body.file == site.file;
-        calm.remove(&digests[bodies.iter().position(holds)?]);
+        unaffected.remove(&digests[bodies.iter().position(holds)?]);
     }
-    Some(calm)
+    Some(unaffected)
 }
 
 /// The last word before the line in `src/lib.rs - item (line 12)`. Lines move, and rustdoc cuts filters at spaces.
