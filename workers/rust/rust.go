@@ -4,6 +4,7 @@ package rust
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -53,7 +54,13 @@ func command(ctx context.Context, launch language.Launch) ([]string, error) {
 		return nil, fmt.Errorf("cargo is not on PATH; %s", installRust)
 	}
 	dir, err := language.Unpack(launch.Cache, source, "", func(dir string) error {
-		return build(ctx, dir, filepath.Join(launch.Cache, "worker-target"))
+		target := filepath.Join(launch.Cache, "worker-target")
+		_, absent := os.Stat(target)
+		if err := build(ctx, dir, target); err == nil || absent != nil || ctx.Err() != nil {
+			return err
+		}
+		// What an earlier build left may be damaged.
+		return errors.Join(os.RemoveAll(target), build(ctx, dir, target))
 	})
 	return []string{filepath.Join(dir, executable)}, err
 }
@@ -63,7 +70,7 @@ func command(ctx context.Context, launch language.Launch) ([]string, error) {
 func build(ctx context.Context, dir, target string) error {
 	cargo := exec.CommandContext(ctx, "cargo", "build", "--locked", "--quiet", "--color=never", "--target-dir", target)
 	cargo.Dir = dir
-	cargo.Env = slices.DeleteFunc(os.Environ(), tunesTheProject)
+	cargo.Env = append(slices.DeleteFunc(os.Environ(), tunesTheProject), "CARGO_BUILD_BUILD_DIR="+target)
 	if output, err := cargo.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build kalku's Rust worker, which needs Rust 1.82 or newer, a linker and, once, crates.io: %w\n%s", err, output)
 	}

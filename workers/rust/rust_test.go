@@ -20,6 +20,9 @@ import (
 
 const manifest = "[package]\nname = \"tiny\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n"
 
+// cargoTest is the suite that patched copies are judged by. As in kalku, a warning decides nothing.
+const cargoTest = "CARGO_PROFILE_DEV_DEBUG=false cargo test --workspace --quiet --config 'build.rustflags=[\"--cap-lints=warn\"]'"
+
 func TestMain(m *testing.M) { kalkutest.Main(m) }
 
 func TestEveryFormGetsTheVerdictOfItsPatch(t *testing.T) {
@@ -27,6 +30,8 @@ func TestEveryFormGetsTheVerdictOfItsPatch(t *testing.T) {
 	prepend(t, filepath.Join(root, "src/spells.rs"), "\ufeff")
 	r := kalkutest.Run(t, root)
 	kalkutest.Want(t, root, r)
+
+	kalkutest.Cold(t, root, r, cargoTest+" -- --test-threads=1")
 
 	var skipped []string
 	for _, skip := range r.Skipped {
@@ -65,11 +70,14 @@ func TestKillersInOtherPackagesAndProcessesCount(t *testing.T) {
 	if !r.Complete {
 		t.Errorf("incomplete: %q; failing tests %q", r.Incomplete, r.FailingTests)
 	}
+	kalkutest.Cold(t, root, r, cargoTest+" --features=extra")
 }
 
 func TestWhatOneTestLeavesForAnotherCounts(t *testing.T) {
 	root := kalkutest.Project(t, "rust/sharing")
-	kalkutest.Want(t, root, kalkutest.Run(t, root))
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	kalkutest.Cold(t, root, r, "rm -f file/seed; "+cargoTest+" --lib")
 }
 
 func TestASessionLeavesOutOnlyTheDocTestsThatAnEditCannotConcern(t *testing.T) {
@@ -147,6 +155,15 @@ func TestASecondRunSeesAnEditWithAnOldDate(t *testing.T) {
 	}
 }
 
+func TestTheWorkersUnitTestsPass(t *testing.T) {
+	kalkutest.SkipIfShort(t)
+	cargo := exec.CommandContext(t.Context(), "cargo", "test", "--locked", "--quiet",
+		"--target-dir", filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "rust", "worker-target"))
+	if output, err := cargo.CombinedOutput(); err != nil || !strings.Contains(string(output), "test result: ok") {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
 func TestBadInputNamesItsCause(t *testing.T) {
 	const code = "pub fn one() -> u8 { 1 }\n"
 	for want, files := range map[string]map[string]string{
@@ -191,6 +208,7 @@ func TestDoctorSaysWhatIsMissing(t *testing.T) {
 // project commits a crate with the files, which may replace its manifest.
 func project(t *testing.T, files map[string]string) string {
 	t.Helper()
+	kalkutest.SkipIfShort(t)
 	all := map[string]string{"Cargo.toml": manifest}
 	maps.Copy(all, files)
 	repo := gittest.New(t)

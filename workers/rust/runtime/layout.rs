@@ -13,7 +13,7 @@ pub const HITS: usize = 8;
 pub const HIT_LIMIT: usize = 16;
 /// `u32`: the key of the wekufe that is on, or 0.
 pub const ACTIVE: usize = 24;
-/// Flag: the limit was passed.
+/// `u32`: the id of the first process that passed the limit, or 0.
 pub const LOOPED: usize = 28;
 /// A byte for each key, with these bits.
 pub const MARKS: usize = 32;

@@ -18,6 +18,7 @@ extern "C" {
     fn close(fd: c_int) -> c_int;
     fn pread(fd: c_int, buffer: *mut u32, length: usize, offset: c_long) -> isize;
     fn mmap(at: *mut u8, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut u8;
+    fn getpid() -> c_int;
     fn _exit(status: c_int) -> !;
 }
 
@@ -93,11 +94,18 @@ pub fn on(key: u32) -> bool {
     let count = hits.load(Relaxed) + 1;
     hits.store(count, Relaxed);
     if count > probe.at::<AtomicU64>(layout::HIT_LIMIT).load(Relaxed) {
-        probe.at::<AtomicU8>(layout::LOOPED).store(1, Relaxed);
-        // SAFETY: ending the process has no preconditions.
-        unsafe { _exit(1) }
+        end_loop(probe);
     }
     probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) == key
+}
+
+#[cold]
+fn end_loop(probe: Probe) {
+    // SAFETY: neither call has preconditions.
+    unsafe {
+        _ = probe.at::<AtomicU32>(layout::LOOPED).compare_exchange(0, getpid() as u32, Relaxed, Relaxed);
+        _exit(1)
+    }
 }
 
 /// Notes that a function was entered. Its key follows those of the sites.

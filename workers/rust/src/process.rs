@@ -37,12 +37,17 @@ pub struct Finished {
     pub stdout: String,
     pub stderr: String,
     pub ms: f64,
+    pub id: u32,
+    /// `abort` ended it.
+    pub aborted: bool,
 }
 
 /// Ends the running child, and refuses others until `resume`.
 pub fn abort() {
     let mut current = CURRENT.lock().unwrap();
     current.aborted = true;
+    // The child may have moved to another group. SAFETY: sending a signal touches no memory.
+    current.group.inspect(|&child| _ = unsafe { libc::kill(child, libc::SIGKILL) });
     current.end_group();
 }
 
@@ -59,8 +64,18 @@ impl Current {
     }
 }
 
-/// Output goes to files in `scratch`: a pipe would stay open for as long as any stray descendant lives.
+/// Runs a child to its end, or fails with `Aborted`.
 pub fn run(command: &mut Command, scratch: &Path) -> Result<Finished> {
+    let finished = run_until_aborted(command, scratch)?;
+    if finished.aborted {
+        return Err(Aborted.into());
+    }
+    Ok(finished)
+}
+
+/// Like `run`, but returns what the child had printed if `abort` ends it.
+pub fn run_until_aborted(command: &mut Command, scratch: &Path) -> Result<Finished> {
+    // A pipe would stay open for as long as any stray descendant lives.
     let (stdout, stderr) = (unlinked_file(scratch)?, unlinked_file(scratch)?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
     let began = Instant::now();
@@ -77,10 +92,8 @@ pub fn run(command: &mut Command, scratch: &Path) -> Result<Finished> {
     let ms = began.elapsed().as_secs_f64() * 1000.0;
     let mut current = CURRENT.lock().unwrap();
     current.end_group();
-    if current.aborted {
-        return Err(Aborted.into());
-    }
-    Ok(Finished { status, stdout: read_end(stdout)?, stderr: read_end(stderr)?, ms })
+    let (id, aborted) = (child.id(), current.aborted);
+    Ok(Finished { status, stdout: read_end(stdout)?, stderr: read_end(stderr)?, ms, id, aborted })
 }
 
 /// Has the kernel refuse the child, and each of its descendants, more than `megabytes` of heap.

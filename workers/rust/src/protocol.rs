@@ -105,11 +105,13 @@ pub struct Unit {
 pub struct Skipped {
     pub file: String,
     pub reason: String,
+    pub detail: String,
+    pub fix: String,
     #[serde(flatten)]
     pub part: Option<Range<usize>>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     #[default]
@@ -136,6 +138,8 @@ pub struct Test {
     pub entered: Vec<u32>,
     pub hermetic: bool,
     pub stateless: bool,
+    pub sees: Vec<&'static str>,
+    pub leaves: Vec<&'static str>,
 }
 
 #[derive(Default, Serialize)]
@@ -143,6 +147,9 @@ pub struct CastResult {
     pub status: Status,
     pub test: String,
     pub ran: Vec<String>,
+    pub skipped: Vec<String>,
+    pub teardown: bool,
+    pub at_start: bool,
     pub message: String,
     pub entered: Option<Vec<u32>>,
     pub loaded: bool,
@@ -156,7 +163,7 @@ pub struct CastResult {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
     Ready { version: u32, language: &'static str, capabilities: [&'static str; 3] },
-    Prepared { toolchain: String, fingerprint: String, outside: Vec<PathBuf> },
+    Prepared { toolchain: String, fingerprint: String, outside: Vec<PathBuf>, outside_trees: Vec<PathBuf> },
     Sites { sites: Vec<Site>, skipped: Vec<Skipped>, units: Vec<Unit> },
     Built,
     Suite { id: String, overhead_ms: f64, reached: Vec<u32>, entered: Vec<u32> },

@@ -4,9 +4,10 @@
 //! configuration applied, and lets it add compiler flags without rebuilding any dependency.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,8 @@ use serde::{Deserialize, Serialize};
 pub const CONFIG_VARIABLE: &str = "KALKU_RUST_SHIM";
 /// The first argument of the stand-in for the test runner.
 pub const LAUNCH: &str = "--launch";
+/// What the compiler says, again and again, while a constant loops.
+pub const SLOW_CONSTANT: &str = "constant evaluation is taking a long time";
 
 #[derive(Deserialize, Serialize)]
 pub struct ShimConfig {
@@ -25,6 +28,8 @@ pub struct ShimConfig {
     pub runtime: PathBuf,
     /// Record the project's executables instead of compiling them.
     pub libraries_only: bool,
+    /// Stop at a slow constant even where the project allows it.
+    pub quick_constants_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
@@ -122,6 +127,7 @@ fn compile(shim_config: &ShimConfig, mut rustc: Invocation) -> Result<()> {
         // Tests that find their files through env!("CARGO_MANIFEST_DIR") must find those that kalku restores.
         let in_tree: PathBuf = shim_config.tree.join(package).components().collect();
         rustc.env.insert("CARGO_MANIFEST_DIR".to_owned(), in_tree.display().to_string());
+        rustc.env.insert("CARGO_MANIFEST_PATH".to_owned(), in_tree.join("Cargo.toml").display().to_string());
         if shim_config.libraries_only {
             record(shim_config, rustc.clone())?;
             if !rustc.is_library() && !rustc.is_build_script() {
@@ -129,8 +135,28 @@ fn compile(shim_config: &ShimConfig, mut rustc: Invocation) -> Result<()> {
                 return crate::cargo::mirror::remove(&rustc.output());
             }
         }
+        return compile_watching_constants(shim_config, &rustc);
     }
     Err(rustc.command().args(&rustc.args).exec()).with_context(|| format!("cannot start {}", rustc.program))
+}
+
+/// An ordinary build ends a looping constant with a lint. With lints capped it would loop for ever, so this ends it.
+fn compile_watching_constants(shim_config: &ShimConfig, rustc: &Invocation) -> Result<()> {
+    let child = rustc.command().args(&rustc.args).stderr(Stdio::piped()).spawn();
+    let mut child = child.with_context(|| format!("cannot start {}", rustc.program))?;
+    for line in BufReader::new(child.stderr.take().context("the compiler has no standard error")?).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
+        let is_denied = || line.contains("(long_running_const_eval)]` on by default");
+        if line.contains(SLOW_CONSTANT) && (shim_config.quick_constants_only || is_denied()) {
+            child.kill()?;
+            let error = line.replacen(r#""level":"warning""#, r#""level":"error""#, 1);
+            eprint!("{}", error.replacen(r#""rendered":"warning"#, r#""rendered":"error"#, 1));
+            break;
+        }
+        std::io::stderr().write_all(line.as_bytes())?;
+    }
+    let status = child.wait()?;
+    std::process::exit(status.code().with_context(|| format!("{} ended with {status}", rustc.program))?)
 }
 
 fn record(shim_config: &ShimConfig, mut invocation: Invocation) -> Result<()> {

@@ -1,21 +1,22 @@
 //! Answers kalku's requests.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{bail, Context, Result};
 
-use crate::cargo::{mirror, BuildDir};
-use crate::compile::crates::{Crates, Role};
+use crate::cargo::dependencies::Outside;
+use crate::cargo::mirror;
+use crate::compile::crates::Crates;
 use crate::compile::doctest_coverage::DoctestCoverage;
 use crate::compile::patched::{self, Patcher};
+use crate::compile::roles::{role_of, Role};
 use crate::compile::switched::{Loops, Plan};
-use crate::protocol::{Cast, Hello, Reply, Request, Site, Skipped, Unit};
+use crate::protocol::{Cast, Hello, Reply, Request, Site, Unit};
 use crate::run::baseline::{self, Roster};
 use crate::run::cast::Caster;
 use crate::run::program::Runner;
-use crate::sites;
-use crate::workspace::Toolchain;
+use crate::sites::{self, Found, Unmeasured};
 
 /// What the lead leaves in the shared folder.
 const PLAN: &str = "plan.json";
@@ -24,7 +25,6 @@ const ROSTER: &str = "roster.json";
 pub struct Worker<'a> {
     hello: &'a Hello,
     crates: Option<Crates<'a>>,
-    outside: Vec<PathBuf>,
     loops: Loops,
     doctest_coverage: DoctestCoverage,
     caster: Option<Caster<'a>>,
@@ -36,7 +36,6 @@ impl<'a> Worker<'a> {
         Worker {
             hello,
             crates: None,
-            outside: Vec::new(),
             loops: Loops::new(),
             doctest_coverage: DoctestCoverage::default(),
             caster: None,
@@ -63,11 +62,7 @@ impl<'a> Worker<'a> {
 
     fn prepare(&mut self, files: &[String]) -> Result<Reply> {
         if self.hello.lead {
-            let (dir, scratch) = (self.hello.tree.join(&self.hello.project), &self.hello.scratch);
-            let crates = Crates::scan(BuildDir::of_lead(self.hello)?, Toolchain::find(&dir, scratch)?, files)?;
-            self.outside = Toolchain::deciding_files(&dir, scratch)?;
-            self.outside.push(crates.lock_file());
-            self.crates = Some(crates);
+            self.crates = Some(Crates::scan(self.hello, files)?);
         }
         Ok(self.prepared())
     }
@@ -76,45 +71,53 @@ impl<'a> Worker<'a> {
         (self.caster, self.roster) = (None, None);
         let Some(crates) = &mut self.crates else { return Ok(self.prepared()) };
         mirror::remove(&self.hello.shared.join(patched::KEPT))?;
-        let still_holds = crates.still_holds(edited, before)?;
-        let is_traced =
-            |file| files.contains(file) && matches!(crates.role(file), Ok(Role::Code { runs_in_compiler: false, .. }));
-        if !still_holds || !edited.iter().all(is_traced) {
+        let (mut only_bodies, mut all_traced) = (true, true);
+        for file in edited {
+            let Role::Code { cfg, runs_in_compiler } = role_of(crates, file)? else {
+                only_bodies = false;
+                break;
+            };
+            only_bodies &= sites::outline(before, file, &cfg)? == sites::outline(&self.hello.tree, file, &cfg)?;
+            all_traced &= files.contains(file) && !runs_in_compiler;
+        }
+        if !only_bodies || !all_traced {
             self.doctest_coverage = DoctestCoverage::default();
         }
-        if still_holds {
-            return Ok(self.prepared());
+        if !only_bodies {
+            return self.prepare(files);
         }
-        self.prepare(files)
+        // An edit inside a function changes nothing that the scan found.
+        mirror::sync(&self.hello.tree, &crates.build_dir.mirror)?;
+        Ok(self.prepared())
     }
 
     fn prepared(&self) -> Reply {
-        let toolchain = self.crates.as_ref().map(|crates| crates.config.toolchain.version.clone()).unwrap_or_default();
-        Reply::Prepared { fingerprint: toolchain.clone(), toolchain, outside: self.outside.clone() }
+        let known = self.crates.as_ref().map(|it| (it.config.toolchain.version.clone(), it.outside.clone()));
+        let (toolchain, Outside { paths, trees }) = known.unwrap_or_default();
+        Reply::Prepared { fingerprint: toolchain.clone(), toolchain, outside: paths, outside_trees: trees }
     }
 
     fn sites(&mut self, files: &[String], spells: &[String]) -> Result<Reply> {
         let crates = self.crates.as_mut().context("sites must follow the lead's prepare")?;
         let (mut sites, mut skipped, mut units) = (Vec::new(), Vec::new(), Vec::new());
         for file in files {
-            let whole = |reason: &str| Skipped { file: file.clone(), reason: reason.to_owned(), part: None };
-            match crates.role(file)? {
-                Role::Test => {}
-                Role::BuildScript => skipped.push(whole("build scripts are not mutated")),
-                Role::NotBuilt => skipped.push(whole(sites::NOT_BUILT)),
+            let found = match role_of(crates, file)? {
+                Role::Test => continue,
+                Role::Vendored => Found::skipping(file, &Unmeasured::because("vendored", None)),
+                Role::Unmeasured { cfg, why } => sites::find(&self.hello.tree, file, &cfg, spells, Some(why))?,
                 Role::Code { cfg, runs_in_compiler } => {
-                    let mut found = sites::find(&self.hello.tree, file, &cfg)?;
-                    found.sites.retain(|site| spells.contains(&site.spell));
+                    let mut found = sites::find(&self.hello.tree, file, &cfg, spells, None)?;
                     if runs_in_compiler {
                         found.sites.iter_mut().for_each(|site| site.forms.clear());
-                    } else {
-                        units.extend(found.units);
+                        found.units.clear();
                     }
-                    self.loops.insert(file.clone(), found.loops);
-                    sites.extend(found.sites);
-                    skipped.extend(found.skipped);
+                    found
                 }
-            }
+            };
+            self.loops.insert(file.clone(), found.loops);
+            sites.extend(found.sites);
+            skipped.extend(found.skipped);
+            units.extend(found.units);
         }
         Ok(Reply::Sites { sites, skipped, units })
     }
@@ -132,13 +135,14 @@ impl<'a> Worker<'a> {
             }
             plan
         };
-        let runner = Runner::new(self.hello, plan.last_key())?;
+        let runner = Runner::new(self.hello, plan.last_key(), &plan.config)?;
         self.caster = Some(Caster { plan, runner, patcher: Patcher::new(self.hello) });
         Ok(Reply::Built)
     }
 
     fn baseline(&mut self) -> Result<Reply> {
         let caster = self.caster.as_ref().context("baseline must follow build")?;
+        caster.plan.clear_temporary_files(self.hello)?;
         let roster = baseline::run(&caster.runner, &caster.plan)?;
         fs::write(self.hello.shared.join(ROSTER), serde_json::to_vec(&roster)?)?;
         self.doctest_coverage.learn(&caster.plan, &roster);

@@ -1,13 +1,20 @@
 //! The toolchain, the workspace's packages, and which of them a change can affect.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{bail, ensure, Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::cargo::{configs_above, home, BuildDir};
 use crate::process;
 use crate::protocol::Settings;
+
+/// The folders of a package in which cargo looks for targets that are not the product.
+const AUXILIARY_FOLDERS: [(&str, Auxiliary); 3] =
+    [("tests", Auxiliary::Test), ("benches", Auxiliary::Test), ("examples", Auxiliary::Example)];
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Toolchain {
@@ -30,16 +37,16 @@ impl Toolchain {
         Ok(Toolchain { version: version.to_owned(), host: host.to_owned() })
     }
 
-    /// The files that decide which toolchain cargo takes in `dir`, and how it calls that.
-    pub fn deciding_files(dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
-        let sysroot = process::run(rustc().arg("--print=sysroot").current_dir(dir), scratch)?.stdout;
-        let user = PathBuf::from(std::env::var_os("HOME").unwrap_or_default());
-        let home = |variable, usual| std::env::var_os(variable).map_or(user.join(usual), PathBuf::from);
-        Ok(vec![
-            Path::new(sysroot.trim_end()).join("bin/rustc"),
-            home("RUSTUP_HOME", ".rustup").join("settings.toml"),
-            home("CARGO_HOME", ".cargo").join("config.toml"),
-        ])
+    /// The files that decide which toolchain cargo takes in a build folder, and how it calls that.
+    pub fn deciding_files(build_dir: &BuildDir) -> Result<Vec<PathBuf>> {
+        let hello = build_dir.hello;
+        let mut rustc = rustc();
+        rustc.arg("--print=sysroot").current_dir(hello.tree.join(&hello.project));
+        let sysroot = process::run(&mut rustc, &hello.scratch)?.stdout;
+        let mut files = configs_above(&build_dir.mirror);
+        files.push(Path::new(sysroot.trim_end()).join("bin/rustc"));
+        files.push(home("RUSTUP_HOME", ".rustup").join("settings.toml"));
+        Ok(files)
     }
 
     /// 95 for Rust 1.95.0.
@@ -56,6 +63,32 @@ pub fn rustc() -> Command {
 pub struct Workspace {
     packages: Vec<Package>,
     pub workspace_root: PathBuf,
+    pub target_directory: PathBuf,
+    /// Every source file in the mirror.
+    #[serde(skip)]
+    sources: Vec<PathBuf>,
+    #[serde(skip)]
+    included_folders: OnceCell<BTreeSet<&'static str>>,
+}
+
+/// A kind of target that is neither a library nor a program.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Auxiliary {
+    BuildScript,
+    Example,
+    /// An integration test or a benchmark.
+    Test,
+}
+
+/// The folder of the nearest manifest above a file.
+pub fn package_dir(file: &Path) -> Option<&Path> {
+    file.ancestors().find(|dir| dir.join("Cargo.toml").is_file())
+}
+
+/// The auxiliary folder of its package that a file lies in.
+fn auxiliary_folder(file: &Path) -> Option<(&'static str, Auxiliary)> {
+    let below = file.strip_prefix(package_dir(file)?).ok()?;
+    AUXILIARY_FOLDERS.into_iter().find(|(name, _)| below.starts_with(name))
 }
 
 #[derive(Deserialize)]
@@ -64,7 +97,7 @@ pub struct Package {
     manifest_path: PathBuf,
     dependencies: Vec<Dependency>,
     features: serde_json::Map<String, serde_json::Value>,
-    targets: Vec<Target>,
+    pub targets: Vec<Target>,
 }
 
 #[derive(Deserialize)]
@@ -77,7 +110,9 @@ struct Dependency {
 pub struct Target {
     pub name: String,
     kind: Vec<String>,
-    src_path: PathBuf,
+    pub src_path: PathBuf,
+    #[serde(default, rename = "required-features")]
+    pub required_features: Vec<String>,
     test: bool,
     doctest: bool,
 }
@@ -85,6 +120,16 @@ pub struct Target {
 impl Target {
     pub fn is(&self, kinds: &[&str]) -> bool {
         self.kind.iter().any(|kind| kinds.contains(&kind.as_str()))
+    }
+
+    /// `None` for a library or a program.
+    pub fn auxiliary(&self) -> Option<Auxiliary> {
+        match self.kind.first()?.as_str() {
+            "custom-build" => Some(Auxiliary::BuildScript),
+            "example" => Some(Auxiliary::Example),
+            "test" | "bench" => Some(Auxiliary::Test),
+            _ => None,
+        }
     }
 }
 
@@ -105,7 +150,9 @@ impl Package {
 }
 
 impl Workspace {
-    pub fn read(dir: &Path, scratch: &Path) -> Result<Workspace> {
+    /// `files` are those of the mirror.
+    pub fn read(build_dir: &BuildDir, files: &BTreeSet<PathBuf>) -> Result<Workspace> {
+        let (dir, scratch) = (build_dir.mirror.join(&build_dir.hello.project), &build_dir.hello.scratch);
         let mut cargo = Command::new("cargo");
         cargo.args(["metadata", "--format-version=1", "--no-deps", "--color=never"]).current_dir(dir);
         let cargo = process::run(&mut cargo, scratch)?;
@@ -114,29 +161,55 @@ impl Workspace {
             "cargo cannot read the project; make `cargo metadata` work, with every path dependency inside the repository:\n{}",
             process::last_lines(&cargo.stderr, 20)
         );
-        Ok(serde_json::from_str(&cargo.stdout)?)
+        let sources = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
+        let sources = sources.map(|file| build_dir.mirror.join(file)).collect();
+        Ok(Workspace { sources, ..serde_json::from_str(&cargo.stdout)? })
     }
 
-    fn owner(&self, file: &Path) -> Option<&Package> {
-        let dir = file.ancestors().find(|dir| dir.join("Cargo.toml").is_file())?;
+    pub fn owner(&self, file: &Path) -> Option<&Package> {
+        let dir = package_dir(file)?;
         self.packages.iter().find(|package| package.dir() == dir)
     }
 
-    fn is_root_of(&self, file: &Path, kinds: &[&str]) -> bool {
-        let mut targets = self.packages.iter().flat_map(|package| &package.targets);
-        targets.any(|target| target.src_path == file && target.is(kinds))
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.packages.iter().flat_map(|package| &package.targets)
     }
 
-    pub fn is_build_script(&self, file: &Path) -> bool {
-        self.is_root_of(file, &["custom-build"])
+    /// What the crate that starts at `root` is, unless it is a library or a program.
+    pub fn kind_of_root(&self, root: &Path) -> Option<Auxiliary> {
+        self.targets().filter(|target| target.src_path == root).map(Target::auxiliary).min()?
     }
 
-    /// Whether the file belongs to an integration test, a benchmark or an example.
-    pub fn is_test_code(&self, file: &Path) -> bool {
-        let in_folder = |package: &Package| {
-            ["tests", "benches", "examples"].iter().any(|folder| file.starts_with(package.dir().join(folder)))
+    /// What a file is by its place, if no library or program holds it.
+    pub fn likely_kind(&self, file: &Path) -> Option<Auxiliary> {
+        // A crate that is no member, in a member's tests folder, is a fixture.
+        let outer = || auxiliary_folder(package_dir(file).filter(|_| self.owner(file).is_none())?.parent()?);
+        self.kind_of_root(file).or_else(|| Some(auxiliary_folder(file).or_else(outer)?.1))
+    }
+
+    /// The same, where it is plain without compiling that no library or program holds the file.
+    pub fn certain_kind(&self, file: &Path) -> Option<Auxiliary> {
+        let Some((name, _)) = auxiliary_folder(file) else {
+            return self.kind_of_root(file).filter(|kind| *kind == Auxiliary::BuildScript);
         };
-        self.is_root_of(file, &["test", "bench", "example"]) || self.owner(file).is_some_and(in_folder)
+        let folder = package_dir(file)?.join(name);
+        let has_product = self.targets().any(|it| it.auxiliary().is_none() && it.src_path.starts_with(&folder));
+        self.likely_kind(file).filter(|_| !has_product && !self.included_folders().contains(name))
+    }
+
+    /// The auxiliary folders that other source names in a `#[path]` or an `include!`.
+    fn included_folders(&self) -> &BTreeSet<&'static str> {
+        self.included_folders.get_or_init(|| {
+            let mut named = BTreeSet::new();
+            for file in self.sources.iter().filter(|file| auxiliary_folder(file).is_none()) {
+                let source = std::fs::read_to_string(file).unwrap_or_default();
+                let starts = ["path =", "path=", "include!"].into_iter().flat_map(|word| source.match_indices(word));
+                let operands: Vec<&str> = starts.filter_map(|(at, _)| source[at..].split([']', ';']).next()).collect();
+                let is_named = |name: &&str| operands.iter().any(|operand| operand.contains(&format!("{name}/")));
+                named.extend(AUXILIARY_FOLDERS.iter().map(|(name, _)| *name).filter(is_named));
+            }
+            named
+        })
     }
 
     /// The members that hold the files or test one that does. Any member may use a file of no member.

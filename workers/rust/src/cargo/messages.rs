@@ -1,24 +1,85 @@
 //! What cargo prints with `--message-format=json`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::{ensure, Result};
 use serde::Deserialize;
 
+use crate::process;
+use crate::shim::{Invocation, SLOW_CONSTANT};
 use crate::workspace::Target;
 
 /// Lints that stop an ordinary build and that a wekufe can trip. Here they are capped to warnings like all others.
 const DENIED_BY_DEFAULT: [&str; 3] = ["overflowing_literals", "arithmetic_overflow", "unconditional_panic"];
 
+/// The compiler's errors for a library that it cannot load.
+const UNUSABLE_LIBRARY: [&str; 4] = ["E0460", "E0463", "E0514", "E0786"];
+
+/// What one call of cargo did.
+pub struct Build {
+    pub succeeded: bool,
+    pub lines: Vec<Line>,
+    pub invocations: Vec<Invocation>,
+    pub(super) stderr: String,
+}
+
+impl Build {
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.lines.iter().filter_map(|line| line.message.as_ref())
+    }
+
+    /// The compiler's first errors, or else cargo's own.
+    pub fn error_text(&self) -> String {
+        let errors = self.diagnostics().filter(|diagnostic| diagnostic.is_error());
+        let errors: String = errors.filter_map(|error| error.rendered.as_deref()).take(3).collect();
+        process::last_lines(if errors.is_empty() { &self.stderr } else { &errors }, 40)
+    }
+
+    /// Whether it failed for what the source says, and not for a full disk or the like.
+    pub fn blames_the_code(&self) -> bool {
+        self.diagnostics().any(Diagnostic::is_error) || self.stderr.contains("failed to run custom build command")
+    }
+
+    pub fn stopped_at_slow_constant(&self) -> bool {
+        self.diagnostics().any(|diagnostic| diagnostic.is_error() && diagnostic.message == SLOW_CONSTANT)
+    }
+
+    /// Whether it failed in a way that a damaged file in the target directory would explain.
+    pub fn suggests_damage_in(&self, target: &Path) -> bool {
+        let target = target.display().to_string();
+        let mut errors = self.diagnostics().filter(|diagnostic| diagnostic.level.starts_with("error")).peekable();
+        if errors.peek().is_none() {
+            // A build script that ends with a status of its own was sound enough to run.
+            let script_refused = self.stderr.contains("custom build command") && self.stderr.contains("(exit status:");
+            let compiler_died = self.stderr.contains("could not compile");
+            return !self.succeeded && !script_refused && (compiler_died || self.stderr.contains(&target));
+        }
+        errors.any(|error| {
+            error.level.contains("internal compiler error")
+                || error.code.as_ref().is_some_and(|code| UNUSABLE_LIBRARY.contains(&code.code.as_str()))
+                || error.rendered.as_ref().is_some_and(|text| text.contains(&target))
+        })
+    }
+
+    /// Blames a failure on the project.
+    pub fn require_success(&self) -> Result<()> {
+        ensure!(self.succeeded, "the project does not build; make `cargo test` compile:\n{}", self.error_text());
+        Ok(())
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Line {
     pub message: Option<Diagnostic>,
     pub target: Option<Target>,
+    pub manifest_path: Option<PathBuf>,
     pub executable: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
 pub struct Diagnostic {
     level: String,
+    message: String,
     code: Option<Code>,
     spans: Vec<Span>,
     pub rendered: Option<String>,

@@ -4,29 +4,39 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 /// Makes `mirror` hold what `tree` holds. What a build added, such as a Cargo.lock, stays.
-pub fn sync(tree: &Path, mirror: &Path) -> Result<()> {
+/// Returns the paths of the tree's files and folders, from its root.
+pub fn sync(tree: &Path, mirror: &Path) -> Result<BTreeSet<PathBuf>> {
     let mut entries = BTreeSet::new();
     list(tree, Path::new(""), &mut entries)?;
     let listing = mirror.with_extension("list");
     let names: Vec<&[u8]> = entries.iter().map(|entry| entry.as_os_str().as_encoded_bytes()).collect();
     for earlier in String::from_utf8_lossy(&fs::read(&listing).unwrap_or_default()).split_terminator('\0') {
-        if !entries.contains(Path::new(earlier)) {
+        // A damaged listing must not lead out of the mirror.
+        let is_inside = Path::new(earlier).components().all(|part| matches!(part, Component::Normal(_)));
+        if is_inside && !entries.contains(Path::new(earlier)) {
             remove(&mirror.join(earlier))?;
         }
     }
     fs::create_dir_all(mirror)?;
     fs::write(listing, names.join(&0))?;
     for entry in &entries {
-        let from = tree.join(entry);
-        copy(&from, &mirror.join(entry)).with_context(|| format!("cannot copy {}", from.display()))?;
+        copy(tree, mirror, entry).with_context(|| format!("cannot copy {}", tree.join(entry).display()))?;
     }
-    Ok(())
+    Ok(entries)
+}
+
+/// Makes cargo compile every crate of the mirror again.
+pub fn touch_all(mirror: &Path) -> Result<()> {
+    let mut entries = BTreeSet::new();
+    list(mirror, Path::new(""), &mut entries)?;
+    let paths = entries.iter().map(|entry| mirror.join(entry));
+    paths.filter(|path| path.is_file() && !path.is_symlink()).try_for_each(|file| touch(&file))
 }
 
 fn list(tree: &Path, folder: &Path, entries: &mut BTreeSet<PathBuf>) -> Result<()> {
@@ -45,11 +55,13 @@ fn list(tree: &Path, folder: &Path, entries: &mut BTreeSet<PathBuf>) -> Result<(
     Ok(())
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
+fn copy(tree: &Path, mirror: &Path, entry: &Path) -> Result<()> {
+    let (from, to) = (&tree.join(entry), &mirror.join(entry));
     let source = fs::symlink_metadata(from)?;
     let present = fs::symlink_metadata(to).ok();
     if source.is_symlink() || from.ends_with(".git") {
-        let target = if source.is_symlink() { fs::read_link(from)? } else { from.to_owned() };
+        let link = fs::read_link(from).map(|link| link.strip_prefix(tree).map_or(link.clone(), |it| mirror.join(it)));
+        let target = if source.is_symlink() { link? } else { from.to_owned() };
         if !fs::read_link(to).is_ok_and(|known| known == target) {
             remove(to)?;
             symlink(target, to)?;

@@ -5,56 +5,68 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure, Context, Result};
 
-use crate::cargo::{mirror, BuildConfig, BuildDir};
+use crate::cargo::dependencies::{self, Editable, Outside};
+use crate::cargo::{mirror, nested, BuildConfig, BuildDir, Goal};
 use crate::process;
-use crate::protocol::Reply;
+use crate::protocol::{Hello, Reply};
 use crate::shim::Invocation;
-use crate::sites::{outline, Cfg};
-use crate::workspace::{Toolchain, Workspace};
+use crate::sites::Cfg;
+use crate::workspace::{self, package_dir, Toolchain, Workspace};
 
 pub struct Crates<'a> {
     pub build_dir: BuildDir<'a>,
     pub config: BuildConfig,
     /// The compilations of the repository's crates that the files in scope can affect.
     pub units: Vec<Invocation>,
-    workspace: Workspace,
+    pub workspace: Workspace,
+    pub outside: Outside,
     /// What a unit reads, by its place in `units` and whether `cfg(test)` is on.
     sources: HashMap<(usize, bool), HashSet<PathBuf>>,
-    cfgs: HashMap<usize, Cfg>,
-}
-
-pub enum Role {
-    Code { cfg: Cfg, runs_in_compiler: bool },
-    Test,
-    BuildScript,
-    NotBuilt,
+    /// By a unit's place. `None` has the options of a crate with no features.
+    cfgs: HashMap<Option<usize>, Cfg>,
 }
 
 impl<'a> Crates<'a> {
-    pub fn scan(build_dir: BuildDir<'a>, toolchain: Toolchain, files: &[String]) -> Result<Self> {
-        let hello = build_dir.hello;
-        let workspace = Workspace::read(&build_dir.mirror.join(&hello.project), &hello.scratch)?;
+    /// Builds the dependencies and libraries that the files in scope can affect.
+    pub fn scan(hello: &'a Hello, files: &[String]) -> Result<Self> {
+        let toolchain = Toolchain::find(&hello.tree.join(&hello.project), &hello.scratch)?;
+        let (build_dir, all_files) = BuildDir::of_lead(hello)?;
+        let workspace = Workspace::read(&build_dir, &all_files)?;
         let mut files: Vec<PathBuf> = files.iter().map(|file| build_dir.mirror.join(file)).collect();
-        files.retain(|file| !workspace.is_test_code(file) && !workspace.is_build_script(file));
+        files.retain(|file| {
+            workspace.certain_kind(file).is_none() && !package_dir(file).is_some_and(dependencies::is_vendored)
+        });
         let packages = workspace.affected(&files);
         let root = workspace.workspace_root.strip_prefix(&build_dir.mirror);
+        let root = root.context("the workspace's Cargo.toml must be inside the repository")?;
+        let in_tree = workspace.target_directory.strip_prefix(&build_dir.mirror).ok();
+        let in_tree = in_tree.filter(|target| !target.iter().any(|part| part == ".."));
+        let nested_target = in_tree.map_or(root.join("target"), Path::to_owned);
         let config = BuildConfig {
             selection: workspace.selection(&packages, &hello.settings)?,
-            workspace: root.context("the workspace's Cargo.toml must be inside the repository")?.to_owned(),
+            workspace: root.to_owned(),
             runtime: build_dir.runtime(&toolchain)?,
             seed: build_dir.root.clone(),
+            nested_target: nested::is_build_folder_chosen(&hello.tree, &all_files).then_some(nested_target),
             toolchain,
         };
 
+        let mut outside = Outside { paths: Toolchain::deciding_files(&build_dir)?, trees: Vec::new() };
+        // Cargo makes a lock file there if the project has none.
+        outside.paths.push(workspace.workspace_root.join("Cargo.lock"));
         let mut units = Vec::new();
         if !packages.is_empty() {
             Reply::Progress { message: "compiling dependencies" }.send();
             // Cargo does not call the compiler for what is up to date, and then nothing is recorded.
             let roots = packages.iter().flat_map(|package| package.roots());
-            for file in roots.chain(files.iter().map(PathBuf::as_path)).filter(|file| file.exists()) {
-                mirror::touch(file)?;
+            let real = roots.chain(files.iter().map(PathBuf::as_path)).filter_map(|file| file.canonicalize().ok());
+            for file in real.filter(|file| file.starts_with(&build_dir.mirror)) {
+                mirror::touch(&file)?;
             }
-            let build = build_dir.build_libraries(&config)?;
+            let build = build_dir.build(&config, Goal::Libraries)?;
+            let editable = dependencies::used_by(&build, &build_dir.mirror);
+            Editable::record(&build_dir.root, &editable)?;
+            editable.iter().filter(|it| !it.starts_with(&build_dir.mirror)).for_each(|it| outside.add_package(it));
             build.require_success()?;
             units = build.invocations;
         }
@@ -62,88 +74,82 @@ impl<'a> Crates<'a> {
         if let Some(target) = units.iter().flat_map(|unit| unit.values("--target")).find(|target| target != host) {
             bail!("cargo is set to build for {target}, and kalku runs tests only on this machine; set CARGO_BUILD_TARGET={host}");
         }
-        Ok(Crates { build_dir, config, units, workspace, sources: HashMap::new(), cfgs: HashMap::new() })
+        for library in units.iter().filter(|unit| unit.is_library()) {
+            let read = sources_in(&library.output().with_extension("d"), library)?;
+            outside.paths.extend(read.into_iter().filter(|file| !file.starts_with(&build_dir.root)));
+        }
+        outside.paths.sort();
+        outside.paths.dedup();
+        Ok(Crates { build_dir, config, units, workspace, outside, sources: HashMap::new(), cfgs: HashMap::new() })
     }
 
-    /// The lock file that cargo went by, which it made if the project has none.
-    pub fn lock_file(&self) -> PathBuf {
-        self.build_dir.mirror.join(&self.config.workspace).join("Cargo.lock")
+    /// The place of a library or program that holds the file.
+    pub fn product_reading(&mut self, path: &Path) -> Result<Option<usize>> {
+        self.first_reading(self.products(path), false, path)
     }
 
-    /// Takes in edits inside functions, which change nothing that it found. Tells whether they were all such.
-    pub fn still_holds(&mut self, edited: &[String], before: &Path) -> Result<bool> {
-        let tree = &self.build_dir.hello.tree;
-        for file in edited {
-            let Role::Code { cfg, .. } = self.role(file)? else { return Ok(false) };
-            if outline(before, file, &cfg)? != outline(tree, file, &cfg)? {
-                return Ok(false);
-            }
-        }
-        mirror::sync(tree, &self.build_dir.mirror)?;
-        Ok(true)
+    pub fn is_read_by_unit_tests(&mut self, path: &Path) -> Result<bool> {
+        let mut units = self.products(path);
+        units.retain(|&unit| self.units[unit].args.iter().any(|arg| arg == "--test"));
+        Ok(self.first_reading(units, true, path)?.is_some())
     }
 
-    pub fn role(&mut self, file: &str) -> Result<Role> {
-        let path = self.build_dir.mirror.join(file);
-        if self.workspace.is_build_script(&path) {
-            return Ok(Role::BuildScript);
-        }
-        if self.workspace.is_test_code(&path) {
-            return Ok(Role::Test);
-        }
-        let candidates = self.candidates(file);
-        for &unit in &candidates {
-            if self.reads(unit, false, &path)? {
-                let name = self.units[unit].variable("CARGO_CRATE_NAME");
-                let runs_in_compiler = self.run_in_compiler().contains(name);
-                return Ok(Role::Code { cfg: self.cfg(unit)?, runs_in_compiler });
+    /// Whether the file is part of a procedural macro or a build script, or of a crate that one of them uses.
+    pub fn runs_in_compiler(&mut self, path: &Path) -> Result<bool> {
+        let is_macro = |unit: &Invocation| unit.values("--crate-type").any(|kind| kind == "proc-macro");
+        let all = self.units.iter().enumerate();
+        let mut hosts: Vec<usize> =
+            all.clone().filter(|(_, it)| it.is_build_script() || is_macro(it)).map(|(place, _)| place).collect();
+        let mut next = 0;
+        while let Some(&user) = hosts.get(next) {
+            for (place, unit) in all.clone() {
+                let library = format!("/lib{}.", unit.stem());
+                if self.units[user].values("--extern").any(|it| it.contains(&library)) && !hosts.contains(&place) {
+                    hosts.push(place);
+                }
             }
+            next += 1;
         }
-        for unit in candidates {
-            if self.units[unit].args.iter().any(|arg| arg == "--test") && self.reads(unit, true, &path)? {
-                return Ok(Role::Test);
-            }
-        }
-        Ok(Role::NotBuilt)
+        Ok(self.first_reading(hosts, false, path)?.is_some())
     }
 
     /// The libraries and programs that may read the file, the likeliest first.
-    fn candidates(&self, file: &str) -> Vec<usize> {
-        let in_tree = self.build_dir.hello.tree.join(file);
+    fn products(&self, path: &Path) -> Vec<usize> {
         let is_product = |unit: &Invocation| {
             let root = unit.args.iter().find(|arg| arg.ends_with(".rs"));
-            !unit.is_build_script() && root.is_some_and(|root| !self.workspace.is_test_code(&unit.dir.join(root)))
+            !unit.is_build_script() && root.is_some_and(|it| self.workspace.kind_of_root(&unit.dir.join(it)).is_none())
         };
         let mut units: Vec<usize> = (0..self.units.len()).filter(|&unit| is_product(&self.units[unit])).collect();
+        let package = self.package_in_tree(path);
         units.sort_by_key(|&unit| {
             let unit = &self.units[unit];
             // A library that is built for a build script as well has no features of the tests' there.
             let features = std::cmp::Reverse(unit.values("--cfg").count());
-            (!in_tree.starts_with(unit.variable("CARGO_MANIFEST_DIR")), !unit.is_library(), features)
+            (package != Path::new(unit.variable("CARGO_MANIFEST_DIR")), !unit.is_library(), features)
         });
         units
     }
 
-    /// The names of the crates that procedural macros and build scripts are made of.
-    fn run_in_compiler(&self) -> HashSet<&str> {
-        let is_macro = |unit: &Invocation| unit.values("--crate-type").any(|kind| kind == "proc-macro");
-        let mut open: Vec<&Invocation> = self.units.iter().filter(|it| it.is_build_script() || is_macro(it)).collect();
-        let mut stems: HashSet<String> = HashSet::new();
-        let mut names = HashSet::new();
-        while let Some(user) = open.pop() {
-            names.insert(user.variable("CARGO_CRATE_NAME"));
-            let used: Vec<&str> = user.values("--extern").collect();
-            let is_used = |stem: &str| used.iter().any(|path| path.contains(&format!("/lib{stem}.")));
-            open.extend(self.units.iter().filter(|unit| is_used(&unit.stem()) && stems.insert(unit.stem())));
+    /// The folder of a file's package, as units name it.
+    fn package_in_tree(&self, path: &Path) -> PathBuf {
+        let package = package_dir(path).and_then(|dir| dir.strip_prefix(&self.build_dir.mirror).ok());
+        package.map(|package| self.build_dir.hello.tree.join(package)).unwrap_or_default()
+    }
+
+    fn first_reading(&mut self, units: Vec<usize>, testing: bool, path: &Path) -> Result<Option<usize>> {
+        for unit in units {
+            if self.reads(unit, testing, path)? {
+                return Ok(Some(unit));
+            }
         }
-        names
+        Ok(None)
     }
 
     fn reads(&mut self, index: usize, testing: bool, path: &Path) -> Result<bool> {
         if !self.sources.contains_key(&(index, testing)) {
             let unit = &self.units[index];
             let mut listing = unit.output().with_extension("d");
-            if !unit.is_library() {
+            if !unit.is_library() && !unit.is_build_script() {
                 listing = self.build_dir.hello.scratch.join("sources.d");
                 self.ask(unit, testing, &format!("--emit=dep-info={}", listing.display()))?;
             }
@@ -156,11 +162,27 @@ impl<'a> Crates<'a> {
         Ok(Cfg::new(&self.ask(unit, false, "--print=cfg")?))
     }
 
-    fn cfg(&mut self, index: usize) -> Result<Cfg> {
-        if !self.cfgs.contains_key(&index) {
-            self.cfgs.insert(index, self.cfg_of(&self.units[index])?);
+    /// The options that the package of a file is built with.
+    pub fn package_cfg(&mut self, path: &Path) -> Result<Cfg> {
+        let package = self.package_in_tree(path);
+        let is_own = |unit: &usize| package == Path::new(self.units[*unit].variable("CARGO_MANIFEST_DIR"));
+        self.cfg(self.products(path).into_iter().find(is_own))
+    }
+
+    pub fn cfg(&mut self, unit: Option<usize>) -> Result<Cfg> {
+        if !self.cfgs.contains_key(&unit) {
+            let hello = self.build_dir.hello;
+            let cfg = match unit {
+                Some(unit) => self.cfg_of(&self.units[unit])?,
+                None => {
+                    let mut rustc = workspace::rustc();
+                    rustc.arg("--print=cfg").current_dir(hello.tree.join(&hello.project));
+                    Cfg::new(&process::run(&mut rustc, &hello.scratch)?.stdout)
+                }
+            };
+            self.cfgs.insert(unit, cfg);
         }
-        Ok(self.cfgs[&index].clone())
+        Ok(self.cfgs[&unit].clone())
     }
 
     /// Runs a unit's command for an answer instead of its usual output.

@@ -8,4 +8,5 @@ pub mod patched;
 mod programs;
 mod purity;
 mod rewrite;
+pub mod roles;
 pub mod switched;

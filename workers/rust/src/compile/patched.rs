@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::switched::Plan;
 use super::{doctests, programs};
-use crate::cargo::{digest, mirror, BuildDir};
+use crate::cargo::{digest, mirror, BuildDir, Goal, Purpose};
 use crate::protocol::{Hello, Reply, Site};
 use crate::run::program::{Program, Style};
 
@@ -31,6 +31,14 @@ impl std::error::Error for Refused {}
 
 pub struct Patcher<'a> {
     hello: &'a Hello,
+    patched: Builder<'a>,
+    /// Builds the controls when executables cannot be kept, so that a control does not undo its wekufe's build.
+    control: Builder<'a>,
+}
+
+/// A build folder that holds one wekufe, or none.
+struct Builder<'a> {
+    purpose: Purpose,
     build_dir: Option<BuildDir<'a>>,
     /// The site whose wekufe is in the mirror, and its file without it.
     applied: Option<(Site, String)>,
@@ -45,22 +53,16 @@ fn patch(site: &Site, source: &str) -> String {
     [&source[..site.start], &site.replacement, &"\n".repeat(lost), &source[site.end..]].concat()
 }
 
-fn open<'a, 'b>(slot: &'b mut Option<BuildDir<'a>>, hello: &'a Hello, plan: &Plan) -> Result<&'b BuildDir<'a>> {
-    Ok(match slot {
-        Some(build_dir) => build_dir,
-        none => none.insert(BuildDir::seeded(hello, "patched", &plan.config)?),
-    })
-}
-
 impl<'a> Patcher<'a> {
     pub fn new(hello: &'a Hello) -> Self {
-        Patcher { hello, build_dir: None, applied: None, built: HashMap::new() }
+        let builder = |purpose| Builder { purpose, build_dir: None, applied: None, built: HashMap::new() };
+        Patcher { hello, patched: builder(Purpose::Patched), control: builder(Purpose::Control) }
     }
 
     /// Puts the wekufe into the tree, for tests that read or compile the source themselves. kalku takes it out again.
     pub fn patch_tree(&mut self, plan: &Plan, site: &Site) -> Result<()> {
         // The mirror is copied from the tree, so it comes first.
-        open(&mut self.build_dir, self.hello, plan)?;
+        self.patched.open(self.hello, plan)?;
         let path = self.hello.tree.join(&site.file);
         mirror::write(&path, &patch(site, &fs::read_to_string(&path)?))
     }
@@ -70,51 +72,15 @@ impl<'a> Patcher<'a> {
         if self.has_kept(site, like) {
             return Ok(like.with_executable(self.kept(site, like)));
         }
-        if self.applied.as_ref().map(|(site, _)| site.key) != site.map(|site| site.key) {
-            self.built.clear();
-        }
-        if !self.built.contains_key(&like.target) {
-            Reply::Compiling.send();
-            let programs = self.build(plan, site, &like.target)?;
-            self.built.insert(like.target.clone(), programs);
-        }
-        let built = &self.built[&like.target];
+        let builder = if site.is_none() && !plan.self_contained { &mut self.control } else { &mut self.patched };
+        let built = builder.programs(self.hello, plan, site, &like.target)?;
         if let Some(program) = built.iter().find(|program| program.id == like.id) {
             let style = if like.target == doctests::TARGET { &program.style } else { &like.style };
-            return Ok(Program { style: style.clone(), pure: like.pure, ..program.clone() });
+            return Ok(Program { style: style.clone(), isolation: like.isolation, ..program.clone() });
         }
         // Doc tests that shared an executable are compiled apart when one of them fails to compile.
         let broken = |it: &&Program| it.group == like.group && matches!(it.style, Style::Compiled { failure: Some(_) });
         built.iter().find(broken).cloned().with_context(|| format!("cargo did not build {} again", like.id))
-    }
-
-    fn build(&mut self, plan: &Plan, site: Option<&Site>, target: &str) -> Result<Vec<Program>> {
-        let build_dir = open(&mut self.build_dir, self.hello, plan)?;
-        if self.applied.as_ref().map(|(site, _)| site.key) != site.map(|site| site.key) {
-            if let Some((earlier, source)) = self.applied.take() {
-                mirror::write(&build_dir.mirror.join(earlier.file), &source)?;
-            }
-            if let Some(site) = site {
-                let path = build_dir.mirror.join(&site.file);
-                let source = fs::read_to_string(&path)?;
-                mirror::write(&path, &patch(site, &source))?;
-                self.applied = Some((site.clone(), source));
-            }
-        }
-
-        let build = build_dir.build(&plan.config, &[target.to_owned()])?;
-        if site.is_some() {
-            if let Some(lint) = build.diagnostics().find(|diagnostic| diagnostic.is_denied_by_default()) {
-                return Err(Refused(lint.rendered.clone().unwrap_or_default().replacen("warning", "error", 1)).into());
-            }
-            if build.blames_the_code() {
-                return Err(Refused(build.error_text()).into());
-            }
-        }
-        build.require_success()?;
-        let mut programs = programs::launched(build_dir, &build)?;
-        programs.extend(doctests::compile(build_dir, &plan.config, &build, plan.doc_filters.as_deref())?);
-        Ok(programs)
     }
 
     fn kept(&self, site: Option<&Site>, program: &Program) -> PathBuf {
@@ -137,4 +103,57 @@ impl<'a> Patcher<'a> {
         }
         Ok(())
     }
+}
+
+impl<'a> Builder<'a> {
+    fn open(&mut self, hello: &'a Hello, plan: &Plan) -> Result<&BuildDir<'a>> {
+        Ok(match &mut self.build_dir {
+            Some(build_dir) => build_dir,
+            none => none.insert(BuildDir::seeded(hello, self.purpose, &plan.config)?),
+        })
+    }
+
+    fn programs(&mut self, hello: &'a Hello, plan: &Plan, site: Option<&Site>, target: &str) -> Result<&[Program]> {
+        let is_applied = self.applied.as_ref().map(|(site, _)| site.key) == site.map(|site| site.key);
+        if !is_applied || !self.built.contains_key(target) {
+            Reply::Compiling.send();
+            if !is_applied {
+                let mirror = self.open(hello, plan)?.mirror.clone();
+                self.apply(&mirror, site)?;
+            }
+            let programs = build(self.open(hello, plan)?, plan, site.is_some(), target)?;
+            self.built.insert(target.to_owned(), programs);
+        }
+        Ok(&self.built[target])
+    }
+
+    fn apply(&mut self, mirror: &Path, site: Option<&Site>) -> Result<()> {
+        self.built.clear();
+        if let Some((earlier, source)) = self.applied.take() {
+            mirror::write(&mirror.join(earlier.file), &source)?;
+        }
+        if let Some(site) = site {
+            let path = mirror.join(&site.file);
+            let source = fs::read_to_string(&path)?;
+            mirror::write(&path, &patch(site, &source))?;
+            self.applied = Some((site.clone(), source));
+        }
+        Ok(())
+    }
+}
+
+fn build(build_dir: &BuildDir, plan: &Plan, has_wekufe: bool, target: &str) -> Result<Vec<Program>> {
+    let build = build_dir.build(&plan.config, Goal::Target(target))?;
+    if has_wekufe {
+        if let Some(lint) = build.diagnostics().find(|diagnostic| diagnostic.is_denied_by_default()) {
+            return Err(Refused(lint.rendered.clone().unwrap_or_default().replacen("warning", "error", 1)).into());
+        }
+        if build.blames_the_code() {
+            return Err(Refused(build.error_text()).into());
+        }
+    }
+    build.require_success()?;
+    let mut programs = programs::launched(build_dir, &build)?;
+    programs.extend(doctests::compile(build_dir, &plan.config, &build, plan.doc_filters.as_deref())?);
+    Ok(programs)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::cargo::{Build, BuildDir, OWN_VARIABLES};
-use crate::run::program::{Program, Style};
+use crate::run::program::{Isolation, Program, Style};
 use crate::shim::{Invocation, Tool};
 
 pub fn launched(build_dir: &BuildDir, build: &Build) -> Result<Vec<Program>> {
@@ -41,7 +41,7 @@ pub fn program(
         target,
         executable,
         style,
-        pure: false,
+        isolation: Isolation::Shared,
         sole_test: String::new(),
         dir: dir.strip_prefix(&build_dir.mirror)?.to_owned(),
         mirror: build_dir.mirror.display().to_string(),

@@ -4,14 +4,31 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use proc_macro2::{TokenStream, TokenTree};
+use syn::ext::IdentExt;
 
 use super::crates::{sources_in, Crates};
+use crate::run::program::Isolation;
 use crate::shim::Invocation;
 use crate::sites::Inclusion;
 
 /// The ways to memory that outlives a test, or out of the process.
 const IMPURE: [&str; 12] =
     ["static", "env", "fs", "net", "os", "process", "stdin", "extern", "asm", "set_hook", "take_hook", "proc_macro"];
+/// The methods by which a `Path` reads the file system, with no mention of `fs`.
+const PATH_QUERIES: [&str; 10] = [
+    "canonicalize",
+    "exists",
+    "is_dir",
+    "is_file",
+    "is_symlink",
+    "metadata",
+    "read_dir",
+    "read_link",
+    "symlink_metadata",
+    "try_exists",
+];
+/// The ways to a result that depends on chance, or on how busy the machine is.
+const UNSTEADY: [&str; 5] = ["Instant", "RandomState", "SystemTime", "UNIX_EPOCH", "thread"];
 /// Libraries that keep nothing which a test could see.
 const PURE_CRATES: [&str; 15] = [
     "anyhow",
@@ -34,7 +51,7 @@ const PURE_CRATES: [&str; 15] = [
 pub struct Purity<'a> {
     crates: &'a Crates<'a>,
     /// By a unit's stem.
-    known: HashMap<String, bool>,
+    known: HashMap<String, Isolation>,
 }
 
 impl<'a> Purity<'a> {
@@ -43,32 +60,34 @@ impl<'a> Purity<'a> {
     }
 
     /// The unit must have been built.
-    pub fn of(&mut self, unit: &Invocation) -> bool {
+    pub fn of(&mut self, unit: &Invocation) -> Isolation {
         if !self.known.contains_key(&unit.stem()) {
-            let pure = self.judge(unit);
-            self.known.insert(unit.stem(), pure);
+            let isolation = self.judge(unit);
+            self.known.insert(unit.stem(), isolation);
         }
         self.known[&unit.stem()]
     }
 
-    fn judge(&mut self, unit: &Invocation) -> bool {
-        let Ok(sources) = sources_in(&unit.output().with_extension("d"), unit) else { return false };
+    fn judge(&mut self, unit: &Invocation) -> Isolation {
+        let Ok(sources) = sources_in(&unit.output().with_extension("d"), unit) else { return Isolation::Shared };
         let mut named = HashSet::new();
         for source in sources {
             match words_of(&source) {
-                Some(words) if !IMPURE.iter().any(|word| words.contains(*word)) => named.extend(words),
+                Some(words) if isolation_of(&words) != Isolation::Shared => named.extend(words),
                 _ if self.is_left_out(&source, unit) => {}
-                _ => return false,
+                _ => return Isolation::Shared,
             }
         }
         // Cargo hands every test all the dependencies, whether it uses them or not.
-        let mut used = unit.values("--extern").filter_map(|it| it.split_once('=')).filter(|it| named.contains(it.0));
-        used.all(|(name, library)| {
+        let used = unit.values("--extern").filter_map(|it| it.split_once('=')).filter(|it| named.contains(it.0));
+        let of_libraries = used.map(|(name, library)| {
             match self.crates.units.iter().find(|own| library.contains(&format!("/lib{}.", own.stem()))) {
                 Some(own) => self.of(own),
-                None => PURE_CRATES.contains(&name),
+                None if PURE_CRATES.contains(&name) => Isolation::Hermetic,
+                None => Isolation::Shared,
             }
-        })
+        });
+        of_libraries.fold(isolation_of(&named), Isolation::min)
     }
 
     /// Whether the file starts with a `#![cfg]` that is off.
@@ -76,8 +95,19 @@ impl<'a> Purity<'a> {
         let text = std::fs::read_to_string(source).ok().filter(|text| text.contains("#![cfg("));
         let file = text.and_then(|text| syn::parse_file(&text).ok());
         file.is_some_and(|file| {
-            self.crates.cfg_of(unit).is_ok_and(|cfg| matches!(cfg.inclusion(&file.attrs), Inclusion::LeftOut))
+            self.crates.cfg_of(unit).is_ok_and(|cfg| matches!(cfg.inclusion(&file.attrs), Inclusion::LeftOut(_)))
         })
+    }
+}
+
+fn isolation_of(words: &HashSet<String>) -> Isolation {
+    let names = |list: &[&str]| list.iter().any(|word| words.contains(*word));
+    if names(&IMPURE) || names(&["Path", "PathBuf"]) && names(&PATH_QUERIES) {
+        Isolation::Shared
+    } else if names(&UNSTEADY) {
+        Isolation::Stateless
+    } else {
+        Isolation::Hermetic
     }
 }
 
@@ -105,8 +135,33 @@ fn gather(tokens: TokenStream, words: &mut HashSet<String>) {
             // `'static`, `extern crate` and `env!` are harmless.
             TokenTree::Ident(_) if is(at.checked_sub(1), "'") || is(Some(at + 1), "crate") => {}
             TokenTree::Ident(word) if word == "env" && is(Some(at + 1), "!") => {}
-            TokenTree::Ident(word) => drop(words.insert(word.to_string())),
+            TokenTree::Ident(word) => drop(words.insert(word.unraw().to_string())),
             _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_words_of_the_source_decide_how_isolated_it_is() {
+        for (source, want) in [
+            (
+                r#"extern crate alloc; const A: &'static str = env!("A"); fn f(metadata: &str) { "fs"; }"#,
+                Isolation::Hermetic,
+            ),
+            ("fn f(p: &Path) -> bool { p.is_absolute() }", Isolation::Hermetic),
+            ("fn f() { std::time::Instant::now(); }", Isolation::Stateless),
+            ("fn f() { std::thread::spawn(g); }", Isolation::Stateless),
+            ("fn f(p: &Path) -> bool { p.exists() }", Isolation::Shared),
+            ("thread_local! { static A: u8 = 0 }", Isolation::Shared),
+            ("use std::{io, r#fs};", Isolation::Shared),
+        ] {
+            let mut words = HashSet::new();
+            gather(source.parse().unwrap(), &mut words);
+            assert_eq!(isolation_of(&words), want, "{source}");
         }
     }
 }

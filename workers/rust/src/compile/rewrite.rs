@@ -93,7 +93,7 @@ fn write(source: &str, site: &Site, form: &Form, guarded_arms: &mut Vec<usize>) 
     let on = format!("__kalku::on({})", site.key);
     let flip = format!("__kalku::flip({}, ", site.key);
     let wrap = match form {
-        Form::Either { host } => {
+        Form::Either { host } | Form::EitherCall { host } => {
             let copy = one_line(site.patched(source, host))?;
             Wrap::around(host, 1, format!("(if {on} {{ {copy} }} else {{ "), " })")
         }

@@ -12,7 +12,7 @@ use super::doctest_coverage::{digests_of, without_sites, DoctestCoverage};
 use super::purity::Purity;
 use super::rewrite::rewrite;
 use super::{doctests, programs};
-use crate::cargo::{mirror, Build, BuildConfig, BuildDir};
+use crate::cargo::{mirror, Build, BuildConfig, BuildDir, Goal, Purpose};
 use crate::protocol::{Hello, Reply, Site, Unit};
 use crate::run::program::{Program, Style};
 use crate::shim::Invocation;
@@ -87,7 +87,7 @@ impl Plan {
             if !unit.args.iter().any(|arg| arg == "--test") {
                 program.style = Style::Exit { must_fail: false };
             }
-            program.pure = purity.of(unit);
+            program.isolation = purity.of(unit);
         }
         let digests = digests_of(&bodies, &build_dir.hello.tree)?;
         let is_traced = |route: &Route| matches!(route, Route::Switched(_) | Route::Patched);
@@ -111,6 +111,14 @@ impl Plan {
         })
     }
 
+    /// Removes what earlier tests left in `CARGO_TARGET_TMPDIR`, which lies outside all that kalku restores.
+    pub fn clear_temporary_files(&self, hello: &Hello) -> Result<()> {
+        if self.bound_to_tree {
+            BuildDir::clear_temporary_files(hello)?;
+        }
+        Ok(())
+    }
+
     pub fn last_key(&self) -> u32 {
         (self.routes.len() + self.digests.len()) as u32
     }
@@ -124,15 +132,15 @@ impl Plan {
 
     /// Makes the same build for another worker's tree. Doc tests stay the lead's.
     pub fn rebuild_for(&mut self, hello: &Hello) -> Result<()> {
-        let build_dir = BuildDir::seeded(hello, "switched-again", &self.config)?;
+        let build_dir = BuildDir::seeded(hello, Purpose::OwnSchemata, &self.config)?;
         for (file, text) in &self.rewritten {
             mirror::write(&build_dir.mirror.join(file), text)?;
         }
-        let build = build_dir.build(&self.config, &[])?;
+        let build = build_dir.build(&self.config, Goal::Tests)?;
         build.require_success()?;
         for own in programs::launched(&build_dir, &build)? {
             if let Some(program) = self.programs.iter_mut().find(|program| program.id == own.id) {
-                *program = Program { style: program.style.clone(), pure: program.pure, ..own };
+                *program = Program { style: program.style.clone(), isolation: program.isolation, ..own };
             }
         }
         Ok(())
@@ -177,9 +185,16 @@ fn compile(
             layout.files.insert(build_dir.mirror.join(file), rewritten.places);
             texts.insert(file.clone(), rewritten.text);
         }
-        let build = build_dir.build(config, &[])?;
+        // A macro may hand its argument to a constant, and then a wekufe that loops would hold up the whole build.
+        let copies_a_call = |site: &Site| matches!(site.forms.first(), Some(Form::EitherCall { .. }));
+        let has_copies = sites.iter().any(copies_a_call);
+        let build = build_dir.build(config, if has_copies { Goal::TestsWithQuickConstants } else { Goal::Tests })?;
         if build.succeeded {
             return Ok((build, layout, texts));
+        }
+        if has_copies && build.stopped_at_slow_constant() {
+            sites.iter_mut().filter(|site| copies_a_call(site)).for_each(|site| _ = site.forms.remove(0));
+            continue;
         }
 
         refusals += 1;
@@ -188,7 +203,7 @@ fn compile(
             for (file, source) in &sources {
                 mirror::write(&build_dir.mirror.join(file), source)?;
             }
-            build_dir.build(config, &[])?.require_success()?;
+            build_dir.build(config, Goal::Tests)?.require_success()?;
             project_builds = true;
         }
         if blamed.is_empty() && !bodies.is_empty() {
@@ -235,5 +250,7 @@ fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> HashSet<u32> {
 fn names_its_folders(unit: &Invocation) -> bool {
     let read = fs::read_to_string(unit.output().with_extension("d")).unwrap_or_default();
     !unit.is_build_script()
-        && ["CARGO_MANIFEST_DIR", "CARGO_TARGET_TMPDIR"].iter().any(|name| read.contains(&format!("env-dep:{name}=")))
+        && ["CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH", "CARGO_TARGET_TMPDIR"]
+            .iter()
+            .any(|name| read.contains(&format!("env-dep:{name}=")))
 }

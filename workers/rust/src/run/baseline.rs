@@ -6,9 +6,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::probe::Trace;
-use super::program::{Conditions, Program, Run, Runner, Style};
+use super::program::{Conditions, Isolation, Program, Run, Runner, Style};
 use crate::compile::switched::{Differs, Plan, Route};
 use crate::protocol::{Reply, Status, Test};
+
+/// The kinds of state that tests can share. The source tells only whether a program's tests may share any.
+const CHANNELS: [&str; 2] = ["memory", "files"];
 
 /// What casts need to know of the baseline.
 #[derive(Default, Deserialize, Serialize)]
@@ -62,7 +65,11 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
         for (mut test, trace) in suite.tests {
             (test.reached, test.entered) = plan.split_keys(&trace.reached);
             (test.inert, test.changed) = infection(plan, &trace);
-            (test.hermetic, test.stateless) = (program.pure, program.pure && !suite.entangled);
+            test.hermetic = program.isolation == Isolation::Hermetic;
+            test.stateless = program.isolation != Isolation::Shared && !suite.entangled;
+            if !test.stateless {
+                (test.sees, test.leaves) = (CHANNELS.into(), CHANNELS.into());
+            }
             roster.tests.insert(test.id.clone(), Member { program: place, name: test.name.clone(), hits: trace.hits });
             Reply::Test(test).send();
         }
@@ -85,7 +92,7 @@ fn infection(plan: &Plan, trace: &Trace) -> (Vec<u32>, Vec<u32>) {
 
 /// The test as the run showed it. One that never ended counts as failed if the process crashed.
 fn test(program: &Program, name: &str, run: &Run) -> Test {
-    let (status, message) = match (run.verdicts.iter().find(|verdict| verdict.name == name), &run.crash) {
+    let (status, message) = match (run.verdicts.iter().find(|verdict| verdict.name == name), run.crash()) {
         (Some(verdict), _) => (verdict.status, verdict.message.clone()),
         (None, Some(crash)) => (Status::Failed, crash.clone()),
         (None, None) => (Status::Passed, String::new()),
@@ -102,7 +109,7 @@ fn as_one_test(program: &Program, run: Run) -> Suite {
 
 fn as_a_whole(program: &Program, run: Run) -> Suite {
     let mut names: Vec<&str> = run.verdicts.iter().map(|verdict| verdict.name.as_str()).collect();
-    if run.crash.is_some() {
+    if run.crash().is_some() {
         names.push(&program.id);
     }
     let hits = run.trace.hits / names.len().max(1) as u64;
@@ -124,15 +131,15 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
     let mut unexplained: HashSet<u32> = together.trace.equal.iter().copied().collect();
     for name in &names {
         let (mut test, mut trace) = (test(program, name, &together), Trace::default());
-        if together.trace.reached.is_empty() && together.crash.is_none() {
+        if together.trace.reached.is_empty() && together.crash().is_none() {
             // Nothing tells the tests' times apart, so the deadline of any must allow for all.
             suite.overhead_ms = together.ms;
         } else if test.status != Status::Skipped {
             let run = runner.run(program, &[name], Conditions::default())?;
             let alone = self::test(program, name, &run);
-            if together.crash.is_some() {
+            if together.crash().is_some() {
                 test = alone;
-            } else if test.status == Status::Passed && alone.status == Status::Failed {
+            } else if test.status == Status::Passed && (alone.status == Status::Failed || run.crash().is_some()) {
                 return Ok(as_a_whole(program, together));
             }
             run.trace.reached.iter().for_each(|key| _ = unclaimed.remove(key));
@@ -141,7 +148,7 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
         }
         suite.tests.push((test, trace));
     }
-    if together.crash.is_some() && suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
+    if together.crash().is_some() && suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
         return Ok(as_a_whole(program, together));
     }
     // What happened only when the tests were together, such as the use of a filled cache.

@@ -1,11 +1,11 @@
 //! Runs the chosen tests against one wekufe, and stops at the first failure.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 
 use super::baseline::{Member, Roster};
-use super::program::{Conditions, Program, Run, Runner, Style};
+use super::program::{Conditions, End, Isolation, Program, Run, Runner, Style};
 use crate::compile::doctests;
 use crate::compile::patched::{Patcher, Refused};
 use crate::compile::switched::{Plan, Route};
@@ -31,6 +31,8 @@ struct Tally {
     result: CastResult,
     reached: bool,
     keys: BTreeSet<u32>,
+    /// The last test before an exit handler that failed, and what that printed.
+    teardown: Option<(String, String)>,
 }
 
 impl Caster<'_> {
@@ -39,6 +41,7 @@ impl Caster<'_> {
         if let (Route::Refused(complaint), false) = (route, cast.control) {
             return Ok(CastResult { status: Status::CompileError, message: complaint.clone(), ..Default::default() });
         }
+        self.plan.clear_temporary_files(self.runner.hello)?;
         let mut tally = Tally::default();
         tally.result.slow_path = matches!(route, Route::Patched | Route::Untraced);
         match self.run_programs(roster, cast, &mut tally) {
@@ -47,8 +50,12 @@ impl Caster<'_> {
                 tally.result.message = error.downcast::<Refused>()?.0;
                 tally.result.status = Status::CompileError;
             }
+            Ok(()) if tally.result.status == Status::Aborted => {}
             Ok(()) if tally.result.slow_path || self.plan.digests.is_empty() => {}
             Ok(()) => tally.result.entered = Some(self.plan.split_keys(&Vec::from_iter(tally.keys)).1),
+        }
+        if let (Some((test, message)), Status::Passed) = (tally.teardown, tally.result.status) {
+            tally.result = CastResult { status: Status::Failed, teardown: true, test, message, ..tally.result };
         }
         tally.result.missed = !tally.result.loaded;
         Ok(tally.result)
@@ -120,7 +127,8 @@ impl Caster<'_> {
             let run = self.runner.run(program, if whole { &[] } else { &names }, conditions)?;
             // Other tests would only lengthen the control, and tie the cached verdict to code that it does not need.
             let killer = run.verdicts.iter().find(|it| it.status == Status::Failed).map(|it| it.name.as_str());
-            if let Some(killer) = killer.filter(|_| program.pure && key != NO_SITE && !whole) {
+            if let Some(killer) = killer.filter(|_| program.isolation != Isolation::Shared && key != NO_SITE && !whole)
+            {
                 let mut alone = Tally::default();
                 if names.len() > 1 || !tally.result.ran.is_empty() {
                     alone.add(program, &[killer], key, self.runner.run(program, &[killer], conditions)?);
@@ -142,20 +150,50 @@ impl Tally {
         self.reached |= run.trace.reached.contains(&key);
         self.keys.extend(&run.trace.reached);
         let result = &mut self.result;
-        result.ran.extend(names.iter().map(|name| program.test_id(name)));
+        let statuses: HashMap<&str, Status> = run.verdicts.iter().map(|it| (it.name.as_str(), it.status)).collect();
+        let having = |status| names.iter().filter(|name| statuses.get(*name).copied() == status).collect::<Vec<_>>();
+        let ids = |names: Vec<&&str>| names.into_iter().map(|name| program.test_id(name)).collect::<Vec<_>>();
+
         let failed = run.verdicts.iter().find(|it| it.status == Status::Failed && names.contains(&it.name.as_str()));
-        // When a test's child process loops or dies, the test fails; that is not a kill.
         let overflowed = failed.is_some_and(|test| test.message.contains("has overflowed its stack"));
-        if run.trace.looped && (failed.is_none() || run.crash.is_none()) {
-            result.status = Status::Looped;
-        } else if run.out_of_memory && (failed.is_none() || run.crash.is_none()) {
-            (result.status, result.out_of_memory) = (Status::Crashed, true);
-        } else if let Some(test) = failed {
-            result.status = if overflowed { Status::Crashed } else { Status::Failed };
+        // When a test's child process loops or dies, the test fails; that is not a kill.
+        let is_kill = failed.is_some() && !overflowed && !matches!(run.end, End::ChildLooped | End::ChildOutOfMemory);
+        result.status = match run.end {
+            _ if is_kill => Status::Failed,
+            End::Looped | End::ChildLooped => Status::Looped,
+            End::Aborted => Status::Aborted,
+            End::OutOfMemory | End::ChildOutOfMemory | End::Crashed => Status::Crashed,
+            _ if overflowed => Status::Crashed,
+            End::Normal | End::Early | End::Teardown => Status::Passed,
+        };
+        if let Some(test) = failed {
             (result.test, result.message) = (program.test_id(&test.name), test.message.clone());
-        } else if let Some(crash) = run.crash {
-            (result.status, result.message) = (Status::Crashed, crash);
         }
+        if matches!(result.status, Status::Passed | Status::Failed) {
+            result.ran.extend(ids(names.iter().collect()));
+            result.skipped.extend(ids(having(Some(Status::Skipped))));
+            if run.end == End::Early {
+                result.skipped.extend(ids(having(None)));
+            }
+            if let (End::Teardown, Some(last)) = (run.end, result.ran.last()) {
+                self.teardown.get_or_insert((last.clone(), run.message));
+            }
+            return;
+        }
+
+        result.ran.extend(ids(having(Some(Status::Passed))));
+        result.at_start = run.at_start;
+        result.out_of_memory = matches!(run.end, End::OutOfMemory | End::ChildOutOfMemory);
+        let unfinished = having(None);
+        let is_running = |name: &&&&str| unfinished.len() == 1 || run.running.as_deref() == Some(**name);
+        if let (None, false, Some(name)) = (failed, run.at_start, unfinished.iter().find(is_running)) {
+            result.test = program.test_id(name);
+        }
+        result.message = match run.end {
+            End::Crashed => run.message,
+            _ if overflowed => std::mem::take(&mut result.message),
+            _ => String::new(),
+        };
     }
 }
 

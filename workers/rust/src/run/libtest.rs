@@ -1,6 +1,6 @@
 //! Reads what Rust's built-in test harness prints.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::process::last_lines;
 use crate::protocol::Status;
@@ -25,6 +25,26 @@ pub fn finished(stdout: &str) -> bool {
     stdout.contains("\ntest result: ")
 }
 
+/// Whether the harness got as far as its tests.
+pub fn started(stdout: &str) -> bool {
+    stdout.lines().any(|line| line.starts_with("running "))
+}
+
+/// The test that was announced last, if it has no result. Only a harness with one thread announces its tests.
+pub fn running(stdout: &str) -> Option<&str> {
+    let (title, result) = stdout.lines().rev().find_map(title_and_result)?;
+    (!["ok", "FAILED", "ignored"].iter().any(|word| result.starts_with(word))).then(|| name_in(title))
+}
+
+fn title_and_result(line: &str) -> Option<(&str, &str)> {
+    line.split_once("test ")?.1.split_once(" ... ")
+}
+
+fn name_in(title: &str) -> &str {
+    let mut suffixes = [" - should panic", " - compile fail", " - compile"].into_iter();
+    suffixes.find_map(|suffix| title.strip_suffix(suffix)).unwrap_or(title)
+}
+
 /// The tests that ended, in order.
 ///
 /// A test can write past the harness's capture, into the middle of its own line or as a line that looks like
@@ -33,9 +53,8 @@ pub fn verdicts(stdout: &str) -> Vec<Verdict> {
     let failures = finished(stdout).then(|| final_failures(stdout));
     let progress = stdout.split_once("\nfailures:\n").map_or(stdout, |(progress, _)| progress);
     let mut verdicts: Vec<Verdict> = Vec::new();
-    for (title, result) in progress.lines().filter_map(|line| line.split_once("test ")?.1.split_once(" ... ")) {
-        let mut suffixes = [" - should panic", " - compile fail", " - compile"].into_iter();
-        let name = suffixes.find_map(|suffix| title.strip_suffix(suffix)).unwrap_or(title);
+    for (title, result) in progress.lines().filter_map(title_and_result) {
+        let name = name_in(title);
         let status = match result {
             _ if result.starts_with("ignored") => Status::Skipped,
             _ if failures.is_some() => Status::Passed,
@@ -46,6 +65,11 @@ pub fn verdicts(stdout: &str) -> Vec<Verdict> {
         let only_compiled = title[name.len()..].starts_with(" - compile");
         verdicts.push(Verdict { name: name.to_owned(), status, message: String::new(), only_compiled });
     }
+
+    // The harness gives each test one line, so a failure beside a pass is a test's own output.
+    let passed: HashSet<String> =
+        verdicts.iter().filter(|it| it.status == Status::Passed).map(|it| it.name.clone()).collect();
+    verdicts.retain(|verdict| verdict.status != Status::Failed || !passed.contains(&verdict.name));
 
     let places: HashMap<String, usize> = verdicts.iter().enumerate().map(|(at, it)| (it.name.clone(), at)).collect();
     for name in failures.unwrap_or_default() {
@@ -74,4 +98,63 @@ fn output_of(stdout: &str, name: &str) -> String {
 /// The telling part of a failed test's output.
 pub fn failure(output: &str) -> String {
     last_lines(output.split("note: run with `RUST_BACKTRACE").next().unwrap_or(output), 12)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn statuses(stdout: &str) -> Vec<(String, Status)> {
+        verdicts(stdout).into_iter().map(|verdict| (verdict.name, verdict.status)).collect()
+    }
+
+    fn want<const N: usize>(pairs: [(&str, Status); N]) -> Vec<(String, Status)> {
+        pairs.map(|(name, status)| (name.to_owned(), status)).into()
+    }
+
+    const FINISHED: &str = "
+running 3 tests
+test a ... test c ... FAILED
+ok
+test b - should panic ... FAILED
+test d ... ignored, slow
+
+failures:
+
+---- b stdout ----
+note: test did not panic as expected
+note: run with `RUST_BACKTRACE=1` to see more
+
+failures:
+    b
+
+test result: FAILED. 1 passed; 1 failed; 1 ignored
+";
+
+    #[test]
+    fn a_finished_harness_is_judged_by_its_last_list() {
+        assert_eq!(statuses(FINISHED), want([("a", Status::Passed), ("b", Status::Failed), ("d", Status::Skipped)]));
+        assert_eq!(verdicts(FINISHED)[1].message, "note: test did not panic as expected");
+        assert!(finished(FINISHED) && running(FINISHED).is_none());
+    }
+
+    #[test]
+    fn an_interrupted_harness_shows_what_ended_and_what_was_running() {
+        let stdout =
+            "\nrunning 4 tests\ntest a ... ok\ntest a ... FAILED\ntest b ... FAILED\ntest c - should panic ... ";
+        assert_eq!(statuses(stdout), want([("a", Status::Passed), ("b", Status::Failed)]));
+        assert_eq!(running(stdout), Some("c"));
+        assert!(started(stdout) && !finished(stdout) && !started("loading\n"));
+    }
+
+    #[test]
+    fn a_doc_test_that_is_not_run_is_marked() {
+        let found = verdicts("test src/lib.rs - f (line 3) - compile fail ... ok\n\ntest result: ok.");
+        assert_eq!((found[0].name.as_str(), found[0].only_compiled), ("src/lib.rs - f (line 3)", true));
+    }
+
+    #[test]
+    fn a_listing_has_tests_and_benchmarks() {
+        assert_eq!(listed("a::b: test\nnoise\nc: benchmark\n"), ["a::b", "c"]);
+    }
 }

@@ -24,7 +24,8 @@ pub struct Probe {
 #[derive(Default)]
 pub struct Trace {
     pub hits: u64,
-    pub looped: bool,
+    /// The first process that the loop guard ended.
+    pub looped: Option<u32>,
     /// Keys in order: those that ran, the comparisons that had equal sides, and those that may have had.
     pub reached: Vec<u32>,
     pub equal: Vec<u32>,
@@ -66,7 +67,7 @@ impl Probe {
         let marked = |bit: u8| marks.clone().filter(|(_, &marks)| marks & bit != 0).map(|(key, _)| key).collect();
         Ok(Trace {
             hits: u64::from_ne_bytes(bytes[layout::HITS..][..8].try_into()?),
-            looped: bytes[layout::LOOPED] != 0,
+            looped: Some(u32::from_ne_bytes(bytes[layout::LOOPED..][..4].try_into()?)).filter(|&id| id != 0),
             reached: marked(layout::REACHED),
             equal: marked(layout::EQUAL),
             unsure: marked(layout::UNSURE),

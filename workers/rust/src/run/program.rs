@@ -1,5 +1,6 @@
 //! A test executable, and one run of it.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::libtest::{self, Verdict};
 use super::probe::{Probe, Trace};
+use crate::cargo::{nested, BuildConfig};
 use crate::process::{self, Finished};
 use crate::protocol::{Hello, Status};
 
@@ -21,8 +23,7 @@ pub struct Program {
     pub target: String,
     pub executable: PathBuf,
     pub style: Style,
-    /// Its code keeps nothing between tests, and touches nothing outside its process.
-    pub pure: bool,
+    pub isolation: Isolation,
     /// The name of its test, if it is one doc test.
     pub sole_test: String,
     /// Its working directory, from the root of the tree.
@@ -49,6 +50,17 @@ pub enum Style {
     Ignored,
 }
 
+/// How far the tests of a program are cut off from each other and from the machine, least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub enum Isolation {
+    /// They may share memory, files or anything else.
+    Shared,
+    /// They keep nothing and touch nothing outside the process, but may depend on clocks, threads or chance.
+    Stateless,
+    /// They depend on nothing but the code.
+    Hermetic,
+}
+
 impl Program {
     pub fn test_id(&self, name: &str) -> String {
         format!("{} {name}", self.group)
@@ -56,7 +68,7 @@ impl Program {
 
     /// Whether no test of it can see what another has done.
     pub fn tests_are_apart(&self) -> bool {
-        self.pure || !matches!(self.style, Style::Harness | Style::Whole)
+        self.isolation != Isolation::Shared || !matches!(self.style, Style::Harness | Style::Whole)
     }
 
     pub fn with_executable(&self, executable: PathBuf) -> Program {
@@ -88,23 +100,57 @@ pub struct Conditions {
     pub one_thread: bool,
 }
 
+#[derive(Default)]
 pub struct Run {
     pub verdicts: Vec<Verdict>,
-    /// Why the process ended early, if it did.
-    pub crash: Option<String>,
-    pub out_of_memory: bool,
+    pub end: End,
+    /// The test that was running when the process ended, if the harness said so.
+    pub running: Option<String>,
+    /// The process ended before the harness got to its tests.
+    pub at_start: bool,
+    /// The end of its standard error, unless it ended normally.
+    pub message: String,
     pub trace: Trace,
     pub ms: f64,
+}
+
+/// How the process of a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum End {
+    /// The tests' verdicts explain its exit status.
+    #[default]
+    Normal,
+    /// A test ended it with status 0, before the other tests had run.
+    Early,
+    /// Every test passed, and then an exit handler failed.
+    Teardown,
+    Aborted,
+    Looped,
+    OutOfMemory,
+    Crashed,
+    /// A process that a test started hit the loop guard. The test's failure is then no kill.
+    ChildLooped,
+    /// The same for the memory limit.
+    ChildOutOfMemory,
+}
+
+impl Run {
+    /// Why the process failed, if no test's failure explains it.
+    pub fn crash(&self) -> Option<&String> {
+        (!matches!(self.end, End::Normal | End::Early)).then_some(&self.message)
+    }
 }
 
 pub struct Runner<'a> {
     pub hello: &'a Hello,
     probe: Probe,
+    nested_target: Option<PathBuf>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(hello: &'a Hello, last_key: u32) -> Result<Self> {
-        Ok(Runner { hello, probe: Probe::create(&hello.scratch, last_key)? })
+    pub fn new(hello: &'a Hello, last_key: u32, config: &BuildConfig) -> Result<Self> {
+        let nested_target = config.nested_target.as_ref().map(|target| hello.tree.join(target));
+        Ok(Runner { hello, probe: Probe::create(&hello.scratch, last_key)?, nested_target })
     }
 
     /// The names of a harness's tests, and the time it takes to start.
@@ -124,34 +170,43 @@ impl<'a> Runner<'a> {
     /// Runs the named tests of a harness, or with no names all tests of any program.
     pub fn run(&self, program: &Program, names: &[&str], conditions: Conditions) -> Result<Run> {
         let mut command = self.command(program, conditions)?;
-        let judged = |failure| -> Result<Run> {
-            let verdicts = vec![program.verdict(failure)];
-            Ok(Run { verdicts, crash: None, out_of_memory: false, trace: self.probe.read()?, ms: 0.0 })
-        };
+        let judged = |failure| Ok(Run { verdicts: vec![program.verdict(failure)], ..Run::default() });
         match &program.style {
             Style::Ignored => return judged(None),
             Style::Compiled { failure } => return judged(failure.clone()),
             Style::Harness if !names.is_empty() => drop(command.arg("--exact").args(names)),
             _ => {}
         }
-        let ended = process::run(&mut command, &self.hello.scratch)?;
-        let (verdicts, crashed) = match program.style {
-            Style::Exit { must_fail } if ended.status.code().is_some() => {
+        let ended = process::run_until_aborted(&mut command, &self.hello.scratch)?;
+        let mut run = Run { trace: self.probe.read()?, ms: ended.ms, ..Run::default() };
+        if let Style::Exit { must_fail } = program.style {
+            if ended.status.code().is_some() && run.trace.looped != Some(ended.id) {
                 let failure = (ended.status.success() == must_fail).then(|| exit_failure(&ended));
-                (vec![program.verdict(failure)], false)
+                run.verdicts.push(program.verdict(failure));
+            } else {
+                run.end = End::Crashed;
             }
-            Style::Exit { .. } => (Vec::new(), true),
-            _ => {
-                let verdicts = libtest::verdicts(&ended.stdout);
-                let has_failure = verdicts.iter().any(|verdict| verdict.status == Status::Failed);
-                let explained = has_failure && libtest::finished(&ended.stdout);
-                (verdicts, !ended.status.success() && !explained)
-            }
-        };
+        } else {
+            run.verdicts = libtest::verdicts(&ended.stdout);
+            run.running = libtest::running(&ended.stdout).map(str::to_owned);
+            run.at_start = !libtest::started(&ended.stdout);
+            run.end = harness_end(&ended, &run.verdicts);
+        }
+
         let said = |words| !ended.status.success() && (ended.stderr.contains(words) || ended.stdout.contains(words));
         let out_of_memory = conditions.memory_limit_mb > 0 && said("memory allocation of ");
-        let crash = crashed.then(|| format!("{}\n{}", ended.status, libtest::failure(&ended.stderr)));
-        Ok(Run { verdicts, crash, out_of_memory, trace: self.probe.read()?, ms: ended.ms })
+        run.end = match run.trace.looped {
+            Some(id) if id == ended.id => End::Looped,
+            Some(_) => End::ChildLooped,
+            None if ended.aborted => End::Aborted,
+            None if out_of_memory && run.end == End::Normal => End::ChildOutOfMemory,
+            None if out_of_memory => End::OutOfMemory,
+            None => run.end,
+        };
+        if run.crash().is_some() {
+            run.message = format!("{}\n{}", ended.status, libtest::failure(&ended.stderr));
+        }
+        Ok(run)
     }
 
     fn command(&self, program: &Program, conditions: Conditions) -> Result<Command> {
@@ -159,6 +214,7 @@ impl<'a> Runner<'a> {
         let tree = self.hello.tree.display().to_string();
         command.current_dir(self.hello.tree.join(&program.dir));
         command.envs(program.env.iter().map(|(name, value)| (name, value.replace(&program.mirror, &tree))));
+        nested::redirect(&mut command, self.nested_target.as_deref())?;
         if program.sole_test.is_empty() {
             command.args(&self.hello.settings.test_args);
         }
@@ -174,6 +230,17 @@ impl<'a> Runner<'a> {
         }
         self.probe.attach(&mut command, conditions.key, conditions.hit_limit.unwrap_or(u64::MAX))?;
         Ok(command)
+    }
+}
+
+fn harness_end(ended: &Finished, verdicts: &[Verdict]) -> End {
+    match (libtest::finished(&ended.stdout), ended.status.success()) {
+        (true, true) => End::Normal,
+        (true, false) if verdicts.iter().any(|verdict| verdict.status == Status::Failed) => End::Normal,
+        // An assertion that fails in an exit handler cannot unwind, and aborts.
+        (true, false) if matches!(ended.status.signal(), None | Some(libc::SIGABRT)) => End::Teardown,
+        (false, true) => End::Early,
+        (_, false) => End::Crashed,
     }
 }
 

@@ -5,15 +5,19 @@ use syn::{Arm, BinOp, Expr, ExprMatch, Lit, Pat};
 
 use super::expressions::{walk_expression, walk_value, walk_whole_statement};
 use super::literals::walk_literal_in;
-use super::{Finder, Form, Guard};
+use super::{Finder, Form, Guard, Inclusion};
 
 pub(super) fn walk_arms(finder: &mut Finder, matched: &ExprMatch) {
     finder.context.statement = finder.between(&matched.match_token, &matched.expr);
     walk_expression(finder, &matched.expr);
-    let arms: Vec<&Arm> = matched.arms.iter().filter(|arm| finder.is_built(&arm.attrs, arm)).collect();
-    let catch_all = arms.iter().position(|arm| takes_all(&arm.pat));
-    for (place, arm) in arms.into_iter().enumerate() {
-        finder.scoped(|finder| walk_arm(finder, arm, catch_all.is_some_and(|catch_all| place < catch_all)));
+    let is_built = |arm: &Arm| matches!(finder.cfg.inclusion(&arm.attrs), Inclusion::Built);
+    let catch_all = matched.arms.iter().position(|arm| takes_all(&arm.pat) && is_built(arm));
+    for (place, arm) in matched.arms.iter().enumerate() {
+        finder.scoped(|finder| {
+            if finder.enter(&arm.attrs) {
+                walk_arm(finder, arm, catch_all.is_some_and(|catch_all| place < catch_all));
+            }
+        });
     }
 }
 

@@ -6,7 +6,7 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, BinOp, Block, Expr, ExprIf, Local, Pat, Stmt, UnOp};
 
 use super::arms::walk_arms;
-use super::items::walk_item;
+use super::items::{unknown_syntax, walk_item};
 use super::literals::walk_literal;
 use super::macros::walk_macro_call;
 use super::operators::{walk_binary, walk_not};
@@ -16,8 +16,8 @@ pub(super) fn walk_statement(finder: &mut Finder, statement: &Stmt) {
     (finder.context.host, finder.context.literal_host) = (None, None);
     match statement {
         Stmt::Item(item) => walk_item(finder, item),
-        Stmt::Local(local) if finder.is_built(&local.attrs, local) => walk_local(finder, local),
-        Stmt::Macro(it) if finder.is_built(&it.attrs, it) => {
+        Stmt::Local(local) if finder.enter(&local.attrs) => walk_local(finder, local),
+        Stmt::Macro(it) if finder.enter(&it.attrs) => {
             finder.context.statement = finder.range(&it.mac);
             // Braces need no semicolon after them, and an expression in their place would.
             walk_macro_call(finder, &it.mac, it.semi_token.is_some());
@@ -72,14 +72,15 @@ fn walk_constant_expression(finder: &mut Finder, expression: &Expr) {
 pub(super) fn walk_expression(finder: &mut Finder, expression: &Expr) {
     match expression {
         Expr::Path(_) => {}
-        _ if finder.is_built(attributes(expression), expression) => {
-            finder.scoped(|finder| walk_descend(finder, expression))
-        }
-        _ => {}
+        _ => finder.scoped(|finder| {
+            if finder.enter(attributes(expression)) {
+                walk_by_kind(finder, expression);
+            }
+        }),
     }
 }
 
-fn walk_descend(finder: &mut Finder, expression: &Expr) {
+fn walk_by_kind(finder: &mut Finder, expression: &Expr) {
     if finder.context.literal_host.is_none() && literals::is_judged_whole(expression) {
         finder.context.literal_host = Some(finder.range(expression));
     }
@@ -87,6 +88,7 @@ fn walk_descend(finder: &mut Finder, expression: &Expr) {
         Expr::Lit(it) => walk_literal(finder, &it.lit),
         Expr::Binary(it) => walk_binary(finder, it, false),
         Expr::Unary(it) if matches!(it.op, UnOp::Not(_)) => walk_not(finder, it),
+        Expr::Verbatim(tokens) => unknown_syntax(finder, tokens),
         Expr::If(it) => walk_branch(finder, it),
         Expr::Match(it) => walk_arms(finder, it),
         Expr::Macro(it) => walk_macro_call(finder, &it.mac, true),
@@ -145,7 +147,7 @@ pub(super) fn enter_call(finder: &mut Finder, name: String) {
 }
 
 fn walk_loop_body(finder: &mut Finder, body: &Block) {
-    if !finder.context.is_constant && finder.context.opaque.is_none() {
+    if !finder.context.is_constant && finder.context.opaque.is_none() && finder.context.unmeasured.is_none() {
         let end = finder.range(&body.brace_token.span.close());
         finder.found.loops.push(body.stmts.first().map_or(end, |first| finder.range(first)).start);
     }

@@ -1,28 +1,30 @@
 //! Walks declarations, which give sites their names and say whether their code runs at compile time.
 
 use syn::visit::Visit;
-use syn::{Block, Expr, Ident, ImplItem, Item, ItemEnum, ItemImpl, Signature, TraitItem, Type};
+use syn::{Block, Expr, FnArg, Ident, ImplItem, Item, ItemEnum, ItemImpl, Signature, TraitItem, Type};
 
 use super::expressions::walk_expression;
 use super::macros::unread_macro;
-use super::{literals, noise, Finder};
+use super::{literals, noise, tokens, Finder, Unmeasured};
 use crate::protocol::Unit;
 
 pub(super) fn walk_item(finder: &mut Finder, item: &Item) {
     let context = &mut finder.context;
     (context.host, context.literal_host, context.opaque) = (None, None, None);
     match item {
-        Item::Fn(it) if finder.is_built(&it.attrs, it) => walk_function(finder, &it.sig, &it.block),
-        Item::Const(it) if finder.is_built(&it.attrs, it) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
-        Item::Static(it) if finder.is_built(&it.attrs, it) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
-        Item::Enum(it) if finder.is_built(&it.attrs, it) => walk_discriminants(finder, it),
-        Item::Impl(it) if finder.is_built(&it.attrs, it) => walk_implementation(finder, it),
-        Item::Macro(it) if finder.is_built(&it.attrs, it) => unread_macro(finder, &it.mac),
-        Item::Mod(it) if it.content.is_some() && finder.is_built(&it.attrs, it) => {
+        Item::Fn(it) if finder.enter(&it.attrs) => walk_function(finder, &it.sig, &it.block),
+        Item::Const(it) if finder.enter(&it.attrs) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
+        Item::Static(it) if finder.enter(&it.attrs) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
+        Item::Enum(it) if finder.enter(&it.attrs) => walk_discriminants(finder, it),
+        Item::Impl(it) if finder.enter(&it.attrs) => walk_implementation(finder, it),
+        Item::Macro(it) if finder.enter(&it.attrs) => unread_macro(finder, &it.mac),
+        Item::Struct(it) if finder.enter(&it.attrs) => finder.visit_fields(&it.fields),
+        Item::Verbatim(tokens) => unknown_syntax(finder, tokens),
+        Item::Mod(it) if it.content.is_some() && finder.enter(&it.attrs) => {
             finder.context.names.push(it.ident.to_string());
             it.content.iter().flat_map(|(_, items)| items).for_each(|item| finder.visit_item(item));
         }
-        Item::Trait(it) if finder.is_built(&it.attrs, it) => {
+        Item::Trait(it) if finder.enter(&it.attrs) => {
             finder.context.names.push(it.ident.to_string());
             it.items.iter().for_each(|item| finder.scoped(|finder| walk_trait_item(finder, item)));
         }
@@ -32,15 +34,21 @@ pub(super) fn walk_item(finder: &mut Finder, item: &Item) {
 
 fn walk_trait_item(finder: &mut Finder, item: &TraitItem) {
     match item {
-        TraitItem::Fn(it) if finder.is_built(&it.attrs, it) => {
-            it.default.iter().for_each(|body| walk_function(finder, &it.sig, body));
-        }
-        TraitItem::Const(it) if finder.is_built(&it.attrs, it) => {
+        TraitItem::Fn(it) if finder.enter(&it.attrs) => match &it.default {
+            Some(body) => walk_function(finder, &it.sig, body),
+            None => walk_parameters(finder, &it.sig),
+        },
+        TraitItem::Const(it) if finder.enter(&it.attrs) => {
             it.default.iter().for_each(|(_, value)| walk_constant(finder, &it.ident, &it.ty, value));
         }
-        TraitItem::Macro(it) if finder.is_built(&it.attrs, it) => unread_macro(finder, &it.mac),
+        TraitItem::Macro(it) if finder.enter(&it.attrs) => unread_macro(finder, &it.mac),
+        TraitItem::Verbatim(tokens) => unknown_syntax(finder, tokens),
         _ => {}
     }
+}
+
+pub(super) fn unknown_syntax(finder: &mut Finder, tokens: &proc_macro2::TokenStream) {
+    tokens::report(finder, tokens.clone(), &Unmeasured::because("unstable syntax is not mutated", None));
 }
 
 fn walk_implementation(finder: &mut Finder, block: &ItemImpl) {
@@ -55,20 +63,31 @@ fn walk_implementation(finder: &mut Finder, block: &ItemImpl) {
     finder.context.entry = None;
     for item in &block.items {
         finder.scoped(|finder| match item {
-            ImplItem::Fn(it) if finder.is_built(&it.attrs, it) => walk_function(finder, &it.sig, &it.block),
-            ImplItem::Const(it) if finder.is_built(&it.attrs, it) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
-            ImplItem::Macro(it) if finder.is_built(&it.attrs, it) => unread_macro(finder, &it.mac),
+            ImplItem::Fn(it) if finder.enter(&it.attrs) => walk_function(finder, &it.sig, &it.block),
+            ImplItem::Const(it) if finder.enter(&it.attrs) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
+            ImplItem::Macro(it) if finder.enter(&it.attrs) => unread_macro(finder, &it.mac),
+            ImplItem::Verbatim(tokens) => unknown_syntax(finder, tokens),
             _ => {}
         });
     }
 }
 
+fn walk_parameters(finder: &mut Finder, signature: &Signature) {
+    for input in &signature.inputs {
+        if let FnArg::Typed(parameter) = input {
+            finder.scoped(|finder| _ = finder.enter(&parameter.attrs));
+        }
+    }
+}
+
 fn walk_function(finder: &mut Finder, signature: &Signature, body: &Block) {
+    walk_parameters(finder, signature);
     finder.context.names.push(signature.ident.to_string());
     finder.context.is_constant = signature.constness.is_some();
     let first = body.stmts.first().filter(|_| !finder.context.is_constant);
     finder.context.entry = first.map(|statement| finder.range(statement).start);
-    if let Some(start) = finder.context.entry.filter(|_| !finder.context.in_body && !reaches_outside(body)) {
+    let is_unit = !finder.context.in_body && finder.context.unmeasured.is_none() && !reaches_outside(body);
+    if let Some(start) = finder.context.entry.filter(|_| is_unit) {
         let (file, name) = (finder.file.to_owned(), finder.context.names.join("::"));
         finder.found.units.push(Unit { file, name, start, end: finder.range(body).end });
     }
@@ -101,12 +120,22 @@ fn walk_discriminants(finder: &mut Finder, declared: &ItemEnum) {
     finder.context.names.push(declared.ident.to_string());
     finder.context.is_constant = true;
     for (place, variant) in declared.variants.iter().enumerate() {
-        let Some((_, value)) = &variant.discriminant else { continue };
-        let is_free = values(Some(place)).is_some_and(|values| values.windows(2).all(|pair| pair[0] != pair[1]));
-        if is_free && finder.is_built(&variant.attrs, variant) {
+        finder.scoped(|finder| {
+            if !finder.enter(&variant.attrs) {
+                return;
+            }
+            finder.visit_fields(&variant.fields);
+            let Some((_, value)) = &variant.discriminant else { return };
+            match values(Some(place)) {
+                Some(values) if values.windows(2).any(|pair| pair[0] == pair[1]) => return,
+                Some(_) => {}
+                None => {
+                    finder.leave_out(Unmeasured::because("an enum with computed discriminants is not mutated", None))
+                }
+            }
             finder.context.statement = finder.between(&variant.ident, value);
             walk_expression(finder, value);
-        }
+        });
     }
 }
 

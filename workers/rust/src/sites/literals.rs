@@ -14,18 +14,23 @@ pub(super) fn walk_literal_in(finder: &mut Finder, literal: &Lit, form: Option<F
     // In a pattern the sign is part of the literal.
     let text = finder.text(&range).trim_start_matches(['-', ' ']);
     range.start = range.end - text.len();
-    let replacement = match literal {
+    let Some(replacement) = replacement(literal, text) else { return };
+    finder.scoped(|finder| {
+        if finder.context.in_message && matches!(literal, Lit::Str(_)) {
+            finder.context.noise.get_or_insert("message");
+        }
+        finder.add("literal", range, replacement, form);
+    });
+}
+
+/// What the spell writes in place of a literal whose source is `text`.
+pub fn replacement(literal: &Lit, text: &str) -> Option<String> {
+    match literal {
         Lit::Bool(it) => Some((!it.value).to_string()),
         Lit::Str(it) => (!it.value().is_empty()).then(|| "\"\"".to_owned()),
         Lit::Int(it) => next_number(text, it.suffix()),
         Lit::Float(it) => next_number(text, it.suffix()),
         _ => None,
-    };
-    let Some(replacement) = replacement else { return };
-    let is_message = finder.context.in_message && matches!(literal, Lit::Str(_));
-    let site = finder.add("literal", range, replacement, form);
-    if is_message {
-        site.noise.get_or_insert_with(|| "message".to_owned());
     }
 }
 

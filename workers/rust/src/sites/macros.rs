@@ -7,16 +7,13 @@ use syn::{Expr, ExprLit, Lit, Macro, Pat, Token};
 use super::arms::walk_pattern;
 use super::expressions::walk_expression;
 use super::literals::walk_literal_in;
-use super::{noise, Finder, Form};
+use super::{noise, tokens, Finder, Form, Unmeasured};
 
 /// Their arguments are read by the compiler, like an attribute's.
-const DIRECTIVES: [&str; 14] = [
-    "asm",
+pub(super) const DIRECTIVES: [&str; 11] = [
     "cfg",
     "compile_error",
-    "concat",
     "env",
-    "global_asm",
     "include",
     "include_bytes",
     "include_str",
@@ -26,6 +23,8 @@ const DIRECTIVES: [&str; 14] = [
     "option_env",
     "stringify",
 ];
+/// Their literals become part of the program, but only the compiler can read them.
+const EXPANDED: [&str; 3] = ["asm", "concat", "global_asm"];
 /// They only evaluate their arguments, which may therefore be rewritten in place.
 const TRANSPARENT: [&str; 7] = ["format", "format_args", "print", "println", "vec", "write", "writeln"];
 
@@ -36,23 +35,26 @@ fn name_of(call: &Macro) -> String {
 /// Reports a macro whose tokens only the macro itself can read.
 pub(super) fn unread_macro(finder: &mut Finder, call: &Macro) {
     let name = name_of(call);
-    if name == "macro_rules" {
-        finder.skip(finder.range(call), "macro_rules! bodies are not mutated");
-    } else if !DIRECTIVES.contains(&name.as_str()) && finder.context.noise.is_none() {
-        finder.skip(finder.range(call), &format!("the input of {name}! is not mutated"));
-    }
+    let why = match name.as_str() {
+        "macro_rules" => Unmeasured::because("macro_rules! bodies are not mutated", None),
+        _ if DIRECTIVES.contains(&name.as_str()) => return,
+        _ => Unmeasured::because(format!("the input of {name}! is not mutated"), None),
+    };
+    tokens::report(finder, call.tokens.clone(), &why);
 }
 
 pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: bool) {
     let name = name_of(call);
-    if DIRECTIVES.contains(&name.as_str()) {
-        return;
+    if DIRECTIVES.contains(&name.as_str()) || EXPANDED.contains(&name.as_str()) {
+        return unread_macro(finder, call);
     }
     let path: Vec<String> = call.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
     finder.context.calls.push(path.join("::"));
     finder.context.noise = finder.context.noise.or(noise::of_macro(&name));
-    let whole = is_expression.then(|| Form::Either { host: finder.range(call) });
-    if !TRANSPARENT.contains(&name.as_str()) {
+    let is_transparent = TRANSPARENT.contains(&name.as_str());
+    let whole = is_expression.then(|| finder.range(call));
+    let whole = whole.map(|host| if is_transparent { Form::Either { host } } else { Form::EitherCall { host } });
+    if !is_transparent {
         finder.context.opaque.get_or_insert(whole.clone());
     }
 

@@ -6,8 +6,11 @@ mod expressions;
 mod items;
 mod literals;
 mod macros;
+pub mod modules;
 mod noise;
 mod operators;
+mod tokens;
+mod unmeasured;
 
 use std::ops::Range;
 use std::path::Path;
@@ -22,14 +25,17 @@ use arms::walk_pattern;
 pub use cfg::{Cfg, Inclusion};
 use expressions::{walk_expression, walk_statement};
 use items::walk_item;
-
-pub const NOT_BUILT: &str = "not built here";
+pub use unmeasured::{Fix, Unmeasured};
 
 /// A way to put a site behind the switch. Ranges are bytes of the file; `rewrite.rs` has the code of each.
 #[derive(Clone, Deserialize, Serialize)]
 pub enum Form {
     /// The expression `host` is written twice, with the wekufe and without.
     Either {
+        host: Range<usize>,
+    },
+    /// The same for a macro call, whose copy may make the compiler evaluate the wekufe.
+    EitherCall {
         host: Range<usize>,
     },
     Flip {
@@ -110,6 +116,8 @@ struct Context {
     literal_host: Option<Range<usize>>,
     /// The outermost macro call that may look at its arguments' text, and the form it can take.
     opaque: Option<Option<Form>>,
+    /// Why the code gets no wekufe. Its sites are reported as unmeasured.
+    unmeasured: Option<Unmeasured>,
 }
 
 struct Finder<'a> {
@@ -118,23 +126,32 @@ struct Finder<'a> {
     /// The bytes before those that syn counts: a byte order mark and a `#!` line.
     offset: usize,
     cfg: &'a Cfg,
+    spells: &'a [String],
     context: Context,
     found: Found,
 }
 
-pub fn find(tree: &Path, file: &str, cfg: &Cfg) -> Result<Found> {
-    let source = std::fs::read_to_string(tree.join(file)).with_context(|| format!("cannot read {file}"))?;
-    let whole = |reason: &str| {
-        let skipped = vec![Skipped { file: file.to_owned(), reason: reason.to_owned(), part: None }];
-        Ok(Found { skipped, ..Found::default() })
-    };
-    if noise::is_generated(&source) {
-        return whole("generated");
+/// The sites of some spells in a file. With `unmeasured`, all of them are reported as that instead.
+pub fn find(tree: &Path, file: &str, cfg: &Cfg, spells: &[String], unmeasured: Option<Unmeasured>) -> Result<Found> {
+    let source = std::fs::read_to_string(tree.join(file));
+    let found = source
+        .with_context(|| format!("cannot read {file}; save it as UTF-8, or list it in run.exclude"))
+        .and_then(|source| find_in(&source, file, cfg, spells, unmeasured.clone()));
+    match (found, unmeasured) {
+        // A file that is not built need not be valid Rust.
+        (Err(_), Some(why)) => Ok(Found::skipping(file, &why)),
+        (found, _) => found,
     }
-    let syntax = match syn::parse_file(&source) {
+}
+
+fn find_in(source: &str, file: &str, cfg: &Cfg, spells: &[String], unmeasured: Option<Unmeasured>) -> Result<Found> {
+    if noise::is_generated(source) {
+        return Ok(Found::skipping(file, &Unmeasured::because("generated", None)));
+    }
+    let syntax = match syn::parse_file(source) {
         Ok(syntax) => syntax,
-        Err(_) if syn::parse_str::<syn::Expr>(&source).is_ok() => {
-            return whole("included as an expression, not as a module")
+        Err(_) if syn::parse_str::<syn::Expr>(source).is_ok() => {
+            return Ok(Found::skipping(file, &Unmeasured::because("included as an expression, not as a module", None)));
         }
         Err(error) => {
             let line = error.span().start().line;
@@ -143,9 +160,9 @@ pub fn find(tree: &Path, file: &str, cfg: &Cfg) -> Result<Found> {
     };
     let mark = source.len() - source.trim_start_matches('\u{feff}').len();
     let offset = mark + syntax.shebang.as_ref().map_or(0, String::len);
-    let mut finder =
-        Finder { file, source: &source, offset, cfg, context: Context::default(), found: Found::default() };
-    if finder.is_built(&syntax.attrs, &syntax) {
+    let context = Context { unmeasured, ..Context::default() };
+    let mut finder = Finder { file, source, offset, cfg, spells, context, found: Found::default() };
+    if finder.enter(&syntax.attrs) {
         syntax.items.iter().for_each(|item| finder.visit_item(item));
     }
     Ok(finder.found)
@@ -154,8 +171,15 @@ pub fn find(tree: &Path, file: &str, cfg: &Cfg) -> Result<Found> {
 /// The text of a file less its units: all that decides what cargo builds, and how.
 pub fn outline(tree: &Path, file: &str, cfg: &Cfg) -> Result<String> {
     let mut text = std::fs::read_to_string(tree.join(file))?;
-    find(tree, file, cfg)?.units.iter().rev().for_each(|unit| text.replace_range(unit.start..unit.end, ""));
+    let units = find_in(&text, file, cfg, &[], None)?.units;
+    units.iter().rev().for_each(|unit| text.replace_range(unit.start..unit.end, ""));
     Ok(text)
+}
+
+impl Found {
+    pub fn skipping(file: &str, why: &Unmeasured) -> Found {
+        Found { skipped: vec![why.entry(file, None)], ..Found::default() }
+    }
 }
 
 impl Finder<'_> {
@@ -178,22 +202,31 @@ impl Finder<'_> {
         self.context = outer;
     }
 
-    /// Whether the node is part of the product on this machine. If only other settings would build it, says so.
-    fn is_built(&mut self, attributes: &[syn::Attribute], node: &impl Spanned) -> bool {
+    /// Takes a node's attributes into the context. Returns false for a test, which is not walked.
+    fn enter(&mut self, attributes: &[syn::Attribute]) -> bool {
         match self.cfg.inclusion(attributes) {
-            cfg::Inclusion::Built => return true,
-            cfg::Inclusion::Test => {}
-            cfg::Inclusion::LeftOut => self.skip(self.range(node), NOT_BUILT),
+            Inclusion::Built => {}
+            Inclusion::Test => return false,
+            Inclusion::LeftOut(why) => self.leave_out(why),
         }
-        false
+        tokens::walk_attributes(self, attributes);
+        true
     }
 
-    fn skip(&mut self, part: Range<usize>, reason: &str) {
-        self.found.skipped.push(Skipped { file: self.file.to_owned(), reason: reason.to_owned(), part: Some(part) });
+    /// Reports the sites in the rest of this scope as unmeasured.
+    fn leave_out(&mut self, why: Unmeasured) {
+        self.context.unmeasured = Some(why.inside(self.context.unmeasured.as_ref()));
     }
 
-    /// Adds a site whose best form is `form`, where the context allows that.
-    fn add(&mut self, spell: &str, range: Range<usize>, replacement: String, form: Option<Form>) -> &mut Site {
+    /// Adds a site whose best form is `form`, where the context allows that, and returns it if it is kept.
+    fn add(&mut self, spell: &str, range: Range<usize>, replacement: String, form: Option<Form>) -> Option<&mut Site> {
+        if !self.spells.iter().any(|wanted| wanted == spell) {
+            return None;
+        }
+        if let Some(why) = &self.context.unmeasured {
+            self.found.skipped.extend(self.context.noise.is_none().then(|| why.entry(self.file, Some(range))));
+            return None;
+        }
         let context = &self.context;
         let mut forms: Vec<Form> = match &context.opaque {
             _ if context.is_constant => Vec::new(),
@@ -218,11 +251,11 @@ impl Finder<'_> {
             forms,
             ..Site::default()
         });
-        self.found.sites.last_mut().expect("a site was just added")
+        self.found.sites.last_mut()
     }
 }
 
-/// The walk. Types, attributes and generics hold no sites.
+/// The walk. Types and generics hold no sites, and `enter` reads attributes.
 impl<'ast> Visit<'ast> for Finder<'_> {
     fn visit_attribute(&mut self, _: &syn::Attribute) {}
     fn visit_type(&mut self, _: &syn::Type) {}
@@ -242,16 +275,23 @@ impl<'ast> Visit<'ast> for Finder<'_> {
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
-        if self.is_built(&field.attrs, field) {
-            self.scoped(|finder| {
+        self.scoped(|finder| {
+            if finder.enter(&field.attrs) {
                 let is_text = matches!(&field.member, syn::Member::Named(name) if name == "msg" || name == "message");
                 finder.context.in_message |= is_text;
                 walk_expression(finder, &field.expr);
-            });
-        }
+            }
+        });
+    }
+
+    fn visit_field(&mut self, field: &syn::Field) {
+        self.scoped(|finder| _ = finder.enter(&field.attrs));
     }
 
     fn visit_pat(&mut self, pattern: &syn::Pat) {
         walk_pattern(self, pattern, None);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use syn::{BinOp, Expr, ExprBinary, ExprUnary};
 
-use super::expressions::binds;
-use super::expressions::walk_expression;
+use super::expressions::{binds, walk_expression};
 use super::{Finder, Form};
 
 /// `starts_and` says that the expression is the left operand of an `&&`.
@@ -54,7 +53,7 @@ fn swap_operator(finder: &mut Finder, binary: &ExprBinary, new: &str, starts_and
     };
     let (old, is_wider) = (text(operator.clone()).to_owned(), range != operator);
     let site = finder.add(spell, range, replacement, Some(form));
-    if is_wider {
+    if let (Some(site), true) = (site, is_wider) {
         (site.operator, site.anchor) = (vec![old, new.to_owned()], Some(operator.start));
     }
 }

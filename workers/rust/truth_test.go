@@ -1,0 +1,100 @@
+package rust_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/report"
+)
+
+func oneWorker(req *engine.Request) { req.Config.Run.Workers = 1 }
+
+func TestATestThatRunsCargoWritesNothingInTheUsersFolders(t *testing.T) {
+	const test = `
+fn cargo(args: &[&str]) -> Vec<u8> {
+    let output = std::process::Command::new(env!("CARGO")).args(args).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    output.stdout
+}
+
+#[test]
+fn runs_and_installs() {
+    assert_eq!(cargo(&["run"]), b"20");
+    cargo(&["install", "--debug", "--force", "--path=."]);
+}
+`
+	for name, variables := range map[string][]string{
+		"variables":     {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "CARGO_INSTALL_ROOT"},
+		"configuration": nil,
+	} {
+		t.Run(name, func(t *testing.T) {
+			users := t.TempDir()
+			files := map[string]string{
+				"Cargo.toml":   "[package]\nname = \"tiny\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[[bin]]\nname = \"tiny\"\ntest = false\n",
+				"src/main.rs":  "const LIMIT: u8 = 20;\nfn main() { print!(\"{}\", LIMIT); }\n",
+				"tests/cli.rs": test,
+			}
+			if variables == nil {
+				files[".cargo/config.toml"] = fmt.Sprintf("[build]\ntarget-dir = %q\nbuild-dir = %[1]q\n[install]\nroot = %[1]q\n", users)
+			}
+			root := project(t, files)
+			for _, variable := range variables {
+				t.Setenv(variable, users)
+			}
+			if r := kalkutest.Run(t, root, oneWorker); r.Counts[report.Killed] != 1 || !r.Complete {
+				t.Errorf("counts %v, errors %q, incomplete %q", r.Counts, r.Errors, r.Incomplete)
+			}
+			if written, _ := os.ReadDir(users); len(written) > 0 {
+				t.Errorf("the user's folder holds %v", written)
+			}
+		})
+	}
+}
+
+func TestDamagedBuildsAreMadeAgain(t *testing.T) {
+	root := project(t, map[string]string{
+		"Cargo.toml":         manifest + "[dependencies]\nbrittle = { path = \"brittle\" }\n",
+		"brittle/Cargo.toml": strings.Replace(manifest, "tiny", "brittle", 1),
+		"brittle/src/lib.rs": "pub fn same(n: u8) -> u8 { n }",
+		"src/lib.rs":         "pub const ONE: u8 = 1;\n#[test] fn t() { assert_eq!(brittle::same(ONE), 1); }\n",
+		".kalku.toml":        "[run]\nexclude = [\"brittle/**\"]\n",
+	})
+	wantKill := func(when string) {
+		t.Helper()
+		if r := kalkutest.Run(t, root, oneWorker); r.Counts[report.Killed] != 1 {
+			t.Fatalf("%s: counts %v, errors %q", when, r.Counts, r.Errors)
+		}
+	}
+	pattern := filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "rust/builds/*/switched/tree/brittle")
+	earlier, _ := filepath.Glob(pattern)
+	wantKill("at first")
+	all, _ := filepath.Glob(pattern)
+	made := slices.DeleteFunc(all, func(path string) bool { return slices.Contains(earlier, path) })
+	if len(made) != 1 {
+		t.Fatalf("the run made the build folders %q", made)
+	}
+	builds := filepath.Join(made[0], "../../..")
+	t.Cleanup(func() { must(t, os.RemoveAll(builds)) })
+
+	for _, damaged := range []string{"libbrittle-*", "*"} {
+		must(t, filepath.WalkDir(builds, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			info, err := entry.Info()
+			if matches, _ := filepath.Match(damaged, entry.Name()); err == nil && matches {
+				must(t, os.WriteFile(path, make([]byte, info.Size()), 0))
+				err = os.Chtimes(path, info.ModTime(), info.ModTime())
+			}
+			return err
+		}))
+		wantKill("with " + damaged + " full of zeros")
+	}
+}
