@@ -52,13 +52,22 @@ func must(t *testing.T, err error) {
 func TestScripts(t *testing.T) {
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	must(t, err)
+	schema, err := filepath.Abs("../../docs/report.schema.json")
+	must(t, err)
+	scripts, err := filepath.Glob("testdata/*.txtar")
+	must(t, err)
+	if testing.Short() {
+		// These build nothing.
+		scripts = []string{"testdata/bad_input.txtar", "testdata/hidden.txtar"}
+	}
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Files:               scripts,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Cd = shop(t).Root
 			env.Vars = append(env.Vars,
-				"SHOP="+env.Cd, "HOME="+env.WorkDir, "GOCACHE="+strings.TrimSpace(string(goCache)), "KALKU_CACHE_DIR="+filepath.Join(env.WorkDir, "cache"),
+				"SHOP="+env.Cd, "SCHEMA="+schema,
+				"HOME="+env.WorkDir, "GOCACHE="+strings.TrimSpace(string(goCache)), "KALKU_CACHE_DIR="+filepath.Join(env.WorkDir, "cache"),
 				"TOOLS="+filepath.Join(cmp.Or(os.Getenv("KALKU_TOOLS"), "/KALKU_TOOLS-is-not-set"), "cli"),
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 			)

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
@@ -44,6 +45,7 @@ func call[Result any](t *testing.T, session *mcp.ClientSession, tool string, wit
 }
 
 func TestAnAgentGoesFromSurvivorToNewTestToKill(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	repo := shop(t)
 	repo.Commit(gittest.Files{".kalku.toml": "run.spells = ['compare', 'connect']"})
 	cmd, _ := kalku(t, repo, "mcp")

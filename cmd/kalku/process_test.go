@@ -19,6 +19,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -46,6 +47,7 @@ func TestWaits(t *testing.T) {
 `
 
 func TestASignalLeavesNoProcessAndNoReni(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	repo := shop(t)
 	repo.Commit(gittest.Files{"waits_test.go": waitingTest})
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
@@ -95,6 +97,7 @@ func TestASignalLeavesNoProcessAndNoReni(t *testing.T) {
 }
 
 func TestATerminalGetsAProgressBarAndColourUnlessToldNot(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	repo := shop(t)
 	for noColor, wantColour := range map[string]bool{"": true, "1": false} {
 		cmd, _ := kalku(t, repo, "run", "--all", "--spells", "compare")

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -98,6 +99,7 @@ func wantOne(t *testing.T, r *report.Report, outcome report.Outcome, warm bool) 
 }
 
 func TestRunUsesTheSessionThatIsThere(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	d := newDesk(t)
 	server, address := d.serve()
 	if info, err := os.Stat(filepath.Dir(address)); err != nil || info.Mode().Perm() != 0o700 {
@@ -134,6 +136,7 @@ func TestRunUsesTheSessionThatIsThere(t *testing.T) {
 }
 
 func TestAnyClientCanAskTheSession(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	d := newDesk(t)
 	_, address := d.serve()
 	dir, _ := json.Marshal(d.Root)
@@ -160,6 +163,7 @@ func TestAnyClientCanAskTheSession(t *testing.T) {
 }
 
 func TestASessionLeavesWhenIdleAndAStaleSocketIsNamed(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	d := newDesk(t)
 	server, address := d.serve("--idle=50ms")
 	must(t, server.Wait())
@@ -178,6 +182,7 @@ func TestASessionLeavesWhenIdleAndAStaleSocketIsNamed(t *testing.T) {
 }
 
 func TestWatchCastsAgainOnSave(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	d := newDesk(t)
 	watcher, output := d.start("run", "--watch", "--spells=compare", "--format=json")
 	reports := json.NewDecoder(output)

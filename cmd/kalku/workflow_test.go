@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/kalkutest"
 )
 
 type job struct {
@@ -37,6 +38,7 @@ func (j job) runStep(t *testing.T, id, dir string, env ...string) int {
 }
 
 func TestTheShardedWorkflowGatesOnTheWhole(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	content, err := os.ReadFile("../../examples/sharded.yml")
 	must(t, err)
 	var workflow struct{ Jobs struct{ Shard, Gate job } }
