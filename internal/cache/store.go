@@ -32,8 +32,8 @@ func KeyOf(parts ...any) Key {
 // Store is a folder of values. Runs may share it at any time: a value is replaced whole or not at all.
 type Store struct {
 	Dir string
-	// MostBytes bounds its size; the values unused for longest go first.
-	MostBytes int64
+	// MaxBytes bounds its size; the values unused for longest go first.
+	MaxBytes int64
 }
 
 func (s Store) path(key Key) string { return filepath.Join(s.Dir, hex.EncodeToString(key[:])) }
@@ -96,7 +96,7 @@ func (s Store) trim() {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, file := range files {
-		if total += file.Size(); total > s.MostBytes {
+		if total += file.Size(); total > s.MaxBytes {
 			_ = os.Remove(filepath.Join(s.Dir, file.Name()))
 		}
 	}

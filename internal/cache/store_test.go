@@ -19,7 +19,7 @@ func save(t *testing.T, store cache.Store, name, value string) {
 }
 
 func TestNoDamageToAValueGoesUnnoticed(t *testing.T) {
-	store := cache.Store{Dir: t.TempDir(), MostBytes: 1 << 20}
+	store := cache.Store{Dir: t.TempDir(), MaxBytes: 1 << 20}
 	save(t, store, "a", "survived")
 	files, _ := filepath.Glob(filepath.Join(store.Dir, "*"))
 	whole, _ := os.ReadFile(files[0])
@@ -41,7 +41,7 @@ func TestNoDamageToAValueGoesUnnoticed(t *testing.T) {
 }
 
 func TestTheValueUnusedForLongestGoesFirst(t *testing.T) {
-	store := cache.Store{Dir: t.TempDir(), MostBytes: 1 << 20}
+	store := cache.Store{Dir: t.TempDir(), MaxBytes: 1 << 20}
 	save(t, store, "used", "1")
 	save(t, store, "unused", "2")
 	files, _ := filepath.Glob(filepath.Join(store.Dir, "*"))
@@ -51,7 +51,7 @@ func TestTheValueUnusedForLongestGoesFirst(t *testing.T) {
 		}
 	}
 	one, _ := os.Stat(files[0])
-	store.MostBytes = 5 * one.Size() / 2
+	store.MaxBytes = 5 * one.Size() / 2
 	cache.Load[string](store, cache.KeyOf("used"))
 	save(t, store, "new", "3")
 	for name, want := range map[string]bool{"used": true, "unused": false, "new": true} {
@@ -62,7 +62,7 @@ func TestTheValueUnusedForLongestGoesFirst(t *testing.T) {
 }
 
 func TestRunsThatShareAStoreSeeOnlyWholeValues(t *testing.T) {
-	store := cache.Store{Dir: t.TempDir(), MostBytes: 1 << 30}
+	store := cache.Store{Dir: t.TempDir(), MaxBytes: 1 << 30}
 	var runs sync.WaitGroup
 	for _, letter := range []string{"a", "b", "c"} {
 		runs.Go(func() {

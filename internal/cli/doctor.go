@@ -60,7 +60,7 @@ func doctorCommand(a *app) *cobra.Command {
 			}
 			d.declarations(request.Root)
 			d.base(cmd.Context(), request.Root, a.runner.Languages)
-			d.projects(engine.Survey(cmd.Context(), request, a.runner.Languages))
+			d.projects(engine.Doctor(cmd.Context(), request, a.runner.Languages))
 			if d.faulty {
 				a.exit = report.ExitUnmeasured
 			}
@@ -95,7 +95,7 @@ func (d *diagnosis) base(ctx context.Context, root string, languages []language.
 	}
 }
 
-func (d *diagnosis) projects(found []engine.Finding, err error) {
+func (d *diagnosis) projects(found []engine.Diagnosis, err error) {
 	if err != nil {
 		d.fault("projects", err.Error())
 	} else if len(found) == 0 {

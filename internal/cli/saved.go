@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/analysis/foreign"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
@@ -91,7 +91,7 @@ func importCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.deliver(engine.Import(cmd.Context(), request, document))
+			return a.deliver(foreign.Import(cmd.Context(), request, document))
 		},
 	}
 	flags := cmd.Flags()

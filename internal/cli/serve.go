@@ -13,9 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kalku/action/internal/analysis"
 	"github.com/kalku/action/internal/cache"
 	"github.com/kalku/action/internal/cli/mcp"
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/environment"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/socket"
@@ -45,7 +47,7 @@ func serveCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.runner.Session = engine.NewSession(a.runner.Languages)
+			a.runner.Session = engine.NewSession(a.runner.Languages, analysis.All...)
 			server := socket.Server{EnvironmentKey: environmentKey(), Idle: idle}
 			server.Run = func(ctx context.Context, ask socket.Request, progress func(engine.Progress)) (*report.Report, error) {
 				return runForClient(ctx, a, ask, progress)
@@ -69,7 +71,8 @@ func environmentKey() string {
 	if info, err := os.Stat(self); err == nil {
 		built = info.ModTime()
 	}
-	return fmt.Sprintf("%x", cache.KeyOf(engine.LastingEnvironment(), self, built))
+	stable, _ := environment.Split()
+	return fmt.Sprintf("%x", cache.KeyOf(stable, self, built))
 }
 
 func runForClient(ctx context.Context, a *app, ask socket.Request, progress func(engine.Progress)) (*report.Report, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/kalku/action/internal/analysis"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report"
 )
@@ -18,7 +19,7 @@ func watch(ctx context.Context, a *app, given *runFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	a.runner.Session, a.exit = engine.NewSession(a.runner.Languages), report.ExitUnmeasured
+	a.runner.Session, a.exit = engine.NewSession(a.runner.Languages, analysis.All...), report.ExitUnmeasured
 	defer func() { err = errors.Join(err, a.runner.Session.Close()) }()
 	// A report inside the checkout must not set off the next run.
 	output, _ := filepath.Abs(a.path(a.output.file))

@@ -38,5 +38,5 @@ func (c Config) IsSource(file string, languages []language.Language) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(extensions, func(extension string) bool { return strings.HasSuffix(file, extension) })
+	return language.Other(file) != "" || slices.ContainsFunc(extensions, func(extension string) bool { return strings.HasSuffix(file, extension) })
 }

@@ -26,8 +26,7 @@ func syntaxesOf(languages []language.Language) syntaxTable {
 	table := syntaxTable{}
 	for _, l := range languages {
 		compiled := compile(l.Source.Lexer)
-		// Tests may have an extension of their own.
-		for _, name := range append(slices.Clone(l.Extensions), l.Tests.Ending) {
+		for _, name := range slices.Concat(l.Extensions, l.Source.ScriptExtensions) {
 			if extension := path.Ext(name); extension != "" {
 				table[extension] = compiled
 			}

@@ -2,156 +2,183 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/kalku/action/internal/engine/coverage"
+	"github.com/kalku/action/internal/engine/judge"
+	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/timeouts"
 )
 
-// casting is the cast stage of one project. Workers take jobs from one queue side by side.
-// A verdict that the other workers or a passing fault could have caused is held in doubt,
-// and settled while they pause.
-type casting struct {
-	run     *run
-	crowded bool
-	killers killers
-	// controls holds the selections of tests that passed with no wekufe.
-	controls sync.Map
-	// machine is shared by casts side by side, and held alone to settle doubts.
-	machine sync.RWMutex
+// NamedTests is how many of the tests that reach a wekufe the report names.
+const NamedTests = 10
 
-	mu    sync.Mutex
-	jobs  []*job
-	taken int
-	done  int
-	flaky map[*test]bool
-	// emptied closes when the last job has been taken.
-	emptied chan struct{}
-}
+// The waits that tests shorten.
+var retryDelay, killerSearch = timeouts.RetryDelay, timeouts.KillerSearch
 
-// doubt is a job to try again alone, and what its first try suggested.
-type doubt struct {
-	job   *job
-	first verdict
-}
-
-func (r *run) castAll(ctx context.Context, crew *crew, jobs []*job) {
-	if len(jobs) == 0 {
-		return
-	}
-	c := &casting{
-		run: r, crowded: len(crew.followers) > 0, jobs: jobs, emptied: make(chan struct{}),
-		killers: killers{kills: map[place]map[*test]int{}}, flaky: map[*test]bool{},
-	}
-	r.tell(Progress{Total: len(jobs)})
-	var working sync.WaitGroup
-	for _, s := range crew.followers {
-		working.Go(func() {
-			select {
-			case <-s.seated:
-				if s.absent == nil {
-					c.work(ctx, s)
-				} else {
-					r.warn("%s: worker %d did not start, so the others did its share: %v", crew.project, s.number, s.absent)
-				}
-			case <-c.emptied:
-			case <-ctx.Done():
-			}
-		})
-	}
-	c.work(ctx, crew.lead)
-	working.Wait()
-	c.discountFlakyKillers()
-}
-
-func (c *casting) work(ctx context.Context, s *seat) {
-	var doubts []doubt
-	var oldest time.Time
-	for j := c.take(); j != nil && ctx.Err() == nil; j = c.take() {
-		c.machine.RLock()
-		v := c.try(ctx, s, j, nil)
-		c.machine.RUnlock()
-		if !v.doubtful {
-			c.record(ctx, j, v)
-		} else if doubts = append(doubts, doubt{j, v}); len(doubts) == 1 {
-			oldest = time.Now()
-		}
-		if len(doubts) > 0 && time.Since(oldest) > c.run.doubtPatience() {
-			c.settleDoubts(ctx, s, doubts)
-			doubts = nil
+// judge gives each open job its outcome, and saves those that will hold.
+func (p *project) judge(ctx context.Context, todo planned) (err error) {
+	steady := true
+	if p.workers.baseline == nil {
+		if steady, err = p.buildAndBaseline(ctx, todo); err != nil {
+			return err
 		}
 	}
-	c.settleDoubts(ctx, s, doubts)
-}
+	began, built := time.Now(), p.workers.baseline
 
-// try judges a job, and notes where the time went.
-func (c *casting) try(ctx context.Context, s *seat, j *job, first *verdict) verdict {
-	lap := stopwatch()
-	v := (&trial{casting: c, seat: s, job: j, first: first}).judge(ctx)
-	kind := string(v.outcome)
-	if v.slowPath {
-		kind = "slow_path"
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.run.report.Timing.Workers[kind] += lap()
-	return v
-}
-
-func (c *casting) take() *job {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.taken == len(c.jobs) {
-		return nil
-	}
-	if c.taken++; c.taken == len(c.jobs) {
-		close(c.emptied)
-	}
-	return c.jobs[c.taken-1]
-}
-
-func (c *casting) settleDoubts(ctx context.Context, s *seat, doubts []doubt) {
-	if len(doubts) == 0 {
-		return
-	}
-	c.machine.Lock()
-	defer c.machine.Unlock()
-	// The newest first, while the worker may still have its build.
-	for _, d := range slices.Backward(doubts) {
-		if ctx.Err() == nil {
-			c.record(ctx, d.job, c.try(ctx, s, d.job, &d.first))
+	var toCast []*plan.Job
+	reaching := map[string]bool{}
+	for _, j := range todo.open {
+		site := built[j.Wekufe.ID]
+		j.Site.Key = site.key
+		for _, test := range site.reach.Ran.Tests {
+			reaching[test.Name] = true
+		}
+		if j.Wekufe = withCoverage(j.Wekufe, site.reach); j.Wekufe.Outcome != report.NotRun {
+			todo.saved.Add(*j, site.reach, judge.Verdict{})
+		} else if reused, ok := todo.saved.IfSameUnits(*j, site.reach); ok {
+			j.Wekufe = reused
+		} else {
+			toCast = append(toCast, j)
 		}
 	}
-}
+	p.findings.Reaching = slices.AppendSeq(p.findings.Reaching, maps.Keys(reaching))
 
-// record drops a verdict reached as the run was ending, which the ending may have caused.
-func (c *casting) record(ctx context.Context, j *job, v verdict) {
-	if ctx.Err() != nil {
-		return
+	plan.MostTellingFirst(toCast)
+	toCast, left := p.run.filter.Sample.take(toCast, built)
+	for _, j := range left {
+		// Saved too, so that the same sample needs no build next time.
+		todo.saved.Add(*j, coverage.Reach{}, judge.Verdict{})
+		j.Wekufe.Cached = true
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	j.verdict, j.wekufe.Outcome, j.wekufe.Why = v, v.outcome, v.why
-	if v.outcome == report.Killed {
-		j.wekufe.KilledBy = new(v.killer.Name)
+	if limit := p.run.request.Limit; limit > 0 {
+		toCast = toCast[:min(len(toCast), limit-*p.run.casts)]
 	}
-	if v.flaky != nil && !c.flaky[v.flaky] {
-		c.flaky[v.flaky] = true
-		c.run.report.FlakyTests = append(c.run.report.FlakyTests, v.flaky.Name)
-	}
-	if v.slowPath {
-		c.run.report.SlowPath++
-	}
-	c.done++
-	c.run.tell(Progress{Done: c.done, Total: len(c.jobs)})
-}
+	*p.run.casts += len(toCast)
 
-// discountFlakyKillers takes back the kills that a test made before it was found to be flaky.
-func (c *casting) discountFlakyKillers() {
-	for _, j := range c.jobs {
-		if killer := j.verdict.killer; c.flaky[killer] {
-			j.wekufe.Outcome, j.wekufe.Why, j.wekufe.KilledBy = report.Nondeterministic, flakyKiller(killer), nil
+	results := p.cast(ctx, toCast, built)
+	for i, verdict := range results.Verdicts {
+		if j := toCast[i]; verdict.Outcome != "" {
+			j.Wekufe = withVerdict(j.Wekufe, verdict)
+			todo.saved.Add(*j, built[j.Wekufe.ID].reach, verdict)
+		}
+		if verdict.SlowPath {
+			p.findings.SlowPath++
 		}
 	}
+	for _, err := range results.Absent {
+		p.findings.Warnings = append(p.findings.Warnings, fmt.Sprintf("%s: %v", p, err))
+	}
+	p.findings.FlakyTests = append(p.findings.FlakyTests, results.Flaky...)
+	p.findings.Timing.Cast, p.findings.Timing.Workers = time.Since(began).Milliseconds(), results.Time
+
+	if !steady || !results.Steady {
+		// A later run that reused the verdicts, or this baseline, would not name the test in doubt.
+		p.workers.baseline = nil
+	} else if err := todo.saved.Save(slices.Collect(maps.Keys(reaching))); err != nil {
+		p.findings.Warnings = append(p.findings.Warnings, fmt.Sprintf("the verdicts could not be cached: %v", err))
+	}
+	return nil
+}
+
+// buildAndBaseline builds the open jobs' wekufe, and learns which tests reach each. It reports whether what it learned may be kept.
+func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bool, err error) {
+	build := protocol.Build{Units: todo.saved.Units()}
+	for i, j := range todo.open {
+		j.Site.Key = i + 1
+		build.Sites = append(build.Sites, j.Site)
+	}
+	pool, began := p.workers.pool, time.Now()
+	p.run.progress(Progress{Message: "building " + p.String()})
+	if err := pool.Build(ctx, build, min(p.run.request.workers(), len(todo.open))); err != nil {
+		return false, err
+	}
+	p.findings.Timing.Prepare += time.Since(began).Milliseconds()
+
+	began = time.Now()
+	p.run.progress(Progress{Message: "running the tests of " + p.String()})
+	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return pool.Baseline(ctx) }, len(todo.open), p.run.filter.Tests)
+	p.findings.Timing.Baseline = time.Since(began).Milliseconds()
+	p.findings.FailingTests, p.findings.FlakyTests = covered.Failing, covered.Flaky
+	if err != nil {
+		return false, err
+	}
+	if covered.FirstFailure != "" {
+		p.findings.Warnings = append(p.findings.Warnings, covered.FirstFailure)
+	}
+	p.standAside(covered.Baseline.Uncacheable)
+	pool.HandOver(covered.Baseline)
+	p.workers.baseline = map[string]builtSite{}
+	for i, j := range todo.open {
+		p.workers.baseline[j.Wekufe.ID] = builtSite{j.Site.Key, covered.Reach[i]}
+	}
+	return len(covered.Failing)+len(covered.Flaky) == 0 && covered.Baseline.Uncacheable == "", nil
+}
+
+func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string]builtSite) judge.Results {
+	req := p.run.request
+	options := judge.Options{
+		TimeoutFloor: time.Duration(req.Config.Run.TimeoutFloorMS) * time.Millisecond, RetryDelay: retryDelay, KillerSearch: killerSearch,
+		Progress: func(done int) { p.run.progress(Progress{Done: done, Total: len(toCast)}) },
+	}
+	if req.Budget > 0 {
+		// The end of a budget leaves those that wait not run.
+		options.RetryDelay = min(options.RetryDelay, req.Budget/10)
+	}
+	var jobs []judge.Job
+	for _, j := range toCast {
+		jobs = append(jobs, judge.Job{Site: j.Site, Line: j.Wekufe.Span.Start.Line, Reach: built[j.Wekufe.ID].reach})
+	}
+	var slots []judge.Worker
+	for _, slot := range p.workers.pool.Slots() {
+		slots = append(slots, slot)
+	}
+	if len(jobs) > 0 {
+		options.Progress(0)
+	}
+	return judge.All(ctx, jobs, slots, options)
+}
+
+// take parts jobs that are in order into the sample and the rest.
+func (s Sample) take(jobs []*plan.Job, built map[string]builtSite) (taken, left []*plan.Job) {
+	atStartUp := 0
+	for _, j := range jobs {
+		onlyAtStartUp := len(built[j.Wekufe.ID].reach.Ran.Tests) == 0
+		if onlyAtStartUp {
+			atStartUp++
+		}
+		if s != (Sample{}) && (len(taken) == s.Casts || (onlyAtStartUp && atStartUp > s.AtStartUp)) {
+			left = append(left, j)
+		} else {
+			taken = append(taken, j)
+		}
+	}
+	return taken, left
+}
+
+// withCoverage notes which tests reach a wekufe, and gives it its outcome if no sound one does.
+func withCoverage(w report.Wekufe, reach coverage.Reach) report.Wekufe {
+	reaching := reach.Ran.All()
+	w.CoveringCount, w.CoveringTests = len(reaching), coverage.Names(reaching[:min(len(reaching), NamedTests)])
+	switch {
+	case len(reaching) > 0:
+	case len(reach.Flaky) > 0:
+		w.Outcome, w.Why, w.UnsoundTests = report.Nondeterministic, judge.NoSoundTest, reach.Flaky
+	default:
+		w.Outcome, w.Why = report.NoCoverage, "No passing test reaches this code."
+	}
+	return w
+}
+
+func withVerdict(w report.Wekufe, verdict judge.Verdict) report.Wekufe {
+	w.Outcome, w.Why, w.UnsoundTests = verdict.Outcome, verdict.Why, verdict.UnsoundTests
+	if verdict.Killer != nil {
+		w.KilledBy = new(verdict.Killer.Name)
+	}
+	return w
 }

@@ -11,9 +11,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/kalku/action/internal/analysis"
+	"github.com/kalku/action/internal/analysis/foreign"
+	"github.com/kalku/action/internal/analysis/weakened"
 	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
@@ -65,7 +69,7 @@ func play(t *testing.T) {
 
 func newTheatre(t *testing.T) *theatre {
 	t.Helper()
-	th := &theatre{t, gittest.New(t), t.TempDir(), engine.NewSession(toys)}
+	th := &theatre{t, gittest.New(t), t.TempDir(), engine.NewSession(toys, analysis.All...)}
 	must(t, os.RemoveAll(filepath.Join(th.repo.Root, ".git")))
 	must(t, os.Mkdir(filepath.Join(th.home, "tmp"), 0o700))
 	t.Setenv("TMPDIR", filepath.Join(th.home, "tmp"))
@@ -135,23 +139,25 @@ func (th *theatre) run(options []string, changes word) string {
 			}
 		}
 	}
+	analyses := analysis.All
 	if slices.Contains(options, "impatient") {
-		defer engine.LosePatience()()
+		defer engine.EndWaitsAtOnce()()
+		analyses = []engine.Analysis{weakened.Within(-time.Hour)}
 	}
 	var r *report.Report
 	switch {
 	case slices.Contains(options, "doctor"):
-		return fmt.Sprintln(engine.Survey(ctx, req, toys))
+		return fmt.Sprintln(engine.Doctor(ctx, req, toys))
 	case slices.Contains(options, "import"):
 		content, err := os.ReadFile(filepath.Join(req.Root, "found.json"))
 		must(th.T, err)
 		document, err := stryker.Read([]byte(strings.ReplaceAll(string(content), "$ROOT", req.Root)))
 		must(th.T, err)
-		r = engine.Import(ctx, req, document)
+		r = foreign.Import(ctx, req, document)
 	case slices.Contains(options, "warm"):
 		r = th.session.Run(ctx, req, progress)
 	default:
-		r = engine.Run(ctx, req, toys, progress)
+		r = engine.Run(ctx, req, toys, progress, analyses...)
 	}
 	var journal []byte
 	if detail || slices.Contains(options, "trace") {
@@ -192,11 +198,13 @@ func describe(r *report.Report, detail bool) string {
 	say("failing", r.FailingTests)
 	say("flaky", r.FlakyTests)
 	say("skipped", r.Skipped)
+	say("unmeasured", r.Unmeasured)
+	say("lacking", r.LackingSpells)
 	say("noise", r.Noise)
 	say("slow path", r.SlowPath)
 	say("warm", r.Warm)
 	say("empty", r.Empty)
-	say("warnings", r.Warnings)
+	say("warnings", slices.DeleteFunc(r.Warnings, func(warning string) bool { return warning == engine.RootWarning }))
 	say("errors", r.Errors)
 	return fmt.Sprintf("%sexit %d\n", &text, r.Exit)
 }
@@ -208,6 +216,9 @@ func describeOne(w report.Wekufe) string {
 	}
 	if w.Cached {
 		text += ", cached"
+	}
+	if len(w.UnsoundTests) > 0 {
+		text += fmt.Sprint(", unsound ", w.UnsoundTests)
 	}
 	if w.Accepted != "" {
 		text += ", accepted"

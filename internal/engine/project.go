@@ -3,175 +3,231 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"os"
 	"slices"
 	"time"
 
+	"github.com/kalku/action/internal/cache"
+	"github.com/kalku/action/internal/confine"
+	"github.com/kalku/action/internal/engine/coverage"
+	"github.com/kalku/action/internal/engine/discover"
+	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/verdictcache"
+	"github.com/kalku/action/internal/engine/workerpool"
 	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
-	"github.com/kalku/action/internal/spell"
 )
 
-// measureProject takes one project through the four stages.
-func (r *run) measureProject(ctx context.Context, p *project) error {
-	timing := &r.report.Timing
-	lap := stopwatch()
-	r.tell(Progress{Message: "preparing " + p.String()})
-	crew, err := r.hire(ctx, p)
-	if err != nil {
-		return err
-	}
-	if r.warm == nil {
-		defer crew.dismiss()
-	} else {
-		r.warm.crew = crew
-	}
+// workers is a project's pool, with what a session has to remember of it.
+type workers struct {
+	pool    *workerpool.Pool
+	command []string
+	// toolchain stands for the toolchain and dependencies that the lead started with.
+	toolchain cache.Key
+	// edits are those that a kept lead has yet to hear of.
+	edits protocol.Update
+	// baseline holds, by wekufe id, the sites of the last build and baseline, for as long as those hold.
+	baseline map[string]builtSite
+}
 
-	jobs, err := r.findJobs(ctx, crew)
-	timing.Prepare += lap()
-	if err != nil {
-		return err
+// builtSite is a site's key in the workers' build, and the tests that reach it.
+type builtSite struct {
+	key   int
+	reach coverage.Reach
+}
+
+// project is one project on its way through the stages.
+type project struct {
+	discover.Work
+	run      run
+	lease    *lease
+	workers  *workers
+	findings Findings
+}
+
+// planned is a plan, and the jobs in it that have no verdict yet.
+type planned struct {
+	plan.Plan
+	saved *verdictcache.Verdicts
+	open  []*plan.Job
+}
+
+func measureProject(ctx context.Context, r run, l *lease, work discover.Work, rules plan.Rules) Findings {
+	p := &project{Work: work, run: r, lease: l, findings: Findings{Subject: work.String(), Files: work.Files, Warnings: slices.Clone(l.warnings)}}
+	p.findings.Err = p.measure(ctx, rules)
+	if !l.reusable && l.workers != nil {
+		l.workers.pool.Stop()
+		l.workers = nil
 	}
-	var open []*job
-	for _, j := range jobs {
-		if j.wekufe.Outcome == report.NotRun && !crew.recall.unchanged(j) {
-			open = append(open, j)
-		}
-	}
-	if len(open) < len(jobs) && crew.recall != nil {
-		r.reaching = append(r.reaching, crew.recall.ledger.Reaching...)
-	}
-	if len(open) > 0 {
-		// When the run is cut short, finished verdicts are kept and the rest stay not_run.
-		if err := r.settle(ctx, crew, open, lap); err != nil && ctx.Err() == nil {
+	return p.findings
+}
+
+func (p *project) measure(ctx context.Context, rules plan.Rules) (err error) {
+	began := time.Now()
+	p.run.progress(Progress{Message: "preparing " + p.String()})
+	if p.lease.workers == nil {
+		if p.lease.workers, err = p.newWorkers(ctx); err != nil {
 			return err
 		}
 	}
-	for _, j := range jobs {
-		r.blame(&j.wekufe)
-		r.report.Wekufe = append(r.report.Wekufe, j.finished())
+	p.workers = p.lease.workers
+	p.workers.pool.OnProgress(func(message string) { p.run.progress(Progress{Message: message}) })
+
+	todo, err := p.plan(ctx, rules)
+	p.findings.Timing.Prepare += time.Since(began).Milliseconds()
+	if err != nil || p.run.request.PrepareOnly {
+		return err
+	}
+	p.findings.Account = todo.Account
+	if len(todo.open) < len(todo.Jobs) {
+		p.findings.Reaching = slices.Clone(todo.saved.Reaching())
+	}
+	if len(todo.open) > 0 {
+		// When the run is cut short, finished verdicts are kept and the rest stay not_run.
+		if err := p.judge(ctx, todo); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	for _, j := range todo.Jobs {
+		if outOfSample := j.Wekufe.Outcome == report.NotRun && j.Wekufe.Cached; !outOfSample {
+			p.findings.Wekufe = append(p.findings.Wekufe, j.Finished())
+		}
 	}
 	return nil
 }
 
-func (r *run) hire(ctx context.Context, p *project) (*crew, error) {
-	if r.warm != nil && r.warm.crew != nil {
-		return r.warm.crew, nil
-	}
-	if err := os.MkdirAll(p.launch.Cache, 0o755); err != nil {
+func (p *project) newWorkers(ctx context.Context) (*workers, error) {
+	req, launch := p.run.request, p.run.request.launch(p.Project)
+	if err := os.MkdirAll(launch.Cache, 0o755); err != nil {
 		return nil, errors.Join(err, errors.New("set KALKU_CACHE_DIR to a folder you can write to"))
 	}
-	command, err := p.language.Command(ctx, p.launch)
+	command, err := p.Language.Command(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
-	shared, err := r.reni.Folder("shared")
-	if err != nil {
+	config := workerpool.Config{
+		Files: p.Files,
+		Env:   func(tree string, worker int) []string { return p.lease.Env(tree, tree, worker) },
+		Hello: protocol.Hello{
+			Cache: launch.Cache, Origin: req.Root, Project: p.Dir, Manifests: p.Manifests, Settings: launch.Settings,
+			SetupRan: req.Config.Run.Setup != "", Install: req.Install, MemoryLimitMB: req.memoryLimitMB(),
+		},
+	}
+	if config.Command, err = p.lease.Confine(ctx, command, append(confine.Caches(p.Language.Toolchain), launch.Cache)); err != nil {
 		return nil, err
 	}
-	c := &crew{run: r, project: p, command: command, shared: shared, memoryLimit: int64(r.memoryLimitMB()) << 20}
-	c.update.Files = p.files
-	c.lead = &seat{crew: c, number: 1, tree: r.lead}
-	return c, nil
+	if config.Hello.Shared, err = p.lease.Reni.Folder("shared"); err != nil {
+		return nil, err
+	}
+	return &workers{pool: workerpool.New(config, p.lease.Reni, p.lease.Lead), command: command}, nil
 }
 
-// survey builds the jobs' wekufe, and learns which tests reach each.
-func (r *run) survey(ctx context.Context, c *crew, jobs []*job, lap func() int64) error {
-	timing := &r.report.Timing
-	c.build = protocol.Build{}
-	if c.recall != nil {
-		c.build.Units = c.recall.units
+// plan spares the lead when a saved inventory shows that all that is left to do needs no new build.
+func (p *project) plan(ctx context.Context, rules plan.Rules) (todo planned, err error) {
+	question := []any{p.String(), p.run.request.Root, p.workers.command, p.Files, rules.Spells}
+	known, usable := verdictcache.LoadInventory(p.lease.inputs, question)
+	// A lead that is kept has to hear of every edit.
+	if usable = usable && len(p.workers.edits.Edited) == 0; usable {
+		outside, err := p.outsideKey(ctx, known.Prepared)
+		usable = err == nil && outside == known.Outside
 	}
-	for i, j := range jobs {
-		j.site.Key = i + 1
-		c.build.Sites = append(c.build.Sites, j.site)
+	if usable {
+		todo, err = p.planFrom(known, rules)
+		usable = err == nil && !slices.ContainsFunc(todo.open, func(j *plan.Job) bool {
+			_, built := p.workers.baseline[j.Wekufe.ID]
+			return !built || p.workers.toolchain != known.ToolchainKey()
+		})
 	}
-	r.tell(Progress{Message: "building " + c.project.String()})
-	if err := r.reni.Seal(ctx, r.lead); err != nil {
-		return err
+	if !usable {
+		if known, err = p.takeInventory(ctx, rules.Spells); err != nil {
+			return planned{}, err
+		}
+		verdictcache.SaveInventory(p.lease.inputs, question, known)
 	}
-	if err := c.lead.build(ctx); err != nil {
-		return err
-	}
-	timing.Prepare += lap()
 
-	c.seatFollowers(ctx, min(r.workers(), len(jobs))-1)
-	r.tell(Progress{Message: "running the tests of " + c.project.String()})
-	defer func() { timing.Baseline += lap() }()
-	return r.baseline(ctx, c.lead, jobs)
+	p.findings.Projects = []report.Project{{Language: p.Language.Name, Dir: p.Dir, Toolchain: known.Prepared.Toolchain}}
+	if known.Spells != nil {
+		p.findings.LackingSpells = slices.DeleteFunc(slices.Clone(rules.Spells), func(name string) bool { return slices.Contains(known.Spells, name) })
+	}
+	p.standAside(known.Prepared.Uncacheable)
+	if usable || p.run.request.PrepareOnly {
+		return todo, nil
+	}
+	return p.planFrom(known, rules)
 }
 
-// settle gives each open job its outcome.
-func (r *run) settle(ctx context.Context, c *crew, jobs []*job, lap func() int64) error {
-	unsound := func() int { return len(r.report.FailingTests) + len(r.report.FlakyTests) }
-	before := unsound()
-	if c.baselined == nil {
-		if err := r.survey(ctx, c, jobs, lap); err != nil {
-			return err
+func (p *project) planFrom(known verdictcache.Inventory, rules plan.Rules) (todo planned, err error) {
+	files := make([]plan.File, len(p.Files))
+	for i, file := range p.Files {
+		content, err := reni.ReadInside(p.lease.Lead.Path, file)
+		if err != nil {
+			return planned{}, err
 		}
-		c.baselined = map[string]*job{}
-		for _, j := range jobs {
-			c.baselined[j.wekufe.ID] = j
-		}
+		files[i] = plan.File{Path: file, Language: p.Language.Name, Text: string(content), Lines: p.run.request.scope().Lines(file)}
 	}
-
-	var covered []*job
-	reaching := map[string]bool{}
-	for _, j := range jobs {
-		known := c.baselined[j.wekufe.ID]
-		j.site.Key, j.reach = known.site.Key, known.reach
-		for _, t := range j.ran.tests {
-			reaching[t.Name] = true
+	if todo.saved, err = verdictcache.Open(p.lease.inputs, p.String(), known); err != nil {
+		return planned{}, err
+	}
+	if todo.Plan, err = plan.Make(files, known.Found, rules); err != nil {
+		return planned{}, err
+	}
+	for i := range todo.Jobs {
+		j, reused := &todo.Jobs[i], true
+		if j.Wekufe.Outcome == report.NotRun {
+			j.Wekufe, reused = todo.saved.IfSameTree(*j)
 		}
-		if j.cover() && !c.recall.unaffected(j) {
-			covered = append(covered, j)
+		if !reused {
+			todo.open = append(todo.open, j)
 		}
 	}
-	r.reaching = slices.AppendSeq(r.reaching, maps.Keys(reaching))
-	mostTellingFirst(covered)
-	covered = r.sample(covered)
-	if r.Limit > 0 {
-		covered = covered[:min(len(covered), r.Limit-r.cast)]
-	}
-	r.cast += len(covered)
-	r.castAll(ctx, c, covered)
-	r.report.Timing.Cast += lap()
-
-	if unsound() > before {
-		// A later run that reused the verdicts, or this baseline, would not name the failing test.
-		c.baselined = nil
-	} else if err := c.recall.save(jobs, slices.Collect(maps.Keys(reaching))); err != nil {
-		r.warn("the verdicts could not be cached: %v", err)
-	}
-	return nil
+	return todo, nil
 }
 
-// stopwatch returns a function that gives the milliseconds since it was last called.
-func stopwatch() func() int64 {
-	last := time.Now()
-	return func() int64 {
-		began := last
-		last = time.Now()
-		return last.Sub(began).Milliseconds()
+func (p *project) takeInventory(ctx context.Context, spells []string) (taken verdictcache.Inventory, err error) {
+	w := p.workers
+	resumed, edits := w.pool.Started(), w.edits
+	w.baseline, w.edits = nil, protocol.Update{}
+	if taken.Prepared, err = w.pool.Prepare(ctx, edits); err == nil {
+		taken.Spells = w.pool.Spells()
+		if taken.Outside, err = p.outsideKey(ctx, taken.Prepared); errors.Is(err, cache.ErrTooLarge) {
+			taken.Prepared.Uncacheable, err = fmt.Sprintf("the tests may read too much outside the repository (%v)", err), nil
+		}
 	}
+	if resumed && (err != nil || taken.ToolchainKey() != w.toolchain) {
+		return taken, errNotWarm
+	}
+	if w.toolchain = taken.ToolchainKey(); err != nil || p.run.request.PrepareOnly {
+		return taken, err
+	}
+	taken.Found, err = w.pool.Sites(ctx, spells)
+	return taken, err
 }
 
-// finished words the wekufe for its outcome.
-func (j *job) finished() report.Wekufe {
-	w := j.wekufe
-	switch w.Outcome {
-	case report.Survived:
-		from, to := w.Original, w.Replacement
-		if len(j.site.Operator) == 2 {
-			from, to = j.site.Operator[0], j.site.Operator[1]
-		}
-		w.Hint = spell.Hint(w.Spell, from, to)
-	case report.NoCoverage:
-		w.Hint = "No test runs this code; add one that does, and assert what it gives."
-	case report.Killed, report.Equivalent:
-		w.Accepted = ""
-	default:
+// remembers reports whether anything of this run can serve a later one.
+func (p *project) remembers() bool {
+	return p.lease.reusable || (!p.run.request.NoCache && !p.run.request.PrepareOnly)
+}
+
+// outsideKey stands for the content of the dependencies, and of whatever the checkout's links lead to.
+func (p *project) outsideKey(ctx context.Context, prepared protocol.Prepared) (cache.Key, error) {
+	if !p.remembers() {
+		return cache.Key{}, nil
 	}
-	return w
+	cacheRoot, err := p.run.request.CacheRoot()
+	if err != nil {
+		return cache.Key{}, err
+	}
+	skip := func(dir string) bool { return dir == cacheRoot || discover.Disposable(dir, p.run.session.languages) }
+	content, err := cache.Folders(ctx, slices.Concat(prepared.OutsideTrees, p.lease.Lead.OutsideLinks), skip, verdictcache.Store(cacheRoot))
+	return cache.KeyOf(cache.Paths(prepared.Outside), content), err
+}
+
+// standAside says why nothing of this run will serve a later one, if there is a reason.
+func (p *project) standAside(reason string) {
+	if reason != "" && p.remembers() {
+		p.findings.Warnings = append(p.findings.Warnings, fmt.Sprintf("%s: nothing is kept for the next run, because %s", p, reason))
+		p.lease.reusable = false
+	}
 }

@@ -1,12 +1,25 @@
-// Package engine runs the four stages: baseline, plan, cast and report.
-// It knows no language and nothing of GitHub.
+// Package engine takes a request through the stages in its subpackages, and writes the report.
+// It knows no language, and nothing of where the report goes.
 package engine
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/engine/discover"
+	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/process"
+	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -44,4 +57,71 @@ type Progress struct {
 	Message string `json:"message,omitempty"`
 	Done    int    `json:"done,omitempty"`
 	Total   int    `json:"total,omitempty"`
+}
+
+// CacheRoot is the directory of everything that outlives a run.
+func (req *Request) CacheRoot() (string, error) {
+	if dir := cmp.Or(req.CacheDir, os.Getenv("KALKU_CACHE_DIR")); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no cache directory (%w); set KALKU_CACHE_DIR", err)
+	}
+	return filepath.Join(dir, "kalku"), nil
+}
+
+func (req *Request) workers() int {
+	return cmp.Or(req.Config.Run.Workers, runtime.GOMAXPROCS(0))
+}
+
+func (req *Request) memoryLimitMB() int {
+	if limit := req.Config.Run.MemoryLimitMB; limit != nil {
+		return *limit
+	}
+	return int(process.MachineMemory()>>20) / 4 / req.workers()
+}
+
+func (req *Request) scope() discover.Scope {
+	return discover.Scope{Kind: req.Scope.Kind, Paths: req.Scope.Paths, Changed: req.Changed, Dir: path.Clean(req.Dir), Excludes: req.Config.Run.Excludes}
+}
+
+// layOut finds the projects in the checkout, or in the version of it that revise makes.
+func (req *Request) layOut(ctx context.Context, builtIn []language.Language, revise func(*reni.Origin)) (discover.Layout, error) {
+	cacheRoot, err := req.CacheRoot()
+	if err != nil {
+		return discover.Layout{}, err
+	}
+	languages := append(req.plugIns(), builtIn...)
+	origin, err := discover.Inspect(ctx, req.Root, cacheRoot, languages)
+	if err != nil {
+		return discover.Layout{}, err
+	}
+	if revise != nil {
+		revise(&origin)
+	}
+	layout := discover.Find(origin, path.Clean(req.Dir), languages)
+	// Another mutation tester needs no project of kalku's.
+	if len(languages) > 0 && len(req.Config.Foreign) == 0 {
+		err = layout.NeedProject(path.Clean(req.Dir))
+	}
+	return layout, err
+}
+
+func (req *Request) plugIns() (languages []language.Language) {
+	for _, name := range slices.Sorted(maps.Keys(req.Config.Workers)) {
+		worker := req.Config.Workers[name]
+		languages = append(languages, language.Language{
+			Name: name, Extensions: worker.Extensions, Manifests: worker.Manifests, Source: language.PlugInSource,
+			Command: func(context.Context, language.Launch) ([]string, error) { return worker.Command, nil },
+		})
+	}
+	return languages
+}
+
+func (req *Request) launch(p *discover.Project) language.Launch {
+	// Laying out the checkout has shown that there is one.
+	cacheRoot, _ := req.CacheRoot()
+	name := p.Language.Name
+	return language.Launch{Origin: req.Root, Project: p.Dir, Cache: filepath.Join(cacheRoot, name), Settings: req.Config.Languages[name]}
 }

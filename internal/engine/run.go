@@ -1,175 +1,201 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime"
+	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/kalku/action/internal/engine/discover"
+	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/workspace"
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/process"
+	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/waiver"
 )
 
-var (
-	errBudget      = errors.New("the time budget ran out before any site was found; raise --budget")
-	errInterrupted = errors.New("the run was interrupted")
-)
-
-// run is the state that the projects of one request share.
-type run struct {
-	Request
-	report  *report.Report
-	waivers *waivers
-	session *Session
-	*workspace
-	hindsight
-	// inScope counts the sites met so far, to deal them out to shards; cast those that count against Limit.
-	inScope, cast int
-	// reaching names the tests that reach any site in scope.
-	reaching []string
-
-	mu       sync.Mutex
-	progress func(Progress)
-}
+var errBudget = errors.New("the time budget ran out before all sites were found; raise --budget")
 
 // Run measures what req asks for. Whatever goes wrong is in the report, which then exits 2.
 // When it returns, no process it started and no reni is left. progress may be nil.
-func Run(ctx context.Context, req Request, languages []language.Language, progress func(Progress)) *report.Report {
-	return (&Session{languages: languages, once: true}).Run(ctx, req, progress)
+func Run(ctx context.Context, req Request, languages []language.Language, progress func(Progress), analyses ...Analysis) *report.Report {
+	return (&Session{languages: languages, analyses: analyses, once: true}).Run(ctx, req, progress)
 }
 
-func newRun(req Request, progress func(Progress)) *run {
-	return &run{Request: req, progress: progress, report: &report.Report{
-		Scope:   req.Scope,
-		Noise:   map[string]int{},
-		Sources: map[string]string{},
-		Timing:  report.Timing{Workers: map[string]int64{}},
-		Gate:    report.Gate{FailOn: req.Config.Score.FailOn, Threshold: req.Config.Score.Threshold, AllowPartial: req.Config.Score.AllowPartial},
-	}}
+// run is one request on its way through the stages.
+type run struct {
+	session  *Session
+	request  Request
+	filter   Filter
+	progress func(Progress)
+	// casts counts the wekufe that were cast, towards the request's limit.
+	casts *int
 }
 
-func (r *run) measure(ctx context.Context) error {
-	layout, err := r.layOut(ctx, r.session.languages, r.onBase())
-	if err != nil {
-		return err
-	}
-	if err := r.readDeclarations(); err != nil {
-		return err
-	}
-	if err := r.measureScope(ctx, layout); err != nil {
-		return err
-	}
-	r.findWeakened(ctx, layout)
-	return nil
+// outcome is all that a run found, before it is written as a report.
+type outcome struct {
+	layout     discover.Layout
+	assignment discover.Assignment
+	waivers    plan.Waivers
+	ratchet    *float64
+	findings   []Findings
+	warm       bool
 }
 
-func (r *run) measureScope(ctx context.Context, layout *layout) (err error) {
-	projects, err := r.assign(layout)
-	if err != nil {
-		return err
-	}
-	drivers, err := r.drivers(layout)
-	if err != nil {
-		return err
-	}
-	hasSource := len(projects)+len(drivers) > 0
-	defer func() { r.explainEmptiness(hasSource, err) }()
-	if !hasSource {
-		return nil
-	}
-
+func (r run) report(ctx context.Context) *report.Report {
 	began := time.Now()
-	defer r.leave()
-	if err := r.moveIn(ctx, layout, projects, len(drivers)); err != nil {
+	budgeted := ctx
+	if r.request.Budget > 0 {
+		var cancel context.CancelFunc
+		budgeted, cancel = context.WithTimeoutCause(ctx, r.request.Budget, errBudget)
+		defer cancel()
+	}
+	var found outcome
+	if err := r.measure(budgeted, &found); err != nil {
+		found.findings = append(found.findings, Findings{Err: causeOf(budgeted, err)})
+	}
+	result := writeReport(r.request, found)
+	result.Timing.Total = time.Since(began).Milliseconds()
+	return result
+}
+
+func (r run) measure(ctx context.Context, found *outcome) (err error) {
+	req := r.request
+	if found.layout, err = req.layOut(ctx, r.session.languages, r.filter.Revise); err != nil {
 		return err
 	}
-	r.report.Timing.Prepare += time.Since(began).Milliseconds()
+	if found.waivers, err = readWaivers(req.Root); err != nil {
+		return err
+	}
+	if found.ratchet, err = readRatchet(req); errors.Is(err, fs.ErrNotExist) {
+		warning := fmt.Sprintf("score.ratchet is on, but %s does not exist; record a score with kalku ratchet", waiver.ScoreFile)
+		found.findings = append(found.findings, Findings{Warnings: []string{warning}})
+	} else if err != nil {
+		return err
+	}
+	if found.assignment, err = discover.Assign(found.layout, req.scope(), r.filter.Files); err != nil {
+		return err
+	}
 
-	for _, p := range projects {
-		if err := r.measureProject(ctx, p); errors.Is(err, errCold) {
-			return err
-		} else if err != nil {
-			r.fail(ctx, fmt.Errorf("%s: %w", p, err))
+	// The workspace is opened when first needed, and given up before an analysis makes a run of its own.
+	var held *lease
+	acquire := func(ctx context.Context, work []discover.Work) (err error) {
+		if held == nil {
+			began := time.Now()
+			held, err = r.session.acquire(ctx, r, found.layout, work)
+			found.findings = append(found.findings, Findings{Timing: report.Timing{Prepare: time.Since(began).Milliseconds()}})
+		}
+		return err
+	}
+	release := func() {
+		if err := r.session.release(held); err != nil {
+			found.findings = append(found.findings, Findings{Warnings: []string{fmt.Sprintf("the workspace could not be removed: %v", err)}})
+		}
+		held = nil
+	}
+	defer release()
+	add := func(findings ...Findings) {
+		for _, f := range findings {
+			f.Err = causeOf(ctx, f.Err)
+			found.findings = append(found.findings, f)
 		}
 	}
-	for _, d := range drivers {
-		if err := r.drive(ctx, d); err != nil {
-			r.fail(ctx, fmt.Errorf("foreign.%s: %w", d.name, err))
+
+	for _, work := range found.assignment.Work {
+		for {
+			if err := acquire(ctx, found.assignment.Work); err != nil {
+				return err
+			}
+			findings := measureProject(ctx, r, held, work, r.rules(found))
+			if !errors.Is(findings.Err, errNotWarm) {
+				found.warm = held.resumed
+				add(findings)
+				break
+			}
+			held.reusable = false
+			release()
 		}
 	}
-	r.report.Warnings = append(r.report.Warnings, r.waivers.stale(layout.origin.Files)...)
+
+	for _, analysis := range r.session.analyses {
+		add(analysis(ctx, Pass{
+			Request: req, Layout: found.layout, Scope: req.scope(), Rules: r.rules(found), Before: slices.Clip(found.findings), Progress: r.progress,
+			Workspace: func(ctx context.Context) (*workspace.Workspace, error) {
+				if err := acquire(ctx, nil); err != nil {
+					return nil, err
+				}
+				held.reusable = false
+				return held.Workspace, nil
+			},
+			Measure: func(ctx context.Context, req Request, filter Filter) *report.Report {
+				release()
+				// The context has what is left of the budget.
+				req.Budget = 0
+				return run{&Session{languages: r.session.languages, once: true}, req, filter, r.progress, r.casts}.report(ctx)
+			},
+		})...)
+	}
 	return nil
 }
 
-// fail records an error, or the end of the run that caused it.
-func (r *run) fail(ctx context.Context, err error) {
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
+// rules are those of the next plan.
+func (r run) rules(found *outcome) plan.Rules {
+	settings := r.request.Config.Run
+	rules := plan.Rules{
+		Spells: settings.Spells, ExcludeCalls: settings.ExcludeCalls, SkipNoise: settings.SkipNoise, Waivers: found.waivers,
+		IDPrefix: r.request.Only, Wanted: r.filter.Wekufe, Shard: r.request.Scope.Shard,
 	}
-	if n := len(r.report.Errors); n == 0 || r.report.Errors[n-1] != err.Error() {
-		r.report.Errors = append(r.report.Errors, err.Error())
+	for _, f := range found.findings {
+		rules.Dealt += len(f.InScope)
+	}
+	return rules
+}
+
+// causeOf puts the end of the run in place of an error that it probably caused.
+func causeOf(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// serialized lets several goroutines call progress, which may be nil.
+func serialized(progress func(Progress)) func(Progress) {
+	var mu sync.Mutex
+	return func(p Progress) {
+		mu.Lock()
+		defer mu.Unlock()
+		if progress != nil {
+			progress(p)
+		}
 	}
 }
 
-func (r *run) explainEmptiness(hadSource bool, err error) {
-	if err != nil || len(r.report.Wekufe) > 0 || len(r.report.Errors) > 0 || r.PrepareOnly {
-		return
+func readWaivers(root string) (plan.Waivers, error) {
+	contents := map[string][]byte{}
+	for _, name := range []string{waiver.EquivalentFile, waiver.AcceptedFile} {
+		content, err := reni.ReadInside(root, name)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return plan.Waivers{}, fmt.Errorf("%w; make it a readable file inside the repository", err)
+		}
+		contents[name] = content
 	}
-	switch {
-	case r.inScope > 0:
-		r.report.Empty = "other shards hold all that is in scope"
-	case len(r.report.Noise) > 0:
-		r.report.Empty = "the lines in scope hold only code that the noise rules leave out"
-	case hadSource:
-		r.report.Empty = "the lines in scope hold only tests, comments, skipped files or code with nothing to change"
-	case len(r.report.Skipped) > 0:
-		r.report.Empty = "every source file in scope was skipped"
-	case r.Scope.Kind == report.ScopeDiff && len(r.Changed) == 0:
-		r.report.Empty = "no line was added or changed"
-	default:
-		r.report.Empty = "no file in scope is source code in a language that kalku knows"
-	}
+	return plan.ParseWaivers(contents)
 }
 
-func (r *run) tell(p Progress) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.progress != nil {
-		r.progress(p)
+// readRatchet returns the recorded score, if the run is held to it.
+func readRatchet(req Request) (*float64, error) {
+	if !req.Config.Score.Ratchet || req.Scope.Kind != report.ScopeAll {
+		return nil, nil
 	}
-}
-
-func (r *run) warn(format string, args ...any) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.report.Warnings = append(r.report.Warnings, fmt.Sprintf(format, args...))
-}
-
-func (req *Request) workers() int {
-	return cmp.Or(req.Config.Run.Workers, runtime.GOMAXPROCS(0))
-}
-
-func (req *Request) memoryLimitMB() int {
-	if limit := req.Config.Run.MemoryLimitMB; limit != nil {
-		return *limit
-	}
-	return int(process.MachineMemory()>>20) / 4 / req.workers()
-}
-
-// CacheRoot is the directory of everything that outlives a run.
-func (req *Request) CacheRoot() (string, error) {
-	if dir := cmp.Or(req.CacheDir, os.Getenv("KALKU_CACHE_DIR")); dir != "" {
-		return filepath.Abs(dir)
-	}
-	dir, err := os.UserCacheDir()
+	content, err := reni.ReadInside(req.Root, waiver.ScoreFile)
 	if err != nil {
-		return "", fmt.Errorf("there is no cache directory (%w); set KALKU_CACHE_DIR", err)
+		return nil, err
 	}
-	return filepath.Join(dir, "kalku"), nil
+	score, err := waiver.ParseScore(content)
+	return &score, err
 }

@@ -3,132 +3,161 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/bits"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/kalku/action/internal/cache"
+	"github.com/kalku/action/internal/engine/discover"
+	"github.com/kalku/action/internal/engine/verdictcache"
+	"github.com/kalku/action/internal/engine/workspace"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/waiver"
 )
 
-// errCold ends a run whose kept workers turn out to be of no use; it starts again without them.
-var errCold = errors.New("the warm workers cannot take this edit")
+// errNotWarm says that the kept workers turned out to be of no use. The project is measured again without them.
+var errNotWarm = errors.New("the warm workers cannot take this edit")
 
 // Session takes one run at a time, and keeps its workers for the next. They serve it when it asks
 // for the same files of one project, and nothing has changed but the text of that language's files.
 type Session struct {
 	languages []language.Language
+	analyses  []Analysis
 	once      bool
-	kept      *workspace
+	kept      *lease
 }
 
-// warmth is what a workspace needs to serve another run.
-type warmth struct {
-	// terms stands for all that must be the same.
-	terms  cache.Key
+// lease is a workspace that a run holds, with what the next run needs to take it over.
+type lease struct {
+	*workspace.Workspace
+	inputs verdictcache.Inputs
+	// reusable says that the session may keep it, and resumed that it did.
+	reusable, resumed bool
+	// key stands for all that the next run must share with this one, and stamps tell which files it has edited.
+	key    cache.Key
 	stamps reni.Stamps
-	crew   *crew
+	// workers are those of the last project, kept only if it is reusable.
+	workers *workers
+	// warnings are for the project that is measured in it.
+	warnings []string
 }
 
 // NewSession returns a session with nothing warm yet. Close it when done.
-func NewSession(languages []language.Language) *Session { return &Session{languages: languages} }
+func NewSession(languages []language.Language, analyses ...Analysis) *Session {
+	return &Session{languages: languages, analyses: analyses}
+}
 
 // Run gives the report that the package's Run would.
 func (s *Session) Run(ctx context.Context, req Request, progress func(Progress)) *report.Report {
-	began := time.Now()
-	budgeted := ctx
-	if req.Budget > 0 {
-		var cancel context.CancelFunc
-		budgeted, cancel = context.WithTimeoutCause(ctx, req.Budget, errBudget)
-		defer cancel()
-	}
-	var r *run
-	err := errCold
-	for errors.Is(err, errCold) {
-		r = newRun(req, progress)
-		r.session = s
-		err = r.measure(budgeted)
-	}
-	if err != nil {
-		r.fail(budgeted, err)
-	}
+	r := run{session: s, request: req, progress: serialized(progress), casts: new(0)}.report(ctx)
 	if ctx.Err() != nil {
-		r.report.Errors = []string{errInterrupted.Error()}
+		r.Errors = []string{"the run was interrupted"}
+		r.Conclude()
 	}
-	r.report.Timing.Total = time.Since(began).Milliseconds()
-	r.report.Conclude()
-	return r.report
+	return r
 }
 
 // Close ends the workers and removes the reni.
 func (s *Session) Close() error {
-	defer func() { s.kept = nil }()
-	return s.kept.close()
+	kept := s.kept
+	s.kept = nil
+	return kept.close()
 }
 
-// moveIn gives the run the workspace that the last one left, or else a new one.
-func (r *run) moveIn(ctx context.Context, l *layout, projects []*project, drivers int) (err error) {
-	var wanted *warmth
-	if !r.session.once && len(projects) == 1 && drivers == 0 {
-		p := projects[0]
-		wanted = &warmth{terms: cache.KeyOf(r.Root, r.Scope.Head, r.Config, r.CacheDir, r.NoCache, p.language.Name, p.dir, p.files)}
+// acquire returns the workspace that the last run left if it suits this work, and else a new one.
+func (s *Session) acquire(ctx context.Context, r run, layout discover.Layout, work []discover.Work) (l *lease, err error) {
+	req := r.request
+	l = &lease{reusable: !s.once && len(work) == 1}
+	if l.reusable && req.Config.Run.Setup != "" {
+		l.reusable, l.warnings = false, []string{"no worker is kept warm, because run.setup has to run again for each run"}
+	}
+	if l.reusable {
+		l.key = cache.KeyOf(req.Root, req.Scope.Head, req.Config, req.CacheDir, req.NoCache, work[0].String(), work[0].Files)
 		// Before any copy is made, so that a save in between is seen next time.
-		if wanted.stamps, err = l.origin.Stamp(ctx); err != nil {
-			return err
+		if l.stamps, err = layout.Origin.Stamp(ctx); err != nil {
+			return nil, err
 		}
-		if edited, ok := r.session.kept.suits(wanted, p); ok {
-			r.workspace, r.session.kept = r.session.kept, nil
-			r.warm.stamps = wanted.stamps
-			return r.takeEdits(ctx, edited)
+		if kept := s.kept; kept != nil && kept.key == l.key && kept.takeEdits(ctx, l.stamps, req.Root, work[0].Language) {
+			s.kept = nil
+			return kept, nil
 		}
 	}
-	if err := errors.Join(r.session.Close(), r.open(ctx, l.origin)); err != nil {
-		return err
+	if err := s.Close(); err != nil {
+		return nil, err
 	}
-	r.warm = wanted
-	return nil
+	if l.Workspace, err = workspace.Open(ctx, layout.Origin, layout.Languages, req.Config.Run, func() { r.progress(Progress{Message: "running setup"}) }); err != nil {
+		return nil, err
+	}
+	if len(work) > 0 && !req.NoCache && !req.PrepareOnly {
+		if l.inputs, err = readInputs(ctx, r, layout, l.Lead.Path); err != nil {
+			return nil, errors.Join(err, l.close())
+		}
+	}
+	return l, nil
 }
 
-func (w *workspace) suits(wanted *warmth, p *project) (edited []string, ok bool) {
-	if w == nil || w.warm.terms != wanted.terms {
-		return nil, false
-	}
-	edited, ok = wanted.stamps.EditedSince(w.warm.stamps)
-	foreign := func(file string) bool { return !slices.Contains(p.language.Extensions, path.Ext(file)) }
-	return edited, ok && !slices.ContainsFunc(edited, foreign)
-}
-
-func (r *run) takeEdits(ctx context.Context, edited []string) error {
-	c := r.warm.crew
-	for _, s := range c.followers {
-		<-s.seated
-	}
-	c.run, r.report.Warm = r, true
-	if len(edited) == 0 {
+// release keeps a workspace whose lead can take another run, and removes any other. l may be nil.
+func (s *Session) release(l *lease) error {
+	if l != nil && l.reusable && l.workers != nil && l.workers.pool.CanUpdate() {
+		s.kept = l
 		return nil
 	}
-	c.baselined, c.update.Edited = nil, edited
-	var err error
-	c.update.Before, err = r.reni.TakeEdits(ctx, r.lead, r.Root, edited)
-	if err = errors.Join(err, r.memory.reread(r.lead.Path, edited)); err != nil {
-		c.lead.leave()
-		return errCold
-	}
-	return nil
+	return l.close()
 }
 
-// leave hands the workspace to the session if its lead can take another run, and else removes it.
-func (r *run) leave() {
-	if r.workspace != nil && r.warm != nil && r.warm.crew != nil {
-		if lead := r.warm.crew.lead; lead.alive() && lead.leads && slices.Contains(lead.can, protocol.TypeUpdate) {
-			r.session.kept = r.workspace
-			return
-		}
+// takeEdits brings the lead's tree up to the checkout, and reports whether the workers can go on from there.
+func (l *lease) takeEdits(ctx context.Context, now reni.Stamps, root string, known *language.Language) bool {
+	edited, only := now.EditedSince(l.stamps)
+	if !only || slices.ContainsFunc(edited, func(file string) bool { return !isSource(file, *known) }) {
+		return false
 	}
-	if err := r.close(); err != nil {
-		r.warn("the workspace could not be removed: %v", err)
+	l.workers.pool.AwaitFollowers(ctx)
+	l.stamps, l.resumed = now, true
+	if len(edited) == 0 {
+		return true
 	}
+	before, err := l.Reni.TakeEdits(ctx, l.Lead, root, edited)
+	l.workers.edits, l.workers.baseline = protocol.Update{Edited: edited, Before: before}, nil
+	return err == nil && l.inputs.Reread(edited) == nil
+}
+
+func (l *lease) close() error {
+	if l == nil {
+		return nil
+	}
+	if l.workers != nil {
+		l.workers.pool.Stop()
+	}
+	return l.Close()
+}
+
+func isSource(file string, known language.Language) bool {
+	return slices.Contains(known.Extensions, path.Ext(file))
+}
+
+// readInputs reads the tree as the setup command left it, since that may have brought in anything.
+func readInputs(ctx context.Context, r run, layout discover.Layout, tree string) (verdictcache.Inputs, error) {
+	req, c := r.request, r.request.Config
+	cacheRoot, err := req.CacheRoot()
+	if err != nil {
+		return verdictcache.Inputs{}, err
+	}
+	// Machines of one kind differ by a few megabytes, so a default memory limit counts by its magnitude.
+	settings := []any{
+		req.Install, fmt.Sprint(c.Languages), c.Workers, c.Run.Setup, c.Run.SetupDir, c.Run.Confine,
+		c.Run.TimeoutFloorMS, c.Run.MemoryLimitMB, bits.Len(uint(req.memoryLimitMB())), r.filter.CacheKey, r.filter.Sample,
+	}
+	skip := func(dir string) bool {
+		// What setup installs or builds differs in its paths and times from one run to the next.
+		return path.Base(dir) == ".git" || dir == path.Dir(waiver.ScoreFile) || layout.Origin.LeavesOut(dir)
+	}
+	return verdictcache.ReadInputs(ctx, verdictcache.Store(cacheRoot), tree, settings, skip, func(file string) bool {
+		return slices.ContainsFunc(layout.Languages, func(known language.Language) bool {
+			return isSource(file, known) || known.Tests.IsTestFile(file)
+		})
+	})
 }

@@ -29,7 +29,8 @@ func toyLanguage(name string, grouping language.Grouping) language.Language {
 		Name: name, Extensions: []string{"." + name}, Manifests: []string{name + ".mod"}, Grouping: grouping,
 		Disposable: []string{"out", ".junk", "__junk"},
 		Settings:   []language.Setting{{Key: "broken", Kind: language.Boolean}},
-		Tests:      language.TestSyntax{Ending: "_test." + name, Opening: regexp.MustCompile(`(?m)^test (\w+)`), Beside: name == "toy"},
+		Tests:      language.TestSyntax{Files: regexp.MustCompile("_test." + name + "$"), Opening: regexp.MustCompile(`(?m)^test (\w+)`), Beside: name == "toy"},
+		Source:     language.Source{SkipAnywhere: []string{"testdata", "vendor"}},
 		Command: func(_ context.Context, launch language.Launch) ([]string, error) {
 			if launch.Settings["broken"] == true {
 				return nil, errors.New("the toolchain is missing")

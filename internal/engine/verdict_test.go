@@ -59,7 +59,7 @@ func TestATestThatPassesOnRetryIsFlakyAndJudgesNothing(t *testing.T) {
 func TestAKillerThatAlsoFailsWithoutTheWekufeIsNotBelieved(t *testing.T) {
 	outside(t)
 	r := kalkutest.Run(t, shellProject(t, gittest.Files{"gate.sh": harmless, "test_once.sh": `mkdir "$OUTSIDE/once"`}).Root)
-	wantOutcomes(t, r, report.ExitPass, report.Nondeterministic)
+	wantOutcomes(t, r, report.ExitUnmeasured, report.Nondeterministic)
 	wantText(t, r.FlakyTests, "test_once.sh")
 }
 

@@ -14,14 +14,14 @@ const shortestPoll = 50 * time.Millisecond
 
 // Watch notes the checkout's files as they are. The function it returns waits until one has changed, other than except.
 func Watch(ctx context.Context, req Request, languages []language.Language, except string) (func() error, error) {
-	layout, err := req.layOut(ctx, languages, false)
+	layout, err := req.layOut(ctx, languages, nil)
 	if err != nil {
 		return nil, err
 	}
 	var took time.Duration
 	look := func() (reni.Stamps, error) {
 		began := time.Now()
-		stamps, err := layout.origin.Stamp(ctx)
+		stamps, err := layout.Origin.Stamp(ctx)
 		took = time.Since(began)
 		delete(stamps, except)
 		return stamps, err

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/kalku/action/internal/analysis"
 	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
@@ -80,7 +82,9 @@ func Run(t *testing.T, root string, changes ...func(*engine.Request)) *report.Re
 		change(&req)
 	}
 	before := fingerprints(t, root)
-	result := engine.Run(t.Context(), req, workers.All, nil)
+	result := engine.Run(t.Context(), req, workers.All, nil, analysis.All...)
+	// Tests give the same result under any user.
+	result.Warnings = slices.DeleteFunc(result.Warnings, func(warning string) bool { return warning == engine.RootWarning })
 	if after := fingerprints(t, root); !maps.Equal(before, after) {
 		maps.DeleteFunc(after, func(file, sum string) bool { return before[file] == sum })
 		t.Errorf("the run wrote to the working tree (%d files before): %v", len(before), after)

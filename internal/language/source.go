@@ -6,6 +6,8 @@ import "regexp"
 type Source struct {
 	// Lexer is nil where all whitespace counts as a change.
 	Lexer *Lexer
+	// ScriptExtensions are those of further files that the lexer can read, such as tests.
+	ScriptExtensions []string
 	// Generated matches a line by which the worker may judge a file to be generated.
 	Generated *regexp.Regexp
 	// SkipAnywhere names folders of vendored code or fixtures, at any depth.
@@ -13,6 +15,9 @@ type Source struct {
 	// SkipBesideManifest names folders that hold such code only at the top of a project.
 	SkipBesideManifest []string
 }
+
+// PlugInSource is what kalku assumes of a language whose worker the user plugs in.
+var PlugInSource = Source{SkipAnywhere: []string{"testdata", "vendor"}}
 
 // Lexer finds comments and literals, so that a change of layout alone puts no line in scope.
 type Lexer struct {

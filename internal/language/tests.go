@@ -7,14 +7,34 @@ import (
 
 // TestSyntax is enough to find a language's tests in a file without a parser. The zero value finds none.
 type TestSyntax struct {
-	// Ending is that of the files that can hold tests.
-	Ending string
+	// Files matches the paths of the files that can hold tests.
+	Files *regexp.Regexp
+	// Silences matches a line, in words of the language's own, that can keep a test from running or from failing. It may be nil.
+	Silences *regexp.Regexp
+	// Imports matches a line whose removal by itself loosens no test. It may be nil.
+	Imports *regexp.Regexp
 	// Opening matches the start of a test. Its group is the test's name, or the start of it.
 	Opening *regexp.Regexp
 	// From, where it matches, parts a file's code from its tests.
 	From *regexp.Regexp
 	// Beside says that tests usually share a folder with the code that they are about.
 	Beside bool
+}
+
+// IsTestFile reports whether a file can hold tests.
+func (s TestSyntax) IsTestFile(file string) bool { return s.Files != nil && s.Files.MatchString(file) }
+
+// commonSilences matches the ways of silencing a test that most languages share.
+var commonSilences = regexp.MustCompile(`(?i)skip|ignore|disabled|assume|^\s*(return;?|try\s*[:{]|if \(?false\b.*|/\*)\s*$`)
+
+// MaySilence reports whether a new line can keep a test from running, or from failing.
+func (s TestSyntax) MaySilence(line string) bool {
+	return commonSilences.MatchString(line) || (s.Silences != nil && s.Silences.MatchString(line))
+}
+
+// IsImport reports whether a line only brings a name in.
+func (s TestSyntax) IsImport(line string) bool {
+	return s.Imports != nil && s.Imports.MatchString(line)
 }
 
 // WrittenTest is a test, and the lines from First to Last that it takes up with its decorators.
@@ -28,7 +48,7 @@ func (t WrittenTest) Holds(line int) bool { return t.First <= line && line <= t.
 
 // Find returns the tests of a file in order, and the line from which it is test code.
 func (s TestSyntax) Find(file, text string) (tests []WrittenTest, from int) {
-	if s.Opening == nil || !strings.HasSuffix(file, s.Ending) {
+	if !s.IsTestFile(file) {
 		return nil, 0
 	}
 	lines := strings.Split(text, "\n")

@@ -78,6 +78,8 @@ type Prepared struct {
 	Outside     []string `json:"outside,omitempty"`
 	// OutsideTrees are folders whose whole content counts, where those in Outside count by their names alone.
 	OutsideTrees []string `json:"outside_trees,omitempty"`
+	// Uncacheable says why no verdict may be saved or reused.
+	Uncacheable string `json:"uncacheable,omitempty"`
 }
 
 // FindSites asks for the sites of some spells in some files.
@@ -145,6 +147,9 @@ const (
 	SkipVendored  = "vendored"
 )
 
+// SkipNotBuilt is the reason for source that a build tag, feature or platform leaves out.
+const SkipNotBuilt = "not built here"
+
 // Build lists the sites that may be cast.
 type Build struct {
 	Sites []Site `json:"sites"`
@@ -191,6 +196,14 @@ type Test struct {
 	// Steps is the loop guard's count.
 	Steps uint64          `json:"steps,omitempty"`
 	Data  json.RawMessage `json:"data,omitempty"`
+}
+
+// Baseline is one run of the tests with no wekufe. On the wire its suites and tests come first, each as a message.
+type Baseline struct {
+	Suites []Suite `json:"-"`
+	Tests  []Test  `json:"-"`
+	// Uncacheable is as in Prepared, for what only the tests reveal.
+	Uncacheable string `json:"uncacheable,omitempty"`
 }
 
 // Status is how a test or a cast ended.

@@ -93,7 +93,9 @@ func (w *replayed) answer(request object) error {
 	return nil
 }
 
-func sameSite(released, site any) bool { return len(differences("", released, site, []string{"key"})) == 0 }
+func sameSite(released, site any) bool {
+	return len(differences("", released, site, []string{"key"})) == 0
+}
 
 func (w *replayed) matchKeys(released, build object) {
 	w.keys = map[any]any{}

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/kalku/action/internal/cache"
 )
 
 // mirror makes one tree equal to another, touching only what differs.
@@ -14,6 +16,10 @@ type mirror struct {
 	from, to string
 	// skip, if set, leaves out entries of from, named by their relative path.
 	skip func(path string, entry fs.DirEntry) bool
+	// synced, if set, is when the trees were last equal. A file changed since is copied even if its size and time agree.
+	synced int64
+	// outside is set when from is the user's checkout, and collects where its links lead out of it.
+	outside *[]string
 }
 
 func (m mirror) run(ctx context.Context) error {
@@ -47,10 +53,18 @@ func (m mirror) entry(ctx context.Context, path string) error {
 		return m.link(from, to)
 	case !want.Mode().IsRegular():
 		return nil
-	case have != nil && have.Mode() == want.Mode() && have.Size() == want.Size() && have.ModTime().Equal(want.ModTime()):
+	case have != nil && have.Mode() == want.Mode() && have.Size() == want.Size() && have.ModTime().Equal(want.ModTime()) && !m.changedSinceSync(to):
 		return nil
 	}
 	return copyFile(from, to, want)
+}
+
+func (m mirror) changedSinceSync(path string) bool {
+	if m.synced == 0 {
+		return false
+	}
+	stamp, err := cache.StampOf(path)
+	return err != nil || stamp.Changed > m.synced
 }
 
 func (m mirror) folder(ctx context.Context, path string) error {
@@ -84,28 +98,6 @@ func (m mirror) folder(ctx context.Context, path string) error {
 		}
 	}
 	return nil
-}
-
-// link keeps a link into the tree inside the copy, so that nothing written through it reaches
-// the original, and a link out of the tree pointing where it did.
-func (m mirror) link(from, to string) error {
-	target, err := os.Readlink(from)
-	if err != nil {
-		return unlessOutOfReach(err)
-	}
-	absolute := target
-	if !filepath.IsAbs(target) {
-		absolute = filepath.Join(filepath.Dir(from), target)
-	}
-	if inside, err := filepath.Rel(m.from, absolute); err != nil || !filepath.IsLocal(inside) {
-		target = absolute
-	} else if filepath.IsAbs(target) {
-		target = filepath.Join(m.to, inside)
-	}
-	if present, _ := os.Readlink(to); present == target {
-		return nil
-	}
-	return errors.Join(remove(to), os.Symlink(target, to))
 }
 
 func copyFile(from, to string, info fs.FileInfo) error {

@@ -65,7 +65,7 @@ func (o *Origin) askGit(ctx context.Context) error {
 	}
 	o.Files = slices.DeleteFunc(o.Files, func(file string) bool {
 		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
-			if o.leftOut(dir) {
+			if o.LeavesOut(dir) {
 				return true
 			}
 		}
@@ -79,7 +79,7 @@ func (o *Origin) walk(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return unlessOutOfReach(err)
-		case entry.IsDir() && file != "." && (entry.Name() == ".git" || o.leftOut(file)):
+		case entry.IsDir() && file != "." && (entry.Name() == ".git" || o.LeavesOut(file)):
 			return fs.SkipDir
 		case entry.Type().IsRegular():
 			o.Files = append(o.Files, file)
@@ -88,21 +88,22 @@ func (o *Origin) walk(ctx context.Context) error {
 	})
 }
 
-func (o *Origin) leftOut(dir string) bool {
+// LeavesOut reports whether a folder, given from the root, is in no copy.
+func (o *Origin) LeavesOut(dir string) bool {
 	return !o.tracked[dir] && o.disposable(filepath.Join(o.Root, dir))
 }
 
 func (o *Origin) copies(file string, entry fs.DirEntry, workspace string) bool {
 	if entry.IsDir() {
-		return !o.leftOut(file) && filepath.Join(o.Root, file) != workspace
+		return !o.LeavesOut(file) && filepath.Join(o.Root, file) != workspace
 	}
 	return o.tracked[file] || !editorsOwn.MatchString(entry.Name())
 }
 
 // copyTo copies ignored files too, since a build may need one that was generated.
-func (o *Origin) copyTo(ctx context.Context, tree, workspace string) error {
+func (o *Origin) copyTo(ctx context.Context, tree, workspace string) (outside []string, err error) {
 	var repositories []string
-	err := mirror{from: o.Root, to: tree, skip: func(file string, entry fs.DirEntry) bool {
+	err = mirror{from: o.Root, to: tree, outside: &outside, skip: func(file string, entry fs.DirEntry) bool {
 		if entry.Name() == ".git" {
 			repositories = append(repositories, filepath.Dir(file))
 			return true
@@ -116,7 +117,29 @@ func (o *Origin) copyTo(ctx context.Context, tree, workspace string) error {
 		err = o.rewind(tree)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot copy %s to the workspace: %w", o.Root, err)
+		return nil, fmt.Errorf("cannot copy %s to the temporary directory: %w; set TMPDIR to a folder with room for it", o.Root, err)
 	}
-	return nil
+	return slices.Compact(slices.Sorted(slices.Values(outside))), nil
+}
+
+// InCopy returns where a path of the checkout lies in a copy of it, or "" for one that is elsewhere or is not copied.
+func (o *Origin) InCopy(tree, absolute string) string {
+	inside, ok := below(resolve(o.Root), resolve(absolute))
+	for dir := inside; ok && dir != "."; dir = path.Dir(dir) {
+		ok = !o.LeavesOut(dir)
+	}
+	if !ok {
+		return ""
+	}
+	return filepath.Join(tree, inside)
+}
+
+// ReadInside reads a file under root. It refuses a link that leads out of root: in a pull request that is a stranger's.
+func ReadInside(root, name string) ([]byte, error) {
+	inside, err := os.OpenRoot(root)
+	if err != nil {
+		return nil, err
+	}
+	defer inside.Close()
+	return inside.ReadFile(name)
 }

@@ -5,12 +5,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/kalku/action/internal/cache"
 )
 
 // Tree is one worker's copy of the repository.
 type Tree struct {
-	Path  string
-	clean string
+	Path string
+	// OutsideLinks, in the lead's tree, are the targets of the checkout's links that lie outside it.
+	OutsideLinks []string
+	// synced is the file system's own time when the tree was last as sealed.
+	synced int64
+	clean  string
 	// watcher is nil where changes cannot be noticed; the whole tree is then compared.
 	watcher *watcher
 	folders map[string]fs.FileInfo
@@ -27,7 +34,7 @@ func (t *Tree) Restore(ctx context.Context) (remade bool, err error) {
 
 // Renew is Restore for a tree that may be behind the last seal.
 func (t *Tree) Renew(ctx context.Context) (remade bool, err error) {
-	if err := (mirror{from: t.clean, to: t.Path}).run(ctx); err != nil {
+	if err := (mirror{from: t.clean, to: t.Path, synced: t.synced}).run(ctx); err != nil {
 		return false, err
 	}
 	return t.watch(), nil
@@ -53,6 +60,9 @@ func (t *Tree) watch() (remade bool) {
 		return nil
 	})
 	t.folders = folders
+	_ = os.Chtimes(filepath.Dir(t.Path), time.Now(), time.Now())
+	now, _ := cache.StampOf(filepath.Dir(t.Path))
+	t.synced = now.Changed
 	if t.watcher != nil {
 		t.watcher.changed()
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kalku/action/internal/analysis"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
@@ -93,7 +94,7 @@ func serveMeasure() int {
 		stop()
 	}()
 	updates := json.NewEncoder(os.Stdout)
-	result := engine.Run(ctx, req, workers.All, func(p engine.Progress) { _ = updates.Encode(update{Progress: &p}) })
+	result := engine.Run(ctx, req, workers.All, func(p engine.Progress) { _ = updates.Encode(update{Progress: &p}) }, analysis.All...)
 	if updates.Encode(update{Report: result}) != nil {
 		return report.ExitUnmeasured
 	}

@@ -21,6 +21,14 @@ const (
 	CompileFactor = 5
 	// Refresh is for a reset, reload or adopt request, before the worker is replaced.
 	Refresh = time.Minute
+	// Follower is for a session's workers that the last run left starting.
+	Follower = 10 * time.Second
+	// KillerSearch, and three times the tests' usual time, is for finding a test that fails with a wekufe that hung or crashed another.
+	KillerSearch = 5 * time.Second
+	// RetryDelay is how long a cast that must be repeated alone waits for others to share the pause.
+	RetryDelay = 10 * time.Second
+	// Advice, and twice the run's own time, is for the check of weakened tests when it does not gate.
+	Advice = time.Minute
 	// Abort is for a worker to answer abort, and then again reset.
 	Abort = 2 * time.Second
 	// Shutdown is for an idle worker to exit by itself.

@@ -17,9 +17,13 @@ var Language = language.Language{
 	Manifests:  []string{"mix.exs"},
 	Grouping:   language.Outermost,
 	Disposable: []string{"_build", ".elixir_ls", "cover"},
-	Tests:      language.TestSyntax{Ending: "_test.exs", Opening: regexp.MustCompile(`(?m)^[ \t]*(?:test|property)[ (]+"([^"#\\]*)`)},
-	Source:     sourceTraits,
-	Toolchain:  toolchainTraits,
+	Tests: language.TestSyntax{
+		Files:   regexp.MustCompile(`_test\.exs$`),
+		Imports: regexp.MustCompile(`^\s*(import|alias|require) `),
+		Opening: regexp.MustCompile(`(?m)^[ \t]*(?:test|property)[ (]+"([^"#\\]*)`),
+	},
+	Source:    sourceTraits,
+	Toolchain: toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "test_args", Kind: language.TextList, Help: "options of mix test: --include, --exclude, --only, --no-start"},
 	},

@@ -15,7 +15,9 @@ var sourceTraits = language.Source{
 		},
 	},
 	Generated:          language.GeneratedMark,
-	SkipBesideManifest: []string{"deps", "testdata", "vendor"},
+	SkipAnywhere:       []string{"testdata"},
+	SkipBesideManifest: []string{"deps"},
+	ScriptExtensions:   []string{".exs"},
 }
 
 var toolchainTraits = language.Toolchain{

@@ -23,9 +23,15 @@ var Language = language.Language{
 	Extensions: []string{".go"},
 	Manifests:  []string{"go.mod"},
 	Grouping:   language.Together,
-	Tests:      language.TestSyntax{Ending: "_test.go", Beside: true, Opening: regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`)},
-	Source:     sourceTraits,
-	Toolchain:  toolchainTraits,
+	Tests: language.TestSyntax{
+		Files:    regexp.MustCompile(`_test\.go$`),
+		Silences: regexp.MustCompile(`go:build`),
+		Imports:  regexp.MustCompile(`^\s*(import .*|([\w.]+ )?"[^"]+")\s*$`),
+		Beside:   true,
+		Opening:  regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Example)[\pL\w]*)\(`),
+	},
+	Source:    sourceTraits,
+	Toolchain: toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "tags", Kind: language.TextList, Help: "build tags, as for go test -tags", ChoosesSites: true},
 		{Key: "build_flags", Kind: language.TextList, Help: "other build flags, such as -race", ChoosesSites: true},

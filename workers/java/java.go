@@ -27,7 +27,8 @@ var Language = language.Language{
 	Grouping:   language.Outermost,
 	Disposable: []string{"target", "build", ".gradle"},
 	Tests: language.TestSyntax{
-		Ending:  ".java",
+		Files:   regexp.MustCompile(`\.java$`),
+		Imports: regexp.MustCompile(`^\s*import `),
 		Opening: regexp.MustCompile(`(?s)@(?:\w+\.)*(?:Parameterized|Repeated)?Test\b.*?\bvoid\s+([\pL\w]+)\s*\(`),
 	},
 	Source:    sourceTraits,

@@ -12,7 +12,7 @@ var sourceTraits = language.Source{
 		Literals: []string{language.TripleQuoted, language.DoubleQuoted, language.SingleQuoted},
 	},
 	Generated:          language.GeneratedMark,
-	SkipBesideManifest: []string{"testdata", "vendor"},
+	SkipBesideManifest: []string{"testdata"},
 }
 
 var toolchainTraits = language.Toolchain{

@@ -23,9 +23,14 @@ var Language = language.Language{
 	Manifests:  []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile", "pytest.ini", "tox.ini"},
 	Grouping:   language.Outermost,
 	Disposable: disposable,
-	Tests:      language.TestSyntax{Ending: ".py", Opening: regexp.MustCompile(`(?m)^[ \t]*(?:async )?def (test[\pL\w]*)\(`)},
-	Source:     sourceTraits,
-	Toolchain:  toolchainTraits,
+	Tests: language.TestSyntax{
+		Files:    regexp.MustCompile(`\.py$`),
+		Silences: regexp.MustCompile(`xfail|expectedFailure`),
+		Imports:  regexp.MustCompile(`^\s*(import|from) `),
+		Opening:  regexp.MustCompile(`(?m)^[ \t]*(?:async )?def (test[\pL\w]*)\(`),
+	},
+	Source:    sourceTraits,
+	Toolchain: toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "interpreter", Kind: language.Text, Help: "the Python that runs the tests: a command, or a path from the project's folder"},
 		{Key: "runner", Kind: language.Text, Help: `"pytest" or "unittest"; by default, whichever the project's files point to`},

@@ -7,9 +7,8 @@ var sourceTraits = language.Source{
 		Starts: `#"'`, Comment: language.HashComment, Indented: true,
 		Literals: []string{language.TripleQuoted, language.DoubleQuoted, language.SingleQuoted},
 	},
-	Generated:          language.GeneratedMark,
-	SkipAnywhere:       []string{"testdata"},
-	SkipBesideManifest: []string{"vendor"},
+	Generated:    language.GeneratedMark,
+	SkipAnywhere: []string{"testdata"},
 }
 
 var toolchainTraits = language.Toolchain{

@@ -12,7 +12,8 @@ var sourceTraits = language.Source{
 		},
 	},
 	Generated:          language.GeneratedMark,
-	SkipBesideManifest: []string{"testdata", "vendor"},
+	SkipAnywhere:       []string{"testdata"},
+	SkipBesideManifest: []string{"vendor"},
 }
 
 var toolchainTraits = language.Toolchain{

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kalku/action/internal/analysis"
 	"github.com/kalku/action/internal/cli/lastrun"
 	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/engine"
@@ -49,7 +50,7 @@ func (r *Runner) Measure(ctx context.Context, request engine.Request) *report.Re
 	if r.Session != nil {
 		return r.Session.Run(ctx, request, r.Progress.Show)
 	}
-	return engine.Run(ctx, request, r.Languages, r.Progress.Show)
+	return engine.Run(ctx, request, r.Languages, r.Progress.Show, analysis.All...)
 }
 
 // Remember keeps a run for Find and Cast.

@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/kalku/action/internal/analysis"
 	"github.com/kalku/action/internal/cli/local"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/report/format"
@@ -78,7 +79,7 @@ func addTool[In, Out any](box *toolbox, name, description string, do func(contex
 func Serve(ctx context.Context, runner local.Runner, in io.Reader, out io.Writer) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "kalku", Version: version.String()}, &sdk.ServerOptions{Instructions: agentInstructions})
 	box := &toolbox{server: server, alive: ctx}
-	runner.Session = engine.NewSession(runner.Languages)
+	runner.Session = engine.NewSession(runner.Languages, analysis.All...)
 	addTools(box, &runner)
 	err := server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{format.VisibleWriter(out)}})
 	// A tool that was cut short is still cleaning up.

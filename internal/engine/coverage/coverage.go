@@ -1,0 +1,162 @@
+// Package coverage reads the baseline, the run of the tests with no wekufe: which tests are sound, and which sites each reaches.
+package coverage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kalku/action/internal/protocol"
+)
+
+// Coverage is what the baseline showed.
+type Coverage struct {
+	// Reach has an entry for each site, at its key less one.
+	Reach []Reach
+	// Failing names the tests that failed in both runs, and Flaky those that failed in one. Neither judges anything.
+	Failing, Flaky []string
+	// FirstFailure is a failing test's name and message.
+	FirstFailure string
+	// Baseline is the last run, in which flaky tests count as failed.
+	Baseline protocol.Baseline
+}
+
+// Measure calls run for the baseline, and once more if a test fails. judges, if set, picks by name the tests that count.
+func Measure(run func() (protocol.Baseline, error), sites int, judges func(name string) bool) (c Coverage, err error) {
+	checkedRun := func() (protocol.Baseline, error) {
+		baseline, err := run()
+		return baseline, cmp.Or(err, check(baseline, sites))
+	}
+	if c.Baseline, err = checkedRun(); err != nil {
+		return Coverage{}, err
+	}
+	flaky := map[string]bool{}
+	if first := c.Baseline.Tests; slices.ContainsFunc(first, is(protocol.Failed)) {
+		// The whole run again, since a test may fail only after another.
+		if c.Baseline, err = checkedRun(); err != nil {
+			return Coverage{}, err
+		}
+		flaky = c.compare(first)
+		if !slices.ContainsFunc(c.Baseline.Tests, is(protocol.Passed)) {
+			return c, fmt.Errorf("no test passes reliably with no change made, so there is nothing to measure with; fix the tests first\n%s", c.FirstFailure)
+		}
+	}
+	c.Reach = reachOf(c.Baseline, sites, flaky, func(t protocol.Test) bool { return judges == nil || judges(nameOf(t)) })
+	return c, nil
+}
+
+func is(status protocol.Status) func(protocol.Test) bool {
+	return func(t protocol.Test) bool { return t.Status == status }
+}
+
+func nameOf(t protocol.Test) string { return cmp.Or(t.Name, t.ID) }
+
+func check(baseline protocol.Baseline, sites int) error {
+	outOfRange := func(key int) bool { return key < 1 || key > sites }
+	errKeys := fmt.Errorf("the worker's baseline reached a site outside 1 to %d", sites)
+	suites, tests := map[string]bool{}, map[string]bool{}
+	for _, s := range baseline.Suites {
+		if suites[s.ID] = true; slices.ContainsFunc(s.Reached, outOfRange) {
+			return errKeys
+		}
+	}
+	for _, t := range baseline.Tests {
+		if !suites[t.Suite] || tests[t.ID] {
+			return fmt.Errorf("the worker reported test %q twice, or before its suite", t.ID)
+		}
+		if tests[t.ID] = true; slices.ContainsFunc(t.Reached, outOfRange) {
+			return errKeys
+		}
+	}
+	return nil
+}
+
+// compare sorts the tests that failed in the first run or the present one into failing and flaky, and returns the ids of the flaky.
+func (c *Coverage) compare(first []protocol.Test) (flaky map[string]bool) {
+	failedFirst, flaky := map[string]protocol.Test{}, map[string]bool{}
+	reachedFirst := map[string][]int{}
+	for _, t := range first {
+		if reachedFirst[t.ID] = t.Reached; t.Status == protocol.Failed {
+			failedFirst[t.ID] = t
+		}
+	}
+	for i := range c.Baseline.Tests {
+		t := &c.Baseline.Tests[i]
+		before, failedBefore := failedFirst[t.ID]
+		delete(failedFirst, t.ID)
+		switch {
+		case failedBefore && t.Status != protocol.Passed:
+			c.Failing = append(c.Failing, nameOf(*t))
+			c.FirstFailure = cmp.Or(c.FirstFailure, strings.TrimSpace(nameOf(*t)+": "+before.Message))
+		case failedBefore || t.Status == protocol.Failed:
+			c.Flaky, flaky[t.ID] = append(c.Flaky, nameOf(*t)), true
+			// The run in which it failed may have stopped short of some sites.
+			t.Reached = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Reached, reachedFirst[t.ID]))))
+		default:
+			continue
+		}
+		t.Status = protocol.Failed
+	}
+	for _, vanished := range failedFirst {
+		c.Failing = append(c.Failing, nameOf(vanished))
+	}
+	slices.Sort(c.Failing)
+	return flaky
+}
+
+func reachOf(baseline protocol.Baseline, sites int, flaky map[string]bool, judges func(protocol.Test) bool) []Reach {
+	reach, suites := make([]Reach, sites), map[string]*Suite{}
+	flakyIn := map[*Suite][]string{}
+	for _, s := range baseline.Suites {
+		suites[s.ID] = &Suite{Suite: s}
+	}
+	for order, sent := range baseline.Tests {
+		t := &Test{Test: sent, Suite: suites[sent.Suite], Order: order}
+		t.Name = nameOf(sent)
+		switch {
+		case !judges(sent):
+		case flaky[t.ID]:
+			flakyIn[t.Suite] = append(flakyIn[t.Suite], t.Name)
+			for _, key := range t.Reached {
+				reach[key-1].Flaky = append(reach[key-1].Flaky, t.Name)
+			}
+		case t.Status == protocol.Passed:
+			t.Suite.Tests, t.Suite.MaxSteps = append(t.Suite.Tests, t), max(t.Suite.MaxSteps, t.Steps)
+			creditTest(reach, t)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(suites)) {
+		s, inert := suites[id], sorted(suites[id].Inert)
+		for _, key := range s.Reached {
+			r := &reach[key-1]
+			r.Ran.Suites, r.Flaky = append(r.Ran.Suites, s), append(r.Flaky, flakyIn[s]...)
+			if !has(inert, key) {
+				r.MayKill.Suites = append(r.MayKill.Suites, s)
+			}
+		}
+	}
+	return reach
+}
+
+func creditTest(reach []Reach, t *Test) {
+	inert, changed := sorted(t.Inert), sorted(t.Changed)
+	for _, key := range t.Reached {
+		r := &reach[key-1]
+		r.Ran.Tests = append(r.Ran.Tests, t)
+		if !has(inert, key) {
+			r.MayKill.Tests = append(r.MayKill.Tests, t)
+		}
+		if r.ChangedIn == nil && has(changed, key) {
+			r.ChangedIn = t
+		}
+	}
+}
+
+func sorted(keys []int) []int { return slices.Sorted(slices.Values(keys)) }
+
+func has(sorted []int, key int) bool {
+	_, found := slices.BinarySearch(sorted, key)
+	return found
+}

@@ -1,0 +1,178 @@
+package verdictcache
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"sort"
+
+	"github.com/kalku/action/internal/cache"
+	"github.com/kalku/action/internal/engine/coverage"
+	"github.com/kalku/action/internal/engine/judge"
+	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/internal/report"
+)
+
+// cacheFile is the verdicts saved for all versions of a project that differ only inside units.
+type cacheFile struct {
+	// Units are the versions of units met so far; a record's Entered has a bit for each.
+	Units   []cache.Key
+	Records map[string]record
+	// Reaching names the tests that reached the sites of the latest baseline.
+	Reaching []string
+}
+
+// record is one saved verdict. One that is not_run was left out of a sample.
+type record struct {
+	// Tree is the exact version that it is known to hold for.
+	Tree          cache.Key
+	Outcome       report.Outcome
+	Why           string
+	KilledBy      *string
+	CoveringTests []string
+	CoveringCount int
+
+	// With Entered set it also holds while those units are the same, and Tests still describes the baseline.
+	Entered *big.Int
+	Killer  string
+	Settled bool
+	Tests   cache.Key
+}
+
+// Verdicts is one project's saved verdicts, opened for one run.
+type Verdicts struct {
+	enabled   bool
+	store     cache.Store
+	key, tree cache.Key
+	file      cacheFile
+	units     []protocol.Unit
+	byFile    map[string][]int
+	// bit maps each unit to its place in the file; present has the bits of all of them.
+	bit     []int
+	present big.Int
+}
+
+// Open returns the verdicts of a project. Where caching is off, it has none and saves none.
+func Open(in Inputs, project string, known Inventory) (*Verdicts, error) {
+	if !in.enabled() || !known.Cacheable() {
+		return &Verdicts{file: cacheFile{Records: map[string]record{}}}, nil
+	}
+	units, outside := known.Found.Units, cache.KeyOf(known.Prepared.Fingerprint, known.Outside)
+	byFile := unitsByFile(units)
+	rest, keys, err := in.withoutUnits(units, byFile)
+	if err != nil {
+		return nil, err
+	}
+	v := &Verdicts{enabled: true, store: in.store, key: in.key(project, outside, rest), tree: in.key(project, outside, in.files), units: units, byFile: byFile}
+	// A file that is mostly of versions long gone starts afresh.
+	if v.file, _ = cache.Load[cacheFile](in.store, v.key); v.file.Records == nil || len(v.file.Units) > 4*len(units)+1000 {
+		v.file = cacheFile{Records: map[string]record{}}
+	}
+	bits := map[cache.Key]int{}
+	for bit, key := range v.file.Units {
+		bits[key] = bit
+	}
+	for _, key := range keys {
+		bit, ok := bits[key]
+		if !ok {
+			bit, v.file.Units = len(v.file.Units), append(v.file.Units, key)
+		}
+		v.bit = append(v.bit, bit)
+		v.present.SetBit(&v.present, bit, 1)
+	}
+	return v, nil
+}
+
+// Units are those that the workers should trace.
+func (v *Verdicts) Units() []protocol.Unit { return v.units }
+
+// Reaching names the tests that reached the sites of the run that last saved.
+func (v *Verdicts) Reaching() []string { return v.file.Reaching }
+
+// name is a job's key among the records, with the unit around it or -1. An id alone would not
+// do: after an edit it can belong to another site.
+func (v *Verdicts) name(j plan.Job) (name string, unit int) {
+	name = fmt.Sprintf("%s %s %q", j.Wekufe.ID, j.Wekufe.Fingerprint, j.Site.Replacement)
+	units := v.byFile[j.Site.File]
+	at := sort.Search(len(units), func(i int) bool { return j.Site.Start < v.units[units[i]].End })
+	if at == len(units) || j.Site.Start < v.units[units[at]].Start {
+		return name, -1
+	}
+	return fmt.Sprint(name, j.Site.Start-v.units[units[at]].Start), units[at]
+}
+
+// IfSameTree returns the job's wekufe with its saved verdict, if nothing at all has changed since.
+func (v *Verdicts) IfSameTree(j plan.Job) (report.Wekufe, bool) {
+	name, _ := v.name(j)
+	saved, ok := v.file.Records[name]
+	if !ok || saved.Tree != v.tree {
+		return j.Wekufe, false
+	}
+	j.Wekufe.CoveringTests, j.Wekufe.CoveringCount = saved.CoveringTests, saved.CoveringCount
+	return saved.applyTo(j.Wekufe), true
+}
+
+// IfSameUnits returns it if the verdict's tests, and the code that they ran, are the same in this baseline.
+// The verdict then holds for the present tree too.
+func (v *Verdicts) IfSameUnits(j plan.Job, reach coverage.Reach) (report.Wekufe, bool) {
+	name, _ := v.name(j)
+	saved := v.file.Records[name]
+	if saved.Entered == nil || new(big.Int).AndNot(saved.Entered, &v.present).Sign() != 0 || saved.Tests != saved.testsBehind(j, reach) {
+		return j.Wekufe, false
+	}
+	saved.Tree, saved.CoveringTests, saved.CoveringCount = v.tree, j.Wekufe.CoveringTests, j.Wekufe.CoveringCount
+	v.file.Records[name] = saved
+	return saved.applyTo(j.Wekufe), true
+}
+
+func (r record) applyTo(w report.Wekufe) report.Wekufe {
+	w.Outcome, w.Why, w.KilledBy, w.Cached = r.Outcome, r.Why, r.KilledBy, true
+	return w
+}
+
+// testsBehind stands for what the baseline says of the tests that a verdict rests on. A kill rests on its killer alone.
+func (r record) testsBehind(j plan.Job, reach coverage.Reach) cache.Key {
+	tests := coverage.WithSuiteMates(reach.Ran.All(), func(t *coverage.Test) bool { return !r.Settled && !t.Stateless })
+	if r.Outcome == report.Killed {
+		return cache.KeyOf(slices.Contains(coverage.IDs(tests), r.Killer))
+	}
+	// An edit elsewhere can make state flow between tests where none did.
+	var flow []any
+	for _, t := range coverage.InOrder(append(tests, coverage.EarlierWriters(tests)...)) {
+		flow = append(flow, t.ID, t.Stateless, t.Sees, t.Leaves)
+	}
+	return cache.KeyOf(flow, coverage.IDs(reach.MayKill.All()), reach.WhyItSurvived(j.Site.Spell))
+}
+
+// Add notes a job's outcome in this run. verdict is the zero value for one that was not cast.
+func (v *Verdicts) Add(j plan.Job, reach coverage.Reach, verdict judge.Verdict) {
+	w := j.Wekufe
+	if !v.enabled || verdict.Momentary || w.Outcome == report.Error || w.Outcome == report.Nondeterministic {
+		return
+	}
+	name, own := v.name(j)
+	saved := record{Tree: v.tree, Outcome: w.Outcome, Why: w.Why, KilledBy: w.KilledBy, CoveringTests: w.CoveringTests, CoveringCount: w.CoveringCount}
+	if t := &verdict.Trace; t.Known && t.Units.BitLen() <= len(v.units) {
+		saved.Entered, saved.Settled = new(big.Int), t.Settled
+		for unit, bit := range v.bit {
+			if unit == own || t.Units.Bit(unit) == 1 {
+				saved.Entered.SetBit(saved.Entered, bit, 1)
+			}
+		}
+		if w.Outcome == report.Killed {
+			saved.Killer = verdict.Killer.ID
+		}
+		saved.Tests = saved.testsBehind(j, reach)
+	}
+	v.file.Records[name] = saved
+}
+
+// Save writes the verdicts, with the names of the tests that reach this run's sites.
+func (v *Verdicts) Save(reaching []string) error {
+	if !v.enabled {
+		return nil
+	}
+	v.file.Reaching = reaching
+	return v.store.Save(v.key, v.file)
+}
