@@ -86,7 +86,7 @@ func (d *diagnosis) declarations(root string) {
 	}
 }
 
-// base is only a note: --all and paths need none.
+// base looks for the default base. Its lack is only a note, since --all and paths need no base.
 func (d *diagnosis) base(ctx context.Context, root string, languages []language.Language) {
 	if change, err := diffscope.Since(ctx, root, "", languages); err != nil {
 		d.add("note", "base", err.Error())

@@ -62,7 +62,7 @@ func (a *app) deliver(r *report.Report) error {
 	return nil
 }
 
-// deliverFailure gives a program that reads the report one that says the run failed, rather than none or an old one.
+// deliverFailure writes a report that says the run failed. Otherwise a program that expects a report would find none, or an old one.
 func (a *app) deliverFailure(cause error) {
 	if a.output.delivered || (a.output.format == humanFormat && !a.output.toFile()) || (a.output.toFile() && !a.output.checked) {
 		return

@@ -15,7 +15,7 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
-// settingFlags are the flags that beat a key of .kalku.toml.
+// settingFlags are the flags that override a key of .kalku.toml.
 type settingFlags struct {
 	flags          *pflag.FlagSet
 	spells, failOn string

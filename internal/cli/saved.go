@@ -145,7 +145,7 @@ func recordScore(a *app, path string, score float64) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	// Every digit, or the same run would score below its own record.
+	// All digits are written: with a rounded score, the same run could fall below its own record.
 	if err := os.WriteFile(path, []byte(strconv.FormatFloat(score, 'f', -1, 64)+"\n"), 0o644); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func watch(ctx context.Context, a *app, given *runFlags) (err error) {
 	}
 }
 
-// runAndTell only complains of an error, which the next save may mend.
+// runAndTell makes one run and writes its report. An error is only printed, as the next save may mend it.
 func runAndTell(ctx context.Context, a *app, given *runFlags) {
 	r, err := runOnce(ctx, a, given)
 	if ctx.Err() != nil {

@@ -16,10 +16,10 @@ import (
 // Gating lists what score.fail_on may name. The other outcomes are good news, or already make a run incomplete.
 var Gating = []string{"survived", "no_coverage", "timeout", "crashed", "nondeterministic", "weakened", "unmeasured"}
 
-// mostWorkers bounds a slip of the keyboard: each worker gets a copy of the project.
-const mostWorkers = 1024
+// maxWorkers catches a mistyped number, which would fill the disk: each worker gets a copy of the project.
+const maxWorkers = 1024
 
-// workerName is narrow because the name becomes a folder's.
+// workerName allows few characters, because a folder is named after the worker.
 var workerName = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
 
 // Check refuses values out of range. Load calls it; call it again once flags are applied.
@@ -44,8 +44,8 @@ func (r Run) check() error {
 	if err := spell.Check(r.Spells); err != nil {
 		return faultIn("run.spells", ": %v", err)
 	}
-	if r.Workers < 0 || r.Workers > mostWorkers {
-		return faultIn("run.workers", " must be from 1 to %d, or 0 for one per core, not %d", mostWorkers, r.Workers)
+	if r.Workers < 0 || r.Workers > maxWorkers {
+		return faultIn("run.workers", " must be from 1 to %d, or 0 for one per core, not %d", maxWorkers, r.Workers)
 	}
 	return cmp.Or(
 		atLeast("run.memory_limit_mb", *cmp.Or(r.MemoryLimitMB, new(0)), 0),

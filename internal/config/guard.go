@@ -104,3 +104,13 @@ func written(value any) string {
 	}
 	return strings.TrimSpace(strings.TrimPrefix(text.String(), "v = "))
 }
+
+func (c *Config) setLanguage(name string, settings map[string]any) {
+	if len(settings) == 0 {
+		return
+	}
+	if c.Languages == nil {
+		c.Languages = map[string]map[string]any{}
+	}
+	c.Languages[name] = settings
+}

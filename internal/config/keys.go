@@ -66,7 +66,7 @@ func Tables(languages []language.Language) []Table {
 	return tables
 }
 
-// keyError is a fault in one key, which a file can place on a line.
+// keyError is a fault in one key. The key is kept so that the error can name its line in the file.
 type keyError struct{ key, message string }
 
 func (e *keyError) Error() string { return e.message }
@@ -91,7 +91,7 @@ func unknownKey(key string, tables []Table) error {
 		for _, setting := range table.Keys {
 			known := table.Name + "." + setting.Key
 			consider(known, levenshtein.ComputeDistance(key, known))
-			// The right name under the wrong heading, or under none, is near too.
+			// A key that is spelled right but stands in the wrong table, or in none, also counts as near.
 			consider(known, 1+levenshtein.ComputeDistance(key[strings.LastIndex(key, ".")+1:], setting.Key))
 		}
 	}

@@ -140,13 +140,3 @@ func checkTable(table Table, value any, tables []Table) error {
 func isOwnTable(name string) bool {
 	return namedKeys[name] != nil || slices.ContainsFunc(ownTables, func(t Table) bool { return t.Name == name })
 }
-
-func (c *Config) setLanguage(name string, settings map[string]any) {
-	if len(settings) == 0 {
-		return
-	}
-	if c.Languages == nil {
-		c.Languages = map[string]map[string]any{}
-	}
-	c.Languages[name] = settings
-}

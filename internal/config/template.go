@@ -8,7 +8,7 @@ import (
 	"github.com/kalku/action/internal/language"
 )
 
-// samples stand in the template for keys that have no default.
+// samples are the values that the template shows for keys with no default.
 var samples = map[language.Kind]string{
 	language.Text: "''", language.TextList: "[]", language.Boolean: "true", wholeNumber: "2048", number: "0.8",
 }

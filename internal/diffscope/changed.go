@@ -16,8 +16,9 @@ const (
 
 // side is a file before or after an edit.
 type side struct {
+	// meanings are the lines with their layout taken out.
 	meanings []string
-	// open marks the lines that were removed or added, and that nothing explains yet.
+	// open marks the removed or added lines that have not been matched with a line of the other side.
 	open []bool
 }
 
@@ -108,7 +109,8 @@ func (s *side) joined(lines []int) string {
 	return text.String()
 }
 
-// closeMoves pairs added lines with removed ones. Each removed line explains one added line, so a copy stays in scope.
+// closeMoves takes moved lines out of scope, by pairing added lines with removed ones.
+// A removed line is paired only once, so a copy of it stays in scope.
 func closeMoves(comparisons []*comparison) {
 	origins := map[string][]origin{}
 	for _, c := range comparisons {
@@ -168,7 +170,7 @@ func weight(meaning string) int {
 	return letters
 }
 
-// openRanges lets a range run across blank lines.
+// openRanges returns the open lines as ranges. A range may run across blank lines.
 func (s *side) openRanges() []Range {
 	var ranges []Range
 	running := false

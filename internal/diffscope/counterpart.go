@@ -8,7 +8,7 @@ import (
 	"github.com/kalku/action/internal/git"
 )
 
-// Counterpart is how a commit holds a file that differs on disk.
+// Counterpart is a commit's version of a file that differs on disk.
 type Counterpart struct {
 	// Path is the file's name in the commit.
 	Path  string
@@ -17,7 +17,7 @@ type Counterpart struct {
 	lines [][]byte
 }
 
-// Counterparts returns, for those of the files on disk that a commit holds differently, how it holds them.
+// Counterparts returns a commit's version of each of the named files that differs on disk.
 func Counterparts(ctx context.Context, repo *git.Repo, commit string, files []string) (map[string]Counterpart, error) {
 	edits, err := editsOnDisk(ctx, repo, commit)
 	if err != nil {

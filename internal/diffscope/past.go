@@ -9,7 +9,7 @@ import (
 	"github.com/kalku/action/internal/git"
 )
 
-// Past is what it takes to turn the files on disk back into the base's.
+// Past holds what is needed to turn the files on disk back into those of the base.
 type Past struct {
 	// Files are those that the change edits, renames or deletes, by their path in the base.
 	Files map[string]PastFile `json:"files,omitempty"`
@@ -28,7 +28,7 @@ type PastFile struct {
 	Edits []LineEdit `json:"edits,omitempty"`
 }
 
-// LineEdit is a line that the change removes or adds. Those that only move or are laid out anew are none.
+// LineEdit is a line that the change removes or adds. A line that only moves, or changes only in layout, has none.
 type LineEdit struct {
 	// Was is its line in the base and Now its line on disk, or else the one after where it would be.
 	Was int `json:"was"`
@@ -43,7 +43,8 @@ const (
 	executableMode = "100755"
 )
 
-// pastOf takes edits whose lines have been compared. Links and submodules stay as they are on disk.
+// pastOf reads the base's version of the edited files. scopeOf must have compared their lines first.
+// Links and submodules are left out.
 func pastOf(ctx context.Context, repo *git.Repo, base string, edits []*edit) (Past, error) {
 	past := Past{Files: map[string]PastFile{}}
 	var earlier []*edit

@@ -46,7 +46,7 @@ func compile(lexer *language.Lexer) *syntax {
 // operators are the pairs that mean something else with a space between them.
 var operators = strings.Fields(`++ -- ** // && || << >> <= >= == != <- -> => :: .. := += -= *= /= |= &= |> <> &^ =~`)
 
-// Marks that no source text holds keep the parts of a meaning apart.
+// These bytes occur in no source text, and separate the tokens in a line's meaning.
 const (
 	tokenEnd    = "\x00"
 	inComment   = "\x01"
@@ -57,8 +57,8 @@ const (
 // maxScans is how many times over a file may be searched for the ends of its literals.
 const maxScans = 16
 
-// meanings returns for each line a text that differs just where more than its layout does.
-// That of a blank line is empty.
+// meanings returns each line with its layout taken out: two lines have the same meaning when they differ only in layout.
+// The meaning of a blank line is empty.
 func (s *syntax) meanings(lines []string) []string {
 	if s == nil {
 		return lines

@@ -66,7 +66,7 @@ func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
 	return nil
 }
 
-// fetchBase asks the remote first: a local branch of the same name may be old, or be a fork's own.
+// fetchBase returns the commit of a base. It asks the remote first: a local branch of the same name may be old, or be a fork's own.
 func (p *Pull) fetchBase(ctx context.Context, source Source, base string) (string, error) {
 	if commitID.MatchString(base) {
 		return base, p.repo.Fetch(ctx, source.Remote, base)

@@ -16,7 +16,8 @@ import (
 	"github.com/kalku/action/internal/waiver"
 )
 
-// guardedConfig takes the gate from the base. Only what the change itself sets is listed, not what the base has set since.
+// guardedConfig returns the change's settings, with those that decide the gate taken from the base.
+// It lists the settings that the change itself edits, and not those that the base has edited since.
 func (p *Pull) guardedConfig(ctx context.Context, dir string) (config.Config, error) {
 	head, err := config.Load(p.files.ReadFile, dir, p.languages)
 	if err != nil {
@@ -37,7 +38,7 @@ func (p *Pull) guardedConfig(ctx context.Context, dir string) (config.Config, er
 	return merged, nil
 }
 
-// configAt gives the defaults for a file that is not valid, or no change could ever mend it.
+// configAt reads the settings of a commit. If they are not valid it returns the defaults, so that a pull request that mends them can pass.
 func (p *Pull) configAt(ctx context.Context, commit, dir string) (config.Config, error) {
 	var unreadable error
 	settings, err := config.Load(func(name string) ([]byte, error) {

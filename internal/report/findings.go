@@ -42,8 +42,8 @@ type Block struct {
 	Wekufe []Wekufe
 }
 
-// widestGap is how many lines with no site a block may bridge.
-const widestGap = 3
+// maxBlockGap is how many lines with no wekufe may lie between two wekufe of one block.
+const maxBlockGap = 3
 
 // Uncovered groups the open no_coverage wekufe into blocks, by file and line.
 func (r *Report) Uncovered() []Block {
@@ -79,7 +79,7 @@ func (s Span) LastLine() int {
 }
 
 func (b Block) adjoins(w *Wekufe) bool {
-	return b.File == w.File && b.Enclosing == w.Enclosing && w.Place().Start.Line <= b.Last+widestGap+1
+	return b.File == w.File && b.Enclosing == w.Enclosing && w.Place().Start.Line <= b.Last+maxBlockGap+1
 }
 
 // Location is file:line, or file:first-last.

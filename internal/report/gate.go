@@ -19,8 +19,8 @@ const (
 // FailOnUnmeasured is the word in fail_on that lets unmeasured source gate.
 const FailOnUnmeasured = "unmeasured"
 
-// fewestToDistrust is the number of casts from which mostly broken ones mean a broken run.
-const fewestToDistrust = 5
+// From minCastsToDistrust casts on, a run in which most crash or do not compile is incomplete.
+const minCastsToDistrust = 5
 
 // Failure is the report of a run that could not start.
 func Failure(scope Scope, err error) *Report {
@@ -35,7 +35,7 @@ func (r *Report) Conclude() {
 	r.Version = Version
 	r.Wekufe, r.FailingTests, r.Skipped = orEmpty(r.Wekufe), orEmpty(r.FailingTests), orEmpty(r.Skipped)
 	r.Gate.FailOn, r.Unmeasured = orEmpty(r.Gate.FailOn), orEmpty(r.Unmeasured)
-	slices.SortFunc(r.Wekufe, mostTellingFirst)
+	slices.SortFunc(r.Wekufe, byPriority)
 	slices.SortStableFunc(r.Unmeasured, byFileAndLine)
 	for i := range r.Unmeasured {
 		r.Unmeasured[i].Lines = orEmpty(r.Unmeasured[i].Lines)
@@ -69,7 +69,7 @@ func (r *Report) Conclude() {
 	}
 }
 
-// Blocks reports whether this wekufe by itself fails the gate.
+// Blocks reports whether a wekufe by itself fails the gate.
 func (g Gate) Blocks(w Wekufe) bool {
 	switch {
 	case w.Accepted != "":
@@ -117,7 +117,7 @@ func (r *Report) whyIncomplete() []string {
 		}
 		reasons = append(reasons, reason)
 	}
-	if broken, casts := r.Counts[Crashed]+r.Counts[CompileError], r.Casts(); casts >= fewestToDistrust && 2*broken > casts {
+	if broken, casts := r.Counts[Crashed]+r.Counts[CompileError], r.Casts(); casts >= minCastsToDistrust && 2*broken > casts {
 		reasons = append(reasons, fmt.Sprintf("%d of the %d changes tried crashed or did not compile", broken, casts))
 	}
 	return reasons
@@ -161,7 +161,8 @@ func Count(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
-func mostTellingFirst(a, b Wekufe) int {
+// byPriority puts first the wekufe that say most about the tests: by outcome, then by spell, then by place.
+func byPriority(a, b Wekufe) int {
 	return cmp.Or(
 		cmp.Compare(outcomeRank(a.Outcome), outcomeRank(b.Outcome)),
 		cmp.Compare(spell.Rank(a.Spell), spell.Rank(b.Spell)),

@@ -85,10 +85,10 @@ func checkShards(shards []*Report) error {
 		}
 		given[shard.Index] = true
 	}
-	const mostNamed = 10
+	const maxNamed = 10
 	var missing []string
 	count := first.Scope.Shard.Count
-	for index := 1; index <= count && len(missing) < mostNamed; index++ {
+	for index := 1; index <= count && len(missing) < maxNamed; index++ {
 		if !given[index] {
 			missing = append(missing, fmt.Sprintf("%d/%d", index, count))
 		}
@@ -115,7 +115,7 @@ func (s Scope) commits() string {
 	return strings.TrimPrefix(fmt.Sprintf("%.12s..%.12s", s.Base, cmp.Or(s.Head, "none")), "..")
 }
 
-// absorb adds a shard. Each shard plans the whole run, so what it says of the plan is said by all.
+// absorb adds a shard. Every shard plans the whole run, so lists such as Skipped repeat in each, and are joined without duplicates.
 func (r *Report) absorb(shard *Report) {
 	r.Wekufe = append(r.Wekufe, shard.Wekufe...)
 	r.SlowPath += shard.SlowPath

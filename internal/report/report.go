@@ -24,7 +24,7 @@ type Report struct {
 	Projects []Project `json:"projects,omitempty"`
 	// Warm says that the workers of an earlier run served this one.
 	Warm bool `json:"warm,omitempty"`
-	// Loosened lists what the change under review itself declares, so that it is seen.
+	// Loosened lists the waivers and settings that the pull request itself adds, so that reviewers see them.
 	Loosened Loosened `json:"loosened,omitzero"`
 	Warnings []string `json:"warnings,omitempty"`
 	// Empty says why there was nothing to mutate.
@@ -205,7 +205,7 @@ type Timing struct {
 	Workers map[string]int64 `json:"workers,omitempty"`
 }
 
-// Stages is the time of the run proper.
+// Stages is the time of preparing, the baseline and casting, without the check for weakened tests.
 func (t Timing) Stages() int64 { return t.Prepare + t.Baseline + t.Cast }
 
 // Place is where reviewers see the wekufe: in the pull request's head, if that differs.

@@ -36,13 +36,13 @@ func Hint(name, original, replacement string) string {
 
 // code quotes source text as a Markdown code span on one short line, whatever the text holds.
 func code(text string) string {
-	const longest = 60
+	const maxLength = 60
 	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) == 0 {
 		return "nothing"
 	}
-	if len(runes) > longest {
-		runes = append(runes[:longest-1], '…')
+	if len(runes) > maxLength {
+		runes = append(runes[:maxLength-1], '…')
 	}
 	text = string(runes)
 	fence := "`"

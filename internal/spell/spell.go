@@ -1,4 +1,4 @@
-// Package spell names the kinds of defect, ranks them and words their hints.
+// Package spell names the kinds of defect, ranks them and gives the hint for each.
 package spell
 
 import (

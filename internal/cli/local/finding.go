@@ -70,7 +70,7 @@ func (r *Runner) Cast(ctx context.Context, id string) (Found, error) {
 	return Found{w, run, request.Root}, nil
 }
 
-// requestFor asks for one wekufe, whichever spells the run that showed it was given.
+// requestFor returns a request for one wekufe. It turns every spell on, as the run that showed the id may have had any.
 func (r *Runner) requestFor(ctx context.Context, id string) (engine.Request, error) {
 	if !idPattern.MatchString(id) {
 		return engine.Request{}, fmt.Errorf("%q is not an id; a report gives each finding one such as 3f9c1a7be204, and its first four or more digits will do", id)

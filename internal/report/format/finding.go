@@ -61,7 +61,7 @@ func commonIndent(lines []string) int {
 	return len(indent)
 }
 
-// Change words the change in one short line, with source text in code spans.
+// Change describes the change in one short line, with source text in code spans.
 func Change(w report.Wekufe) string {
 	const maxWidth = 50
 	original, replacement := clip(oneLine(w.Original), maxWidth), clip(oneLine(w.Replacement), maxWidth)

@@ -21,7 +21,7 @@ type page struct {
 	Folders []folder
 }
 
-// tally is a row of the picture: a folder's or a file's outcomes as parts of a bar.
+// tally is a row of the overview table: the outcomes of a folder or a file, as parts of a bar.
 type tally struct {
 	Name, Score string
 	Total, Gaps int
@@ -50,7 +50,7 @@ type sourceLine struct {
 	Wekufe []*report.Wekufe
 }
 
-// piece is a stretch of a line under the most telling wekufe that covers it, or under none.
+// piece is a part of a line, with the outcome of the first wekufe that covers it, if any does.
 type piece struct {
 	Text    string
 	Outcome report.Outcome

@@ -21,13 +21,13 @@ const (
 	yellow style = "33"
 )
 
-// screen collects lines of text. Nothing reaches it but through line, which keeps text inert.
+// screen collects lines of text. All text goes through its line method, which escapes what a terminal or a CI runner would act on.
 type screen struct {
 	text   strings.Builder
 	colour bool
 }
 
-// WriteHuman writes the report for a terminal or a log. The verdict is last, where the eye lands.
+// WriteHuman writes the report for a terminal or a log. The verdict is last, so that it stays on the screen.
 func WriteHuman(w io.Writer, r *report.Report, colour bool) error {
 	s := &screen{colour: colour}
 	s.findings(r)

@@ -28,7 +28,7 @@ const (
 	acceptedHeading  = "Accepted in " + waiver.AcceptedFile
 )
 
-// unscored words the outcomes that stay out of the score. Those with a heading are listed under it.
+// unscored has the wording for each outcome that stays out of the score. Its wekufe are listed only if it has a heading.
 var unscored = []struct {
 	outcome          report.Outcome
 	heading, counted string
