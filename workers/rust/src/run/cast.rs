@@ -170,7 +170,10 @@ impl Tally {
             (result.test, result.message) = (program.test_id(&test.name), test.message.clone());
         }
         if matches!(result.status, Status::Passed | Status::Failed) {
-            result.ran.extend(ids(names.iter().collect()));
+            // A test that hung or died after the failure must not be part of the evidence.
+            let has_ended =
+                |name: &&&str| run.crash().is_none() || run.end == End::Teardown || statuses.contains_key(*name);
+            result.ran.extend(ids(names.iter().filter(has_ended).collect()));
             result.skipped.extend(ids(having(Some(Status::Skipped))));
             if run.end == End::Early {
                 result.skipped.extend(ids(having(None)));
