@@ -7,10 +7,10 @@ pub const DESCRIPTOR: i32 = 201;
 /// The file starts with this `u32`, then its own length as a `u32`.
 pub const MAGIC: u32 = 0x6b61_6c6b;
 
-/// `u64`: how often any site was reached.
-pub const HITS: usize = 8;
-/// `u64`: the count of hits that ends the process.
-pub const HIT_LIMIT: usize = 16;
+/// `u64`: the count of steps. Reaching a site and starting a turn of a loop are one step each.
+pub const STEPS: usize = 8;
+/// `u64`: the count of steps that ends the process.
+pub const MAX_STEPS: usize = 16;
 /// `u32`: the key of the wekufe that is on, or 0.
 pub const ACTIVE: usize = 24;
 /// `u32`: the id of the first process that passed the limit, or 0.
@@ -20,5 +20,5 @@ pub const MARKS: usize = 32;
 pub const REACHED: u8 = 1;
 /// Its comparison had equal sides.
 pub const EQUAL: u8 = 2;
-/// It had sides of which that is not known.
+/// Its comparison had sides that could not be checked for equality.
 pub const UNSURE: u8 = 4;

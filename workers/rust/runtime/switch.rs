@@ -90,10 +90,10 @@ pub fn on(key: u32) -> bool {
     let Some(probe) = Probe::get() else { return false };
     probe.mark(key, layout::REACHED);
     // Threads may lose each other's counts: the guard needs only the order of magnitude.
-    let hits = probe.at::<AtomicU64>(layout::HITS);
-    let count = hits.load(Relaxed) + 1;
-    hits.store(count, Relaxed);
-    if count > probe.at::<AtomicU64>(layout::HIT_LIMIT).load(Relaxed) {
+    let steps = probe.at::<AtomicU64>(layout::STEPS);
+    let count = steps.load(Relaxed) + 1;
+    steps.store(count, Relaxed);
+    if count > probe.at::<AtomicU64>(layout::MAX_STEPS).load(Relaxed) {
         end_loop(probe);
     }
     probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) == key

@@ -20,7 +20,7 @@ struct Current {
 
 static CURRENT: Mutex<Current> = Mutex::new(Current { group: None, aborted: false });
 
-/// The error of a child that `abort` ended or forestalled.
+/// The error of a child that `abort` ended, or kept from starting.
 #[derive(Debug)]
 pub struct Aborted;
 
@@ -46,7 +46,8 @@ pub struct Finished {
 pub fn abort() {
     let mut current = CURRENT.lock().unwrap();
     current.aborted = true;
-    // The child may have moved to another group. SAFETY: sending a signal touches no memory.
+    // The child may have moved to another process group.
+    // SAFETY: sending a signal touches no memory.
     current.group.inspect(|&child| _ = unsafe { libc::kill(child, libc::SIGKILL) });
     current.end_group();
 }

@@ -80,7 +80,7 @@ pub struct Site {
     pub operator: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub anchor: Option<usize>,
-    /// The ways to put the site into the one build, best first.
+    /// The ways to put the site into the schemata, best first.
     #[serde(rename = "data")]
     pub forms: Vec<Form>,
 }

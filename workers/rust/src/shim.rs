@@ -1,4 +1,4 @@
-//! The worker inclusion in for rustc, rustdoc and the test runner while cargo runs.
+//! The worker as a wrapper of rustc, rustdoc and the test runner while cargo runs.
 //!
 //! That shows the worker the exact command lines and environments, with all of the project's
 //! configuration applied, and lets it add compiler flags without rebuilding any dependency.
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 /// The environment variable that carries the `ShimConfig`.
 pub const CONFIG_VARIABLE: &str = "KALKU_RUST_SHIM";
-/// The first argument of the stand-in for the test runner.
+/// The first argument when cargo calls the worker as its test runner.
 pub const LAUNCH: &str = "--launch";
 /// What the compiler says, again and again, while a constant loops.
 pub const SLOW_CONSTANT: &str = "constant evaluation is taking a long time";
@@ -59,13 +59,13 @@ impl Invocation {
         self.env.get(name).map_or("", String::as_str)
     }
 
-    /// What tells the outputs of this compilation from those of all others.
+    /// The crate's name and cargo's hash, which this compilation's output files are named after.
     pub fn stem(&self) -> String {
         let extra = self.values("-C").find_map(|value| value.strip_prefix("extra-filename="));
         format!("{}{}", self.variable("CARGO_CRATE_NAME"), extra.unwrap_or_default())
     }
 
-    /// The executable that rustc makes; with the extension `d`, the list of what it read.
+    /// The path of the executable that rustc makes. With the extension `d`, it is the path of the dep-info file.
     pub fn output(&self) -> PathBuf {
         Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem())
     }
@@ -160,7 +160,7 @@ fn compile_watching_constants(shim_config: &ShimConfig, rustc: &Invocation) -> R
 }
 
 fn record(shim_config: &ShimConfig, mut invocation: Invocation) -> Result<()> {
-    // It names descriptors of a cargo that will be gone when the record is used.
+    // This variable names cargo's jobserver, which will be gone when the record is used.
     invocation.env.remove("CARGO_MAKEFLAGS");
     // The names sort in the order of the calls, which is the order in which cargo runs tests.
     let place = std::fs::read_dir(&shim_config.records)?.count();

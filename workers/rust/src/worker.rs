@@ -11,7 +11,7 @@ use crate::compile::crates::Crates;
 use crate::compile::doctest_coverage::DoctestCoverage;
 use crate::compile::patched::{self, Patcher};
 use crate::compile::roles::{role_of, Role};
-use crate::compile::switched::{Loops, Plan};
+use crate::compile::schemata::{Loops, Schemata};
 use crate::protocol::{Cast, Hello, Reply, Request, Site, Unit};
 use crate::run::baseline::{self, Roster};
 use crate::run::cast::Caster;
@@ -19,7 +19,7 @@ use crate::run::program::Runner;
 use crate::sites::{self, Found, Unmeasured};
 
 /// What the lead leaves in the shared folder.
-const PLAN: &str = "plan.json";
+const SCHEMATA: &str = "schemata.json";
 const ROSTER: &str = "roster.json";
 
 pub struct Worker<'a> {
@@ -123,29 +123,29 @@ impl<'a> Worker<'a> {
     }
 
     fn build(&mut self, sites: Vec<Site>, units: Vec<Unit>) -> Result<Reply> {
-        let shared = self.hello.shared.join(PLAN);
-        let plan = if let Some(crates) = &self.crates {
-            let plan = Plan::build(crates, sites, &self.loops, units, &self.doctest_coverage)?;
-            fs::write(shared, serde_json::to_vec(&plan)?)?;
-            plan
+        let shared = self.hello.shared.join(SCHEMATA);
+        let schemata = if let Some(crates) = &self.crates {
+            let schemata = Schemata::build(crates, sites, &self.loops, units, &self.doctest_coverage)?;
+            fs::write(shared, serde_json::to_vec(&schemata)?)?;
+            schemata
         } else {
-            let mut plan: Plan = serde_json::from_slice(&fs::read(shared)?)?;
-            if plan.bound_to_tree {
-                plan.rebuild_for(self.hello)?;
+            let mut schemata: Schemata = serde_json::from_slice(&fs::read(shared)?)?;
+            if schemata.bound_to_tree {
+                schemata.rebuild_for(self.hello)?;
             }
-            plan
+            schemata
         };
-        let runner = Runner::new(self.hello, plan.last_key(), &plan.config)?;
-        self.caster = Some(Caster { plan, runner, patcher: Patcher::new(self.hello) });
+        let runner = Runner::new(self.hello, schemata.last_key(), &schemata.config)?;
+        self.caster = Some(Caster { schemata, runner, patcher: Patcher::new(self.hello) });
         Ok(Reply::Built)
     }
 
     fn baseline(&mut self) -> Result<Reply> {
         let caster = self.caster.as_ref().context("baseline must follow build")?;
-        caster.plan.clear_temporary_files(self.hello)?;
-        let roster = baseline::run(&caster.runner, &caster.plan)?;
+        caster.schemata.clear_temporary_files(self.hello)?;
+        let roster = baseline::run(&caster.runner, &caster.schemata)?;
         fs::write(self.hello.shared.join(ROSTER), serde_json::to_vec(&roster)?)?;
-        self.doctest_coverage.learn(&caster.plan, &roster);
+        self.doctest_coverage.learn(&caster.schemata, &roster);
         self.roster = Some(roster);
         Ok(Reply::Baseline)
     }

@@ -187,7 +187,7 @@ impl Workspace {
         self.kind_of_root(file).or_else(|| Some(auxiliary_folder(file).or_else(outer)?.1))
     }
 
-    /// The same, where it is plain without compiling that no library or program holds the file.
+    /// Like `likely_kind`, but only where it is plain without compiling that no library or program holds the file.
     pub fn certain_kind(&self, file: &Path) -> Option<Auxiliary> {
         let Some((name, _)) = auxiliary_folder(file) else {
             return self.kind_of_root(file).filter(|kind| *kind == Auxiliary::BuildScript);
@@ -228,7 +228,7 @@ impl Workspace {
             }
             next += 1;
         }
-        // A user with no tests, such as a fuzzing package, has no say and may be hard to build.
+        // Leave out a dependent with no tests, such as a fuzzing package. It can kill nothing, and may be hard to build.
         let users = affected.split_off(owners);
         affected.extend(users.into_iter().filter(|user| user.targets.iter().any(|it| it.test || it.doctest)));
         affected

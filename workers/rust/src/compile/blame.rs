@@ -16,7 +16,7 @@ pub struct Layout {
 
 pub enum Blame {
     Sites(Vec<u32>),
-    /// No rewrite is where the error points; this is the last one before it.
+    /// The error points at no rewrite. This is the key of the last site before it.
     After(u32),
     Nobody,
 }

@@ -17,12 +17,12 @@ pub struct Crates<'a> {
     pub build_dir: BuildDir<'a>,
     pub config: BuildConfig,
     /// The compilations of the repository's crates that the files in scope can affect.
-    pub units: Vec<Invocation>,
+    pub compilations: Vec<Invocation>,
     pub workspace: Workspace,
     pub outside: Outside,
-    /// What a unit reads, by its place in `units` and whether `cfg(test)` is on.
+    /// The files that a compilation reads, by its index and by whether `cfg(test)` is on.
     sources: HashMap<(usize, bool), HashSet<PathBuf>>,
-    /// By a unit's place. `None` has the options of a crate with no features.
+    /// The options of each compilation, by its index. The key `None` stands for a crate with no features.
     cfgs: HashMap<Option<usize>, Cfg>,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Crates<'a> {
         let mut outside = Outside { paths: Toolchain::deciding_files(&build_dir)?, trees: Vec::new() };
         // Cargo makes a lock file there if the project has none.
         outside.paths.push(workspace.workspace_root.join("Cargo.lock"));
-        let mut units = Vec::new();
+        let mut compilations = Vec::new();
         if !packages.is_empty() {
             Reply::Progress { message: "compiling dependencies" }.send();
             // Cargo does not call the compiler for what is up to date, and then nothing is recorded.
@@ -68,44 +68,55 @@ impl<'a> Crates<'a> {
             Editable::record(&build_dir.root, &editable)?;
             editable.iter().filter(|it| !it.starts_with(&build_dir.mirror)).for_each(|it| outside.add_package(it));
             build.require_success()?;
-            units = build.invocations;
+            compilations = build.invocations;
         }
         let host = &config.toolchain.host;
-        if let Some(target) = units.iter().flat_map(|unit| unit.values("--target")).find(|target| target != host) {
+        if let Some(target) =
+            compilations.iter().flat_map(|compilation| compilation.values("--target")).find(|target| target != host)
+        {
             bail!("cargo is set to build for {target}, and kalku runs tests only on this machine; set CARGO_BUILD_TARGET={host}");
         }
-        for library in units.iter().filter(|unit| unit.is_library()) {
+        for library in compilations.iter().filter(|compilation| compilation.is_library()) {
             let read = sources_in(&library.output().with_extension("d"), library)?;
             outside.paths.extend(read.into_iter().filter(|file| !file.starts_with(&build_dir.root)));
         }
         outside.paths.sort();
         outside.paths.dedup();
-        Ok(Crates { build_dir, config, units, workspace, outside, sources: HashMap::new(), cfgs: HashMap::new() })
+        Ok(Crates {
+            build_dir,
+            config,
+            compilations,
+            workspace,
+            outside,
+            sources: HashMap::new(),
+            cfgs: HashMap::new(),
+        })
     }
 
-    /// The place of a library or program that holds the file.
+    /// The index of the compilation of a library or program that holds the file.
     pub fn product_reading(&mut self, path: &Path) -> Result<Option<usize>> {
         self.first_reading(self.products(path), false, path)
     }
 
     pub fn is_read_by_unit_tests(&mut self, path: &Path) -> Result<bool> {
-        let mut units = self.products(path);
-        units.retain(|&unit| self.units[unit].args.iter().any(|arg| arg == "--test"));
-        Ok(self.first_reading(units, true, path)?.is_some())
+        let mut compilations = self.products(path);
+        compilations.retain(|&compilation| self.compilations[compilation].args.iter().any(|arg| arg == "--test"));
+        Ok(self.first_reading(compilations, true, path)?.is_some())
     }
 
     /// Whether the file is part of a procedural macro or a build script, or of a crate that one of them uses.
     pub fn runs_in_compiler(&mut self, path: &Path) -> Result<bool> {
-        let is_macro = |unit: &Invocation| unit.values("--crate-type").any(|kind| kind == "proc-macro");
-        let all = self.units.iter().enumerate();
+        let is_macro = |compilation: &Invocation| compilation.values("--crate-type").any(|kind| kind == "proc-macro");
+        let all = self.compilations.iter().enumerate();
         let mut hosts: Vec<usize> =
-            all.clone().filter(|(_, it)| it.is_build_script() || is_macro(it)).map(|(place, _)| place).collect();
+            all.clone().filter(|(_, it)| it.is_build_script() || is_macro(it)).map(|(index, _)| index).collect();
         let mut next = 0;
         while let Some(&user) = hosts.get(next) {
-            for (place, unit) in all.clone() {
-                let library = format!("/lib{}.", unit.stem());
-                if self.units[user].values("--extern").any(|it| it.contains(&library)) && !hosts.contains(&place) {
-                    hosts.push(place);
+            for (index, compilation) in all.clone() {
+                let library = format!("/lib{}.", compilation.stem());
+                if self.compilations[user].values("--extern").any(|it| it.contains(&library)) && !hosts.contains(&index)
+                {
+                    hosts.push(index);
                 }
             }
             next += 1;
@@ -115,31 +126,33 @@ impl<'a> Crates<'a> {
 
     /// The libraries and programs that may read the file, the likeliest first.
     fn products(&self, path: &Path) -> Vec<usize> {
-        let is_product = |unit: &Invocation| {
-            let root = unit.args.iter().find(|arg| arg.ends_with(".rs"));
-            !unit.is_build_script() && root.is_some_and(|it| self.workspace.kind_of_root(&unit.dir.join(it)).is_none())
+        let is_product = |compilation: &Invocation| {
+            let root = compilation.args.iter().find(|arg| arg.ends_with(".rs"));
+            !compilation.is_build_script()
+                && root.is_some_and(|it| self.workspace.kind_of_root(&compilation.dir.join(it)).is_none())
         };
-        let mut units: Vec<usize> = (0..self.units.len()).filter(|&unit| is_product(&self.units[unit])).collect();
+        let mut compilations: Vec<usize> =
+            (0..self.compilations.len()).filter(|&compilation| is_product(&self.compilations[compilation])).collect();
         let package = self.package_in_tree(path);
-        units.sort_by_key(|&unit| {
-            let unit = &self.units[unit];
-            // A library that is built for a build script as well has no features of the tests' there.
-            let features = std::cmp::Reverse(unit.values("--cfg").count());
-            (package != Path::new(unit.variable("CARGO_MANIFEST_DIR")), !unit.is_library(), features)
+        compilations.sort_by_key(|&compilation| {
+            let compilation = &self.compilations[compilation];
+            // A library may also be built for a build script, with fewer features. Prefer the tests' build of it.
+            let features = std::cmp::Reverse(compilation.values("--cfg").count());
+            (package != Path::new(compilation.variable("CARGO_MANIFEST_DIR")), !compilation.is_library(), features)
         });
-        units
+        compilations
     }
 
-    /// The folder of a file's package, as units name it.
+    /// The folder of a file's package, as `CARGO_MANIFEST_DIR` gives it.
     fn package_in_tree(&self, path: &Path) -> PathBuf {
         let package = package_dir(path).and_then(|dir| dir.strip_prefix(&self.build_dir.mirror).ok());
         package.map(|package| self.build_dir.hello.tree.join(package)).unwrap_or_default()
     }
 
-    fn first_reading(&mut self, units: Vec<usize>, testing: bool, path: &Path) -> Result<Option<usize>> {
-        for unit in units {
-            if self.reads(unit, testing, path)? {
-                return Ok(Some(unit));
+    fn first_reading(&mut self, compilations: Vec<usize>, testing: bool, path: &Path) -> Result<Option<usize>> {
+        for compilation in compilations {
+            if self.reads(compilation, testing, path)? {
+                return Ok(Some(compilation));
             }
         }
         Ok(None)
@@ -147,53 +160,54 @@ impl<'a> Crates<'a> {
 
     fn reads(&mut self, index: usize, testing: bool, path: &Path) -> Result<bool> {
         if !self.sources.contains_key(&(index, testing)) {
-            let unit = &self.units[index];
-            let mut listing = unit.output().with_extension("d");
-            if !unit.is_library() && !unit.is_build_script() {
+            let compilation = &self.compilations[index];
+            let mut listing = compilation.output().with_extension("d");
+            if !compilation.is_library() && !compilation.is_build_script() {
                 listing = self.build_dir.hello.scratch.join("sources.d");
-                self.ask(unit, testing, &format!("--emit=dep-info={}", listing.display()))?;
+                self.query_rustc(compilation, testing, &format!("--emit=dep-info={}", listing.display()))?;
             }
-            self.sources.insert((index, testing), sources_in(&listing, unit)?);
+            self.sources.insert((index, testing), sources_in(&listing, compilation)?);
         }
         Ok(self.sources[&(index, testing)].contains(path))
     }
 
-    pub fn cfg_of(&self, unit: &Invocation) -> Result<Cfg> {
-        Ok(Cfg::new(&self.ask(unit, false, "--print=cfg")?))
+    pub fn cfg_of(&self, compilation: &Invocation) -> Result<Cfg> {
+        Ok(Cfg::new(&self.query_rustc(compilation, false, "--print=cfg")?))
     }
 
     /// The options that the package of a file is built with.
     pub fn package_cfg(&mut self, path: &Path) -> Result<Cfg> {
         let package = self.package_in_tree(path);
-        let is_own = |unit: &usize| package == Path::new(self.units[*unit].variable("CARGO_MANIFEST_DIR"));
+        let is_own =
+            |compilation: &usize| package == Path::new(self.compilations[*compilation].variable("CARGO_MANIFEST_DIR"));
         self.cfg(self.products(path).into_iter().find(is_own))
     }
 
-    pub fn cfg(&mut self, unit: Option<usize>) -> Result<Cfg> {
-        if !self.cfgs.contains_key(&unit) {
+    pub fn cfg(&mut self, compilation: Option<usize>) -> Result<Cfg> {
+        if !self.cfgs.contains_key(&compilation) {
             let hello = self.build_dir.hello;
-            let cfg = match unit {
-                Some(unit) => self.cfg_of(&self.units[unit])?,
+            let cfg = match compilation {
+                Some(compilation) => self.cfg_of(&self.compilations[compilation])?,
                 None => {
                     let mut rustc = workspace::rustc();
                     rustc.arg("--print=cfg").current_dir(hello.tree.join(&hello.project));
                     Cfg::new(&process::run(&mut rustc, &hello.scratch)?.stdout)
                 }
             };
-            self.cfgs.insert(unit, cfg);
+            self.cfgs.insert(compilation, cfg);
         }
-        Ok(self.cfgs[&unit].clone())
+        Ok(self.cfgs[&compilation].clone())
     }
 
-    /// Runs a unit's command for an answer instead of its usual output.
-    fn ask(&self, unit: &Invocation, testing: bool, question: &str) -> Result<String> {
+    /// Runs a compilation's rustc with `query`, such as `--print=cfg`, in place of its usual outputs.
+    fn query_rustc(&self, compilation: &Invocation, testing: bool, query: &str) -> Result<String> {
         let dropped = ["--emit=", "--error-format=", "--json="];
-        let args = unit.args.iter().filter(|arg| !dropped.iter().any(|option| arg.starts_with(option)));
-        let mut rustc = unit.command();
-        rustc.args(args.filter(|arg| testing || *arg != "--test")).arg(question);
-        if !testing && !unit.is_library() && !unit.env.contains_key("CARGO_BIN_NAME") {
-            // A library's unit tests, which without --test would be taken for a program.
-            let is_macro = unit.values("--extern").any(|name| name == "proc_macro");
+        let args = compilation.args.iter().filter(|arg| !dropped.iter().any(|option| arg.starts_with(option)));
+        let mut rustc = compilation.command();
+        rustc.args(args.filter(|arg| testing || *arg != "--test")).arg(query);
+        if !testing && !compilation.is_library() && !compilation.env.contains_key("CARGO_BIN_NAME") {
+            // These are a library's own tests. Without --test, rustc would take the crate for a program.
+            let is_macro = compilation.values("--extern").any(|name| name == "proc_macro");
             rustc.arg(if is_macro { "--crate-type=proc-macro" } else { "--crate-type=lib" });
         }
         let rustc = process::run(&mut rustc, &self.build_dir.hello.scratch)?;
@@ -206,9 +220,9 @@ impl<'a> Crates<'a> {
     }
 }
 
-/// The files that rustc read. After the rule for the output, each has an empty rule of its own.
-pub fn sources_in(listing: &Path, unit: &Invocation) -> Result<HashSet<PathBuf>> {
+/// The files that rustc read, from its dep-info file, which lists each as a Makefile rule with no prerequisites.
+pub fn sources_in(listing: &Path, compilation: &Invocation) -> Result<HashSet<PathBuf>> {
     let listing = std::fs::read_to_string(listing)?;
     let names = listing.lines().filter_map(|line| line.strip_suffix(':'));
-    Ok(names.filter_map(|name| unit.dir.join(name.replace("\\ ", " ")).canonicalize().ok()).collect())
+    Ok(names.filter_map(|name| compilation.dir.join(name.replace("\\ ", " ")).canonicalize().ok()).collect())
 }

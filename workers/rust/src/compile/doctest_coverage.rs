@@ -1,5 +1,5 @@
-//! Remembers what doc tests entered, so that a session compiles again only those that an edit can concern.
-//! Each is a process of its own, and so does the same for as long as the functions that it enters are the same.
+//! Remembers which functions each doc test entered, so that a session recompiles only the doc tests that an edit affects.
+//! A doc test runs in its own process, so it behaves the same while the functions that it enters are unchanged.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -7,32 +7,34 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::doctests;
-use super::switched::Plan;
+use super::schemata::Schemata;
 use crate::cargo::digest;
 use crate::protocol::{Site, Unit};
 use crate::run::baseline::Roster;
 use crate::run::program::Style;
 
-/// By the filter that selects some doc tests: the digests of the functions that they entered, if that is known.
+/// Maps a rustdoc filter to the digests of the functions that its doc tests entered. `None` means unknown.
 #[derive(Default)]
 pub struct DoctestCoverage(HashMap<String, Option<HashSet<String>>>);
 
 impl DoctestCoverage {
-    pub fn learn(&mut self, plan: &Plan, roster: &Roster) {
+    pub fn learn(&mut self, schemata: &Schemata, roster: &Roster) {
         let mut seen = HashMap::new();
-        for (place, program) in plan.programs.iter().enumerate().filter(|(_, it)| it.target == doctests::TARGET) {
-            if program.style == Style::Whole || plan.digests.is_empty() {
+        for (index, program) in schemata.programs.iter().enumerate().filter(|(_, it)| it.target == doctests::TARGET) {
+            if program.style == Style::Whole || schemata.digests.is_empty() {
                 return self.0.clear();
             }
             let known = seen.entry(filter(&program.sole_test)).or_insert(Some(HashSet::new()));
-            match (known.as_mut(), roster.entered.get(&place)) {
-                (Some(known), Some(units)) => known.extend(units.iter().map(|&at| plan.digests[at as usize].clone())),
+            match (known.as_mut(), roster.entered.get(&index)) {
+                (Some(known), Some(units)) => {
+                    known.extend(units.iter().map(|&at| schemata.digests[at as usize].clone()))
+                }
                 _ => *known = None,
             }
         }
-        // A filter also lets in some tests of others, and then not all of theirs.
+        // A filter matches by substring, so it may also have run a part of another filter's tests. Drop such partial data.
         self.0.extend(
-            seen.into_iter().filter(|(filter, _)| plan.doc_filters.as_ref().is_none_or(|it| it.contains(filter))),
+            seen.into_iter().filter(|(filter, _)| schemata.doc_filters.as_ref().is_none_or(|it| it.contains(filter))),
         );
     }
 
@@ -44,17 +46,18 @@ impl DoctestCoverage {
     }
 }
 
+/// A digest of each function's file, position and text.
 pub fn digests_of(bodies: &[Unit], tree: &Path) -> Result<Vec<String>> {
     let mut digests = Vec::new();
     for of_file in bodies.chunk_by(|a, b| a.file == b.file) {
         let source = std::fs::read(tree.join(&of_file[0].file))?;
-        let text = |(place, body): (usize, &Unit)| digest((&body.file, place, &source[body.start..body.end]));
+        let text = |(index, body): (usize, &Unit)| digest((&body.file, index, &source[body.start..body.end]));
         digests.extend(of_file.iter().enumerate().map(text));
     }
     Ok(digests)
 }
 
-/// The digests of the functions that hold no site, if every site is in one.
+/// The digests of the functions that hold no site, or `None` if some site lies outside every function.
 pub fn without_sites<'a>(bodies: &[Unit], digests: &'a [String], sites: &[Site]) -> Option<HashSet<&'a String>> {
     let mut unaffected: HashSet<&String> = digests.iter().collect();
     for site in sites {
@@ -64,7 +67,8 @@ pub fn without_sites<'a>(bodies: &[Unit], digests: &'a [String], sites: &[Site])
     Some(unaffected)
 }
 
-/// The last word before the line in `src/lib.rs - item (line 12)`. Lines move, and rustdoc cuts filters at spaces.
+/// The filter for a doc test: `item` for `src/lib.rs - item (line 12)`.
+/// It has no line number, which edits change, and no space, at which rustdoc would split it.
 fn filter(name: &str) -> String {
     let before = name.rsplit_once("(line ").map_or(name, |(before, _)| before);
     before.split_whitespace().rfind(|word| *word != "-").unwrap_or_default().to_owned()

@@ -14,7 +14,7 @@ use crate::shim::{self, Invocation, Tool};
 
 pub const TARGET: &str = "--doc";
 
-/// With `filters`, only the tests whose names hold one of them.
+/// Compiles the doc tests of a build. With `filters`, it compiles only those whose names contain a filter.
 pub fn compile(
     build_dir: &BuildDir,
     config: &BuildConfig,
@@ -101,4 +101,15 @@ fn executable(kept: &Path, name: &str) -> PathBuf {
     let file: String = file.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let line = name.rsplit_once("(line ").map_or("", |(_, line)| line.trim_end_matches(')'));
     kept.join(format!("{file}_{line}_0/rust_out"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_executable_is_found_by_its_file_and_line() {
+        let found = executable(Path::new("kept"), "src/a-b.rs - Gate<T>::allow (line 12)");
+        assert_eq!(found, Path::new("kept/src_a_b_rs_12_0/rust_out"));
+    }
 }

@@ -1,12 +1,12 @@
-//! Turns sites into test programs: one switched build for nearly all, and a patched build each for the rest.
+//! Turns sites into test programs: mutant schemata for nearly all, and a patched build each for the rest.
 
 mod blame;
 pub mod crates;
 pub mod doctest_coverage;
 pub mod doctests;
+mod isolation;
 pub mod patched;
 mod programs;
-mod purity;
 mod rewrite;
 pub mod roles;
-pub mod switched;
+pub mod schemata;

@@ -1,4 +1,5 @@
-//! Builds of their own, for wekufe that the switched build cannot hold. A test target is compiled only when a cast gets to it.
+//! The slow path: patches one wekufe into the source and builds it, when the schemata cannot hold it.
+//! A test target is compiled only when a cast gets to it.
 
 use std::collections::HashMap;
 use std::fs;
@@ -6,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::switched::Plan;
+use super::schemata::Schemata;
 use super::{doctests, programs};
 use crate::cargo::{digest, mirror, BuildDir, Goal, Purpose};
 use crate::protocol::{Hello, Reply, Site};
@@ -14,7 +15,7 @@ use crate::run::program::{Program, Style};
 
 /// How many executables are kept for controls and repeated casts.
 const MAX_KEPT: usize = 200;
-/// Their folder, in the one that workers share.
+/// The folder of the kept executables, inside the folder that workers share.
 pub const KEPT: &str = "kept";
 
 /// The error of a wekufe that the compiler refuses.
@@ -40,7 +41,7 @@ pub struct Patcher<'a> {
 struct Builder<'a> {
     purpose: Purpose,
     build_dir: Option<BuildDir<'a>>,
-    /// The site whose wekufe is in the mirror, and its file without it.
+    /// The site whose wekufe is in the mirror, and the original text of its file.
     applied: Option<(Site, String)>,
     /// The programs built from the mirror as it stands, by their target.
     built: HashMap<String, Vec<Program>>,
@@ -60,20 +61,20 @@ impl<'a> Patcher<'a> {
     }
 
     /// Puts the wekufe into the tree, for tests that read or compile the source themselves. kalku takes it out again.
-    pub fn patch_tree(&mut self, plan: &Plan, site: &Site) -> Result<()> {
-        // The mirror is copied from the tree, so it comes first.
-        self.patched.open(self.hello, plan)?;
+    pub fn patch_tree(&mut self, schemata: &Schemata, site: &Site) -> Result<()> {
+        // Open the build folder first, or its mirror would be copied from the patched tree.
+        self.patched.open(self.hello, schemata)?;
         let path = self.hello.tree.join(&site.file);
         mirror::write(&path, &patch(site, &fs::read_to_string(&path)?))
     }
 
-    /// The counterpart of a program of the switched build, with the site's wekufe or with none.
-    pub fn program(&mut self, plan: &Plan, site: Option<&Site>, like: &Program) -> Result<Program> {
+    /// The same test program as `like`, built from plain source with the site's wekufe, or with no wekufe.
+    pub fn program(&mut self, schemata: &Schemata, site: Option<&Site>, like: &Program) -> Result<Program> {
         if self.has_kept(site, like) {
             return Ok(like.with_executable(self.kept(site, like)));
         }
-        let builder = if site.is_none() && !plan.self_contained { &mut self.control } else { &mut self.patched };
-        let built = builder.programs(self.hello, plan, site, &like.target)?;
+        let builder = if site.is_none() && !schemata.self_contained { &mut self.control } else { &mut self.patched };
+        let built = builder.programs(self.hello, schemata, site, &like.target)?;
         if let Some(program) = built.iter().find(|program| program.id == like.id) {
             let style = if like.target == doctests::TARGET { &program.style } else { &like.style };
             return Ok(Program { style: style.clone(), isolation: like.isolation, ..program.clone() });
@@ -92,10 +93,10 @@ impl<'a> Patcher<'a> {
     }
 
     /// Saves a program's executable for all workers, since kalku repeats a kill and its control.
-    pub fn keep(&self, plan: &Plan, site: Option<&Site>, program: &Program) -> Result<()> {
+    pub fn keep(&self, schemata: &Schemata, site: Option<&Site>, program: &Program) -> Result<()> {
         let folder = self.hello.shared.join(KEPT);
         fs::create_dir_all(&folder)?;
-        let worth_keeping = plan.self_contained && program.executable.exists() && !self.has_kept(site, program);
+        let worth_keeping = schemata.self_contained && program.executable.exists() && !self.has_kept(site, program);
         if worth_keeping && fs::read_dir(&folder)?.count() < MAX_KEPT {
             let draft = folder.join(std::process::id().to_string());
             fs::copy(&program.executable, &draft)?;
@@ -106,22 +107,28 @@ impl<'a> Patcher<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn open(&mut self, hello: &'a Hello, plan: &Plan) -> Result<&BuildDir<'a>> {
+    fn open(&mut self, hello: &'a Hello, schemata: &Schemata) -> Result<&BuildDir<'a>> {
         Ok(match &mut self.build_dir {
             Some(build_dir) => build_dir,
-            none => none.insert(BuildDir::seeded(hello, self.purpose, &plan.config)?),
+            none => none.insert(BuildDir::seeded(hello, self.purpose, &schemata.config)?),
         })
     }
 
-    fn programs(&mut self, hello: &'a Hello, plan: &Plan, site: Option<&Site>, target: &str) -> Result<&[Program]> {
+    fn programs(
+        &mut self,
+        hello: &'a Hello,
+        schemata: &Schemata,
+        site: Option<&Site>,
+        target: &str,
+    ) -> Result<&[Program]> {
         let is_applied = self.applied.as_ref().map(|(site, _)| site.key) == site.map(|site| site.key);
         if !is_applied || !self.built.contains_key(target) {
             Reply::Compiling.send();
             if !is_applied {
-                let mirror = self.open(hello, plan)?.mirror.clone();
+                let mirror = self.open(hello, schemata)?.mirror.clone();
                 self.apply(&mirror, site)?;
             }
-            let programs = build(self.open(hello, plan)?, plan, site.is_some(), target)?;
+            let programs = build(self.open(hello, schemata)?, schemata, site.is_some(), target)?;
             self.built.insert(target.to_owned(), programs);
         }
         Ok(&self.built[target])
@@ -142,8 +149,8 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn build(build_dir: &BuildDir, plan: &Plan, has_wekufe: bool, target: &str) -> Result<Vec<Program>> {
-    let build = build_dir.build(&plan.config, Goal::Target(target))?;
+fn build(build_dir: &BuildDir, schemata: &Schemata, has_wekufe: bool, target: &str) -> Result<Vec<Program>> {
+    let build = build_dir.build(&schemata.config, Goal::Target(target))?;
     if has_wekufe {
         if let Some(lint) = build.diagnostics().find(|diagnostic| diagnostic.is_denied_by_default()) {
             return Err(Refused(lint.rendered.clone().unwrap_or_default().replacen("warning", "error", 1)).into());
@@ -154,6 +161,6 @@ fn build(build_dir: &BuildDir, plan: &Plan, has_wekufe: bool, target: &str) -> R
     }
     build.require_success()?;
     let mut programs = programs::launched(build_dir, &build)?;
-    programs.extend(doctests::compile(build_dir, &plan.config, &build, plan.doc_filters.as_deref())?);
+    programs.extend(doctests::compile(build_dir, &schemata.config, &build, schemata.doc_filters.as_deref())?);
     Ok(programs)
 }

@@ -25,7 +25,7 @@ pub struct Place {
 /// Text around a range of the source, and in place of one operator inside it.
 struct Wrap {
     range: Range<usize>,
-    /// Among wraps of one range, the lower is the outer.
+    /// Of two wraps around the same range, the one with the lower depth goes outside.
     depth: u8,
     before: String,
     inside: Option<(Range<usize>, String)>,
@@ -33,8 +33,8 @@ struct Wrap {
 }
 
 /// Drops each site's leading forms that cannot be written, and writes the first that can.
-/// The bodies that start at `loops` count hits too, so that the guard ends a loop with no site in it.
-/// Those that start at `entries` note their key.
+/// `loops` are the offsets of loop bodies. Each counts a step, so that the loop guard also ends a loop with no site.
+/// `entries` are the offsets and keys of function bodies, which record that they were entered.
 pub fn rewrite(source: &str, sites: Vec<&mut Site>, loops: &[usize], entries: &[(usize, u32)]) -> Rewritten {
     let enter = |&(at, key): &(usize, u32)| (NO_SITE, Wrap::insertion(at, format!("__kalku::enter({key}); ")));
     let mut wraps: Vec<(u32, Wrap)> = entries.iter().map(enter).collect();
@@ -51,7 +51,7 @@ pub fn rewrite(source: &str, sites: Vec<&mut Site>, loops: &[usize], entries: &[
     wraps.extend(loops.iter().map(|&at| (NO_SITE, Wrap::insertion(at, format!("__kalku::on({NO_SITE}); ")))));
     wraps.sort_by_key(|(_, wrap)| (wrap.range.start, !wrap.range.is_empty(), Reverse(wrap.range.end), wrap.depth));
 
-    // At one offset: wraps close, the innermost first; then others open; then an operator gives way.
+    // At one offset: wraps close, the innermost first; then others open; then an operator is replaced.
     let mut edits = Vec::new();
     for (index, (_, wrap)) in wraps.iter().enumerate() {
         let closing = if wrap.range.is_empty() { (1, index) } else { (0, usize::MAX - index) };
@@ -148,4 +148,32 @@ fn one_line(code: String) -> Option<String> {
     }
     let line = if code.contains('\n') { code.parse::<proc_macro2::TokenStream>().ok()?.to_string() } else { code };
     (!line.contains('\n')).then_some(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn site(key: u32, range: Range<usize>, replacement: &str, forms: Vec<Form>) -> Site {
+        Site { key, start: range.start, end: range.end, replacement: replacement.to_owned(), forms, ..Site::default() }
+    }
+
+    #[test]
+    fn rewrites_nest_and_each_knows_its_span() {
+        let mut flip = site(1, 3..7, "!(f(2))", vec![Form::Flip { condition: 3..7 }]);
+        let mut literal = site(2, 5..6, "3", vec![Form::Either { host: 5..6 }]);
+        let Rewritten { text, places } = rewrite("if f(2) { g }", vec![&mut literal, &mut flip], &[], &[(0, 3)]);
+        let either = "(if __kalku::on(2) { 3 } else { 2 })";
+        assert_eq!(text, format!("__kalku::enter(3); if __kalku::flip(1, f({either})) {{ g }}"));
+        assert_eq!(Vec::from_iter(places.iter().map(|it| it.key)), [1, 2]);
+        assert_eq!(&text[places[1].whole.clone()], either);
+    }
+
+    #[test]
+    fn a_copy_that_would_add_a_line_gives_way_to_the_next_form() {
+        let source = "f(1, \"a\nb\")";
+        let mut literal = site(1, 2..3, "2", vec![Form::Either { host: 0..source.len() }, Form::Reach { at: 0 }]);
+        assert_eq!(rewrite(source, vec![&mut literal], &[], &[]).text, format!("__kalku::on(1); {source}"));
+        assert_eq!(literal.forms.len(), 1);
+    }
 }

@@ -25,9 +25,9 @@ pub fn role_of(crates: &mut Crates, file: &str) -> Result<Role> {
         Some(Auxiliary::Test) => return Ok(Role::Test),
         Some(kind) => kind,
         None => match crates.product_reading(&path)? {
-            Some(unit) => {
+            Some(compilation) => {
                 let runs_in_compiler = crates.runs_in_compiler(&path)?;
-                return Ok(Role::Code { cfg: crates.cfg(Some(unit))?, runs_in_compiler });
+                return Ok(Role::Code { cfg: crates.cfg(Some(compilation))?, runs_in_compiler });
             }
             None => return outside_the_build(crates, &path),
         },

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::probe::Trace;
 use super::program::{Conditions, Isolation, Program, Run, Runner, Style};
-use crate::compile::switched::{Differs, Plan, Route};
+use crate::compile::schemata::{Infection, Route, Schemata};
 use crate::protocol::{Reply, Status, Test};
 
 /// The kinds of state that tests can share. The source tells only whether a program's tests may share any.
@@ -29,7 +29,7 @@ pub struct Member {
     /// Its program's place in the plan.
     pub program: usize,
     pub name: String,
-    pub hits: u64,
+    pub steps: u64,
 }
 
 struct Suite {
@@ -39,11 +39,12 @@ struct Suite {
     entangled: bool,
 }
 
-pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
+pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Roster> {
     let is_untraced = |route: &Route| matches!(route, Route::Untraced | Route::Refused(_));
-    let untraced: Vec<u32> = plan.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
+    let untraced: Vec<u32> =
+        schemata.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
     let mut roster = Roster::default();
-    for (place, program) in plan.programs.iter().enumerate() {
+    for (index, program) in schemata.programs.iter().enumerate() {
         let mut suite = match program.style {
             Style::Harness => test_by_test(runner, program)?,
             Style::Exit { .. } => as_one_test(program, runner.run(program, &[], Conditions::default())?),
@@ -53,24 +54,26 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
             continue;
         }
         if suite.entangled {
-            roster.entangled.insert(place);
+            roster.entangled.insert(index);
         }
         suite.reached.extend(&untraced);
-        let (reached, entered) = plan.split_keys(&suite.reached);
+        let (reached, entered) = schemata.split_keys(&suite.reached);
         if suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
-            let by_tests = suite.tests.iter().flat_map(|(_, trace)| plan.split_keys(&trace.reached).1);
-            roster.entered.insert(place, by_tests.chain(entered.clone()).collect());
+            let by_tests = suite.tests.iter().flat_map(|(_, trace)| schemata.split_keys(&trace.reached).1);
+            roster.entered.insert(index, by_tests.chain(entered.clone()).collect());
         }
         Reply::Suite { id: program.id.clone(), overhead_ms: suite.overhead_ms, reached, entered }.send();
         for (mut test, trace) in suite.tests {
-            (test.reached, test.entered) = plan.split_keys(&trace.reached);
-            (test.inert, test.changed) = infection(plan, &trace);
+            (test.reached, test.entered) = schemata.split_keys(&trace.reached);
+            (test.inert, test.changed) = infection(schemata, &trace);
             test.hermetic = program.isolation == Isolation::Hermetic;
             test.stateless = program.isolation != Isolation::Shared && !suite.entangled;
             if !test.stateless {
                 (test.sees, test.leaves) = (CHANNELS.into(), CHANNELS.into());
             }
-            roster.tests.insert(test.id.clone(), Member { program: place, name: test.name.clone(), hits: trace.hits });
+            roster
+                .tests
+                .insert(test.id.clone(), Member { program: index, name: test.name.clone(), steps: trace.steps });
             Reply::Test(test).send();
         }
     }
@@ -78,12 +81,12 @@ pub fn run(runner: &Runner, plan: &Plan) -> Result<Roster> {
 }
 
 /// The sites whose wekufe would never have given another result, and those whose wekufe would have.
-fn infection(plan: &Plan, trace: &Trace) -> (Vec<u32>, Vec<u32>) {
+fn infection(schemata: &Schemata, trace: &Trace) -> (Vec<u32>, Vec<u32>) {
     let (mut inert, mut changed) = (Vec::new(), trace.equal.clone());
     for &key in trace.reached.iter().filter(|key| !trace.equal.contains(key) && !trace.unsure.contains(key)) {
-        match plan.routes.get(&key) {
-            Some(Route::Switched(Differs::WithEqualSides)) => inert.push(key),
-            Some(Route::Switched(Differs::Always)) => changed.push(key),
+        match schemata.routes.get(&key) {
+            Some(Route::Switched(Infection::WithEqualSides)) => inert.push(key),
+            Some(Route::Switched(Infection::Always)) => changed.push(key),
             _ => {}
         }
     }
@@ -112,8 +115,8 @@ fn as_a_whole(program: &Program, run: Run) -> Suite {
     if run.crash().is_some() {
         names.push(&program.id);
     }
-    let hits = run.trace.hits / names.len().max(1) as u64;
-    let test = |name: &&str| (test(program, name, &run), Trace { hits, ..Trace::default() });
+    let steps = run.trace.steps / names.len().max(1) as u64;
+    let test = |name: &&str| (test(program, name, &run), Trace { steps, ..Trace::default() });
     let mut tests: Vec<(Test, Trace)> = names.iter().map(test).collect();
     let share = run.ms / tests.len().max(1) as f64;
     tests.iter_mut().for_each(|(test, _)| test.ms = share);
@@ -132,7 +135,7 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
     for name in &names {
         let (mut test, mut trace) = (test(program, name, &together), Trace::default());
         if together.trace.reached.is_empty() && together.crash().is_none() {
-            // Nothing tells the tests' times apart, so the deadline of any must allow for all.
+            // No test reached a site, so none is timed alone. Each test's deadline must allow for the whole run.
             suite.overhead_ms = together.ms;
         } else if test.status != Status::Skipped {
             let run = runner.run(program, &[name], Conditions::default())?;
@@ -151,7 +154,7 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
     if together.crash().is_some() && suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
         return Ok(as_a_whole(program, together));
     }
-    // What happened only when the tests were together, such as the use of a filled cache.
+    // Credit the suite with what was reached only when the tests ran together, such as the use of a filled cache.
     suite.reached.extend(unclaimed.union(&unexplained));
     Ok(suite)
 }

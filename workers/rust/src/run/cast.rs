@@ -8,7 +8,7 @@ use super::baseline::{Member, Roster};
 use super::program::{Conditions, End, Isolation, Program, Run, Runner, Style};
 use crate::compile::doctests;
 use crate::compile::patched::{Patcher, Refused};
-use crate::compile::switched::{Plan, Route};
+use crate::compile::schemata::{Route, Schemata};
 use crate::process::Aborted;
 use crate::protocol::{Cast, CastResult, Reply, Status, NO_SITE};
 
@@ -20,7 +20,7 @@ const LOOP_FACTOR: u64 = 100;
 const BATCHES: [usize; 3] = [1, 8, 4000];
 
 pub struct Caster<'a> {
-    pub plan: Plan,
+    pub schemata: Schemata,
     pub runner: Runner<'a>,
     pub patcher: Patcher<'a>,
 }
@@ -37,11 +37,11 @@ struct Tally {
 
 impl Caster<'_> {
     pub fn cast(&mut self, roster: &Roster, cast: &Cast) -> Result<CastResult> {
-        let route = self.plan.routes.get(&cast.site.key).context("the site was not in the build")?;
-        if let (Route::Refused(complaint), false) = (route, cast.control) {
-            return Ok(CastResult { status: Status::CompileError, message: complaint.clone(), ..Default::default() });
+        let route = self.schemata.routes.get(&cast.site.key).context("the site was not in the build")?;
+        if let (Route::Refused(error_text), false) = (route, cast.control) {
+            return Ok(CastResult { status: Status::CompileError, message: error_text.clone(), ..Default::default() });
         }
-        self.plan.clear_temporary_files(self.runner.hello)?;
+        self.schemata.clear_temporary_files(self.runner.hello)?;
         let mut tally = Tally::default();
         tally.result.slow_path = matches!(route, Route::Patched | Route::Untraced);
         match self.run_programs(roster, cast, &mut tally) {
@@ -51,8 +51,8 @@ impl Caster<'_> {
                 tally.result.status = Status::CompileError;
             }
             Ok(()) if tally.result.status == Status::Aborted => {}
-            Ok(()) if tally.result.slow_path || self.plan.digests.is_empty() => {}
-            Ok(()) => tally.result.entered = Some(self.plan.split_keys(&Vec::from_iter(tally.keys)).1),
+            Ok(()) if tally.result.slow_path || self.schemata.digests.is_empty() => {}
+            Ok(()) => tally.result.entered = Some(self.schemata.split_keys(&Vec::from_iter(tally.keys)).1),
         }
         if let (Some((test, message)), Status::Passed) = (tally.teardown, tally.result.status) {
             tally.result = CastResult { status: Status::Failed, teardown: true, test, message, ..tally.result };
@@ -67,32 +67,34 @@ impl Caster<'_> {
         let mut queue = by_program(roster, cast)?;
         if slow_path {
             if let Some(site) = site {
-                self.patcher.patch_tree(&self.plan, site)?;
+                self.patcher.patch_tree(&self.schemata, site)?;
             }
             // What is already compiled comes first, and what costs most to compile comes last.
-            let programs = &self.plan.programs;
+            let programs = &self.schemata.programs;
             let order = |it: &Program| (!self.patcher.has_kept(site, it), it.target == doctests::TARGET);
             if !cast.control {
-                queue.sort_by_cached_key(|&(place, _)| order(&programs[place]));
+                queue.sort_by_cached_key(|&(index, _)| order(&programs[index]));
             }
         }
 
-        tally.result.settled = queue.iter().map(|&(place, _)| &self.plan.programs[place]).all(Program::tests_are_apart);
+        tally.result.settled =
+            queue.iter().map(|&(index, _)| &self.schemata.programs[index]).all(Program::tests_are_apart);
         let last = queue.len().saturating_sub(1);
-        for (turn, (place, members)) in queue.into_iter().enumerate() {
-            let switched = &self.plan.programs[place];
+        for (turn, (index, members)) in queue.into_iter().enumerate() {
+            let switched = &self.schemata.programs[index];
             // With no wekufe on, the switched build is the project. Only the killer, which ran last, needs the same path.
             let rebuilt = slow_path && (site.is_some() || turn == last);
-            let program = if rebuilt { self.patcher.program(&self.plan, site, switched)? } else { switched.clone() };
+            let program =
+                if rebuilt { self.patcher.program(&self.schemata, site, switched)? } else { switched.clone() };
             if turn == 0 || rebuilt {
                 Reply::Running.send();
             }
             let key = site.map_or(NO_SITE, |site| site.key);
-            let whole = roster.entangled.contains(&place);
+            let whole = roster.entangled.contains(&index);
             self.run_program(&program, &members, whole, cast.in_order, key, tally)?;
             tally.result.loaded |= rebuilt || tally.reached;
             if rebuilt && (cast.control || tally.result.status != Status::Passed) {
-                self.patcher.keep(&self.plan, site, &program)?;
+                self.patcher.keep(&self.schemata, site, &program)?;
             }
             if tally.result.status != Status::Passed {
                 break;
@@ -117,10 +119,10 @@ impl Caster<'_> {
             let batch;
             (batch, members) = members.split_at(size.unwrap_or(usize::MAX).min(members.len()));
             let names: Vec<&str> = batch.iter().map(|member| member.name.as_str()).collect();
-            let usual_hits: u64 = batch.iter().map(|member| member.hits).sum();
+            let usual_steps: u64 = batch.iter().map(|member| member.steps).sum();
             let conditions = Conditions {
                 key,
-                hit_limit: (key != NO_SITE).then_some(LOOP_FLOOR + LOOP_FACTOR * usual_hits),
+                max_steps: (key != NO_SITE).then_some(LOOP_FLOOR + LOOP_FACTOR * usual_steps),
                 memory_limit_mb: self.runner.hello.memory_limit_mb,
                 one_thread: !whole && !in_order,
             };
@@ -205,7 +207,7 @@ fn by_program<'a>(roster: &'a Roster, cast: &Cast) -> Result<Vec<(usize, Vec<&'a
     let mut programs: Vec<(usize, Vec<&Member>)> = Vec::new();
     for id in cast.tests.iter().flatten() {
         let member = roster.tests.get(id).with_context(|| format!("the baseline has no test {id}"))?;
-        match programs.iter_mut().find(|(place, _)| *place == member.program) {
+        match programs.iter_mut().find(|(index, _)| *index == member.program) {
             Some((_, members)) => members.push(member),
             None => programs.push((member.program, vec![member])),
         }

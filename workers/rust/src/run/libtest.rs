@@ -20,7 +20,7 @@ pub fn listed(stdout: &str) -> Vec<String> {
     names.map(str::to_owned).collect()
 }
 
-/// Whether the harness lived to print its summary.
+/// Whether the harness printed its summary.
 pub fn finished(stdout: &str) -> bool {
     stdout.contains("\ntest result: ")
 }
@@ -71,12 +71,12 @@ pub fn verdicts(stdout: &str) -> Vec<Verdict> {
         verdicts.iter().filter(|it| it.status == Status::Passed).map(|it| it.name.clone()).collect();
     verdicts.retain(|verdict| verdict.status != Status::Failed || !passed.contains(&verdict.name));
 
-    let places: HashMap<String, usize> = verdicts.iter().enumerate().map(|(at, it)| (it.name.clone(), at)).collect();
+    let indexes: HashMap<String, usize> = verdicts.iter().enumerate().map(|(at, it)| (it.name.clone(), at)).collect();
     for name in failures.unwrap_or_default() {
         let message = output_of(stdout, name);
         let failed = Verdict { name: name.to_owned(), status: Status::Failed, message, only_compiled: false };
-        match places.get(name) {
-            Some(&place) => verdicts[place] = failed,
+        match indexes.get(name) {
+            Some(&index) => verdicts[index] = failed,
             None => verdicts.push(failed),
         }
     }
@@ -95,7 +95,7 @@ fn output_of(stdout: &str, name: &str) -> String {
     failure(&output[..end.unwrap_or(output.len())])
 }
 
-/// The telling part of a failed test's output.
+/// The end of a failed test's output, without the note about backtraces.
 pub fn failure(output: &str) -> String {
     last_lines(output.split("note: run with `RUST_BACKTRACE").next().unwrap_or(output), 12)
 }

@@ -23,12 +23,14 @@ pub struct Probe {
 /// What the switch noted during one run of a program.
 #[derive(Default)]
 pub struct Trace {
-    pub hits: u64,
+    pub steps: u64,
     /// The first process that the loop guard ended.
     pub looped: Option<u32>,
-    /// Keys in order: those that ran, the comparisons that had equal sides, and those that may have had.
+    /// The keys of the sites and functions that ran, in order.
     pub reached: Vec<u32>,
+    /// The keys of the comparisons that had equal sides at least once.
     pub equal: Vec<u32>,
+    /// The keys of the comparisons whose sides could not be checked for equality.
     pub unsure: Vec<u32>,
 }
 
@@ -40,11 +42,11 @@ impl Probe {
     }
 
     /// Clears the probe and hands it to the command, with the wekufe of `key` on; 0 is none.
-    pub fn attach(&self, command: &mut Command, key: u32, hit_limit: u64) -> Result<()> {
+    pub fn attach(&self, command: &mut Command, key: u32, max_steps: u64) -> Result<()> {
         let mut bytes = vec![0; self.length as usize];
         bytes[..4].copy_from_slice(&layout::MAGIC.to_ne_bytes());
         bytes[4..8].copy_from_slice(&self.length.to_ne_bytes());
-        bytes[layout::HIT_LIMIT..][..8].copy_from_slice(&hit_limit.to_ne_bytes());
+        bytes[layout::MAX_STEPS..][..8].copy_from_slice(&max_steps.to_ne_bytes());
         bytes[layout::ACTIVE..][..4].copy_from_slice(&key.to_ne_bytes());
         self.file.write_all_at(&bytes, 0)?;
 
@@ -66,7 +68,7 @@ impl Probe {
         let marks = (1..).zip(&bytes[layout::MARKS + 1..]);
         let marked = |bit: u8| marks.clone().filter(|(_, &marks)| marks & bit != 0).map(|(key, _)| key).collect();
         Ok(Trace {
-            hits: u64::from_ne_bytes(bytes[layout::HITS..][..8].try_into()?),
+            steps: u64::from_ne_bytes(bytes[layout::STEPS..][..8].try_into()?),
             looped: Some(u32::from_ne_bytes(bytes[layout::LOOPED..][..4].try_into()?)).filter(|&id| id != 0),
             reached: marked(layout::REACHED),
             equal: marked(layout::EQUAL),

@@ -15,9 +15,9 @@ use crate::protocol::{Hello, Status};
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Program {
-    /// Its suite's id.
+    /// The id of the suite that it is to kalku.
     pub id: String,
-    /// Its package and target, with which the ids of its tests start.
+    /// The package and target. The ids of its tests start with this.
     pub group: String,
     /// The argument that makes `cargo test` build it.
     pub target: String,
@@ -28,7 +28,7 @@ pub struct Program {
     pub sole_test: String,
     /// Its working directory, from the root of the tree.
     pub dir: PathBuf,
-    /// The variables that cargo adds. They name `mirror` where they mean the tree.
+    /// The variables that cargo adds. Paths in them start with `mirror`, which a run replaces with the tree.
     pub env: Vec<(String, String)>,
     pub mirror: String,
 }
@@ -66,7 +66,7 @@ impl Program {
         format!("{} {name}", self.group)
     }
 
-    /// Whether no test of it can see what another has done.
+    /// Whether none of its tests can see what another has done.
     pub fn tests_are_apart(&self) -> bool {
         self.isolation != Isolation::Shared || !matches!(self.style, Style::Harness | Style::Whole)
     }
@@ -91,11 +91,11 @@ impl Program {
     }
 }
 
-/// What a run is under: the baseline has no wekufe and no limit.
+/// The wekufe and the limits of a run. The default, for the baseline, has neither.
 #[derive(Clone, Copy, Default)]
 pub struct Conditions {
     pub key: u32,
-    pub hit_limit: Option<u64>,
+    pub max_steps: Option<u64>,
     pub memory_limit_mb: u64,
     pub one_thread: bool,
 }
@@ -130,7 +130,7 @@ pub enum End {
     Crashed,
     /// A process that a test started hit the loop guard. The test's failure is then no kill.
     ChildLooped,
-    /// The same for the memory limit.
+    /// A process that a test started hit the memory limit. The test's failure is then no kill.
     ChildOutOfMemory,
 }
 
@@ -228,7 +228,7 @@ impl<'a> Runner<'a> {
         if conditions.memory_limit_mb > 0 {
             process::limit_memory(&mut command, conditions.memory_limit_mb);
         }
-        self.probe.attach(&mut command, conditions.key, conditions.hit_limit.unwrap_or(u64::MAX))?;
+        self.probe.attach(&mut command, conditions.key, conditions.max_steps.unwrap_or(u64::MAX))?;
         Ok(command)
     }
 }

@@ -12,10 +12,10 @@ pub(super) fn walk_arms(finder: &mut Finder, matched: &ExprMatch) {
     walk_expression(finder, &matched.expr);
     let is_built = |arm: &Arm| matches!(finder.cfg.inclusion(&arm.attrs), Inclusion::Built);
     let catch_all = matched.arms.iter().position(|arm| takes_all(&arm.pat) && is_built(arm));
-    for (place, arm) in matched.arms.iter().enumerate() {
+    for (index, arm) in matched.arms.iter().enumerate() {
         finder.scoped(|finder| {
             if finder.enter(&arm.attrs) {
-                walk_arm(finder, arm, catch_all.is_some_and(|catch_all| place < catch_all));
+                walk_arm(finder, arm, catch_all.is_some_and(|catch_all| index < catch_all));
             }
         });
     }

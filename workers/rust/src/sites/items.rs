@@ -108,9 +108,9 @@ fn walk_constant(finder: &mut Finder, name: &Ident, declared: &Type, value: &Exp
 fn walk_discriminants(finder: &mut Finder, declared: &ItemEnum) {
     let values = |raised: Option<usize>| -> Option<Vec<u128>> {
         let mut values: Vec<u128> = Vec::new();
-        for (place, variant) in declared.variants.iter().enumerate() {
+        for (index, variant) in declared.variants.iter().enumerate() {
             values.push(match &variant.discriminant {
-                Some((_, value)) => literals::integer(value)?.checked_add((raised == Some(place)).into())?,
+                Some((_, value)) => literals::integer(value)?.checked_add((raised == Some(index)).into())?,
                 None => values.last().map_or(Some(0), |last| last.checked_add(1))?,
             });
         }
@@ -119,14 +119,14 @@ fn walk_discriminants(finder: &mut Finder, declared: &ItemEnum) {
     };
     finder.context.names.push(declared.ident.to_string());
     finder.context.is_constant = true;
-    for (place, variant) in declared.variants.iter().enumerate() {
+    for (index, variant) in declared.variants.iter().enumerate() {
         finder.scoped(|finder| {
             if !finder.enter(&variant.attrs) {
                 return;
             }
             finder.visit_fields(&variant.fields);
             let Some((_, value)) = &variant.discriminant else { return };
-            match values(Some(place)) {
+            match values(Some(index)) {
                 Some(values) if values.windows(2).any(|pair| pair[0] == pair[1]) => return,
                 Some(_) => {}
                 None => {

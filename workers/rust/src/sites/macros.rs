@@ -67,13 +67,13 @@ pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: 
         return guard.iter().for_each(|guard| walk_expression(finder, guard));
     }
     let Ok(arguments) = call.parse_body_with(arguments) else { return unread_macro(finder, call) };
-    for (place, argument) in arguments.iter().enumerate() {
-        if noise::first_message_argument(&name) == Some(place) {
+    for (index, argument) in arguments.iter().enumerate() {
+        if noise::first_message_argument(&name) == Some(index) {
             finder.context.noise.get_or_insert("message");
         }
-        let is_last = place + 1 == arguments.len();
+        let is_last = index + 1 == arguments.len();
         match argument {
-            Expr::Lit(ExprLit { lit: literal @ Lit::Str(text), .. }) if is_format(&name, place, &text.value()) => {
+            Expr::Lit(ExprLit { lit: literal @ Lit::Str(text), .. }) if is_format(&name, index, &text.value()) => {
                 // Without its placeholders, a format refuses the arguments after it.
                 if is_last {
                     walk_literal_in(finder, literal, whole.clone());
@@ -84,11 +84,11 @@ pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: 
     }
 }
 
-fn is_format(name: &str, place: usize, text: &str) -> bool {
+fn is_format(name: &str, index: usize, text: &str) -> bool {
     match name {
         "vec" => false,
-        "write" | "writeln" => place == 1,
-        _ if TRANSPARENT.contains(&name) => place == 0,
+        "write" | "writeln" => index == 1,
+        _ if TRANSPARENT.contains(&name) => index == 0,
         _ => text.contains('{'),
     }
 }

@@ -63,7 +63,7 @@ pub enum Form {
         guard: Option<Guard>,
         body: Range<usize>,
     },
-    /// The wekufe needs a build of its own; the switched build only notes that its function was entered.
+    /// The wekufe needs a build of its own; the schemata only record that its function was entered.
     Reach {
         at: usize,
     },
@@ -72,7 +72,7 @@ pub enum Form {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Guard {
     pub range: Range<usize>,
-    /// It binds less tightly than `&&`. Others get no brackets, which `if let` forbids.
+    /// The guard binds less tightly than `&&`, and so needs brackets. Other guards get none, since `if let` forbids them.
     loose: bool,
 }
 
@@ -106,7 +106,7 @@ struct Context {
     in_message: bool,
     /// The code is evaluated by the compiler, where the switch cannot be asked.
     is_constant: bool,
-    /// Where the enclosing function's body starts, unless the compiler may be its caller.
+    /// Where the enclosing function's body starts. `None` in a `const fn`, which the compiler may call.
     entry: Option<usize>,
     /// The code is part of a function's body.
     in_body: bool,
@@ -114,7 +114,7 @@ struct Context {
     host: Option<Range<usize>>,
     /// The expression that a literal must be switched with, for the compiler to promote, infer and lint it as usual.
     literal_host: Option<Range<usize>>,
-    /// The outermost macro call that may look at its arguments' text, and the form it can take.
+    /// Set inside a macro call that may read its arguments as text. It holds the form that switches the whole call, if any.
     opaque: Option<Option<Form>>,
     /// Why the code gets no wekufe. Its sites are reported as unmeasured.
     unmeasured: Option<Unmeasured>,

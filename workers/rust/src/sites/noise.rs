@@ -21,7 +21,7 @@ pub fn of_macro(name: &str) -> Option<&'static str> {
     }
 }
 
-/// The place from which a macro's arguments only word a failure.
+/// The index from which a macro's arguments are only the text of a failure.
 pub fn first_message_argument(name: &str) -> Option<usize> {
     match name {
         "panic" | "unreachable" | "todo" | "unimplemented" | "bail" | "anyhow" | "eyre" | "format_err" => Some(0),
@@ -43,14 +43,14 @@ pub fn of_call(call: &str) -> Option<&'static str> {
     is_hint.then_some("capacity")
 }
 
-/// Whether the strings among a call's arguments word an error.
+/// Whether the strings among a call's arguments are the text of an error.
 pub fn takes_a_message(call: &str) -> bool {
     let wrappers =
         ["Err", "expect", "expect_err", "context", "with_context", "wrap_err", "ok_or", "ok_or_else", "map_err"];
     wrappers.contains(&last_name(call)) || call.split("::").any(is_error_type)
 }
 
-/// Whether the strings in an `impl` of this trait for this type word an error.
+/// Whether the strings in an `impl` of this trait for this type are the text of an error.
 pub fn is_error_text(implemented: &str, type_name: &str) -> bool {
     implemented == "Error" || matches!(implemented, "Display" | "Debug") && is_error_type(type_name)
 }

@@ -1,4 +1,4 @@
-//! Tells from the words in a crate's source that its tests can share nothing. It errs towards no.
+//! Decides from the identifiers in a crate's source how isolated its tests are. In doubt, they share state.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -11,8 +11,8 @@ use crate::run::program::Isolation;
 use crate::shim::Invocation;
 use crate::sites::Inclusion;
 
-/// The ways to memory that outlives a test, or out of the process.
-const IMPURE: [&str; 12] =
+/// Identifiers through which code can keep memory between tests, or reach outside its process.
+const STATEFUL: [&str; 12] =
     ["static", "env", "fs", "net", "os", "process", "stdin", "extern", "asm", "set_hook", "take_hook", "proc_macro"];
 /// The methods by which a `Path` reads the file system, with no mention of `fs`.
 const PATH_QUERIES: [&str; 10] = [
@@ -27,10 +27,10 @@ const PATH_QUERIES: [&str; 10] = [
     "symlink_metadata",
     "try_exists",
 ];
-/// The ways to a result that depends on chance, or on how busy the machine is.
+/// Identifiers through which a result can depend on chance, or on how busy the machine is.
 const UNSTEADY: [&str; 5] = ["Instant", "RandomState", "SystemTime", "UNIX_EPOCH", "thread"];
 /// Libraries that keep nothing which a test could see.
-const PURE_CRATES: [&str; 15] = [
+const STATELESS_CRATES: [&str; 15] = [
     "anyhow",
     "arrayvec",
     "bitflags",
@@ -48,42 +48,44 @@ const PURE_CRATES: [&str; 15] = [
     "unicode_width",
 ];
 
-pub struct Purity<'a> {
+pub struct IsolationCheck<'a> {
     crates: &'a Crates<'a>,
-    /// By a unit's stem.
+    /// The results so far, by the stem of a compilation.
     known: HashMap<String, Isolation>,
 }
 
-impl<'a> Purity<'a> {
+impl<'a> IsolationCheck<'a> {
     pub fn new(crates: &'a Crates<'a>) -> Self {
-        Purity { crates, known: HashMap::new() }
+        IsolationCheck { crates, known: HashMap::new() }
     }
 
-    /// The unit must have been built.
-    pub fn of(&mut self, unit: &Invocation) -> Isolation {
-        if !self.known.contains_key(&unit.stem()) {
-            let isolation = self.judge(unit);
-            self.known.insert(unit.stem(), isolation);
+    /// The isolation of a compilation that has been built, with the libraries that it uses.
+    pub fn of(&mut self, compilation: &Invocation) -> Isolation {
+        if !self.known.contains_key(&compilation.stem()) {
+            let isolation = self.judge(compilation);
+            self.known.insert(compilation.stem(), isolation);
         }
-        self.known[&unit.stem()]
+        self.known[&compilation.stem()]
     }
 
-    fn judge(&mut self, unit: &Invocation) -> Isolation {
-        let Ok(sources) = sources_in(&unit.output().with_extension("d"), unit) else { return Isolation::Shared };
+    fn judge(&mut self, compilation: &Invocation) -> Isolation {
+        let Ok(sources) = sources_in(&compilation.output().with_extension("d"), compilation) else {
+            return Isolation::Shared;
+        };
         let mut named = HashSet::new();
         for source in sources {
             match words_of(&source) {
                 Some(words) if isolation_of(&words) != Isolation::Shared => named.extend(words),
-                _ if self.is_left_out(&source, unit) => {}
+                _ if self.is_left_out(&source, compilation) => {}
                 _ => return Isolation::Shared,
             }
         }
         // Cargo hands every test all the dependencies, whether it uses them or not.
-        let used = unit.values("--extern").filter_map(|it| it.split_once('=')).filter(|it| named.contains(it.0));
+        let used = compilation.values("--extern").filter_map(|it| it.split_once('=')).filter(|it| named.contains(it.0));
         let of_libraries = used.map(|(name, library)| {
-            match self.crates.units.iter().find(|own| library.contains(&format!("/lib{}.", own.stem()))) {
+            match self.crates.compilations.iter().find(|own| library.contains(&format!("/lib{}.", own.stem()))) {
                 Some(own) => self.of(own),
-                None if PURE_CRATES.contains(&name) => Isolation::Hermetic,
+                None if STATELESS_CRATES.contains(&name) => Isolation::Hermetic,
                 None => Isolation::Shared,
             }
         });
@@ -91,18 +93,18 @@ impl<'a> Purity<'a> {
     }
 
     /// Whether the file starts with a `#![cfg]` that is off.
-    fn is_left_out(&self, source: &Path, unit: &Invocation) -> bool {
+    fn is_left_out(&self, source: &Path, compilation: &Invocation) -> bool {
         let text = std::fs::read_to_string(source).ok().filter(|text| text.contains("#![cfg("));
         let file = text.and_then(|text| syn::parse_file(&text).ok());
         file.is_some_and(|file| {
-            self.crates.cfg_of(unit).is_ok_and(|cfg| matches!(cfg.inclusion(&file.attrs), Inclusion::LeftOut(_)))
+            self.crates.cfg_of(compilation).is_ok_and(|cfg| matches!(cfg.inclusion(&file.attrs), Inclusion::LeftOut(_)))
         })
     }
 }
 
 fn isolation_of(words: &HashSet<String>) -> Isolation {
     let names = |list: &[&str]| list.iter().any(|word| words.contains(*word));
-    if names(&IMPURE) || names(&["Path", "PathBuf"]) && names(&PATH_QUERIES) {
+    if names(&STATEFUL) || names(&["Path", "PathBuf"]) && names(&PATH_QUERIES) {
         Isolation::Shared
     } else if names(&UNSTEADY) {
         Isolation::Stateless
@@ -111,7 +113,7 @@ fn isolation_of(words: &HashSet<String>) -> Isolation {
     }
 }
 
-/// A file that is no Rust, such as one that `include_bytes!` reads, has none.
+/// The identifiers in a file. A data file that `include_bytes!` reads has none, and unreadable Rust gives `None`.
 fn words_of(source: &Path) -> Option<HashSet<String>> {
     let mut words = HashSet::new();
     match std::fs::read_to_string(source).ok().and_then(|text| text.parse().ok()) {

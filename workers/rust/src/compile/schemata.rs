@@ -1,4 +1,5 @@
-//! The one build that holds every wekufe it can, and the plan that the lead leaves for the other workers.
+//! Builds the mutant schemata: one build that holds every wekufe it can, each behind a switch.
+//! The lead worker builds them, and leaves their description for the other workers.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::blame::{Blame, Layout};
 use super::crates::Crates;
 use super::doctest_coverage::{digests_of, without_sites, DoctestCoverage};
-use super::purity::Purity;
+use super::isolation::IsolationCheck;
 use super::rewrite::rewrite;
 use super::{doctests, programs};
 use crate::cargo::{mirror, Build, BuildConfig, BuildDir, Goal, Purpose};
@@ -18,76 +19,79 @@ use crate::run::program::{Program, Style};
 use crate::shim::Invocation;
 use crate::sites::Form;
 
-/// After this many refusals the project itself is built, in case the fault is its own.
+/// After this many failed builds the unchanged project is built, to see whether it compiles at all.
 const ROUNDS_BEFORE_PLAIN_BUILD: usize = 3;
 
 /// Where the bodies of loops start, by file.
 pub type Loops = HashMap<String, Vec<usize>>;
 
-/// How a wekufe comes to run.
+/// How a wekufe is built.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 pub enum Route {
-    Switched(Differs),
+    Switched(Infection),
     /// It needs a build of its own, and the baseline shows which tests reach it.
     Patched,
     /// It needs a build of its own, and any test may see it.
     Untraced,
-    /// The compiler said this of it.
+    /// It does not compile, and this is the compiler's error.
     Refused(String),
 }
 
-/// When a switched wekufe gives another result than the original, as far as the baseline can see.
+/// The infection condition of a switched wekufe: when it gives another result than the original.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub enum Differs {
+pub enum Infection {
     Always,
     WithEqualSides,
     Unknown,
 }
 
 #[derive(Deserialize, Serialize)]
-pub struct Plan {
+pub struct Schemata {
     pub config: BuildConfig,
     pub programs: Vec<Program>,
     pub routes: BTreeMap<u32, Route>,
-    /// Of the functions that note that they are entered. Their keys follow those of the sites.
+    /// A digest of each function that records its entry. The functions' keys follow those of the sites.
     pub digests: Vec<String>,
-    /// What selects the doc tests that were compiled, unless all were.
+    /// The rustdoc filters of the doc tests that were compiled. `None` means that all were.
     pub doc_filters: Option<Vec<String>>,
     /// The text of each rewritten file.
     rewritten: BTreeMap<String, String>,
-    /// The programs have the lead's folders compiled in, so each worker needs its own.
+    /// The programs have the lead's folders compiled in, so each worker must build its own programs.
     pub bound_to_tree: bool,
-    /// A test's executable is all of the project that it needs, so a copy of it can be run later.
+    /// Tests load no other build output, so a copy of a test's executable still works after a later build.
     pub self_contained: bool,
 }
 
-impl Plan {
+impl Schemata {
     pub fn build(
         crates: &Crates,
         mut sites: Vec<Site>,
         loops: &Loops,
         mut bodies: Vec<Unit>,
         doctest_coverage: &DoctestCoverage,
-    ) -> Result<Plan> {
-        let Crates { build_dir, config, units, .. } = crates;
+    ) -> Result<Schemata> {
+        let Crates { build_dir, config, compilations, .. } = crates;
         Reply::Progress { message: "compiling the wekufe" }.send();
         let (build, layout, rewritten) = compile(build_dir, config, &mut sites, loops, &mut bodies)?;
 
         let mut routes: BTreeMap<u32, Route> = sites.iter().map(|site| (site.key, route(site))).collect();
         for lint in build.diagnostics().filter(|diagnostic| diagnostic.is_denied_by_default()) {
-            let complaint = lint.rendered.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
-            let refusal = Route::Refused(complaint.replacen("warning", "error", 1));
+            let error_text = lint.rendered.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
+            let refusal = Route::Refused(error_text.replacen("warning", "error", 1));
             routes.extend(layout.wekufe_of(lint).map(|key| (key, refusal)));
         }
 
         let mut programs = programs::launched(build_dir, &build)?;
-        let mut purity = Purity::new(crates);
+        let mut isolation = IsolationCheck::new(crates);
         for program in &mut programs {
-            let Some(unit) = units.iter().find(|unit| unit.output() == program.executable) else { continue };
-            if !unit.args.iter().any(|arg| arg == "--test") {
+            let Some(compilation) = compilations.iter().find(|compilation| compilation.output() == program.executable)
+            else {
+                continue;
+            };
+            if !compilation.args.iter().any(|arg| arg == "--test") {
                 program.style = Style::Exit { must_fail: false };
             }
-            program.isolation = purity.of(unit);
+            program.isolation = isolation.of(compilation);
         }
         let digests = digests_of(&bodies, &build_dir.hello.tree)?;
         let is_traced = |route: &Route| matches!(route, Route::Switched(_) | Route::Patched);
@@ -95,11 +99,13 @@ impl Plan {
         let doc_filters = unaffected.and_then(|unaffected| doctest_coverage.affected(&unaffected));
         programs.extend(doctests::compile(build_dir, config, &build, doc_filters.as_deref())?);
 
-        let bound_to_tree = units.iter().any(names_its_folders);
-        let is_loaded_later =
-            |unit: &Invocation| unit.values("--crate-type").any(|it| it == "bin" || it.ends_with("dylib"));
-        let self_contained = !bound_to_tree && !units.iter().any(|it| is_loaded_later(it) && !it.is_build_script());
-        Ok(Plan {
+        let bound_to_tree = compilations.iter().any(names_its_folders);
+        let is_loaded_later = |compilation: &Invocation| {
+            compilation.values("--crate-type").any(|it| it == "bin" || it.ends_with("dylib"))
+        };
+        let self_contained =
+            !bound_to_tree && !compilations.iter().any(|it| is_loaded_later(it) && !it.is_build_script());
+        Ok(Schemata {
             config: config.clone(),
             programs,
             routes,
@@ -123,7 +129,7 @@ impl Plan {
         (self.routes.len() + self.digests.len()) as u32
     }
 
-    /// Divides keys into those of sites, and the places of functions in kalku's list of units.
+    /// Splits probe keys into the keys of sites, and the indexes of functions in kalku's list of units.
     pub fn split_keys(&self, keys: &[u32]) -> (Vec<u32>, Vec<u32>) {
         let first = self.routes.len() as u32 + 1;
         let sites = keys.iter().copied().filter(|&key| key < first).collect();
@@ -151,13 +157,13 @@ fn route(site: &Site) -> Route {
     match site.forms.first() {
         None => Route::Untraced,
         Some(Form::Reach { .. }) => Route::Patched,
-        Some(Form::Compare { new, .. }) if new.starts_with(['<', '>']) => Route::Switched(Differs::WithEqualSides),
-        Some(Form::Compare { .. } | Form::Flip { .. } | Form::DropNot { .. }) => Route::Switched(Differs::Always),
-        Some(_) => Route::Switched(Differs::Unknown),
+        Some(Form::Compare { new, .. }) if new.starts_with(['<', '>']) => Route::Switched(Infection::WithEqualSides),
+        Some(Form::Compare { .. } | Form::Flip { .. } | Form::DropNot { .. }) => Route::Switched(Infection::Always),
+        Some(_) => Route::Switched(Infection::Unknown),
     }
 }
 
-/// Builds until the compiler accepts: each site that it objects to moves on to its next form.
+/// Builds until the compiler accepts: each site that causes an error moves on to its next form.
 fn compile(
     build_dir: &BuildDir,
     config: &BuildConfig,
@@ -171,7 +177,7 @@ fn compile(
             sources.insert(file.clone(), fs::read_to_string(build_dir.hello.tree.join(file))?);
         }
     }
-    let (mut refusals, mut project_builds) = (0, false);
+    let (mut failures, mut project_builds) = (0, false);
     loop {
         let mut layout = Layout { workspace: build_dir.mirror.join(&config.workspace), files: HashMap::new() };
         let mut texts = BTreeMap::new();
@@ -197,9 +203,9 @@ fn compile(
             continue;
         }
 
-        refusals += 1;
+        failures += 1;
         let blamed = blamed(&build, &layout, sites);
-        if !project_builds && (blamed.is_empty() || refusals == ROUNDS_BEFORE_PLAIN_BUILD) {
+        if !project_builds && (blamed.is_empty() || failures == ROUNDS_BEFORE_PLAIN_BUILD) {
             for (file, source) in &sources {
                 mirror::write(&build_dir.mirror.join(file), source)?;
             }
@@ -207,7 +213,7 @@ fn compile(
             project_builds = true;
         }
         if blamed.is_empty() && !bodies.is_empty() {
-            // They only serve the cache, so they go first.
+            // No site is to blame. Stop tracing functions before giving up any site, since that only serves the cache.
             bodies.clear();
             continue;
         }
@@ -238,7 +244,7 @@ fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> HashSet<u32> {
             Blame::Nobody => {}
         }
     }
-    // An error with no rewrite at its place often follows from one that has.
+    // An error that points at no rewrite is often a consequence of one that does.
     if pointed_at.is_empty() {
         nearby
     } else {
@@ -246,10 +252,10 @@ fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> HashSet<u32> {
     }
 }
 
-/// Whether the crate read the place of its package or of its temporary files with `env!`.
-fn names_its_folders(unit: &Invocation) -> bool {
-    let read = fs::read_to_string(unit.output().with_extension("d")).unwrap_or_default();
-    !unit.is_build_script()
+/// Whether the crate has the path of its package or of its temporary folder compiled in, through `env!`.
+fn names_its_folders(compilation: &Invocation) -> bool {
+    let read = fs::read_to_string(compilation.output().with_extension("d")).unwrap_or_default();
+    !compilation.is_build_script()
         && ["CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH", "CARGO_TARGET_TMPDIR"]
             .iter()
             .any(|name| read.contains(&format!("env-dep:{name}=")))
