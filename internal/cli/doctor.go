@@ -60,6 +60,9 @@ func doctorCommand(a *app) *cobra.Command {
 			}
 			d.declarations(request.Root)
 			d.base(cmd.Context(), request.Root, a.runner.Languages)
+			if engine.RunsAsRoot(request) {
+				d.add("note", "user", strings.Replace(engine.RootWarning, "tests ran", "tests would run", 1))
+			}
 			d.projects(engine.Doctor(cmd.Context(), request, a.runner.Languages))
 			if d.faulty {
 				a.exit = report.ExitUnmeasured
