@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/goldentest"
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/workers"
 )
 
@@ -74,6 +75,7 @@ func TestThePastHoldsWhatTheChangeTookAway(t *testing.T) {
 }
 
 func TestAHugePastKeepsOnlyTheFilesWhoseLinesChanged(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	for over, want := range []string{"false [a.go huge.bin]", "true [a.go]"} {
 		repo := gittest.New(t)
 		repo.Git("config", "core.compression", "0")
@@ -117,6 +119,7 @@ func TestLinesOverlapUpToTheirEnds(t *testing.T) {
 }
 
 func TestOneHugeFileIsTooLargeAPast(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	repo := gittest.New(t)
 	repo.Git("config", "core.compression", "0")
 	repo.Commit(files{"huge.bin": strings.Repeat("\x00", 64<<20+1)})

@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/workers"
 )
 
@@ -222,6 +223,7 @@ func TestSinceNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestAHugeDiffIsRefused(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	repo := gittest.New(t)
 	repo.Commit(files{"big.go": ""})
 	repo.Write(files{"big.go": strings.Repeat("x\n", diffscope.MaxDiffLines)})

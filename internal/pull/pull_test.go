@@ -9,6 +9,7 @@ import (
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/gittest"
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/pull"
 	"github.com/kalku/action/internal/report"
@@ -145,6 +146,7 @@ func TestAPartialCloneOfAllHistoryGetsTheFilesOfTheMergeBase(t *testing.T) {
 }
 
 func TestAHugeChangeComesFromGit(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	many := files{}
 	for i := range 350 {
 		many[fmt.Sprintf("f%d.go", i)] = numbered("v", 72)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/report/reporttest"
@@ -31,9 +32,7 @@ document.title = seen.join(" ");
 </script>`
 
 func TestTheHTMLFiltersWorkInABrowser(t *testing.T) {
-	if testing.Short() {
-		t.Skip("needs a browser")
-	}
+	kalkutest.SkipIfShort(t)
 	r := reporttest.Sample()
 	const cart, cartSource = "más cosas/cart #1%.go", "total := a > b"
 	r.Sources[cart] = cartSource

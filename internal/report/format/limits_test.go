@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/report/reporttest"
@@ -98,6 +99,7 @@ func TestThePageSpellsOutWhatWouldReorderItsSource(t *testing.T) {
 }
 
 func TestSARIFKeepsToWhatGitHubTakes(t *testing.T) {
+	kalkutest.SkipIfShort(t)
 	for over, want := range map[int]string{
 		0: "[]", 1: "[{warning {1 finding did not fit; the JSON report has them all.}}]", 2: "[{warning {2 findings did not fit; the JSON report has them all.}}]",
 	} {
