@@ -60,7 +60,7 @@ func command(ctx context.Context, launch language.Launch) ([]string, error) {
 	}
 	line := append(inUnicodeLocale(kit.program("java")),
 		"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms48m", "-XX:-UsePerfData",
-		// The JVM's own warnings go to standard output, which is the protocol's.
+		// By default the JVM prints its warnings to standard output, which carries the protocol.
 		"-Xlog:disable", "-XX:+DisplayVMOutputToStderr",
 		"-cp", filepath.Join(home, "classes"), "kalku.worker.Main", home, tool.name)
 	return append(line, tool.command...), nil
@@ -86,7 +86,8 @@ func compile(ctx context.Context, kit jdk, dir string) error {
 
 var unicodeLocale = regexp.MustCompile(`(?i)utf-?8`)
 
-// inUnicodeLocale starts a command line. In any other locale, a JVM cannot open a file with an accent in its path.
+// inUnicodeLocale returns a command line that runs a program in a UTF-8 locale. In any other
+// locale, a JVM cannot open a file with an accent in its path.
 func inUnicodeLocale(program string) []string {
 	if unicodeLocale.MatchString(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))) {
 		return []string{program}

@@ -20,17 +20,19 @@ const quickJVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 type runner struct {
 	artifacts []string
 	main      string
+	// options are for both javac and java.
+	options string
 }
 
 var junit = runner{
-	[]string{"org.junit.platform:junit-platform-console-standalone:1.14.4"},
-	`org.junit.platform.console.ConsoleLauncher execute --fail-if-no-tests --scan-classpath "$out"`,
+	artifacts: []string{"org.junit.platform:junit-platform-console-standalone:1.14.4"},
+	main:      `org.junit.platform.console.ConsoleLauncher execute --fail-if-no-tests --scan-classpath "$out"`,
 }
 
 func testNG(classes string) runner {
 	return runner{
-		[]string{"org.testng:testng:7.12.0", "org.jcommander:jcommander:1.83", "org.slf4j:slf4j-api:2.0.16"},
-		"org.testng.TestNG -usedefaultlisteners false -testclass " + classes,
+		artifacts: []string{"org.testng:testng:7.12.0", "org.jcommander:jcommander:1.83", "org.slf4j:slf4j-api:2.0.16"},
+		main:      "org.testng.TestNG -usedefaultlisteners false -testclass " + classes,
 	}
 }
 
@@ -38,9 +40,9 @@ func testNG(classes string) runner {
 func (r runner) command(t *testing.T, folders string) string {
 	t.Helper()
 	return fmt.Sprintf(`export LC_ALL=C.UTF-8 && out=$(mktemp -d '%s/XXXXXX') jars='%s' &&
-		javac -J%s -proc:none -encoding UTF-8 -cp "$jars" -d "$out" $(find %s -name '*.java') &&
-		java %s -ea -Djava.io.tmpdir="$out" -cp "$out:$jars" %s`,
-		t.TempDir(), r.classPath(t), strings.ReplaceAll(quickJVM, " ", " -J"), folders, quickJVM, r.main)
+		javac -J%s %s -proc:none -encoding UTF-8 -cp "$jars" -d "$out" $(find %s -name '*.java') &&
+		java %s %s -ea -Djava.io.tmpdir="$out" -cp "$out:$jars" %s`,
+		t.TempDir(), r.classPath(t), strings.ReplaceAll(quickJVM, " ", " -J"), r.options, folders, quickJVM, r.options, r.main)
 }
 
 // classPath fetches the jars through Maven, once for all runs of the tests.

@@ -24,7 +24,7 @@ public record BuildTool(boolean maven, List<String> command) {
     }
 
     private static final int LINES_SHOWN = 25;
-    /** Quickly compiled code has larger frames, and javac recurses once for each call of a chain. */
+    /** javac recurses once for each call of a chain, and frames are larger without the optimising compiler. */
     private static final String DEEP_STACK = "-Xss32m";
 
     private static final String QUICK_START = "-XX:TieredStopAtLevel=1 " + DEEP_STACK;

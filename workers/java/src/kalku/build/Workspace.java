@@ -5,7 +5,7 @@ import java.util.List;
 import kalku.protocol.Request;
 
 /**
- * Where this worker is, as kalku told it.
+ * This worker's folders and settings, from the request hello.
  *
  * @param home the folder of the worker's own source and classes
  * @param project the project's folder in the tree
@@ -28,10 +28,11 @@ public record Workspace(
     /** The same workspace for another copy of the repository. */
     public Workspace movedTo(Path otherTree, Path otherShared) {
         Path otherProject = otherTree.resolve(tree.relativize(project));
-        return new Workspace(worker, home, otherTree, otherProject, scratch, otherShared, cache, settings, memoryLimitMb);
+        return new Workspace(
+                worker, home, otherTree, otherProject, scratch, otherShared, cache, settings, memoryLimitMb);
     }
 
-    /** Starts a program for the project, in the user's own locale where that can name the tree. */
+    /** Prepares a program's start. It gets the user's own locale back, unless the tree's path needs a Unicode one. */
     public ProcessBuilder process(List<String> command, Path directory) {
         ProcessBuilder builder = new ProcessBuilder(command).directory(directory.toFile());
         String locale = builder.environment().remove("KALKU_USERS_LOCALE");

@@ -20,9 +20,9 @@ import kalku.build.Workspace;
 import kalku.compile.Schema.Form;
 import kalku.protocol.Reply;
 import kalku.runner.Driver;
+import kalku.runner.Effect;
 import kalku.runner.Job;
 import kalku.runner.Outcome;
-import kalku.runner.Trait;
 
 /** Runs every suite with no wekufe, and leaves what it saw for all workers. */
 public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
@@ -46,8 +46,9 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
     }
 
     private Reply.Test describe(Suite suite, Outcome.Test test) {
-        boolean writes = test.traits().contains(Trait.WRITES);
-        boolean sharesMemory = test.traits().contains(Trait.SHARES_OBJECTS) || test.traits().contains(Trait.JVM_WIDE);
+        boolean writes = test.effects().contains(Effect.WRITES);
+        boolean sharesMemory = test.effects().contains(Effect.SHARES_OBJECTS)
+                || test.effects().contains(Effect.JVM_WIDE);
         return new Reply.Test(
                 suite.fullId(test.id()),
                 test.name(),
@@ -60,7 +61,7 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
                 plan.switched(test.changed()),
                 plan.entered(test.reached()),
                 // Reads of static fields are not watched, so any test may make one.
-                channels(true, writes || test.traits().contains(Trait.READS)),
+                channels(true, writes || test.effects().contains(Effect.READS)),
                 channels(test.leavesObjects() || sharesMemory, writes));
     }
 
@@ -79,7 +80,7 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
         List<String> classes = module.tests().classes();
         Map<String, Outcome.Test> tests = new LinkedHashMap<>();
         BitSet outside = new BitSet();
-        long outsideTicks = 0;
+        long outsideSteps = 0;
         boolean tainted = false;
         jvms.get(module);
         long started = System.nanoTime();
@@ -88,7 +89,7 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
             Outcome outcome = run(module, together);
             outcome.tests().forEach(test -> tests.putIfAbsent(test.id(), test));
             outside.or(outcome.outside());
-            outsideTicks = Math.max(outsideTicks, outcome.outsideTicks());
+            outsideSteps = Math.max(outsideSteps, outcome.outsideSteps());
             tainted |= outcome.tainted();
         }
         long outsideNanos = System.nanoTime()
@@ -96,10 +97,10 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
                 - tests.values().stream().mapToLong(Outcome.Test::nanos).sum();
         check(module, tests);
         addUntraced(module, tests.values().stream().toList(), outside);
-        // Whichever test runs first pays for starting the frameworks, as the slowest may have here.
+        // In a cast, any test may have to start a framework. The slowest test's time bounds that cost.
         long overhead = outsideNanos
                 + tests.values().stream().mapToLong(Outcome.Test::nanos).max().orElse(0);
-        return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideTicks, overhead, tainted);
+        return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideSteps, overhead, tainted);
     }
 
     private Outcome run(Module module, List<String> classes) throws IOException {

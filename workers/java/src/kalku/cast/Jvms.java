@@ -51,7 +51,7 @@ public final class Jvms {
                 .toList();
     }
 
-    /** Where a slow cast's classes go. It leads the class path, for the JVMs that tests start. */
+    /** The folder of the {@link Overlay}. It is on the class path, so that JVMs started by tests use it too. */
     Path overlay() {
         return workspace.scratch().resolve("overlay");
     }
@@ -60,7 +60,7 @@ public final class Jvms {
         return workspace.scratch().resolve("relay");
     }
 
-    /** Tells the JVMs that run of a new build, and starts the first, so that it is warm when needed. */
+    /** Passes a new build on to the running JVMs, and starts the first suite's JVM ahead of its first job. */
     public void use(Plan built) throws IOException {
         plan = built;
         Folders.empty(overlay());
@@ -105,7 +105,7 @@ public final class Jvms {
         classPath.addAll(
                 List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
 
-        // One argument may hold only so much, and a class path can be longer.
+        // A class path can be longer than the system allows one argument to be.
         String joined = classPath.stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator));
         Path argumentFile = workspace.scratch().resolve("class-path");
         Files.writeString(argumentFile, "-cp \"" + joined.replace("\\", "\\\\").replace("\"", "\\\"") + "\"");
@@ -134,11 +134,11 @@ public final class Jvms {
                 (long) memoryMb * CLASSES_PER_MB);
     }
 
-    /** Ours come first, so that the project's win. */
+    /** kalku's arguments come first, so that the project's and the user's override them. */
     private List<String> arguments(Module.Tests tests) {
-        List<String> theirs = new ArrayList<>(tests.jvmArguments());
-        theirs.addAll(workspace.settings().jvmArgs());
-        // Classes live for one cast: too short to repay optimising them, or verifying them again.
+        List<String> users = new ArrayList<>(tests.jvmArguments());
+        users.addAll(workspace.settings().jvmArgs());
+        // Classes live for one cast, which is too short for optimising or verifying them to pay.
         List<String> arguments =
                 new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));
         arguments.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
@@ -147,13 +147,13 @@ public final class Jvms {
                 "-Djava.io.tmpdir=" + System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir")));
         // Lets Mockito attach its agent without starting another JVM.
         arguments.add("-Djdk.attach.allowAttachSelf=true");
-        if (theirs.stream().noneMatch(argument -> argument.matches("-XX:\\+Use\\w+GC"))) {
+        if (users.stream().noneMatch(argument -> argument.matches("-XX:\\+Use\\w+GC"))) {
             arguments.add("-XX:+UseSerialGC");
         }
-        if (workspace.memoryLimitMb() > 0 && theirs.stream().noneMatch(argument -> argument.startsWith("-Xms"))) {
+        if (workspace.memoryLimitMb() > 0 && users.stream().noneMatch(argument -> argument.startsWith("-Xms"))) {
             arguments.add("-Xmx" + (int) (memoryMb * HEAP_SHARE) + "m");
         }
-        arguments.addAll(theirs);
+        arguments.addAll(users);
         return arguments;
     }
 }

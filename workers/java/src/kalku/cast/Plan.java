@@ -18,7 +18,7 @@ import kalku.runner.Outcome;
 import kalku.sites.Site;
 
 /**
- * What the lead built, for all workers.
+ * What the lead worker built, which it saves for the other workers.
  *
  * @param targets by key
  * @param bodies how many methods have a probe at their start
@@ -28,7 +28,7 @@ public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String>
     /** @param testers the ids of the modules whose tests could notice a change at the site */
     public record Target(Site site, Form form, List<String> testers) implements Serializable {}
 
-    /** The sites among some keys. */
+    /** The keys of sites in a set that also holds the keys of method bodies. */
     public List<Integer> reached(BitSet keys) {
         return keys.get(0, targets.size() + 1).stream().boxed().toList();
     }
@@ -47,7 +47,7 @@ public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String>
                 .toList();
     }
 
-    /** The bodies among some keys, by their place in kalku's list of units. */
+    /** The method bodies among some keys, by their place in kalku's list of units. */
     public List<Integer> entered(BitSet keys) {
         return keys.get(targets.size() + 1, targets.size() + 1 + bodies).stream()
                 .boxed()

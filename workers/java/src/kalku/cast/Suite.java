@@ -24,7 +24,7 @@ public final class Suite implements Serializable {
     private final String id;
     private final ArrayList<Outcome.Test> tests;
     private final BitSet reachedByAll;
-    private final long maxTicks;
+    private final long maxSteps;
     private final long overheadNanos;
     private final boolean spendsJvm;
     private final HashMap<String, Integer> order = new HashMap<>();
@@ -35,13 +35,13 @@ public final class Suite implements Serializable {
             String id,
             List<Outcome.Test> tests,
             BitSet reachedByAll,
-            long outsideTicks,
+            long outsideSteps,
             long overheadNanos,
             boolean spendsJvm) {
         this.id = id;
         this.tests = new ArrayList<>(tests);
         this.reachedByAll = reachedByAll;
-        maxTicks = tests.stream().mapToLong(Outcome.Test::ticks).reduce(outsideTicks, Math::max);
+        maxSteps = tests.stream().mapToLong(Outcome.Test::steps).reduce(outsideSteps, Math::max);
         this.overheadNanos = overheadNanos;
         this.spendsJvm = spendsJvm;
         for (Outcome.Test test : tests) {
@@ -88,7 +88,7 @@ public final class Suite implements Serializable {
     }
 
     Job.Budget budget(Outcome.Test test) {
-        return budget(test.ticks(), test.nanos());
+        return budget(test.steps(), test.nanos());
     }
 
     Job.Budget budgetBetweenTests() {
@@ -96,9 +96,9 @@ public final class Suite implements Serializable {
     }
 
     /** A test run alone may have to do the work that another left it in a cache. */
-    private Job.Budget budget(long ticks, long nanos) {
+    private Job.Budget budget(long steps, long nanos) {
         return new Job.Budget(
-                MIN_TICKS + TICK_FACTOR * ticks + TIME_FACTOR * maxTicks, MIN_NANOS + TIME_FACTOR * nanos);
+                MIN_TICKS + TICK_FACTOR * steps + TIME_FACTOR * maxSteps, MIN_NANOS + TIME_FACTOR * nanos);
     }
 
     /**

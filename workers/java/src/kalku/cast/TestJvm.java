@@ -32,7 +32,7 @@ final class TestJvm {
     private final Channel channel;
     private boolean warm;
 
-    /** The builder's command lacks only the port. */
+    /** Starts the builder's command, with the port to connect to as one more argument. */
     TestJvm(ProcessBuilder builder, Setup setup, Path log) throws IOException {
         this.log = log;
         truncateLog();
@@ -81,7 +81,7 @@ final class TestJvm {
                 + exitMessage());
     }
 
-    /** Waits until it has loaded its framework. */
+    /** Waits until the JVM has loaded the test framework. */
     void awaitWarm() throws IOException {
         if (!warm) {
             JobLog answer = receive();
@@ -105,7 +105,7 @@ final class TestJvm {
         signal(job);
     }
 
-    /** Makes it forget the classes that it has read. */
+    /** Tells the JVM of a new build, so that it reads its classes again. */
     void renew(Setup setup) throws IOException {
         awaitWarm();
         signal(setup);
@@ -119,7 +119,7 @@ final class TestJvm {
         try {
             channel.send(message);
         } catch (IOException e) {
-            // Whoever waits for its answer learns that it is gone.
+            // Killing the JVM ends any wait for its answer.
             kill();
         }
     }

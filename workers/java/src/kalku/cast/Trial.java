@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.Set;
 import kalku.protocol.Reply;
 import kalku.protocol.Reply.Status;
+import kalku.runner.Effect;
 import kalku.runner.Outcome;
-import kalku.runner.Trait;
 
 /** Runs a cast's batches until one decides, and makes the reply. */
 final class Trial {
@@ -94,8 +94,8 @@ final class Trial {
         } else {
             keysThatRan.or(outcome.outside());
             outcome.tests().forEach(test -> keysThatRan.or(test.reached()));
-            hermetic &= !outcome.traits().contains(Trait.READS)
-                    && !outcome.traits().contains(Trait.WRITES);
+            hermetic &= !outcome.effects().contains(Effect.READS)
+                    && !outcome.effects().contains(Effect.WRITES);
             if (outcome.tainted()) {
                 jvm.kill();
             }
@@ -135,7 +135,7 @@ final class Trial {
                 blamed = suite.fullId(batch.blame(check.lastTest(), check.testClass(), Set.of()));
             }
         }
-        settled &= Set.of(Trait.READS).containsAll(outcome.traits())
+        settled &= Set.of(Effect.READS).containsAll(outcome.effects())
                 && !outcome.ranAfterTests()
                 && !outcome.tainted()
                 && skipped.isEmpty()

@@ -6,8 +6,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import kalku.build.Module.SourceSet;
+import kalku.sites.ParsedFile;
 import kalku.sites.Source;
-import kalku.sites.Unit;
 
 /** Compiles some files of a source set against the classes that the build made of the others. */
 public record Compilation(Javac javac, SourceSet sources, Path workerClasses) {
@@ -19,11 +19,11 @@ public record Compilation(Javac javac, SourceSet sources, Path workerClasses) {
         return javac.parser(texts, sources.options().contains("--enable-preview"));
     }
 
-    Unit parse(Path file, String text) throws IOException {
+    ParsedFile parse(Path file, String text) throws IOException {
         return parser(Map.of(file, text)).parse().get(0);
     }
 
-    /** Of the annotation processors only Lombok runs, which changes the files themselves. The others' work is done. */
+    /** Lombok runs, since it changes the classes being compiled. What other processors generate is already built. */
     Javac.Setup setup() {
         List<Path> lombok = sources.processors().stream()
                 .filter(jar -> jar.getFileName().toString().matches("lombok-\\d.*|lombok\\.jar"))

@@ -10,11 +10,11 @@ import kalku.build.UserError;
 import kalku.build.Workspace;
 import kalku.sites.Body;
 import kalku.sites.FileFacts;
-import kalku.sites.Unit;
+import kalku.sites.ParsedFile;
 
-/** Brings the build's classes up to date with edits that no other file can be compiled against. */
+/** In a session, recompiles a file whose edit cannot affect other files: one inside method bodies, or to tests. */
 public record Edits(Workspace workspace, List<Module> modules, Javac javac) {
-    /** The folder holds the file as it was. Any other edit is refused, and kalku then runs the build tool again. */
+    /** The folder {@code before} holds the old file. After a refusal, kalku starts afresh with the build tool. */
     public void compile(String name, Path before) throws IOException {
         Path file = workspace.tree().resolve(name);
         List<SourceSet> holders = modules.stream()
@@ -28,10 +28,10 @@ public record Edits(Workspace workspace, List<Module> modules, Javac javac) {
         Compilation compilation = new Compilation(javac, sources, workspace.classes());
         String text = compilation.read(file);
         String was = compilation.read(before.resolve(name));
-        Unit unit = compilation.parse(file, text);
+        ParsedFile parsed = compilation.parse(file, text);
         if (usesOwnJars()
-                || !FileFacts.wasCompiled(unit, sources)
-                || !Body.outline(unit).equals(Body.outline(compilation.parse(file, was)))
+                || !FileFacts.wasCompiled(parsed, sources)
+                || !Body.outline(parsed).equals(Body.outline(compilation.parse(file, was)))
                 || !javac.compile(Map.of(file, text), compilation.setup(), sources.classes())
                         .isEmpty()) {
             throw new UserError("the edit of " + name + " needs the build tool");

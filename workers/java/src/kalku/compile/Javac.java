@@ -26,8 +26,8 @@ import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
 import kalku.build.Folders;
 import kalku.build.UserError;
+import kalku.sites.ParsedFile;
 import kalku.sites.Span;
-import kalku.sites.Unit;
 
 /** The JDK's compiler, in this process. One file manager keeps the jars open from task to task. */
 public final class Javac {
@@ -75,13 +75,13 @@ public final class Javac {
             task = (JavacTask) compiler.getTask(Writer.nullWriter(), files, diagnostics, options, null, texts);
         }
 
-        public List<Unit> parse() throws IOException {
-            List<Unit> units = new ArrayList<>();
+        public List<ParsedFile> parse() throws IOException {
+            List<ParsedFile> parsedFiles = new ArrayList<>();
             for (CompilationUnitTree tree : task.parse()) {
                 String text = tree.getSourceFile().getCharContent(true).toString();
-                units.add(new Unit(tree, Trees.instance(task).getSourcePositions(), text));
+                parsedFiles.add(new ParsedFile(tree, Trees.instance(task).getSourcePositions(), text));
             }
-            return units;
+            return parsedFiles;
         }
 
         JavacTask javac() {
@@ -143,7 +143,7 @@ public final class Javac {
         return task.problems();
     }
 
-    /** Loads the compiler's classes on another core, by compiling some sources to no purpose. */
+    /** Compiles some sources in the background and ignores the result, so that the compiler is loaded when needed. */
     public static void warmUp(Path folder, Path output) throws IOException {
         Map<Path, String> sources = new HashMap<>();
         for (Path file : Folders.files(folder, ".java")) {

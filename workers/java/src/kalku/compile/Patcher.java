@@ -21,9 +21,9 @@ import kalku.build.Module.SourceSet;
 import kalku.build.Workspace;
 import kalku.sites.Constants;
 import kalku.sites.FileFacts;
+import kalku.sites.ParsedFile;
 import kalku.sites.Probes;
 import kalku.sites.Site;
-import kalku.sites.Unit;
 
 /** The slow path: compiles the patched file itself, and for a constant every file that has a copy of its value. */
 public final class Patcher {
@@ -48,9 +48,9 @@ public final class Patcher {
         Path file = workspace.tree().resolve(site.file());
         Module owner = Module.owner(modules, file);
         Compilation own = new Compilation(javac, owner.main(), workspace.classes());
-        Weave patch = new Weave(read(own, file));
+        Rewriter patch = new Rewriter(read(own, file));
         patch.replace(site.change().span(), site.change().replacement());
-        Unit patched = own.parse(file, patch.text());
+        ParsedFile patched = own.parse(file, patch.text());
         if (site.constant() == null) {
             return complaint(javac.compile(Map.of(file, withLoopGuard(patched)), own.setup(), output));
         }
@@ -81,10 +81,10 @@ public final class Patcher {
         return problems.isEmpty() ? Optional.empty() : Optional.of(Javac.describe(problems, workspace.tree()));
     }
 
-    private static String withLoopGuard(Unit unit) {
-        Weave weave = new Weave(unit.text());
-        Probes.loops(unit).forEach(tick -> weave.wrap(tick, 0));
-        return weave.text();
+    private static String withLoopGuard(ParsedFile parsed) {
+        Rewriter rewriter = new Rewriter(parsed.text());
+        Probes.loops(parsed).forEach(step -> rewriter.wrap(step, 0));
+        return rewriter.text();
     }
 
     /** The compiled files that mention one of the constants. Constants made from those are added to the names. */
@@ -97,10 +97,10 @@ public final class Patcher {
             for (Path root : compilation.sources().roots()) {
                 for (Path file : Folders.files(root, ".java")) {
                     String text = read(compilation, file);
-                    Unit unit = mentions.test(text) ? compilation.parse(file, text) : null;
-                    if (unit != null && FileFacts.wasCompiled(unit, compilation.sources())) {
-                        users.put(file, withLoopGuard(unit));
-                        names.addAll(Constants.visibleDependents(unit, names));
+                    ParsedFile parsed = mentions.test(text) ? compilation.parse(file, text) : null;
+                    if (parsed != null && FileFacts.wasCompiled(parsed, compilation.sources())) {
+                        users.put(file, withLoopGuard(parsed));
+                        names.addAll(Constants.visibleDependents(parsed, names));
                     }
                 }
             }

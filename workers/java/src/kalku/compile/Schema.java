@@ -11,18 +11,21 @@ import java.util.Set;
 import java.util.TreeMap;
 import kalku.build.UserError;
 import kalku.sites.Body;
+import kalku.sites.ParsedFile;
 import kalku.sites.Probes;
 import kalku.sites.Site;
 import kalku.sites.Span;
-import kalku.sites.Unit;
 import kalku.sites.Wrap;
 
-/** Compiles a module's files once, with all their wekufe behind the switch. */
+/** Builds the mutant schemata: compiles a module's files once, with all their wekufe behind a run-time switch. */
 public final class Schema {
-    /** How a site is in the compiled code. One that the compiler rejects moves down a step. */
+    /** How a site appears in the compiled code. When the compiler rejects one form, the next is tried. */
     public enum Form {
+        /** Its wekufe can be switched on. */
         SWITCHED,
+        /** A probe records its coverage, and its wekufe needs the slow path. */
         PROBED,
+        /** It has no probe either, so every test is taken to reach it. */
         UNTRACED
     }
 
@@ -31,8 +34,8 @@ public final class Schema {
     private final Map<Integer, Site> sites;
     private final Map<Integer, Body> bodies;
     private final Map<Integer, Form> forms = new TreeMap<>();
-    private final Map<Path, Unit> units = new HashMap<>();
-    private final Map<Path, Weave> weaves = new HashMap<>();
+    private final Map<Path, ParsedFile> parsedFiles = new HashMap<>();
+    private final Map<Path, Rewriter> rewriters = new HashMap<>();
 
     /** The sites are by key, and in the order that they were found, which has outer ones first. */
     public Schema(Compilation compilation, Path tree, Map<Integer, Site> sites, Map<Integer, Body> bodies) {
@@ -52,11 +55,11 @@ public final class Schema {
             parse(body.file());
         }
         while (true) {
-            Javac.Task task = compilation.javac().task(weave(), compilation.setup(), output);
-            List<Unit> woven = task.parse();
+            Javac.Task task = compilation.javac().task(rewrite(), compilation.setup(), output);
+            List<ParsedFile> rewritten = task.parse();
             task.javac().analyze();
             Set<Integer> rejected = new HashSet<>();
-            woven.forEach(unit -> rejected.addAll(Widening.keys(task.javac(), unit.tree())));
+            rewritten.forEach(parsed -> rejected.addAll(Widening.keys(task.javac(), parsed.tree())));
             if (rejected.isEmpty() && task.problems().isEmpty()) {
                 task.javac().generate();
             }
@@ -77,8 +80,8 @@ public final class Schema {
 
     private void parse(String name) throws IOException {
         Path file = tree.resolve(name);
-        if (!units.containsKey(file)) {
-            units.put(file, compilation.parse(file, compilation.read(file)));
+        if (!parsedFiles.containsKey(file)) {
+            parsedFiles.put(file, compilation.parse(file, compilation.read(file)));
         }
     }
 
@@ -86,13 +89,13 @@ public final class Schema {
         return site.probes().isEmpty() ? Form.UNTRACED : Form.PROBED;
     }
 
-    private Map<Path, String> weave() {
-        units.forEach((file, unit) -> {
-            Weave weave = new Weave(unit.text());
-            Probes.loops(unit).forEach(tick -> weave.wrap(tick, 0));
-            weaves.put(file, weave);
+    private Map<Path, String> rewrite() {
+        parsedFiles.forEach((file, parsed) -> {
+            Rewriter rewriter = new Rewriter(parsed.text());
+            Probes.loops(parsed).forEach(step -> rewriter.wrap(step, 0));
+            rewriters.put(file, rewriter);
         });
-        bodies.forEach((key, body) -> weaves.get(tree.resolve(body.file())).wrap(body.probe(), key));
+        bodies.forEach((key, body) -> rewriters.get(tree.resolve(body.file())).wrap(body.probe(), key));
         sites.forEach((key, site) -> {
             List<Wrap> wraps =
                     switch (forms.get(key)) {
@@ -100,26 +103,26 @@ public final class Schema {
                         case PROBED -> site.probes();
                         case UNTRACED -> List.of();
                     };
-            wraps.forEach(wrap -> weaves.get(tree.resolve(site.file())).wrap(wrap, key));
+            wraps.forEach(wrap -> rewriters.get(tree.resolve(site.file())).wrap(wrap, key));
         });
         Map<Path, String> texts = new HashMap<>();
-        weaves.forEach((file, weave) -> texts.put(file, weave.text()));
+        rewriters.forEach((file, rewriter) -> texts.put(file, rewriter.text()));
         return texts;
     }
 
-    /** The rewrites inside what the compiler complains of; failing that those of its method, and then of its file. */
+    /** The keys that may have caused a compiler error: those in its span, or else its method, or else its file. */
     private List<Integer> suspects(Javac.Problem problem) {
-        Weave weave = weaves.get(problem.file());
+        Rewriter rewriter = rewriters.get(problem.file());
         List<Integer> inside = new ArrayList<>();
         List<Integer> inMember = new ArrayList<>();
         List<Integer> inFile = new ArrayList<>();
-        int at = weave == null ? 0 : weave.origin(problem.span().start());
+        int at = rewriter == null ? 0 : rewriter.origin(problem.span().start());
         // A rewrite starts with a space, which is not part of the expression.
         Span complaint = new Span(problem.span().start() - 1, problem.span().end());
         sites.forEach((key, site) -> {
             if (tree.resolve(site.file()).equals(problem.file()) && forms.get(key) != Form.UNTRACED) {
                 inFile.add(key);
-                if (complaint.contains(weave.place(key))) {
+                if (complaint.contains(rewriter.place(key))) {
                     inside.add(key);
                 }
                 if (site.member().contains(new Span(at, at))) {

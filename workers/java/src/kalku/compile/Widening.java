@@ -33,7 +33,7 @@ final class Widening extends TreePathScanner<Void, Void> {
         this.trees = trees;
     }
 
-    /** The unit has been analysed. */
+    /** The task must have analysed the file. */
     static Set<Integer> keys(JavacTask task, CompilationUnitTree unit) {
         Widening scanner = new Widening(Trees.instance(task));
         scanner.scan(unit, null);

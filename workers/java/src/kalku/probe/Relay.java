@@ -11,9 +11,9 @@ import java.nio.ByteBuffer;
 import java.util.BitSet;
 
 /**
- * Carries the switch to a JVM that a test starts, and the sites it reaches back. The file is found
- * on the class path, so an emptied environment does not lose it. It holds the number of sites,
- * the active key, and then the keys that children reached.
+ * A file that tells a JVM started by a test which wekufe is on, and brings that JVM's coverage back. It is found on
+ * the class path, so a test that empties the child's environment does not lose it. It holds the number of sites, the
+ * active key, and then the keys that child JVMs reached.
  */
 public final class Relay {
     public static final String RESOURCE = "kalku-relay";

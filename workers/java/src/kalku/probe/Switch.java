@@ -1,8 +1,8 @@
 package kalku.probe;
 
 /**
- * What rewritten code calls. It turns one wekufe on, notes which sites ran and where a wekufe
- * gives another value, and ends loops. Keys count from 1; 0 is no wekufe.
+ * The run-time side of the mutant schemata, which the rewritten code calls. It turns one wekufe on, records coverage
+ * and infection (where a wekufe would give another value), and ends runaway loops. Keys count from 1; 0 is no wekufe.
  */
 public final class Switch {
     /** Unwinds the project's code when a cast is aborted or loops. */
@@ -14,19 +14,19 @@ public final class Switch {
         }
     }
 
-    private static final long TICKS_BETWEEN_CHECKS = 10_000;
+    private static final long STEPS_BETWEEN_CHECKS = 10_000;
 
     private static int active;
     private static boolean[] reached;
     private static boolean[] changed;
     private static Relay relay;
-    private static long ticks;
+    private static long steps;
     private static long deadline;
     private static volatile long checkAt = Long.MAX_VALUE;
     private static volatile boolean halted;
     private static volatile boolean looped;
 
-    // In a JVM that a test starts, nobody calls arm.
+    // In a JVM that a test starts, nothing calls activate, so the state comes from the relay file.
     static {
         relay = Relay.find();
         int[] state = relay.read();
@@ -36,7 +36,7 @@ public final class Switch {
     private Switch() {}
 
     /** Begins a run with one wekufe on, here and in the JVMs that its tests start. */
-    public static void arm(int sites, int key) {
+    public static void activate(int sites, int key) {
         Relay.find().write(sites, key);
         relay = null;
         allocate(sites, key);
@@ -51,17 +51,17 @@ public final class Switch {
         changed = new boolean[sites + 1];
     }
 
-    /** Lets the rest of a run that has its verdict finish on the original code. */
-    public static void disarm() {
+    /** Turns the wekufe off, so that whatever still runs after the verdict behaves as the original. */
+    public static void deactivate() {
         active = 0;
     }
 
-    /** Starts counting anew. Code that passes both limits is taken to loop. */
-    public static void guard(long maxTicks, long maxNanos) {
-        ticks = 0;
+    /** Starts counting steps from 0. Code that passes both limits is ended as a runaway loop. */
+    public static void guard(long maxSteps, long maxNanos) {
+        steps = 0;
         deadline = System.nanoTime() + maxNanos;
         if (!halted) {
-            checkAt = maxTicks;
+            checkAt = maxSteps;
         }
     }
 
@@ -74,8 +74,8 @@ public final class Switch {
         return looped;
     }
 
-    public static long ticks() {
-        return ticks;
+    public static long steps() {
+        return steps;
     }
 
     /** The live flags by key, for the runner to read and clear. */
@@ -87,15 +87,15 @@ public final class Switch {
         return changed;
     }
 
-    public static void tick() {
-        if (++ticks >= checkAt) {
+    public static void step() {
+        if (++steps >= checkAt) {
             check();
         }
     }
 
     private static void check() {
         if (!halted && System.nanoTime() - deadline < 0) {
-            checkAt = ticks + TICKS_BETWEEN_CHECKS;
+            checkAt = steps + STEPS_BETWEEN_CHECKS;
             return;
         }
         looped |= !halted;
@@ -119,7 +119,7 @@ public final class Switch {
     }
 
     private static boolean on(int key, boolean differs) {
-        tick();
+        step();
         enter(key);
         if (differs) {
             changed[key] = true;
@@ -143,7 +143,7 @@ public final class Switch {
         return on(key) ? "" : value;
     }
 
-    // Overloads promote operands as the operators do. Crossing the boundary matters only with equal sides.
+    // The overloads promote operands as the operators do. `<` and `<=` differ only when the sides are equal.
 
     public static boolean lt(int key, long a, long b) {
         return a < b != on(key, a == b);

@@ -9,7 +9,7 @@ import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.net.Socket;
 
-/** The line between a worker and its test JVM. It is a socket because tests own the standard streams. */
+/** The connection between a worker and its test JVM. It is a socket because tests own the standard streams. */
 public final class Channel {
     private final ObjectOutputStream out;
     private final ObjectInputStream in;

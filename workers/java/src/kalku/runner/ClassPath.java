@@ -22,7 +22,7 @@ import java.util.regex.Pattern;
 /** The JVM's class path, read once and kept for all its class loaders. */
 final class ClassPath {
     /** A class that each job defines anew. The manifest is null outside a jar. */
-    record Entry(byte[] bytes, CodeSource source, Manifest manifest, List<Trait.Use> uses) {}
+    record Entry(byte[] bytes, CodeSource source, Manifest manifest, List<Effect.Use> uses) {}
 
     /** Test frameworks and what they need stay loaded: that is what keeps the JVM warm. */
     private static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit|junit-(jupiter|platform|vintage)[a-z-]*"
@@ -46,22 +46,22 @@ final class ClassPath {
         String file = name.replace('.', '/') + ".class";
         if (patched) {
             byte[] bytes = Files.readAllBytes(Path.of(setup.overlay(), file));
-            return Optional.of(new Entry(bytes, sourceOf(file), null, Trait.of(bytes)));
+            return Optional.of(new Entry(bytes, sourceOf(file), null, Effect.of(bytes)));
         }
         Optional<Entry> entry = entries.get(name);
         if (entry == null) {
-            entry = isOurs(name) ? Optional.empty() : read(file);
+            entry = isJdkOrWorker(name) ? Optional.empty() : read(file);
             entries.put(name, entry);
         }
         return entry;
     }
 
-    /** The project was compiled again. */
+    /** Drops the classes read so far, after the project was compiled again. */
     void forget() {
         entries.clear();
     }
 
-    private static boolean isOurs(String name) {
+    private static boolean isJdkOrWorker(String name) {
         return name.startsWith("java.") || name.startsWith("kalku.probe.") || name.startsWith("kalku.runner.");
     }
 
@@ -87,16 +87,16 @@ final class ClassPath {
         }
         try (InputStream in = url.openStream()) {
             byte[] bytes = in.readAllBytes();
-            return Optional.of(new Entry(bytes, source, manifest, Trait.of(bytes)));
+            return Optional.of(new Entry(bytes, source, manifest, Effect.of(bytes)));
         }
     }
 
-    /** Agents put classes there that must exist only once. */
+    /** Java agents put classes on the boot class path that must be defined only once. */
     private static boolean isOnBootPath(String file) {
         return ClassLoader.getPlatformClassLoader().getResource(file) != null;
     }
 
-    /** The folder of a class, as a test that looks for its neighbours expects it. */
+    /** The build's own folder for a class, where a test may look for other files, even if kalku rewrote the class. */
     private CodeSource sourceOf(String file) throws IOException {
         Path folder = Path.of(setup.overlay());
         for (URL url : Collections.list(SYSTEM.getResources(file))) {
@@ -109,7 +109,7 @@ final class ClassPath {
         return new CodeSource(folder.toUri().toURL(), (CodeSigner[]) null);
     }
 
-    /** Frameworks look their services up for every run, in every jar. */
+    /** Remembered, because frameworks search every jar for their services in every job. */
     List<URL> services(String resource) throws IOException {
         List<URL> urls = services.get(resource);
         if (urls == null) {

@@ -33,7 +33,7 @@ final class Fingerprint {
             BigInteger.class,
             BigDecimal.class,
             Locale.class);
-    /** Their layout follows hash codes, which may differ from run to run. */
+    /** Hashed by their entries in any order, since their layout follows hash codes that may differ between runs. */
     private static final Set<Class<?>> HASH_TABLES = Set.of(
             HashMap.class,
             ConcurrentHashMap.class,

@@ -20,8 +20,8 @@ final class FreshLoader extends URLClassLoader {
     private final ClassPath classPath;
     private final Set<String> patched;
     private final Collection<Class<?>> classes = new ConcurrentLinkedQueue<>();
-    private final Collection<Trait.Use> uses = new ConcurrentLinkedQueue<>();
-    private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
+    private final Collection<Effect.Use> uses = new ConcurrentLinkedQueue<>();
+    private final Set<Effect> effects = EnumSet.noneOf(Effect.class);
     private final Set<String> resolved = ConcurrentHashMap.newKeySet();
 
     FreshLoader(ClassPath classPath, Set<String> patched) {
@@ -78,16 +78,16 @@ final class FreshLoader extends URLClassLoader {
         return classes;
     }
 
-    /** The traits of the code that has run. Before code first calls into a class, the JVM asks this loader for it. */
-    Set<Trait> traits() {
-        synchronized (traits) {
+    /** The effects of the code that has run. Before code first calls into a class, the JVM asks this loader for it. */
+    Set<Effect> effects() {
+        synchronized (effects) {
             uses.removeIf(use -> {
                 if (use.owner().isEmpty() || resolved.contains(use.owner())) {
-                    traits.add(use.trait());
+                    effects.add(use.effect());
                 }
-                return traits.contains(use.trait());
+                return effects.contains(use.effect());
             });
-            return EnumSet.copyOf(traits);
+            return EnumSet.copyOf(effects);
         }
     }
 }

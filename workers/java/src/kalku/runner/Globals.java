@@ -9,7 +9,7 @@ import java.util.Objects;
 import java.util.Properties;
 import java.util.TimeZone;
 
-/** The settings of the JDK that tests commonly change, as they stood when this was made. */
+/** The settings of the JDK that tests commonly change, as they were before a job. */
 final class Globals {
     private final TimeZone zone = TimeZone.getDefault();
     private final Locale locale = Locale.getDefault();
@@ -36,11 +36,11 @@ final class Globals {
         Thread.setDefaultUncaughtExceptionHandler(handler);
     }
 
-    /** A hash of what differs now. */
-    long drift() {
-        int propertyDrift = System.getProperties().hashCode() - values.hashCode();
+    /** A hash that changes when one of the settings does. */
+    long fingerprint() {
+        int changedProperties = System.getProperties().hashCode() - values.hashCode();
         return Objects.hash(
-                propertyDrift,
+                changedProperties,
                 TimeZone.getDefault().getID(),
                 Locale.getDefault(),
                 Locale.getDefault(Locale.Category.FORMAT),

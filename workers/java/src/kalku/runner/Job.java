@@ -23,7 +23,7 @@ public record Job(int key, Set<String> patched, Selection selection, Map<String,
         }
     }
 
-    public record Budget(long ticks, long nanos) implements Serializable {}
+    public record Budget(long steps, long nanos) implements Serializable {}
 
     /** The budget of what runs outside any known test. */
     public static final String BETWEEN_TESTS = "";

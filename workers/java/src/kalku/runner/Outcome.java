@@ -20,9 +20,9 @@ public record Outcome(
         List<Test> tests,
         List<Teardown> teardowns,
         BitSet outside,
-        long outsideTicks,
+        long outsideSteps,
         boolean ranAfterTests,
-        Set<Trait> traits,
+        Set<Effect> effects,
         boolean tainted)
         implements Serializable {
 
@@ -47,7 +47,7 @@ public record Outcome(
      * @param inChildren the sites that ran in a JVM which the test started, where their values are not watched
      * @param state by class, the fingerprint of its static fields where this test changed it
      * @param leavesObjects whether it changed or created something in memory that a later test could read
-     * @param traits those of all the code that had run by its end; empty in a cast
+     * @param effects those of all the code that had run by its end; empty in a cast
      */
     public record Test(
             String id,
@@ -57,19 +57,19 @@ public record Outcome(
             String message,
             int skips,
             long nanos,
-            long ticks,
+            long steps,
             BitSet reached,
             BitSet changed,
             BitSet inChildren,
             Map<String, Long> state,
             boolean leavesObjects,
-            Set<Trait> traits)
+            Set<Effect> effects)
             implements Serializable {}
 
     /** A failure in {@code @AfterAll} or its like. The last test is the one that ran just before. */
     public record Teardown(String testClass, String lastTest, String message) implements Serializable {}
 
     Outcome asTainted() {
-        return new Outcome(end, tests, teardowns, outside, outsideTicks, ranAfterTests, traits, true);
+        return new Outcome(end, tests, teardowns, outside, outsideSteps, ranAfterTests, effects, true);
     }
 }

@@ -14,7 +14,7 @@ import kalku.probe.Relay;
 import kalku.probe.Switch;
 import kalku.runner.Outcome.Status;
 
-/** Hears from a driver what the framework does, and credits each site that ran to the tests that could see it. */
+/** Is told by a driver what the test framework does, and credits each site that ran to the tests that could see it. */
 public final class Recorder {
     /** What has been seen of one test, over all its invocations. */
     private static final class Entry {
@@ -24,9 +24,9 @@ public final class Recorder {
         String message = "";
         int skips;
         boolean leavesObjects;
-        Set<Trait> traits = Set.of();
+        Set<Effect> effects = Set.of();
         long nanos;
-        long ticks;
+        long steps;
         final BitSet reached = new BitSet();
         final BitSet changed = new BitSet();
         final BitSet inChildren = new BitSet();
@@ -41,19 +41,19 @@ public final class Recorder {
                     message,
                     skips,
                     nanos,
-                    ticks,
+                    steps,
                     reached,
                     changed,
                     inChildren,
                     state,
                     leavesObjects,
-                    traits);
+                    effects);
         }
     }
 
     private final Job job;
     private final Statics statics;
-    private final Supplier<Set<Trait>> traits;
+    private final Supplier<Set<Effect>> effects;
     private final Consumer<Serializable> worker;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
     private final Entry outside = new Entry();
@@ -67,10 +67,10 @@ public final class Recorder {
     private boolean outOfMemory;
     private volatile boolean stopped;
 
-    Recorder(Job job, Statics statics, Supplier<Set<Trait>> traits, Consumer<Serializable> worker) {
+    Recorder(Job job, Statics statics, Supplier<Set<Effect>> effects, Consumer<Serializable> worker) {
         this.job = job;
         this.statics = statics;
-        this.traits = traits;
+        this.effects = effects;
         this.worker = worker;
     }
 
@@ -114,7 +114,7 @@ public final class Recorder {
         if (testsOfClass.stream().noneMatch(test -> test.status == Status.PASSED)) {
             outside.reached.or(classFixture.reached);
         }
-        outside.ticks = Math.max(outside.ticks, classFixture.ticks);
+        outside.steps = Math.max(outside.steps, classFixture.steps);
         classFixture = null;
     }
 
@@ -149,7 +149,7 @@ public final class Recorder {
         guard(Job.BETWEEN_TESTS);
         if (status == Status.FAILED && !job.isBaseline()) {
             stopped = true;
-            Switch.disarm();
+            Switch.deactivate();
             // Sent at once, since the JVM may not live to finish the job.
             worker.accept(entry.toTest(id));
             return;
@@ -162,7 +162,7 @@ public final class Recorder {
             entry.leavesObjects |= statics.anyMutable(changes.keySet());
         }
         if (job.isBaseline()) {
-            entry.traits = traitsSoFar();
+            entry.effects = effectsSoFar();
         }
     }
 
@@ -191,7 +191,7 @@ public final class Recorder {
             Switch.guard(Long.MAX_VALUE, 0);
         } else {
             Job.Budget budget = job.budgets().getOrDefault(test, job.budgets().get(Job.BETWEEN_TESTS));
-            Switch.guard(budget.ticks(), budget.nanos());
+            Switch.guard(budget.steps(), budget.nanos());
         }
     }
 
@@ -210,7 +210,7 @@ public final class Recorder {
         BitSet inChildren = Relay.find().drain();
         entry.reached.or(inChildren);
         entry.inChildren.or(inChildren);
-        entry.ticks = Math.max(entry.ticks, Switch.ticks());
+        entry.steps = Math.max(entry.steps, Switch.steps());
     }
 
     synchronized boolean outOfMemory() {
@@ -224,13 +224,13 @@ public final class Recorder {
         collect(outside);
         List<Outcome.Test> tests = new ArrayList<>();
         entries.forEach((id, entry) -> tests.add(entry.toTest(id)));
-        return new Outcome(end, tests, teardowns, outside.reached, outside.ticks, ranAfterTests, traitsSoFar(), false);
+        return new Outcome(end, tests, teardowns, outside.reached, outside.steps, ranAfterTests, effectsSoFar(), false);
     }
 
-    private Set<Trait> traitsSoFar() {
-        Set<Trait> found = traits.get();
+    private Set<Effect> effectsSoFar() {
+        Set<Effect> found = effects.get();
         if (sharesObjects) {
-            found.add(Trait.SHARES_OBJECTS);
+            found.add(Effect.SHARES_OBJECTS);
         }
         return found;
     }

@@ -33,15 +33,15 @@ final class Run {
         this.classPath = classPath;
         this.channel = channel;
         loader = new FreshLoader(classPath, job.patched());
-        recorder = new Recorder(job, new Statics(loader, globals), loader::traits, this::send);
+        recorder = new Recorder(job, new Statics(loader, globals), loader::effects, this::send);
     }
 
     void start() {
-        Switch.arm(setup.sites(), job.key());
+        Switch.activate(setup.sites(), job.key());
         tests.setContextClassLoader(loader);
         tests.start();
         Thread watcher = new Thread(this::finish, "kalku");
-        // The worker waits for an answer; without one, it must see the JVM end.
+        // The worker waits for an outcome. If none can be sent, ending the JVM ends that wait.
         watcher.setUncaughtExceptionHandler((thread, e) -> {
             e.printStackTrace();
             Runtime.getRuntime().halt(1);
@@ -72,13 +72,13 @@ final class Run {
             tests.join();
             Outcome outcome = recorder.outcome(end());
             // The verdict is in, so shutdown hooks may clean up as they do without the wekufe.
-            Switch.disarm();
+            Switch.deactivate();
             Switch.guard(Long.MAX_VALUE, 0);
             ExitActions.run(loader);
             globals.restore();
             boolean tainted = threadsRemain()
                     || recorder.outOfMemory()
-                    || loader.traits().contains(Trait.JVM_WIDE)
+                    || loader.effects().contains(Effect.JVM_WIDE)
                     || classPath.defined() > setup.classBudget();
             send(tainted ? outcome.asTainted() : outcome);
         } catch (InterruptedException | ReflectiveOperationException e) {
@@ -96,7 +96,7 @@ final class Run {
         return aborted ? Outcome.End.ABORTED : Outcome.End.FINISHED;
     }
 
-    /** A thread that waits for work from classes now discarded is harmless; any other may act in the next job. */
+    /** Whether a thread of this job could act during the next. One that only waits for work never gets any. */
     private boolean threadsRemain() throws InterruptedException {
         Thread[] all = new Thread[MAX_IDLE_THREADS];
         int count = TESTS.enumerate(all);

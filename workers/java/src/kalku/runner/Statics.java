@@ -7,11 +7,11 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Tells what a test left behind. If it leaves the same with a wekufe as in the baseline,
+ * Fingerprints the static fields after each test. If a test leaves the same state with a wekufe as in the baseline,
  * no other test can see the wekufe through a cache or a singleton.
  */
 public final class Statics {
-    /** The fingerprint of state that is too large or cannot be read. It equals nothing, not even itself. */
+    /** The fingerprint of state that is too large or cannot be read. It never counts as the same state. */
     public static final long UNKNOWN = Long.MIN_VALUE;
 
     private static final String JDK_SETTINGS = "java.lang.System";
@@ -24,13 +24,13 @@ public final class Statics {
     Statics(FreshLoader loader, Globals globals) {
         this.loader = loader;
         this.globals = globals;
-        last.put(JDK_SETTINGS, globals.drift());
+        last.put(JDK_SETTINGS, globals.fingerprint());
     }
 
     /** The classes whose static fields changed since the last call, with their fingerprints. */
     Map<String, Long> changes() {
         Map<String, Long> changes = new HashMap<>();
-        note(JDK_SETTINGS, globals.drift(), changes);
+        note(JDK_SETTINGS, globals.fingerprint(), changes);
         for (Class<?> type : loader.classes()) {
             if (!immutable.contains(type.getName()) && Fields.isInitialised(type)) {
                 inspect(type, changes);

@@ -18,16 +18,16 @@ public final class Annotations extends TreeScanner<Void, Void> {
     private static final Pattern NO_BEHAVIOUR =
             Pattern.compile("Suppress\\w*|Deprecated|Generated|API|Contract|GuardedBy|InlineMe|ScheduledForRemoval");
 
-    private final Unit unit;
+    private final ParsedFile parsed;
     private final List<Valued> found = new ArrayList<>();
 
-    private Annotations(Unit unit) {
-        this.unit = unit;
+    private Annotations(ParsedFile parsed) {
+        this.parsed = parsed;
     }
 
-    public static List<Valued> withLiterals(Unit unit) {
-        Annotations scanner = new Annotations(unit);
-        scanner.scan(unit.tree(), null);
+    public static List<Valued> withLiterals(ParsedFile parsed) {
+        Annotations scanner = new Annotations(parsed);
+        scanner.scan(parsed.tree(), null);
         return scanner.found;
     }
 
@@ -47,9 +47,9 @@ public final class Annotations extends TreeScanner<Void, Void> {
     }
 
     private void addIfValued(String name, Tree node) {
-        if (Unit.has(node, each -> each instanceof LiteralTree literal && !"".equals(literal.getValue()))) {
+        if (ParsedFile.has(node, each -> each instanceof LiteralTree literal && !"".equals(literal.getValue()))) {
             // The parser shows one annotation on each variable of `@Max(9) int a, b;`.
-            Valued valued = new Valued(name, unit.span(node));
+            Valued valued = new Valued(name, parsed.span(node));
             if (!found.contains(valued)) {
                 found.add(valued);
             }

@@ -12,24 +12,24 @@ import java.util.List;
  * after any call of another constructor, since no probe may stand before that.
  */
 public record Body(String file, String name, Span span) {
-    public static List<Body> allIn(String file, Unit unit) {
-        return methods(unit.tree().getTypeDecls()).stream()
-                .map(method -> new Body(file, method.getName().toString(), of(unit, method)))
+    public static List<Body> allIn(String file, ParsedFile parsed) {
+        return methods(parsed.tree().getTypeDecls()).stream()
+                .map(method -> new Body(file, method.getName().toString(), of(parsed, method)))
                 .toList();
     }
 
-    /** The file less its bodies and its tests: all that the compiling of another file can depend on. */
-    public static String outline(Unit unit) {
+    /** The file without its method bodies and its tests. Compiling another file can depend on nothing else in it. */
+    public static String outline(ParsedFile parsed) {
         StringBuilder outline = new StringBuilder();
         int from = 0;
-        for (MethodTree method : methods(unit.tree().getTypeDecls())) {
+        for (MethodTree method : methods(parsed.tree().getTypeDecls())) {
             boolean isTest = method.getModifiers().getAnnotations().stream()
-                    .anyMatch(annotation -> unit.text(annotation.getAnnotationType()).endsWith("Test"));
-            Span left = isTest ? unit.span(method) : of(unit, method);
-            outline.append(unit.text(new Span(from, left.start())).strip());
+                    .anyMatch(annotation -> parsed.text(annotation.getAnnotationType()).endsWith("Test"));
+            Span left = isTest ? parsed.span(method) : of(parsed, method);
+            outline.append(parsed.text(new Span(from, left.start())).strip());
             from = left.end();
         }
-        return outline + unit.text().substring(from).strip();
+        return outline + parsed.text().substring(from).strip();
     }
 
     public Wrap probe() {
@@ -48,10 +48,10 @@ public record Body(String file, String name, Span span) {
         return methods;
     }
 
-    private static Span of(Unit unit, MethodTree method) {
-        Span block = unit.span(method.getBody());
+    private static Span of(ParsedFile parsed, MethodTree method) {
+        Span block = parsed.span(method.getBody());
         List<? extends StatementTree> statements = method.getBody().getStatements();
         boolean delegates = !statements.isEmpty() && Statements.callsConstructor(statements.get(0));
-        return new Span(delegates ? unit.span(statements.get(0)).end() : block.start() + 1, block.end());
+        return new Span(delegates ? parsed.span(statements.get(0)).end() : block.start() + 1, block.end());
     }
 }

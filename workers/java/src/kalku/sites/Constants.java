@@ -34,17 +34,17 @@ public final class Constants {
     private final Map<String, Object> values = new HashMap<>();
     private final List<Tree> switches;
 
-    Constants(Unit unit) {
-        for (VariableTree field : fields(unit)) {
+    Constants(ParsedFile parsed) {
+        for (VariableTree field : fields(parsed)) {
             if (field.getInitializer() instanceof LiteralTree literal) {
                 values.put(field.getName().toString(), valueOf(literal));
             }
         }
-        switches = Unit.find(
-                unit.tree(), node -> node.getKind() == Kind.SWITCH || node.getKind() == Kind.SWITCH_EXPRESSION);
+        switches = ParsedFile.find(
+                parsed.tree(), node -> node.getKind() == Kind.SWITCH || node.getKind() == Kind.SWITCH_EXPRESSION);
     }
 
-    /** Errs toward yes: a name in the value may prove not to be a constant. */
+    /** Also true when the value names a field that turns out not to be a constant, which only costs a slower cast. */
     static boolean isConstantField(TreePath path) {
         return path.getLeaf() instanceof VariableTree field
                 && path.getParentPath().getLeaf() instanceof ClassTree owner
@@ -54,14 +54,14 @@ public final class Constants {
                         || owner.getKind() == Kind.ANNOTATION_TYPE)
                 && (field.getType() instanceof PrimitiveTypeTree
                         || Noise.lastName(field.getType()).equals("String"))
-                && !Unit.has(field.getInitializer(), node -> RUN_TIME.contains(node.getKind()));
+                && !ParsedFile.has(field.getInitializer(), node -> RUN_TIME.contains(node.getKind()));
     }
 
     /** The constants of a file that other files can see, and that are among the changed ones or made from them. */
-    public static Set<String> visibleDependents(Unit unit, Set<String> changed) {
+    public static Set<String> visibleDependents(ParsedFile parsed, Set<String> changed) {
         Set<String> affected = new HashSet<>(changed);
         Set<String> visible = new HashSet<>();
-        List<Declaration> declarations = declaredIn(unit);
+        List<Declaration> declarations = declaredIn(parsed);
         int known = 0;
         while (affected.size() > known) {
             known = affected.size();
@@ -77,18 +77,18 @@ public final class Constants {
         return visible;
     }
 
-    private static List<Declaration> declaredIn(Unit unit) {
-        return fields(unit).stream()
+    private static List<Declaration> declaredIn(ParsedFile parsed) {
+        return fields(parsed).stream()
                 .map(field -> new Declaration(
                         field.getName().toString(),
                         field.getModifiers().getFlags().contains(Modifier.PRIVATE),
-                        Unit.find(field.getInitializer(), node -> true).stream()
+                        ParsedFile.find(field.getInitializer(), node -> true).stream()
                                 .map(Noise::lastName)
                                 .toList()))
                 .toList();
     }
 
-    private static List<VariableTree> fields(Unit unit) {
+    private static List<VariableTree> fields(ParsedFile parsed) {
         List<VariableTree> fields = new ArrayList<>();
         new TreePathScanner<Void, Void>() {
             @Override
@@ -98,7 +98,7 @@ public final class Constants {
                 }
                 return super.visitVariable(node, null);
             }
-        }.scan(unit.tree(), null);
+        }.scan(parsed.tree(), null);
         return fields;
     }
 

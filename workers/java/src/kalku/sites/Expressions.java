@@ -27,12 +27,12 @@ final class Expressions {
     /** One more may not fit a byte, short or char that the number is assigned to. */
     private static final Set<Long> NARROW_LIMITS = Set.of(127L, -128L, 32767L, -32768L, 65535L);
 
-    private final Unit unit;
+    private final ParsedFile parsed;
     private final Constants constants;
 
-    Expressions(Unit unit) {
-        this.unit = unit;
-        constants = new Constants(unit);
+    Expressions(ParsedFile parsed) {
+        this.parsed = parsed;
+        constants = new Constants(parsed);
     }
 
     Optional<Change> swappedOperator(TreePath path) {
@@ -51,20 +51,20 @@ final class Expressions {
     }
 
     private Change ordering(BinaryTree node, String replacement, String method) {
-        Span operator = unit.operator(node);
-        Wrap toggle = new Wrap(unit.span(node), " " + Wrap.SWITCH + method + "(#,", operator, ",", ")", false);
+        Span operator = parsed.operator(node);
+        Wrap toggle = new Wrap(parsed.span(node), " " + Wrap.SWITCH + method + "(#,", operator, ",", ")", false);
         return Change.of("compare", operator, replacement, toggle, false);
     }
 
     private Change equality(BinaryTree node, String replacement) {
-        return Change.of("compare", unit.operator(node), replacement, Wrap.through("flip", unit.span(node)), false);
+        return Change.of("compare", parsed.operator(node), replacement, Wrap.through("flip", parsed.span(node)), false);
     }
 
     private Change connection(BinaryTree node, Tree parent) {
         boolean and = node.getKind() == Kind.CONDITIONAL_AND;
         String swapped = and ? "||" : "&&";
-        Span whole = unit.span(node);
-        Span operator = unit.operator(node);
+        Span whole = parsed.span(node);
+        Span operator = parsed.operator(node);
         String not = and ? "" : "!";
         // No operand is written twice, and the right one still runs only when it decides.
         Wrap toggle = new Wrap(
@@ -74,29 +74,30 @@ final class Expressions {
                 ")?(",
                 "):" + not + Wrap.SWITCH + "on(#))",
                 false);
-        boolean doubtful = steersFlow(node);
-        String left = unit.text(new Span(whole.start(), operator.start()));
-        String right = unit.text(new Span(operator.end(), whole.end()));
+        boolean mayNotCompile = affectsFlowAnalysis(node);
+        String left = parsed.text(new Span(whole.start(), operator.start()));
+        String right = parsed.text(new Span(operator.end(), whole.end()));
         String bracketed;
         if (and && parent.getKind() == Kind.CONDITIONAL_AND) {
             bracketed = "(" + left + swapped + right + ")";
         } else if (!and && node.getLeftOperand().getKind() == Kind.CONDITIONAL_OR) {
-            Span operand = unit.span(node.getLeftOperand());
-            bracketed = "(" + unit.text(operand) + ")" + unit.text(new Span(operand.end(), operator.start())) + swapped
-                    + right;
+            Span operand = parsed.span(node.getLeftOperand());
+            bracketed = "(" + parsed.text(operand) + ")" + parsed.text(new Span(operand.end(), operator.start()))
+                    + swapped + right;
         } else {
-            return Change.of("connect", operator, swapped, doubtful ? null : toggle, doubtful);
+            return Change.of("connect", operator, swapped, mayNotCompile ? null : toggle, mayNotCompile);
         }
-        List<String> operators = List.of(unit.text(operator), swapped);
-        return new Change("connect", whole, bracketed, operators, operator.start(), doubtful ? null : toggle, doubtful);
+        List<String> operators = List.of(parsed.text(operator), swapped);
+        return new Change(
+                "connect", whole, bracketed, operators, operator.start(), mayNotCompile ? null : toggle, mayNotCompile);
     }
 
-    /** A condition that starts with a not has that dropped instead, which is the same wekufe. */
+    /** A condition that starts with ! gets no site here: dropping the ! gives the same wekufe. */
     Optional<Change> negation(IfTree node) {
         ExpressionTree condition = ((ParenthesizedTree) node.getCondition()).getExpression();
-        return Unit.bare(condition).getKind() == Kind.LOGICAL_COMPLEMENT
+        return ParsedFile.bare(condition).getKind() == Kind.LOGICAL_COMPLEMENT
                 ? Optional.empty()
-                : Optional.of(inversion(condition, "!(" + unit.text(condition) + ")"));
+                : Optional.of(inversion(condition, "!(" + parsed.text(condition) + ")"));
     }
 
     Optional<Change> droppedNot(UnaryTree node) {
@@ -104,33 +105,33 @@ final class Expressions {
             return Optional.empty();
         }
         boolean touchesWord = Character.isJavaIdentifierPart(
-                unit.text().charAt(unit.span(node).start() - 1));
-        return Optional.of(inversion(node, (touchesWord ? " " : "") + unit.text(node.getExpression())));
+                parsed.text().charAt(parsed.span(node).start() - 1));
+        return Optional.of(inversion(node, (touchesWord ? " " : "") + parsed.text(node.getExpression())));
     }
 
     private Change inversion(ExpressionTree node, String replacement) {
-        boolean doubtful = steersFlow(node);
-        Span span = unit.span(node);
-        return Change.of("negate", span, replacement, doubtful ? null : Wrap.through("flip", span), doubtful);
+        boolean mayNotCompile = affectsFlowAnalysis(node);
+        Span span = parsed.span(node);
+        return Change.of("negate", span, replacement, mayNotCompile ? null : Wrap.through("flip", span), mayNotCompile);
     }
 
     /** Whether a condition binds or assigns a variable for only one of its outcomes. */
-    private static boolean steersFlow(ExpressionTree condition) {
+    private static boolean affectsFlowAnalysis(ExpressionTree condition) {
         return switch (condition.getKind()) {
-            case PARENTHESIZED -> steersFlow(Unit.bare(condition));
-            case LOGICAL_COMPLEMENT -> steersFlow(((UnaryTree) condition).getExpression());
-            case INSTANCE_OF -> Unit.has(condition, node -> node.getKind() == Kind.BINDING_PATTERN);
+            case PARENTHESIZED -> affectsFlowAnalysis(ParsedFile.bare(condition));
+            case LOGICAL_COMPLEMENT -> affectsFlowAnalysis(((UnaryTree) condition).getExpression());
+            case INSTANCE_OF -> ParsedFile.has(condition, node -> node.getKind() == Kind.BINDING_PATTERN);
             case CONDITIONAL_AND, CONDITIONAL_OR ->
-                steersFlow(((BinaryTree) condition).getLeftOperand())
-                        || steersFlow(((BinaryTree) condition).getRightOperand())
-                        || Unit.has(((BinaryTree) condition).getRightOperand(), AssignmentTree.class::isInstance);
+                affectsFlowAnalysis(((BinaryTree) condition).getLeftOperand())
+                        || affectsFlowAnalysis(((BinaryTree) condition).getRightOperand())
+                        || ParsedFile.has(((BinaryTree) condition).getRightOperand(), AssignmentTree.class::isInstance);
             default -> false;
         };
     }
 
     Optional<Change> literal(TreePath path) {
         LiteralTree node = (LiteralTree) path.getLeaf();
-        Span span = unit.span(node);
+        Span span = parsed.span(node);
         return switch (node.getKind()) {
             case BOOLEAN_LITERAL ->
                 isLoopCondition(path)
@@ -151,8 +152,8 @@ final class Expressions {
     }
 
     private Optional<Change> number(TreePath path, long value) {
-        Span whole = unit.span(path.getLeaf());
-        Matcher decimal = DECIMAL.matcher(unit.text(whole));
+        Span whole = parsed.span(path.getLeaf());
+        Matcher decimal = DECIMAL.matcher(parsed.text(whole));
         long largest = path.getLeaf().getKind() == Kind.INT_LITERAL ? Integer.MAX_VALUE : Long.MAX_VALUE;
         if (!decimal.matches() || value >= largest || value <= -largest) {
             return Optional.empty();
@@ -167,7 +168,7 @@ final class Expressions {
                 Change.of("literal", span, replacement, Wrap.through("next", span), NARROW_LIMITS.contains(value)));
     }
 
-    /** The compiler reasons from a constant condition, and rejects the code around the other one. */
+    /** Flipping a loop's constant condition makes its body, or what follows, unreachable, which does not compile. */
     private static boolean isLoopCondition(TreePath path) {
         TreePath parent = path.getParentPath();
         Tree node = parent.getLeaf();

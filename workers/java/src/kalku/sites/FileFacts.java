@@ -15,39 +15,40 @@ public final class FileFacts {
     private FileFacts() {}
 
     /** By the comments above its first type, or by that type's annotations. */
-    public static boolean isGenerated(Unit unit) {
-        if (types(unit).isEmpty()) {
+    public static boolean isGenerated(ParsedFile parsed) {
+        if (types(parsed).isEmpty()) {
             return false;
         }
-        ClassTree first = types(unit).get(0);
-        int code = unit.span(
-                        unit.tree().getPackage() == null ? first : unit.tree().getPackage())
+        ClassTree first = types(parsed).get(0);
+        int code = parsed.span(
+                        parsed.tree().getPackage() == null ? first : parsed.tree().getPackage())
                 .start();
-        return GENERATED.matcher(unit.text().substring(0, code)).find()
+        return GENERATED.matcher(parsed.text().substring(0, code)).find()
                 || first.getModifiers().getAnnotations().stream()
                         .anyMatch(annotation ->
                                 Noise.lastName(annotation.getAnnotationType()).equals("Generated"));
     }
 
     /** The binary names of its top-level types. */
-    public static List<String> classNames(Unit unit) {
-        return types(unit).stream()
-                .map(type -> packagePrefix(unit) + type.getSimpleName())
+    public static List<String> classNames(ParsedFile parsed) {
+        return types(parsed).stream()
+                .map(type -> packagePrefix(parsed) + type.getSimpleName())
                 .toList();
     }
 
     /** Whether the build made classes of it. A file with no type can only be a package's annotations. */
-    public static boolean wasCompiled(Unit unit, SourceSet sources) {
-        List<String> names = types(unit).isEmpty() ? List.of(packagePrefix(unit) + "package-info") : classNames(unit);
+    public static boolean wasCompiled(ParsedFile parsed, SourceSet sources) {
+        List<String> names =
+                types(parsed).isEmpty() ? List.of(packagePrefix(parsed) + "package-info") : classNames(parsed);
         return names.stream().map(sources::classFile).allMatch(Files::exists);
     }
 
-    private static String packagePrefix(Unit unit) {
-        return unit.tree().getPackageName() == null ? "" : unit.tree().getPackageName() + ".";
+    private static String packagePrefix(ParsedFile parsed) {
+        return parsed.tree().getPackageName() == null ? "" : parsed.tree().getPackageName() + ".";
     }
 
-    private static List<ClassTree> types(Unit unit) {
-        return unit.tree().getTypeDecls().stream()
+    private static List<ClassTree> types(ParsedFile parsed) {
+        return parsed.tree().getTypeDecls().stream()
                 .filter(ClassTree.class::isInstance)
                 .map(ClassTree.class::cast)
                 .toList();

@@ -25,21 +25,21 @@ import kalku.sites.Site.Change;
 /** Walks a file and lists its sites, outer ones first. */
 public final class Finder extends TreePathScanner<Void, Void> {
     private final String file;
-    private final Unit unit;
+    private final ParsedFile parsed;
     private final Expressions expressions;
     private final Statements statements;
     private final List<Site> sites = new ArrayList<>();
 
-    private Finder(String file, Unit unit) {
+    private Finder(String file, ParsedFile parsed) {
         this.file = file;
-        this.unit = unit;
-        expressions = new Expressions(unit);
-        statements = new Statements(unit);
+        this.parsed = parsed;
+        expressions = new Expressions(parsed);
+        statements = new Statements(parsed);
     }
 
-    public static List<Site> find(String file, Unit unit) {
-        Finder finder = new Finder(file, unit);
-        finder.scan(unit.tree(), null);
+    public static List<Site> find(String file, ParsedFile parsed) {
+        Finder finder = new Finder(file, parsed);
+        finder.scan(parsed.tree(), null);
         return finder.sites;
     }
 
@@ -50,7 +50,7 @@ public final class Finder extends TreePathScanner<Void, Void> {
 
     @Override
     public Void visitMethod(MethodTree node, Void unused) {
-        // Skips the default of an annotation's element, which is as much an attribute as its uses.
+        // Leaves out the default of an annotation's element, which has no sites just as annotations have none.
         return scan(node.getBody(), null);
     }
 
@@ -73,7 +73,7 @@ public final class Finder extends TreePathScanner<Void, Void> {
         TreePath brackets = new TreePath(getCurrentPath(), node.getCondition());
         expressions
                 .negation(node)
-                .ifPresent(change -> add(change, new TreePath(brackets, Unit.bare(node.getCondition()))));
+                .ifPresent(change -> add(change, new TreePath(brackets, ParsedFile.bare(node.getCondition()))));
         return super.visitIf(node, null);
     }
 
@@ -109,11 +109,11 @@ public final class Finder extends TreePathScanner<Void, Void> {
                 constant == null ? change : change.withoutToggle(),
                 enclosing(path),
                 statement(path, change),
-                unit.span(member.getLeaf()),
-                Noise.rule(unit, path, change),
+                parsed.span(member.getLeaf()),
+                Noise.rule(parsed, path, change),
                 calls(path),
                 constant,
-                constant == null ? Probes.before(unit, path) : Probes.atUses(unit, constant)));
+                constant == null ? Probes.before(parsed, path) : Probes.atUses(parsed, constant)));
     }
 
     /** The outermost method, field or initialiser around a node. */
@@ -150,12 +150,12 @@ public final class Finder extends TreePathScanner<Void, Void> {
     private Span statement(TreePath path, Change change) {
         for (Tree node : path) {
             if (node instanceof StatementTree || node instanceof CaseTree) {
-                Span whole = unit.span(node);
-                int end = Unit.find(
+                Span whole = parsed.span(node);
+                int end = ParsedFile.find(
                                 node,
                                 inner -> inner != node && (inner instanceof StatementTree || inner instanceof CaseTree))
                         .stream()
-                        .mapToInt(inner -> unit.span(inner).start())
+                        .mapToInt(inner -> parsed.span(inner).start())
                         .filter(start -> start >= change.span().end())
                         .min()
                         .orElse(whole.end());
@@ -170,7 +170,7 @@ public final class Finder extends TreePathScanner<Void, Void> {
         List<String> calls = new ArrayList<>();
         for (Tree node : path) {
             if (node instanceof MethodInvocationTree call) {
-                calls.add(unit.text(call.getMethodSelect()).replaceAll("\\s+", ""));
+                calls.add(parsed.text(call.getMethodSelect()).replaceAll("\\s+", ""));
             }
         }
         return calls;

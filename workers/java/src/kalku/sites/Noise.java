@@ -46,7 +46,7 @@ final class Noise {
     private Noise() {}
 
     /** The name of the rule that covers a site, or null. For a call, the path ends at the call. */
-    static String rule(Unit unit, TreePath path, Change change) {
+    static String rule(ParsedFile parsed, TreePath path, Change change) {
         Tree node = path.getLeaf();
         if (isInLogging(path)) {
             return "logging";
@@ -62,7 +62,7 @@ final class Noise {
             }
             return LOCKS.contains(method) ? "locking" : null;
         }
-        if (isInText(path) && isMessage(unit, path)) {
+        if (isInText(path) && isMessage(parsed, path)) {
             return "message";
         }
         return node.getKind() == Kind.INT_LITERAL || node.getKind() == Kind.LONG_LITERAL ? numberRule(path) : null;
@@ -77,7 +77,7 @@ final class Noise {
         Tree user = value.getParentPath().getLeaf();
         List<? extends ExpressionTree> arguments = arguments(user);
         int index = arguments.indexOf(value.getLeaf());
-        boolean isText = Unit.has(value.getLeaf(), node -> node.getKind() == Kind.STRING_LITERAL);
+        boolean isText = ParsedFile.has(value.getLeaf(), node -> node.getKind() == Kind.STRING_LITERAL);
         if (index == 0 && !isText && SIZED.matcher(callee(user)).matches()) {
             return "capacity";
         }
@@ -138,8 +138,8 @@ final class Noise {
                         && (isText(sum.getRightOperand()) || isText(sum.getLeftOperand()));
     }
 
-    private static boolean isMessage(Unit unit, TreePath path) {
-        Span literal = unit.span(path.getLeaf());
+    private static boolean isMessage(ParsedFile parsed, TreePath path) {
+        Span literal = parsed.span(path.getLeaf());
         for (TreePath at = path; ; at = at.getParentPath()) {
             Tree node = at.getLeaf();
             if (node instanceof ThrowTree
@@ -148,12 +148,12 @@ final class Noise {
                 return true;
             }
             if (node instanceof AssertTree check) {
-                return check.getDetail() != null && unit.span(check.getDetail()).contains(literal);
+                return check.getDetail() != null && parsed.span(check.getDetail()).contains(literal);
             }
             if (node instanceof MethodInvocationTree call
                     && isCheck(call)
                     && call.getArguments().size() > 1
-                    && unit.span(call.getArguments().get(1)).start() <= literal.start()) {
+                    && parsed.span(call.getArguments().get(1)).start() <= literal.start()) {
                 return true;
             }
             if (node instanceof StatementTree) {

@@ -20,10 +20,10 @@ import java.util.List;
 public final class Probes {
     private Probes() {}
 
-    /** A tick at the start of each loop's body. In its condition, it would undo {@code while (true)}. */
-    public static List<Wrap> loops(Unit unit) {
-        return Unit.find(unit.tree(), node -> loopBody(node) != null).stream()
-                .map(loop -> Wrap.outside(unit.span(loopBody(loop)), "{" + Wrap.SWITCH + "tick();", "}"))
+    /** Counts a step at the start of each loop's body. In the condition, it would break {@code while (true)}. */
+    public static List<Wrap> loops(ParsedFile parsed) {
+        return ParsedFile.find(parsed.tree(), node -> loopBody(node) != null).stream()
+                .map(loop -> Wrap.outside(parsed.span(loopBody(loop)), "{" + Wrap.SWITCH + "step();", "}"))
                 .toList();
     }
 
@@ -38,9 +38,9 @@ public final class Probes {
     }
 
     /** A probe at the start of an arm, or else before the nearest statement that can have one. */
-    static List<Wrap> before(Unit unit, TreePath path) {
+    static List<Wrap> before(ParsedFile parsed, TreePath path) {
         if (path.getLeaf() instanceof CaseTree arm) {
-            return List.of(inArm(unit, arm));
+            return List.of(inArm(parsed, arm));
         }
         for (TreePath at = path;
                 at.getParentPath() != null && !(at.getLeaf() instanceof ClassTree);
@@ -52,39 +52,39 @@ public final class Probes {
             }
             if (node instanceof StatementTree
                     && (parent instanceof BlockTree || parent instanceof CaseTree arm && !Statements.isRule(arm))) {
-                return List.of(Wrap.outside(unit.span(node), Wrap.REACH, ""));
+                return List.of(Wrap.outside(parsed.span(node), Wrap.REACH, ""));
             }
             if (node instanceof StatementTree && (parent instanceof IfTree || loopBody(parent) == node)) {
-                return List.of(Wrap.outside(unit.span(node), "{" + Wrap.REACH, "}"));
+                return List.of(Wrap.outside(parsed.span(node), "{" + Wrap.REACH, "}"));
             }
         }
         return List.of();
     }
 
-    private static Wrap inArm(Unit unit, CaseTree arm) {
-        Span whole = unit.span(arm);
+    private static Wrap inArm(ParsedFile parsed, CaseTree arm) {
+        Span whole = parsed.span(arm);
         if (!Statements.isRule(arm)) {
             int start = arm.getStatements().isEmpty()
                     ? whole.end()
-                    : unit.span(arm.getStatements().get(0)).start();
+                    : parsed.span(arm.getStatements().get(0)).start();
             return Wrap.outside(new Span(start, whole.end()), Wrap.REACH, "");
         }
         String keyword = arm.getBody() instanceof StatementTree ? "" : "yield ";
-        return Wrap.outside(new Span(unit.span(arm.getBody()).start(), whole.end()), "{" + Wrap.REACH + keyword, "}");
+        return Wrap.outside(new Span(parsed.span(arm.getBody()).start(), whole.end()), "{" + Wrap.REACH + keyword, "}");
     }
 
     /** Probes where this file reads a constant. They only suggest which tests to try first. */
-    static List<Wrap> atUses(Unit unit, String constant) {
+    static List<Wrap> atUses(ParsedFile parsed, String constant) {
         List<Wrap> probes = new ArrayList<>();
         new TreePathScanner<Void, Void>() {
             @Override
             public Void visitIdentifier(IdentifierTree node, Void unused) {
                 if (node.getName().contentEquals(constant)) {
-                    probes.addAll(before(unit, getCurrentPath()));
+                    probes.addAll(before(parsed, getCurrentPath()));
                 }
                 return null;
             }
-        }.scan(unit.tree(), null);
+        }.scan(parsed.tree(), null);
         return probes;
     }
 }

@@ -29,7 +29,7 @@ public record Site(
      * @param operator the operator before and after, where the span is wider than that; else empty
      * @param anchor the offset of the change itself
      * @param toggle the rewrite that casts it at run time, or null where none is exact
-     * @param doubtful whether only the compiler can tell that it compiles
+     * @param mayNotCompile whether only the compiler can tell that it compiles
      */
     public record Change(
             String spell,
@@ -38,15 +38,15 @@ public record Site(
             List<String> operator,
             int anchor,
             Wrap toggle,
-            boolean doubtful)
+            boolean mayNotCompile)
             implements Serializable {
 
-        static Change of(String spell, Span span, String replacement, Wrap toggle, boolean doubtful) {
-            return new Change(spell, span, replacement, List.of(), span.start(), toggle, doubtful);
+        static Change of(String spell, Span span, String replacement, Wrap toggle, boolean mayNotCompile) {
+            return new Change(spell, span, replacement, List.of(), span.start(), toggle, mayNotCompile);
         }
 
         Change withoutToggle() {
-            return new Change(spell, span, replacement, operator, anchor, null, doubtful);
+            return new Change(spell, span, replacement, operator, anchor, null, mayNotCompile);
         }
     }
 }

@@ -28,10 +28,10 @@ final class Statements {
     private static final Pattern UNCHECKED =
             Pattern.compile("(Runtime|Illegal(Argument|State)|NumberFormat)?Exception|Throwable");
 
-    private final Unit unit;
+    private final ParsedFile parsed;
 
-    Statements(Unit unit) {
-        this.unit = unit;
+    Statements(ParsedFile parsed) {
+        this.parsed = parsed;
     }
 
     Optional<Change> call(TreePath path) {
@@ -42,12 +42,12 @@ final class Statements {
                 || parent instanceof ForLoopTree loop && loop.getStatement() != node) {
             return Optional.empty();
         }
-        Span span = unit.span(node);
+        Span span = parsed.span(node);
         // After an arrow, a lone semicolon is not allowed.
         String nothing = parent instanceof CaseTree arm && isRule(arm) ? "{}" : ";";
         Wrap toggle = new Wrap(span, "{if(!" + Wrap.SWITCH + "on(#))", null, "", "}", false);
-        boolean doubtful = mayFeedCatch(path) || Unit.has(node, AssignmentTree.class::isInstance);
-        return Optional.of(Change.of("call", span, nothing, toggle, doubtful));
+        boolean mayNotCompile = mayBeOnlyThrower(path) || ParsedFile.has(node, AssignmentTree.class::isInstance);
+        return Optional.of(Change.of("call", span, nothing, toggle, mayNotCompile));
     }
 
     static boolean callsConstructor(Tree statement) {
@@ -66,9 +66,9 @@ final class Statements {
         if (isDefault(node) || arms.stream().noneMatch(this::isDefault) || fallsIntoDefault(node, arms)) {
             return Optional.empty();
         }
-        boolean doubtful = mayFeedCatch(path)
-                || mayUpsetFlow(node, arms, path.getParentPath().getLeaf());
-        return Optional.of(Change.of("arm", unit.span(node), "", null, doubtful));
+        boolean mayNotCompile = mayBeOnlyThrower(path)
+                || mayBreakFlowAnalysis(node, arms, path.getParentPath().getLeaf());
+        return Optional.of(Change.of("arm", parsed.span(node), "", null, mayNotCompile));
     }
 
     static List<? extends CaseTree> arms(Tree node) {
@@ -76,12 +76,12 @@ final class Statements {
     }
 
     private boolean isDefault(CaseTree arm) {
-        return DEFAULT.matcher(unit.text())
-                .region(unit.span(arm).start(), unit.span(arm).end())
+        return DEFAULT.matcher(parsed.text())
+                .region(parsed.span(arm).start(), parsed.span(arm).end())
                 .lookingAt();
     }
 
-    /** Without such a label, its value goes to the very same statements. */
+    /** Whether an arm is only a label above default, so that deleting it changes nothing. */
     private boolean fallsIntoDefault(CaseTree arm, List<? extends CaseTree> arms) {
         for (CaseTree next : arms.subList(arms.indexOf(arm), arms.size())) {
             if (isDefault(next) || isRule(next) || !next.getStatements().isEmpty()) {
@@ -92,7 +92,7 @@ final class Statements {
     }
 
     /** Whether the compiler may miss a variable, an assignment, a result or the only way out of the switch. */
-    private static boolean mayUpsetFlow(CaseTree arm, List<? extends CaseTree> arms, Tree owner) {
+    private static boolean mayBreakFlowAnalysis(CaseTree arm, List<? extends CaseTree> arms, Tree owner) {
         if (isRule(arm)) {
             return arms.stream().allMatch(other -> other == arm || !completes(other, owner));
         }
@@ -104,15 +104,15 @@ final class Statements {
         return fallenInto
                 || owner instanceof SwitchExpressionTree
                 || arm.getStatements().stream().anyMatch(statement -> statement.getKind() == Kind.VARIABLE)
-                || Unit.has(arm, node -> node instanceof BreakTree jump && jump.getLabel() != null)
-                || Unit.has(arm, BreakTree.class::isInstance)
+                || ParsedFile.has(arm, node -> node instanceof BreakTree jump && jump.getLabel() != null)
+                || ParsedFile.has(arm, BreakTree.class::isInstance)
                         && arms.stream().noneMatch(other -> other != arm && endsInPlainBreak(other));
     }
 
     private static boolean completes(CaseTree rule, Tree owner) {
         return owner instanceof SwitchExpressionTree
                 ? !(rule.getBody() instanceof StatementTree)
-                : !Unit.has(rule, node -> JUMPS.contains(node.getKind()));
+                : !ParsedFile.has(rule, node -> JUMPS.contains(node.getKind()));
     }
 
     private static boolean endsInPlainBreak(CaseTree arm) {
@@ -120,15 +120,15 @@ final class Statements {
         return !body.isEmpty() && body.get(body.size() - 1) instanceof BreakTree jump && jump.getLabel() == null;
     }
 
-    /** A catch of a checked exception does not compile once nothing throws it. */
-    private boolean mayFeedCatch(TreePath path) {
-        Span span = unit.span(path.getLeaf());
+    /** Whether a try around it may catch a checked exception, which does not compile once nothing throws it. */
+    private boolean mayBeOnlyThrower(TreePath path) {
+        Span span = parsed.span(path.getLeaf());
         for (Tree node : path) {
             if (node instanceof TryTree attempt
-                    && unit.span(attempt.getBlock()).contains(span)
+                    && parsed.span(attempt.getBlock()).contains(span)
                     && attempt.getCatches().stream()
                             .anyMatch(clause -> !UNCHECKED
-                                    .matcher(unit.text(clause.getParameter().getType()))
+                                    .matcher(parsed.text(clause.getParameter().getType()))
                                     .matches())) {
                 return true;
             }

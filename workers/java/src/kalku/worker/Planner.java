@@ -22,7 +22,7 @@ import kalku.compile.Schema;
 import kalku.sites.Body;
 import kalku.sites.Site;
 
-/** The lead's build: the rewritten classes of each module with sites, and a driver for each module that tests them. */
+/** The lead worker's build: mutant schemata for each module with sites, and a driver for each that tests them. */
 final class Planner {
     private static final Pattern FRAMEWORK_JAR = Pattern.compile(
             "(junit(-platform-[a-z]+)?|testng|opentest4j|apiguardian-api|hamcrest(-core)?)-\\d.*\\.jar");
@@ -38,7 +38,7 @@ final class Planner {
         this.javac = javac;
     }
 
-    /** The number is the site's place in the catalogue. */
+    /** The number is the site's place in the {@link SiteIndex}. */
     void add(int key, int number, Site site) {
         inFoundOrder.put(number, Map.entry(key, site));
     }

@@ -32,7 +32,7 @@ final class Worker {
     private Workspace workspace;
     private boolean lead;
     private Model model;
-    private Catalogue catalogue;
+    private SiteIndex siteIndex;
     private Plan plan;
     private Jvms jvms;
     private Caster caster;
@@ -51,8 +51,8 @@ final class Worker {
         } else if (request instanceof Request.Update update) {
             send.accept(update(update));
         } else if (request instanceof Request.Sites sites) {
-            catalogue = new Catalogue(workspace, model, javac);
-            send.accept(catalogue.list(sites.files(), sites.spells()));
+            siteIndex = new SiteIndex(workspace, model, javac);
+            send.accept(siteIndex.list(sites.files(), sites.spells()));
         } else if (request instanceof Request.Build build) {
             send.accept(build(build));
         } else if (request instanceof Request.Cast cast) {
@@ -113,8 +113,8 @@ final class Worker {
     private Reply build(Request.Build request) throws IOException {
         if (lead) {
             Planner planner = new Planner(workspace, model.modules(), javac);
-            request.sites().forEach(site -> planner.add(site.key(), site.data(), catalogue.site(site.data())));
-            planner.build(request.units().isEmpty() ? List.of() : catalogue.bodies())
+            request.sites().forEach(site -> planner.add(site.key(), site.data(), siteIndex.site(site.data())));
+            planner.build(request.units().isEmpty() ? List.of() : siteIndex.bodies())
                     .save(workspace);
         }
         plan = Plan.load(workspace);
@@ -132,7 +132,7 @@ final class Worker {
         return caster.cast(request, control);
     }
 
-    /** Build tools report paths with their links resolved, and the worker's must match theirs. */
+    /** Build tools report paths with their links resolved, and the worker's must match users. */
     private static Path realFolder(String path) throws IOException {
         return Files.createDirectories(Path.of(path)).toRealPath();
     }

@@ -9,7 +9,7 @@ import kalku.sites.Span;
 import kalku.sites.Wrap;
 
 /** Puts nested wraps and replacements into a source text, and remembers where each piece went. */
-final class Weave {
+final class Rewriter {
     /** At one offset, what ends comes before what starts, and an outer wrap lies outside an inner one. */
     private record Edit(int at, boolean opens, int rank, int tie, int length, String text, int key) {}
 
@@ -22,7 +22,7 @@ final class Weave {
     private final List<Edit> edits = new ArrayList<>();
     private final Map<Integer, Span> places = new HashMap<>();
 
-    Weave(String source) {
+    Rewriter(String source) {
         this.source = source;
     }
 

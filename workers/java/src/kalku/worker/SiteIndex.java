@@ -14,19 +14,19 @@ import kalku.build.Module;
 import kalku.build.UserError;
 import kalku.build.Workspace;
 import kalku.compile.Compilation;
+import kalku.compile.CompileCheck;
 import kalku.compile.Javac;
-import kalku.compile.Vetting;
 import kalku.protocol.Reply;
 import kalku.sites.Annotations;
 import kalku.sites.Body;
 import kalku.sites.FileFacts;
 import kalku.sites.Finder;
+import kalku.sites.ParsedFile;
 import kalku.sites.Site;
 import kalku.sites.Source;
-import kalku.sites.Unit;
 
 /** The sites of the files in scope, and what in those files cannot be measured. Sites are numbered from 0. */
-final class Catalogue {
+final class SiteIndex {
     private final Workspace workspace;
     private final Model model;
     private final Javac javac;
@@ -35,7 +35,7 @@ final class Catalogue {
     private final Map<String, Source> sources = new HashMap<>();
     private final List<Reply.Skipped> skipped = new ArrayList<>();
 
-    Catalogue(Workspace workspace, Model model, Javac javac) {
+    SiteIndex(Workspace workspace, Model model, Javac javac) {
         this.workspace = workspace;
         this.model = model;
         this.javac = javac;
@@ -67,11 +67,11 @@ final class Catalogue {
             for (String file : byModule.getOrDefault(module.id(), List.of())) {
                 found.addAll(find(file, module, compilation, spells));
             }
-            Set<Site> rejected = new Vetting(
-                            compilation, workspace.tree(), workspace.scratch().resolve("vetting"))
+            Set<Site> rejected = new CompileCheck(
+                            compilation, workspace.tree(), workspace.scratch().resolve("compile-check"))
                     .rejected(found);
             found.stream()
-                    .filter(site -> !site.change().doubtful() || !rejected.contains(site))
+                    .filter(site -> !site.change().mayNotCompile() || !rejected.contains(site))
                     .forEach(sites::add);
         }
         List<Reply.Site> described = new ArrayList<>();
@@ -86,8 +86,8 @@ final class Catalogue {
         Path path = workspace.tree().resolve(file);
         Source source = new Source(path, compilation.sources().charset());
         Javac.Task parser = compilation.parser(Map.of(path, source.text()));
-        Unit unit = parser.parse().get(0);
-        List<String> classes = FileFacts.classNames(unit);
+        ParsedFile parsed = parser.parse().get(0);
+        List<String> classes = FileFacts.classNames(parsed);
         boolean built = classes.stream().map(module.main()::classFile).allMatch(Files::exists);
         // A folder can be a root of both code and tests, which the build then tells apart by patterns.
         if (module.test().holds(path)
@@ -95,7 +95,7 @@ final class Catalogue {
             return List.of();
         }
         if (!built) {
-            skipUnbuilt(file, unit, parser, spells, new Model.Gap("the build leaves it out when compiling", ""));
+            skipUnbuilt(file, parsed, parser, spells, new Model.Gap("the build leaves it out when compiling", ""));
             return List.of();
         }
         if (!parser.problems().isEmpty()) {
@@ -103,11 +103,11 @@ final class Catalogue {
                     + Runtime.version().feature() + "; fix it, or set JAVA_HOME to the JDK that builds it:\n"
                     + Javac.describe(parser.problems(), workspace.tree()));
         }
-        if (FileFacts.isGenerated(unit)) {
+        if (FileFacts.isGenerated(parsed)) {
             skipGenerated(file);
             return List.of();
         }
-        for (Annotations.Valued annotation : valuedAnnotations(unit, spells)) {
+        for (Annotations.Valued annotation : valuedAnnotations(parsed, spells)) {
             skipped.add(new Reply.Skipped(
                     file,
                     "annotation values are not mutated",
@@ -117,17 +117,17 @@ final class Catalogue {
                     source.byteOffset(annotation.span().end())));
         }
         sources.put(file, source);
-        bodies.addAll(Body.allIn(file, unit));
-        return sitesOf(file, unit, spells);
+        bodies.addAll(Body.allIn(file, parsed));
+        return sitesOf(file, parsed, spells);
     }
 
     /** A file in which no spell would change anything is not worth a mention. */
-    private void skipUnbuilt(String file, Unit unit, Javac.Task parser, List<String> spells, Model.Gap gap) {
-        if (FileFacts.isGenerated(unit)) {
+    private void skipUnbuilt(String file, ParsedFile parsed, Javac.Task parser, List<String> spells, Model.Gap gap) {
+        if (FileFacts.isGenerated(parsed)) {
             skipGenerated(file);
         } else if (!parser.problems().isEmpty()
-                || !valuedAnnotations(unit, spells).isEmpty()
-                || sitesOf(file, unit, spells).stream().anyMatch(site -> site.noise() == null)) {
+                || !valuedAnnotations(parsed, spells).isEmpty()
+                || sitesOf(file, parsed, spells).stream().anyMatch(site -> site.noise() == null)) {
             skipped.add(new Reply.Skipped(file, "not built here", gap.detail(), gap.fix(), 0, 0));
         }
     }
@@ -136,14 +136,14 @@ final class Catalogue {
         skipped.add(new Reply.Skipped(file, "generated", "", "", 0, 0));
     }
 
-    private static List<Site> sitesOf(String file, Unit unit, List<String> spells) {
-        return Finder.find(file, unit).stream()
+    private static List<Site> sitesOf(String file, ParsedFile parsed, List<String> spells) {
+        return Finder.find(file, parsed).stream()
                 .filter(site -> spells.contains(site.change().spell()))
                 .toList();
     }
 
-    private static List<Annotations.Valued> valuedAnnotations(Unit unit, List<String> spells) {
-        return spells.contains("literal") ? Annotations.withLiterals(unit) : List.of();
+    private static List<Annotations.Valued> valuedAnnotations(ParsedFile parsed, List<String> spells) {
+        return spells.contains("literal") ? Annotations.withLiterals(parsed) : List.of();
     }
 
     private Reply.Unit describe(Body body) {

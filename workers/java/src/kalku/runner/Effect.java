@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** What a class may do beyond its own fields, judged by the members that its constant pool names. */
-public enum Trait {
+public enum Effect {
     /** Reads files, which another process may be writing, or names one for an assertion library or the JDK to read. */
     READS("java/io/File(InputStream|Reader)\\..*|java/util/(zip/Zip|jar/Jar)File\\..*"
             + "|java/io/File\\.<init>.*|java/nio/file/(Path\\.of|Paths\\.get|FileSystem\\.getPath)\\(.*"
@@ -47,12 +47,12 @@ public enum Trait {
 
     private final Pattern names;
 
-    Trait(String names) {
+    Effect(String names) {
         this.names = Pattern.compile(names);
     }
 
-    /** A trait that holds once the code has resolved a class of the JDK, or with an empty owner at once. */
-    record Use(String owner, Trait trait) {}
+    /** An effect that counts once the code has resolved the owner, a class of the JDK. With no owner, always. */
+    record Use(String owner, Effect effect) {}
 
     /** Reads the constant pool, whose layout is in section 4.4 of the JVM specification. */
     static List<Use> of(byte[] classFile) throws IOException {
@@ -87,8 +87,8 @@ public enum Trait {
                 String owner = texts[first[first[i]]];
                 if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
                     String member = owner + "." + texts[first[second[i]]] + texts[second[second[i]]];
-                    for (Trait trait : List.of(READS, WRITES, JVM_WIDE)) {
-                        trait.addIfNamed(member, owner.replace('/', '.'), uses);
+                    for (Effect effect : List.of(READS, WRITES, JVM_WIDE)) {
+                        effect.addIfNamed(member, owner.replace('/', '.'), uses);
                     }
                 }
             }

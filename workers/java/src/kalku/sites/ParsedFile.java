@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /** A parsed source file. Names are not resolved: parsing alone is many times faster than that. */
-public record Unit(CompilationUnitTree tree, SourcePositions positions, String text) {
+public record ParsedFile(CompilationUnitTree tree, SourcePositions positions, String text) {
     Span span(Tree node) {
         return new Span((int) positions.getStartPosition(tree, node), (int) positions.getEndPosition(tree, node));
     }

@@ -12,15 +12,15 @@ import kalku.sites.Site;
 import kalku.sites.Span;
 
 /**
- * Asks the compiler about doubtful sites. Methods compile independently, so each round tries one site
- * in every method.
+ * Finds the sites whose wekufe does not compile, among those where the syntax alone cannot tell. Methods compile
+ * independently, so each round tries one site in every method.
  */
-public final class Vetting {
+public final class CompileCheck {
     private final Compilation compilation;
     private final Path tree;
     private final Path output;
 
-    public Vetting(Compilation compilation, Path tree, Path output) {
+    public CompileCheck(Compilation compilation, Path tree, Path output) {
         this.compilation = compilation;
         this.tree = tree;
         this.output = output;
@@ -29,7 +29,7 @@ public final class Vetting {
     /** The sites that do not compile. */
     public Set<Site> rejected(List<Site> sites) throws IOException {
         List<Site> pending = new ArrayList<>(
-                sites.stream().filter(site -> site.change().doubtful()).toList());
+                sites.stream().filter(site -> site.change().mayNotCompile()).toList());
         Set<Site> rejected = new HashSet<>();
         while (!pending.isEmpty()) {
             Set<List<Object>> members = new HashSet<>();
@@ -47,24 +47,24 @@ public final class Vetting {
         return rejected;
     }
 
-    /** An error of one kind can hide those of a later stage, so a file with any is unfinished. */
+    /** One error can hide those of the compiler's later stages, so a file with any has its other sites tried again. */
     private void tryTogether(List<Site> round, Set<Site> blamed, Set<String> unfinished) throws IOException {
-        Map<Path, Weave> weaves = new HashMap<>();
+        Map<Path, Rewriter> rewriters = new HashMap<>();
         for (Site site : round) {
             Path file = tree.resolve(site.file());
-            if (!weaves.containsKey(file)) {
-                weaves.put(file, new Weave(compilation.read(file)));
+            if (!rewriters.containsKey(file)) {
+                rewriters.put(file, new Rewriter(compilation.read(file)));
             }
-            weaves.get(file).replace(site.change().span(), site.change().replacement());
+            rewriters.get(file).replace(site.change().span(), site.change().replacement());
         }
         Map<Path, String> texts = new HashMap<>();
-        weaves.forEach((file, weave) -> texts.put(file, weave.text()));
+        rewriters.forEach((file, rewriter) -> texts.put(file, rewriter.text()));
         Javac.Task task = compilation.javac().task(texts, compilation.setup(), output);
         task.javac().analyze();
         for (Javac.Problem problem : task.problems()) {
             for (Site site : round) {
                 if (tree.resolve(site.file()).equals(problem.file())) {
-                    int at = weaves.get(problem.file()).origin(problem.span().start());
+                    int at = rewriters.get(problem.file()).origin(problem.span().start());
                     if (site.member().contains(new Span(at, at))) {
                         blamed.add(site);
                         unfinished.add(site.file());

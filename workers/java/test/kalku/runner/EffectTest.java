@@ -1,0 +1,54 @@
+package kalku.runner;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+
+/** The nested classes are only read, never run. */
+class EffectTest {
+    static class Computes {
+        String run(double wide) {
+            return "java/io/FileWriter" + Math.max(wide * 1.5, 12345678901L);
+        }
+    }
+
+    static class NamesAFile {
+        Path run() {
+            return Path.of("data");
+        }
+    }
+
+    static class UsesAStatement {
+        boolean run(Statement statement) throws SQLException {
+            return statement.execute("");
+        }
+    }
+
+    static class Connects {
+        Object run() throws SQLException {
+            return DriverManager.getConnection("");
+        }
+    }
+
+    private static Set<Effect> effectsOf(Class<?> type) throws IOException {
+        try (InputStream in = type.getResourceAsStream("/" + type.getName().replace('.', '/') + ".class")) {
+            return Effect.of(in.readAllBytes()).stream().map(Effect.Use::effect).collect(Collectors.toSet());
+        }
+    }
+
+    @Test
+    void aClassIsJudgedByWhatItCalls() throws IOException {
+        assertEquals(Set.of(), effectsOf(Computes.class));
+        assertEquals(Set.of(Effect.READS), effectsOf(NamesAFile.class));
+        assertEquals(Set.of(Effect.WRITES), effectsOf(UsesAStatement.class));
+        assertEquals(Set.of(Effect.WRITES, Effect.JVM_WIDE), effectsOf(Connects.class));
+    }
+}
