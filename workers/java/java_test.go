@@ -2,6 +2,7 @@ package java_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,6 +86,7 @@ func TestGradleProjectsWithASharedSpringContext(t *testing.T) {
 	r := kalkutest.Run(t, root, oneWorker)
 	kalkutest.Want(t, root, r)
 	wantComplete(t, r)
+	wantUnmeasured(t, r, "Tool.java [[4 4]] not built here: it is in the source set tools, and only main is mutated; ")
 }
 
 func TestABrokenProjectIsAnErrorThatNamesTheCause(t *testing.T) {
@@ -124,6 +126,18 @@ func wantLeftEmpty(t *testing.T, variable string) {
 			t.Errorf("$%s holds %v (error %v)", variable, left, err)
 		}
 	})
+}
+
+// wantUnmeasured takes entries of the form "FILE LINES REASON; FIX".
+func wantUnmeasured(t *testing.T, r *report.Report, want ...string) {
+	t.Helper()
+	var got []string
+	for _, u := range r.Unmeasured {
+		got = append(got, fmt.Sprintf("%s %v %s; %s", filepath.Base(u.File), u.Lines, u.Reason, u.Fix))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("unmeasured:\n%s", strings.Join(got, "\n"))
+	}
 }
 
 func find(t *testing.T, r *report.Report, enclosing, original string) report.Wekufe {

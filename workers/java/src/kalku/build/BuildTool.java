@@ -51,6 +51,7 @@ public record BuildTool(boolean maven, List<String> command) {
             throws IOException, InterruptedException {
         Path model = Files.createDirectories(Model.folder(workspace));
         Files.writeString(model.resolve("tree"), workspace.tree().toString());
+        Files.writeString(model.resolve("tmp"), Workspace.temporaryFolder());
         Files.write(
                 model.resolve("scope"),
                 files.stream()
@@ -92,7 +93,8 @@ public record BuildTool(boolean maven, List<String> command) {
         ProcessBuilder builder = workspace.process(line, workspace.project()).redirectErrorStream(true);
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         // The run is too short for the optimising compiler to pay. This variable reaches Gradle's daemon too.
-        builder.environment().merge("JAVA_TOOL_OPTIONS", QUICK_START, (users, ours) -> ours + " " + users);
+        String options = QUICK_START + " \"-Djava.io.tmpdir=" + Workspace.temporaryFolder() + "\"";
+        builder.environment().merge("JAVA_TOOL_OPTIONS", options, (users, ours) -> ours + " " + users);
         // Maven compiles on the main thread, whose stack only the command line sets.
         builder.environment().merge("MAVEN_OPTS", DEEP_STACK, (users, ours) -> ours + " " + users);
         // A pipe would stay open for as long as any daemon that the build started.

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import kalku.runner.Driver;
 
 /**
@@ -27,8 +28,7 @@ final class Description {
     private final Map<String, String> values = new HashMap<>();
     private final Workspace workspace;
 
-    /** The build ran in the lead's tree; every path moves to this worker's. */
-    Description(Path file, String leadTree, Workspace workspace) throws IOException {
+    Description(Path file, UnaryOperator<String> relocate, Workspace workspace) throws IOException {
         this.workspace = workspace;
         Properties properties = new Properties();
         try (InputStream in = Files.newInputStream(file)) {
@@ -37,9 +37,7 @@ final class Description {
         for (String key : properties.stringPropertyNames()) {
             values.put(
                     key,
-                    properties
-                            .getProperty(key)
-                            .replace(leadTree, workspace.tree().toString())
+                    relocate.apply(properties.getProperty(key))
                             .replaceAll("\\$\\{surefire\\.(fork|thread)Number}", Integer.toString(workspace.worker())));
         }
     }

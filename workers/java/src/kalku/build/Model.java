@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /**
  * What the build tool said of the project, in the lead worker's run of it.
@@ -27,9 +28,13 @@ public record Model(List<Module> modules, Map<Path, String> roles) {
     public static Model read(Workspace workspace) throws IOException {
         Path folder = folder(workspace);
         String leadTree = Files.readString(folder.resolve("tree"));
+        String leadTemporary = Files.readString(folder.resolve("tmp"));
+        // The build ran in the lead's folders, and this worker has its own.
+        UnaryOperator<String> relocate = text ->
+                text.replace(leadTree, workspace.tree().toString()).replace(leadTemporary, Workspace.temporaryFolder());
         List<Module> found = new ArrayList<>();
         for (Path file : Folders.files(folder, ".properties")) {
-            found.add(new Description(file, leadTree, workspace).module());
+            found.add(new Description(file, relocate, workspace).module());
         }
         // A module sees itself and all that its dependencies see, so it sees more modules than any of them.
         Comparator<Module> byDepth = Comparator.comparingLong(

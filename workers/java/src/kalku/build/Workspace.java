@@ -25,6 +25,11 @@ public record Workspace(
         return home.resolve("classes");
     }
 
+    /** The worker's own TMPDIR. A JVM ignores that variable, so each one that the worker starts is told. */
+    public static String temporaryFolder() {
+        return System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir"));
+    }
+
     /** The same workspace for another copy of the repository. */
     public Workspace movedTo(Path otherTree, Path otherShared) {
         Path otherProject = otherTree.resolve(tree.relativize(project));

@@ -4,19 +4,16 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import kalku.build.Module;
 import kalku.build.UserError;
-import kalku.build.Workspace;
 import kalku.compile.Schema.Form;
 import kalku.protocol.Reply;
 import kalku.runner.Driver;
@@ -24,35 +21,28 @@ import kalku.runner.Effect;
 import kalku.runner.Job;
 import kalku.runner.Outcome;
 
-/** Runs every suite with no wekufe, and leaves what it saw for all workers. */
-public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
+/** Runs every suite with no wekufe, and reports it to kalku. */
+public record Baseline(Plan plan, Jvms jvms) {
     private static final double NANOS_PER_MILLI = 1e6;
+    /** With a slower start, running a suite's tests in several small casts costs more than running too many. */
+    private static final double MAX_CHEAP_START_MILLIS = 10_000;
+
     private static final Pattern TEST_ANNOTATION = Pattern.compile("Lorg/(junit|testng)/[\\w/]*Test(Factory)?;");
 
     public void run(Consumer<Reply> send) throws IOException {
-        List<Suite> suites = new ArrayList<>();
         for (Module module : jvms.suites()) {
-            suites.add(run(module));
-        }
-        Plan.save(suites.toArray(new Suite[0]), workspace.shared().resolve("baseline"));
-        for (Suite suite : suites) {
-            send.accept(new Reply.Suite(
-                    suite.id(),
-                    suite.overheadNanos() / NANOS_PER_MILLI,
-                    plan.reached(suite.reachedByAll()),
-                    plan.entered(suite.reachedByAll())));
-            suite.tests().forEach(test -> send.accept(describe(suite, test)));
+            run(module, send);
         }
     }
 
-    private Reply.Test describe(Suite suite, Outcome.Test test) {
+    private Reply.Test describe(Module module, Outcome.Test test) {
         boolean writes = test.effects().contains(Effect.WRITES);
         boolean sharesMemory = test.effects().contains(Effect.SHARES_OBJECTS)
                 || test.effects().contains(Effect.JVM_WIDE);
         return new Reply.Test(
-                suite.fullId(test.id()),
+                Suite.protocolId(module, test.id()),
                 test.name(),
-                suite.id(),
+                module.id(),
                 Reply.Status.valueOf(test.status().name()),
                 test.message(),
                 test.nanos() / NANOS_PER_MILLI,
@@ -62,7 +52,9 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
                 plan.entered(test.reached()),
                 // Reads of static fields are not watched, so any test may make one.
                 channels(true, writes || test.effects().contains(Effect.READS)),
-                channels(test.leavesObjects() || sharesMemory, writes));
+                channels(test.leavesObjects() || sharesMemory, writes),
+                test.steps(),
+                new Reply.TestData(test.testClass(), test.skips(), test.state()));
     }
 
     /** The channel "files" stands for all that lies outside the JVM, such as a database. */
@@ -72,11 +64,7 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
                 .toList();
     }
 
-    static List<Suite> load(Workspace workspace) throws IOException {
-        return List.of((Suite[]) Plan.load(workspace.shared().resolve("baseline")));
-    }
-
-    private Suite run(Module module) throws IOException {
+    private void run(Module module, Consumer<Reply> send) throws IOException {
         List<String> classes = module.tests().classes();
         Map<String, Outcome.Test> tests = new LinkedHashMap<>();
         BitSet outside = new BitSet();
@@ -89,7 +77,7 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
             Outcome outcome = run(module, together);
             outcome.tests().forEach(test -> tests.putIfAbsent(test.id(), test));
             outside.or(outcome.outside());
-            outsideSteps = Math.max(outsideSteps, outcome.outsideSteps());
+            outsideSteps += outcome.outsideSteps();
             tainted |= outcome.tainted();
         }
         long outsideNanos = System.nanoTime()
@@ -100,12 +88,17 @@ public record Baseline(Workspace workspace, Plan plan, Jvms jvms) {
         // In a cast, any test may have to start a framework. The slowest test's time bounds that cost.
         long overhead = outsideNanos
                 + tests.values().stream().mapToLong(Outcome.Test::nanos).max().orElse(0);
-        return new Suite(module.id(), List.copyOf(tests.values()), outside, outsideSteps, overhead, tainted);
+        double overheadMs = overhead / NANOS_PER_MILLI;
+        // No driver can run the likeliest killer first and stop there, so small casts pay wherever they start cheaply.
+        boolean runsToEnd = !tainted && !module.tests().isolated() && overheadMs <= MAX_CHEAP_START_MILLIS;
+        send.accept(new Reply.Suite(
+                module.id(), overheadMs, plan.reached(outside), plan.entered(outside), outsideSteps, runsToEnd));
+        tests.values().forEach(test -> send.accept(describe(module, test)));
     }
 
     private Outcome run(Module module, List<String> classes) throws IOException {
         TestJvm jvm = jvms.get(module);
-        jvm.send(new Job(0, Set.of(), new Job.Selection(classes, List.of(), Set.of()), null, true));
+        jvm.send(new Job(Job.Mutant.NONE, Job.Selection.allOf(classes), true, true));
         Outcome outcome = jvm.receive().outcome();
         if (outcome == null) {
             throw new UserError("the tests of " + module.describe()

@@ -7,37 +7,45 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import kalku.build.BuildTool;
 import kalku.build.Module;
-import kalku.build.Workspace;
-import kalku.compile.Javac;
 import kalku.compile.Patcher;
 import kalku.compile.Schema.Form;
 import kalku.protocol.Reply;
 import kalku.protocol.Request;
-import kalku.runner.Outcome.Test;
+import kalku.runner.Job;
 
-/** Gets a wekufe ready, by the switch or by compiling it, and divides its tests into batches. */
+/** Serves the casts of one build: gets each wekufe ready, by the switch or by compiling it, and runs its tests. */
 public final class Caster {
-    private record Known(Suite suite, Test test) {}
+    private static final double NANOS_PER_MILLI = 1e6;
+
+    private record Known(Suite suite, Suite.Test test) {}
 
     private final List<Module> modules;
     private final Plan plan;
     private final Jvms jvms;
     private final Overlay overlay;
-    private final List<Suite> suites;
-    private final Map<String, Known> known = new HashMap<>();
+    private final Map<String, Suite> suites = new HashMap<>();
+    private final Map<String, Known> tests = new HashMap<>();
 
-    /** The baseline must have run. */
-    public Caster(Workspace workspace, List<Module> modules, Plan plan, Jvms jvms, Javac javac, BuildTool buildTool)
-            throws IOException {
+    public Caster(List<Module> modules, Plan plan, Jvms jvms, Patcher patcher) {
         this.modules = modules;
         this.plan = plan;
         this.jvms = jvms;
-        overlay = new Overlay(jvms.overlay(), new Patcher(workspace, modules, javac, buildTool));
-        suites = Baseline.load(workspace);
-        suites.forEach(suite ->
-                suite.tests().forEach(test -> known.put(suite.fullId(test.id()), new Known(suite, test))));
+        overlay = new Overlay(jvms.overlay(), patcher);
+    }
+
+    /** A suite comes before its tests, and replaces what an earlier baseline said of it. */
+    public void adopt(Reply.Suite message) {
+        Module module = modules.stream()
+                .filter(each -> each.id().equals(message.id()))
+                .findFirst()
+                .orElseThrow();
+        suites.put(message.id(), new Suite(module, message.reached()));
+    }
+
+    public void adopt(Reply.Test message) {
+        Suite suite = suites.get(message.suite());
+        tests.put(message.id(), new Known(suite, suite.add(message)));
     }
 
     public Reply.Cast cast(Request.Cast request, CastControl control) throws IOException, InterruptedException {
@@ -53,30 +61,30 @@ public final class Caster {
             overlay.hide();
         }
         // A constant's probes miss the copies of its value, and a control has nothing to settle.
-        boolean canSettle = !request.control()
+        boolean maySettle = !request.control()
                 && !request.inOrder()
                 && target.site().constant() == null
-                && suites.stream().noneMatch(suite -> suite.reachedByAll().get(key));
-        Trial.Mutant mutant = new Trial.Mutant(request.control() || slowPath ? 0 : key, overlay.classes(), slowPath);
-        return new Trial(jvms, control, plan, mutant).run(batches(request), canSettle);
+                && suites.values().stream().noneMatch(suite -> suite.isReachedByAll(key));
+        Job.Mutant mutant =
+                new Job.Mutant(request.control() || slowPath ? 0 : key, overlay.classes(), loopLimit(request));
+        return new Trial(jvms, control, plan, mutant, slowPath).run(batches(request), maySettle);
     }
 
-    private Module module(String id) {
-        return modules.stream()
-                .filter(module -> module.id().equals(id))
-                .findFirst()
-                .orElseThrow();
+    private static Job.LoopLimit loopLimit(Request.Cast request) {
+        Request.Loop loop = request.loop();
+        return loop == null
+                ? Job.LoopLimit.NONE
+                : new Job.LoopLimit(loop.steps(), (long) (loop.ms() * NANOS_PER_MILLI));
     }
 
-    /** A control is divided as its cast was, since a check after a class's tests depends on which of them ran. */
     private List<Batch> batches(Request.Cast request) {
-        Map<Suite, List<Test>> bySuite = new LinkedHashMap<>();
-        request.tests().stream().map(known::get).forEach(each -> bySuite.computeIfAbsent(
-                        each.suite(), suite -> new ArrayList<>())
-                .add(each.test()));
+        Map<Suite, List<Suite.Test>> bySuite = new LinkedHashMap<>();
+        for (String id : request.tests()) {
+            Known known = tests.get(id);
+            bySuite.computeIfAbsent(known.suite(), suite -> new ArrayList<>()).add(known.test());
+        }
         List<Batch> batches = new ArrayList<>();
-        bySuite.forEach((suite, tests) ->
-                batches.addAll(Batch.of(module(suite.id()), suite, tests, request.inOrder(), !request.inOrder())));
+        bySuite.forEach((suite, ofSuite) -> batches.addAll(Batch.of(suite, ofSuite, request.inOrder())));
         return batches;
     }
 }

@@ -143,10 +143,14 @@ public final class Jvms {
                 new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));
         arguments.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
         arguments.add("--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED");
-        arguments.add(
-                "-Djava.io.tmpdir=" + System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir")));
-        // Lets Mockito attach its agent without starting another JVM.
+        arguments.add("-Djava.io.tmpdir=" + Workspace.temporaryFolder());
+        // Lets a library attach its agent without starting another JVM.
         arguments.add("-Djdk.attach.allowAttachSelf=true");
+        // Mockito need not attach this one then. Attaching writes to /tmp, which run.confine forbids.
+        tests.classPath().stream()
+                .filter(jar -> jar.getFileName().toString().matches("byte-buddy-agent-\\d.*\\.jar"))
+                .limit(1)
+                .forEach(jar -> arguments.add("-javaagent:" + jar));
         if (users.stream().noneMatch(argument -> argument.matches("-XX:\\+Use\\w+GC"))) {
             arguments.add("-XX:+UseSerialGC");
         }

@@ -3,8 +3,10 @@ package kalku.cast;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
+import java.io.OutputStream;
 import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -63,22 +65,16 @@ public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String>
     }
 
     public void save(Workspace workspace) throws IOException {
-        save(this, workspace.shared().resolve("plan"));
-    }
-
-    public static Plan load(Workspace workspace) throws IOException {
-        return (Plan) load(workspace.shared().resolve("plan"));
-    }
-
-    static void save(Serializable value, Path file) throws IOException {
-        try (ObjectOutputStream out = new ObjectOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
-            out.writeObject(value);
+        try (OutputStream file = Files.newOutputStream(workspace.shared().resolve("plan"));
+                ObjectOutputStream out = new ObjectOutputStream(new BufferedOutputStream(file))) {
+            out.writeObject(this);
         }
     }
 
-    static Object load(Path file) throws IOException {
-        try (ObjectInputStream in = new ObjectInputStream(new BufferedInputStream(Files.newInputStream(file)))) {
-            return in.readObject();
+    public static Plan load(Workspace workspace) throws IOException {
+        try (InputStream file = Files.newInputStream(workspace.shared().resolve("plan"));
+                ObjectInputStream in = new ObjectInputStream(new BufferedInputStream(file))) {
+            return (Plan) in.readObject();
         } catch (ClassNotFoundException e) {
             throw new IOException(e);
         }

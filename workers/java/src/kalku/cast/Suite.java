@@ -1,121 +1,93 @@
 package kalku.cast;
 
-import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
-import kalku.runner.Job;
+import kalku.build.Module;
+import kalku.protocol.Reply;
 import kalku.runner.Outcome;
 import kalku.runner.Statics;
 
-/** What one module's tests did with no wekufe. */
-public final class Suite implements Serializable {
-    private static final long serialVersionUID = 1;
-    private static final long TICK_FACTOR = 100;
-    private static final long MIN_TICKS = 2_000_000;
-    private static final long TIME_FACTOR = 3;
-    private static final long MIN_NANOS = 100_000_000;
+/** What one module's tests did in the baseline, which kalku hands to every worker before its first cast. */
+final class Suite {
+    /**
+     * @param id the test framework's id for it
+     * @param index its place in the baseline's order
+     */
+    record Test(String id, int index, Reply.Status status, String testClass, int skips, Set<String> changedClasses) {}
 
-    private final String id;
-    private final ArrayList<Outcome.Test> tests;
-    private final BitSet reachedByAll;
-    private final long maxSteps;
-    private final long overheadNanos;
-    private final boolean spendsJvm;
-    private final HashMap<String, Integer> order = new HashMap<>();
-    /** By class, its static state from each test on that changed it. */
-    private final HashMap<String, NavigableMap<Integer, Long>> history = new HashMap<>();
+    private final Module module;
+    private final BitSet reachedByAll = new BitSet();
+    private final Map<String, Test> tests = new LinkedHashMap<>();
+    /** For each class, the fingerprints of its static fields, by the index of the test that left them. */
+    private final Map<String, NavigableMap<Integer, Long>> history = new HashMap<>();
 
-    Suite(
-            String id,
-            List<Outcome.Test> tests,
-            BitSet reachedByAll,
-            long outsideSteps,
-            long overheadNanos,
-            boolean spendsJvm) {
-        this.id = id;
-        this.tests = new ArrayList<>(tests);
-        this.reachedByAll = reachedByAll;
-        maxSteps = tests.stream().mapToLong(Outcome.Test::steps).reduce(outsideSteps, Math::max);
-        this.overheadNanos = overheadNanos;
-        this.spendsJvm = spendsJvm;
-        for (Outcome.Test test : tests) {
-            int index = order.size();
-            order.put(test.id(), index);
-            test.state()
-                    .forEach((type, state) -> history.computeIfAbsent(type, key -> new TreeMap<>())
-                            .put(index, state));
-        }
+    Suite(Module module, List<Integer> reachedByAll) {
+        this.module = module;
+        reachedByAll.forEach(this.reachedByAll::set);
     }
 
-    public String id() {
-        return id;
+    /** A test's id in the protocol, which must be unique among all modules. */
+    static String protocolId(Module module, String test) {
+        return module.id() + " " + test;
     }
 
-    public List<Outcome.Test> tests() {
-        return tests;
+    String protocolId(String test) {
+        return protocolId(module, test);
     }
 
-    public BitSet reachedByAll() {
-        return reachedByAll;
+    /** Tests are added in the baseline's order. */
+    Test add(Reply.Test message) {
+        Reply.TestData data = message.data();
+        String id = message.id().substring(protocolId("").length());
+        Test test = new Test(id, tests.size(), message.status(), data.testClass(), data.skips(), data.state().keySet());
+        tests.put(id, test);
+        data.state().forEach((type, state) -> history.computeIfAbsent(type, key -> new TreeMap<>())
+                .put(test.index(), state));
+        return test;
     }
 
-    public long overheadNanos() {
-        return overheadNanos;
+    Module module() {
+        return module;
     }
 
-    boolean spendsJvm() {
-        return spendsJvm;
+    Collection<Test> tests() {
+        return tests.values();
     }
 
     boolean has(String test) {
-        return order.containsKey(test);
+        return tests.containsKey(test);
     }
 
-    /** Whether a class failed outside its tests with no wekufe, so that such a failure shows nothing. */
+    boolean isReachedByAll(int key) {
+        return reachedByAll.get(key);
+    }
+
+    /** Whether a class failed outside its tests with no wekufe. The baseline then lists the class as a test. */
     boolean failedInBaseline(String testClass) {
-        return order.containsKey(testClass);
-    }
-
-    /** A test's id in the protocol. */
-    public String fullId(String test) {
-        return id + " " + test;
-    }
-
-    Job.Budget budget(Outcome.Test test) {
-        return budget(test.steps(), test.nanos());
-    }
-
-    Job.Budget budgetBetweenTests() {
-        return budget(0, 0);
-    }
-
-    /** A test run alone may have to do the work that another left it in a cache. */
-    private Job.Budget budget(long steps, long nanos) {
-        return new Job.Budget(
-                MIN_TICKS + TICK_FACTOR * steps + TIME_FACTOR * maxSteps, MIN_NANOS + TIME_FACTOR * nanos);
+        return has(testClass);
     }
 
     /**
-     * Whether tests that ran in one class loader left each class that they wrote to, here or in the
-     * baseline, as they did then.
+     * Whether tests that ran in one class loader left the same static state as in the baseline. It compares each class
+     * that a test changed, either now or then.
      */
     boolean leftSameState(List<Outcome.Test> ran) {
         Map<String, Long> now = new HashMap<>();
         for (Outcome.Test test : ran) {
-            Integer index = order.get(test.id());
-            if (index == null) {
+            Test then = tests.get(test.id());
+            if (then == null) {
                 return false;
             }
             now.putAll(test.state());
-            for (Set<String> written :
-                    List.of(test.state().keySet(), tests.get(index).state().keySet())) {
-                if (!written.stream().allMatch(type -> wasSame(type, index, now.get(type)))) {
+            for (Set<String> changed : List.of(test.state().keySet(), then.changedClasses())) {
+                if (!changed.stream().allMatch(type -> wasSame(type, then.index(), now.get(type)))) {
                     return false;
                 }
             }

@@ -9,22 +9,16 @@ import java.util.Set;
 import kalku.protocol.Reply;
 import kalku.protocol.Reply.Status;
 import kalku.runner.Effect;
+import kalku.runner.Job;
 import kalku.runner.Outcome;
 
 /** Runs a cast's batches until one decides, and makes the reply. */
 final class Trial {
-    /**
-     * How the wekufe gets into the test JVM. A control has the key 0 and no patched classes.
-     *
-     * @param key the wekufe to switch on, or 0
-     * @param patched the classes to load from the overlay
-     */
-    record Mutant(int key, Set<String> patched, boolean slowPath) {}
-
     private final Jvms jvms;
     private final CastControl control;
     private final Plan plan;
-    private final Mutant mutant;
+    private final Job.Mutant mutant;
+    private final boolean slowPath;
     private final Set<String> ran = new LinkedHashSet<>();
     private final List<String> skipped = new ArrayList<>();
     private final BitSet keysThatRan = new BitSet();
@@ -38,11 +32,12 @@ final class Trial {
     private boolean hermetic = true;
     private boolean settled;
 
-    Trial(Jvms jvms, CastControl control, Plan plan, Mutant mutant) {
+    Trial(Jvms jvms, CastControl control, Plan plan, Job.Mutant mutant, boolean slowPath) {
         this.jvms = jvms;
         this.control = control;
         this.plan = plan;
         this.mutant = mutant;
+        this.slowPath = slowPath;
     }
 
     /** With {@code maySettle}, it checks whether the tests leave anything that other tests could see. */
@@ -57,7 +52,7 @@ final class Trial {
         boolean complete = status == Status.PASSED || teardown;
         // The class loader takes patched classes from the overlay or fails.
         boolean loaded = !mutant.patched().isEmpty() || keysThatRan.get(mutant.key());
-        boolean traced = !mutant.slowPath() && !lostJvm && plan.bodies() > 0;
+        boolean traced = !slowPath && !lostJvm && plan.bodies() > 0;
         return new Reply.Cast(
                 status,
                 message,
@@ -72,17 +67,17 @@ final class Trial {
                 status == Status.PASSED && settled,
                 status == Status.FAILED && hermetic,
                 outOfMemory,
-                mutant.slowPath());
+                slowPath);
     }
 
     /** Whether the batch's tests all ran and none failed. */
     private boolean runsThrough(Batch batch) throws IOException {
-        if (!jvms.isWarm(batch.module())) {
+        if (!jvms.isWarm(batch.suite().module())) {
             control.pauseDeadline();
         }
-        TestJvm jvm = jvms.get(batch.module());
+        TestJvm jvm = jvms.get(batch.suite().module());
         control.resumeDeadline();
-        jvm.send(batch.job(mutant.key(), mutant.patched(), settled));
+        jvm.send(new Job(mutant, batch.selection(), false, settled));
         control.setBusy(jvm);
         JobLog log = jvm.receive();
         control.setBusy(null);
@@ -125,14 +120,14 @@ final class Trial {
             return runsThrough(batch.selectedByClass());
         }
         Suite suite = batch.suite();
-        batch.tests().forEach(test -> ran.add(suite.fullId(test.id())));
-        batch.skippedIn(outcome).forEach(test -> skipped.add(suite.fullId(test.id())));
+        batch.tests().forEach(test -> ran.add(suite.protocolId(test.id())));
+        batch.skippedIn(outcome).forEach(test -> skipped.add(suite.protocolId(test.id())));
         for (Outcome.Teardown check : outcome.teardowns()) {
             if (!teardown && !suite.failedInBaseline(check.testClass())) {
                 teardown = true;
                 status = Status.FAILED;
                 message = check.message();
-                blamed = suite.fullId(batch.blame(check.lastTest(), check.testClass(), Set.of()));
+                blamed = suite.protocolId(batch.blame(check.lastTest(), check.testClass(), Set.of()));
             }
         }
         settled &= Set.of(Effect.READS).containsAll(outcome.effects())
@@ -145,22 +140,22 @@ final class Trial {
 
     private void fail(Batch batch, JobLog log) {
         Outcome.Test failed = log.failure();
-        log.finished().forEach(id -> ran.add(batch.suite().fullId(id)));
+        log.finished().forEach(id -> ran.add(batch.suite().protocolId(id)));
         status = Status.FAILED;
         message = failed.message();
-        blamed = batch.suite().fullId(batch.blame(failed.id(), failed.testClass(), log.finished()));
+        blamed = batch.suite().protocolId(batch.blame(failed.id(), failed.testClass(), log.finished()));
         ran.add(blamed);
     }
 
     /** The tests hung or crashed. */
     private void stop(Batch batch, JobLog log, Status how, String why) {
         atStart = ran.isEmpty() && log.nothingStarted();
-        log.finished().forEach(id -> ran.add(batch.suite().fullId(id)));
+        log.finished().forEach(id -> ran.add(batch.suite().protocolId(id)));
         status = how;
         message = why;
         blamed = log.runningTest() == null && log.runningClass() == null
                 ? null
-                : batch.suite().fullId(batch.blame(log.runningTest(), log.runningClass(), log.finished()));
+                : batch.suite().protocolId(batch.blame(log.runningTest(), log.runningClass(), log.finished()));
         ran.remove(blamed);
     }
 }

@@ -61,7 +61,10 @@ public interface Reply {
         COMPILE_ERROR
     }
 
-    record Suite(String id, double overheadMs, List<Integer> reached, List<Integer> entered) implements Reply {}
+    /** kalku sends this and {@link Test} back to each worker, to hand the baseline over. */
+    record Suite(
+            String id, double overheadMs, List<Integer> reached, List<Integer> entered, long steps, boolean runsToEnd)
+            implements Reply, Request {}
 
     record Test(
             String id,
@@ -75,8 +78,18 @@ public interface Reply {
             List<Integer> changed,
             List<Integer> entered,
             List<String> sees,
-            List<String> leaves)
-            implements Reply {}
+            List<String> leaves,
+            long steps,
+            TestData data)
+            implements Reply, Request {}
+
+    /**
+     * What a cast needs to know of a test's run in the baseline.
+     *
+     * @param skips how many of its invocations skipped themselves
+     * @param state by class, the fingerprint of its static fields where this test changed it
+     */
+    record TestData(String testClass, int skips, Map<String, Long> state) {}
 
     record Cast(
             Status status,

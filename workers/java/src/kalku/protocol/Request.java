@@ -15,6 +15,8 @@ public interface Request {
             case "update" -> Records.fromJson(fields, Update.class);
             case "sites" -> Records.fromJson(fields, Sites.class);
             case "build" -> Records.fromJson(fields, Build.class);
+            case "suite" -> Records.fromJson(fields, Reply.Suite.class);
+            case "test" -> Records.fromJson(fields, Reply.Test.class);
             case "cast" -> Records.fromJson(fields, Cast.class);
             default -> new Bare(type);
         };
@@ -53,5 +55,8 @@ public interface Request {
     /** @param data the site's place in the worker's reply to {@code sites} */
     record Site(int key, int data) {}
 
-    record Cast(Site site, List<String> tests, boolean inOrder, boolean control) implements Request {}
+    /** @param loop null for a control, which has no loop guard */
+    record Cast(Site site, List<String> tests, boolean inOrder, boolean control, Loop loop) implements Request {}
+
+    record Loop(long steps, double ms) {}
 }

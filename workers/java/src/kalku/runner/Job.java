@@ -2,34 +2,40 @@ package kalku.runner;
 
 import java.io.Serializable;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /**
  * One run of tests in one fresh class loader.
  *
- * @param key the wekufe to switch on, or 0
- * @param patched classes to take from the overlay folder
- * @param budgets by test, for the loop guard; null in the baseline, which has none
+ * @param isBaseline whether to run on after a failure; a cast stops there, and reports each step as it happens
  * @param watchState whether to note what the tests leave in static fields
  */
-public record Job(int key, Set<String> patched, Selection selection, Map<String, Budget> budgets, boolean watchState)
-        implements Serializable {
+public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolean watchState) implements Serializable {
 
-    /** The tests named in {@code only}, or when that is empty all tests of the classes less {@code except}. */
+    /**
+     * How the wekufe gets into the test JVM.
+     *
+     * @param key the wekufe to switch on, or 0
+     * @param patched the classes to load from the overlay folder
+     */
+    public record Mutant(int key, Set<String> patched, LoopLimit loopLimit) implements Serializable {
+        public static final Mutant NONE = new Mutant(0, Set.of(), LoopLimit.NONE);
+    }
+
+    /** A job is ended once it has passed both. A step is one round of a loop, or one run of a site. */
+    public record LoopLimit(long steps, long nanos) implements Serializable {
+        public static final LoopLimit NONE = new LoopLimit(Long.MAX_VALUE, 0);
+    }
+
+    /** The tests named in {@code only}, or when that is empty all tests of the classes but those in {@code except}. */
     public record Selection(List<String> classes, List<String> only, Set<String> except) implements Serializable {
+        public static Selection allOf(List<String> classes) {
+            return new Selection(classes, List.of(), Set.of());
+        }
+
         public boolean has(String test) {
             return only.isEmpty() ? !except.contains(test) : only.contains(test);
         }
-    }
-
-    public record Budget(long steps, long nanos) implements Serializable {}
-
-    /** The budget of what runs outside any known test. */
-    public static final String BETWEEN_TESTS = "";
-
-    boolean isBaseline() {
-        return budgets == null;
     }
 
     /** Sent in place of a job to end the one that runs. */

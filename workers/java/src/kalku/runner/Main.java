@@ -4,8 +4,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 
 /** The test JVM: it runs the worker's jobs, one at a time, until the worker hangs up. */
 public final class Main {
@@ -29,9 +27,9 @@ public final class Main {
         setup.properties().forEach(System::setProperty);
         Driver driver = (Driver) Class.forName(setup.driver()).getConstructor().newInstance();
         ClassPath classPath = new ClassPath(setup);
-        Job.Selection nothing = new Job.Selection(List.of(), List.of(), Set.of());
         // An empty job loads the framework while the worker is busy elsewhere.
-        Run current = new Run(new Job(0, Set.of(), nothing, Map.of(), false), setup, driver, classPath, channel);
+        Job empty = new Job(Job.Mutant.NONE, Job.Selection.allOf(List.of()), false, false);
+        Run current = new Run(empty, setup, driver, classPath, channel);
         current.start();
         while (true) {
             Object message = channel.receive();

@@ -62,6 +62,7 @@ public final class Recorder {
     private Entry classFixture;
     private String lastTest = "";
     private long started;
+    private long stepsCollected;
     private boolean ranAfterTests;
     private boolean sharesObjects;
     private boolean outOfMemory;
@@ -88,10 +89,6 @@ public final class Recorder {
         stopped = true;
     }
 
-    void begin() {
-        guard(Job.BETWEEN_TESTS);
-    }
-
     public synchronized void classStarted(String testClass) {
         report(Event.Kind.CLASS_STARTED, testClass);
         collect(outside);
@@ -104,7 +101,7 @@ public final class Recorder {
             return;
         }
         report(Event.Kind.CLASS_FINISHED, "");
-        ranAfterTests |= Switch.reached()[job.key()];
+        ranAfterTests |= Switch.reached()[job.mutant().key()];
         collect(classFixture);
         for (Entry test : testsOfClass) {
             test.reached.or(classFixture.reached);
@@ -114,14 +111,13 @@ public final class Recorder {
         if (testsOfClass.stream().noneMatch(test -> test.status == Status.PASSED)) {
             outside.reached.or(classFixture.reached);
         }
-        outside.steps = Math.max(outside.steps, classFixture.steps);
+        outside.steps += classFixture.steps;
         classFixture = null;
     }
 
     public synchronized void testStarted(String id) {
         report(Event.Kind.TEST_STARTED, id);
         collect(classFixture == null ? outside : classFixture);
-        guard(id);
         started = System.nanoTime();
     }
 
@@ -146,7 +142,6 @@ public final class Recorder {
         }
         collect(entry);
         testsOfClass.add(entry);
-        guard(Job.BETWEEN_TESTS);
         if (status == Status.FAILED && !job.isBaseline()) {
             stopped = true;
             Switch.deactivate();
@@ -186,15 +181,6 @@ public final class Recorder {
         }
     }
 
-    private void guard(String test) {
-        if (job.isBaseline() || job.budgets().isEmpty()) {
-            Switch.guard(Long.MAX_VALUE, 0);
-        } else {
-            Job.Budget budget = job.budgets().getOrDefault(test, job.budgets().get(Job.BETWEEN_TESTS));
-            Switch.guard(budget.steps(), budget.nanos());
-        }
-    }
-
     /** Moves what ran since the last call to an entry. */
     private void collect(Entry entry) {
         boolean[] reached = Switch.reached();
@@ -210,7 +196,9 @@ public final class Recorder {
         BitSet inChildren = Relay.find().drain();
         entry.reached.or(inChildren);
         entry.inChildren.or(inChildren);
-        entry.steps = Math.max(entry.steps, Switch.steps());
+        long steps = Switch.steps();
+        entry.steps += Math.max(0, steps - stepsCollected);
+        stepsCollected = steps;
     }
 
     synchronized boolean outOfMemory() {
@@ -218,7 +206,7 @@ public final class Recorder {
     }
 
     synchronized Outcome outcome(Outcome.End end) {
-        ranAfterTests |= Switch.reached()[job.key()];
+        ranAfterTests |= Switch.reached()[job.mutant().key()];
         // A run that was ended leaves its class unfinished.
         classFinished();
         collect(outside);

@@ -32,12 +32,12 @@ final class Run {
         this.driver = driver;
         this.classPath = classPath;
         this.channel = channel;
-        loader = new FreshLoader(classPath, job.patched());
+        loader = new FreshLoader(classPath, job.mutant().patched());
         recorder = new Recorder(job, new Statics(loader, globals), loader::effects, this::send);
     }
 
     void start() {
-        Switch.activate(setup.sites(), job.key());
+        Switch.activate(setup.sites(), job.mutant().key());
         tests.setContextClassLoader(loader);
         tests.start();
         Thread watcher = new Thread(this::finish, "kalku");
@@ -60,7 +60,7 @@ final class Run {
 
     private void runTests() {
         try {
-            recorder.begin();
+            Switch.guard(job.mutant().loopLimit().steps(), job.mutant().loopLimit().nanos());
             driver.run(job.selection(), setup.settings(), recorder);
         } catch (Exception | Error e) {
             recorder.failedOutsideTests("", e);

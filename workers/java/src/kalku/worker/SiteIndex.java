@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import kalku.build.Model;
 import kalku.build.Module;
 import kalku.build.UserError;
@@ -24,9 +25,12 @@ import kalku.sites.Finder;
 import kalku.sites.ParsedFile;
 import kalku.sites.Site;
 import kalku.sites.Source;
+import kalku.sites.Span;
 
 /** The sites of the files in scope, and what in those files cannot be measured. Sites are numbered from 0. */
 final class SiteIndex {
+    private static final String NOT_BUILT = "not built here";
+
     private final Workspace workspace;
     private final Model model;
     private final Javac javac;
@@ -57,8 +61,7 @@ final class SiteIndex {
             if (owner != null) {
                 byModule.computeIfAbsent(owner.id(), id -> new ArrayList<>()).add(file);
             } else if (!model.isTest(path)) {
-                Javac.Task parser = javac.parser(Map.of(path, new Source(path, StandardCharsets.UTF_8).text()), false);
-                skipUnbuilt(file, parser.parse().get(0), parser, spells, model.whyNotBuilt(path));
+                skipUnbuilt(file, new Source(path, StandardCharsets.UTF_8), spells, model.whyNotBuilt(path));
             }
         }
         for (Module module : model.modules()) {
@@ -95,7 +98,7 @@ final class SiteIndex {
             return List.of();
         }
         if (!built) {
-            skipUnbuilt(file, parsed, parser, spells, new Model.Gap("the build leaves it out when compiling", ""));
+            skipUnbuilt(file, source, spells, new Model.Gap("the build leaves it out when compiling", ""));
             return List.of();
         }
         if (!parser.problems().isEmpty()) {
@@ -108,28 +111,35 @@ final class SiteIndex {
             return List.of();
         }
         for (Annotations.Valued annotation : valuedAnnotations(parsed, spells)) {
-            skipped.add(new Reply.Skipped(
-                    file,
-                    "annotation values are not mutated",
-                    annotation.name(),
-                    "",
-                    source.byteOffset(annotation.span().start()),
-                    source.byteOffset(annotation.span().end())));
+            Model.Gap gap = new Model.Gap(annotation.name(), "");
+            skip(file, source, annotation.span(), "annotation values are not mutated", gap);
         }
         sources.put(file, source);
         bodies.addAll(Body.allIn(file, parsed));
         return sitesOf(file, parsed, spells);
     }
 
-    /** A file in which no spell would change anything is not worth a mention. */
-    private void skipUnbuilt(String file, ParsedFile parsed, Javac.Task parser, List<String> spells, Model.Gap gap) {
-        if (FileFacts.isGenerated(parsed)) {
+    /** Only the declarations in which a spell would change something are worth a mention. */
+    private void skipUnbuilt(String file, Source source, List<String> spells, Model.Gap gap) throws IOException {
+        Javac.Task parser = javac.parser(Map.of(workspace.tree().resolve(file), source.text()), false);
+        ParsedFile parsed = parser.parse().get(0);
+        if (!parser.problems().isEmpty()) {
+            skipped.add(new Reply.Skipped(file, NOT_BUILT, gap.detail(), gap.fix(), 0, 0));
+        } else if (FileFacts.isGenerated(parsed)) {
             skipGenerated(file);
-        } else if (!parser.problems().isEmpty()
-                || !valuedAnnotations(parsed, spells).isEmpty()
-                || sitesOf(file, parsed, spells).stream().anyMatch(site -> site.noise() == null)) {
-            skipped.add(new Reply.Skipped(file, "not built here", gap.detail(), gap.fix(), 0, 0));
+        } else {
+            Stream<Span> members = sitesOf(file, parsed, spells).stream()
+                    .filter(site -> site.noise() == null)
+                    .map(Site::member);
+            Stream.concat(members, valuedAnnotations(parsed, spells).stream().map(Annotations.Valued::span))
+                    .distinct()
+                    .forEach(span -> skip(file, source, span, NOT_BUILT, gap));
         }
+    }
+
+    private void skip(String file, Source source, Span span, String reason, Model.Gap gap) {
+        skipped.add(new Reply.Skipped(
+                file, reason, gap.detail(), gap.fix(), source.byteOffset(span.start()), source.byteOffset(span.end())));
     }
 
     private void skipGenerated(String file) {

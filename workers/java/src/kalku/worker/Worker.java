@@ -16,13 +16,14 @@ import kalku.cast.Jvms;
 import kalku.cast.Plan;
 import kalku.compile.Edits;
 import kalku.compile.Javac;
+import kalku.compile.Patcher;
 import kalku.compile.Plugins;
 import kalku.protocol.Reply;
 import kalku.protocol.Request;
 
 /** Answers the requests of the protocol, and keeps what each leaves for the next. */
 final class Worker {
-    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update");
+    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt");
     private static final List<String> SPELLS = List.of("arm", "compare", "connect", "negate", "literal", "call");
 
     private final Path home;
@@ -55,8 +56,12 @@ final class Worker {
             send.accept(siteIndex.list(sites.files(), sites.spells()));
         } else if (request instanceof Request.Build build) {
             send.accept(build(build));
+        } else if (request instanceof Reply.Suite suite) {
+            caster.adopt(suite);
+        } else if (request instanceof Reply.Test test) {
+            caster.adopt(test);
         } else if (request instanceof Request.Cast cast) {
-            send.accept(cast(cast, control));
+            send.accept(caster.cast(cast, control));
         } else if (request instanceof Request.Bare bare) {
             serveBare(bare.type());
         }
@@ -64,7 +69,10 @@ final class Worker {
 
     private void serveBare(String type) throws IOException {
         switch (type) {
-            case "baseline" -> new Baseline(workspace, plan, jvms).run(send);
+            case "baseline" -> new Baseline(plan, jvms).run(send);
+            case "adopt" -> {
+                // Each suite and test was taken over as it arrived.
+            }
             case "reset", "reload" -> {
                 // Test JVMs start again when they are next needed.
                 if (jvms != null) {
@@ -103,7 +111,6 @@ final class Worker {
     }
 
     private Reply update(Request.Update request) throws IOException {
-        caster = null;
         for (String file : lead ? request.edited() : List.<String>of()) {
             new Edits(workspace, model.modules(), javac).compile(file, Path.of(request.before()));
         }
@@ -122,14 +129,8 @@ final class Worker {
             jvms = new Jvms(workspace, model.modules());
         }
         jvms.use(plan);
+        caster = new Caster(model.modules(), plan, jvms, new Patcher(workspace, model.modules(), javac, buildTool));
         return new Reply.Bare("built");
-    }
-
-    private Reply cast(Request.Cast request, CastControl control) throws IOException, InterruptedException {
-        if (caster == null) {
-            caster = new Caster(workspace, model.modules(), plan, jvms, javac, buildTool);
-        }
-        return caster.cast(request, control);
     }
 
     /** Build tools report paths with their links resolved, and the worker's must match users. */

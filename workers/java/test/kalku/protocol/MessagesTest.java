@@ -3,6 +3,7 @@ package kalku.protocol;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class MessagesTest {
@@ -31,6 +32,15 @@ class MessagesTest {
                 "{\"toolchain\":\"JDK\",\"outside_trees\":[\"/lib\"],\"type\":\"prepared\"}",
                 new Reply.Prepared("JDK", null, null, null, List.of("/lib")).toLine());
         assertEquals("{\"type\":\"error\",\"message\":\"no\"}", new Reply.Note("error", "no").toLine());
+    }
+
+    @Test
+    void aTestIsReadBackAsItWasSent() {
+        Reply.TestData data = new Reply.TestData("A", 1, Map.of("shop.Cache", Long.MAX_VALUE - 1));
+        List<Integer> keys = List.of(1, 2);
+        Reply.Test sent = new Reply.Test(
+                ". a", "a", ".", Reply.Status.SKIPPED, "", 0.5, keys, keys, keys, keys, List.of(), List.of(), 9, data);
+        assertEquals(sent, Request.parse(sent.toLine()));
     }
 
     @Test
