@@ -24,7 +24,7 @@ type edit struct {
 	warmOnly                  bool
 }
 
-func (b *bench) again(ctx context.Context, e edit) error {
+func timeRerun(ctx context.Context, b *bench, e edit) error {
 	dir, err := b.warmCopy(ctx, "again")
 	if err != nil {
 		return err
@@ -42,14 +42,14 @@ func (b *bench) again(ctx context.Context, e edit) error {
 		return os.WriteFile(filepath.Join(dir, e.file), []byte(strings.Replace(string(original), e.old, changed, 1)), 0o644)
 	}
 	if !e.warmOnly {
-		if err := b.reuse(ctx, dir, apply); err != nil {
+		if err := measureReuse(ctx, b, dir, apply); err != nil {
 			return err
 		}
 	}
-	return b.warm(ctx, dir, apply, e.tests)
+	return timeWarmEdit(ctx, b, dir, apply, e.tests)
 }
 
-func (b *bench) reuse(ctx context.Context, dir string, apply func() error) error {
+func measureReuse(ctx context.Context, b *bench, dir string, apply func() error) error {
 	// The first run is not charged for building the worker or the dependencies.
 	if _, err := b.runKalku(ctx, dir, "--all", "--no-cache", "--limit=1"); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (b *bench) reuse(ctx context.Context, dir string, apply func() error) error
 	return nil
 }
 
-func (b *bench) warm(ctx context.Context, dir string, apply func() error, tests string) (err error) {
+func timeWarmEdit(ctx context.Context, b *bench, dir string, apply func() error, tests string) (err error) {
 	server := exec.CommandContext(ctx, b.kalku, "serve", "-C", dir)
 	address, err := server.StdoutPipe()
 	if err := errors.Join(err, server.Start()); err != nil {

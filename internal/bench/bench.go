@@ -39,7 +39,7 @@ func Command() *cobra.Command {
 	var rivals rivals
 	whole := &cobra.Command{
 		Use: "whole CHECKOUT", Short: "Wekufe per second of a whole run, against patching and against a peer", Args: cobra.ExactArgs(1),
-		RunE: b.with(func(ctx context.Context, _ []string) error { return b.whole(ctx, rivals) }),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return timeWholeRun(ctx, b, rivals) }),
 	}
 	whole.Flags().IntVar(&rivals.sample, "sample", 40, "how many of the wekufe to patch in and test with --test")
 	whole.Flags().StringVar(&rivals.peer, "peer", "", "the peer's shell command")
@@ -50,7 +50,7 @@ func Command() *cobra.Command {
 	var inPlace bool
 	replay := &cobra.Command{
 		Use: "replay CHECKOUT [COMMIT...]", Short: "Time commits as pull requests, against the test command", Args: cobra.MinimumNArgs(1),
-		RunE: b.with(func(ctx context.Context, named []string) error { return b.replay(ctx, named, commits, inPlace) }),
+		RunE: b.with(func(ctx context.Context, named []string) error { return timeReplay(ctx, b, named, commits, inPlace) }),
 	}
 	replay.Flags().IntVar(&commits, "commits", 10, "how many commits with ten or more casts to time, newest first")
 	replay.Flags().BoolVar(&inPlace, "in-place", false, "keep one path, and let kalku build each parent too; for tools that build dependencies in the checkout")
@@ -58,7 +58,7 @@ func Command() *cobra.Command {
 	var edit edit
 	again := &cobra.Command{
 		Use: "again CHECKOUT", Short: "What the cache and a warm session save after an edit to one function", Args: cobra.ExactArgs(1),
-		RunE: b.with(func(ctx context.Context, _ []string) error { return b.again(ctx, edit) }),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return timeRerun(ctx, b, edit) }),
 	}
 	again.Flags().StringVar(&edit.file, "file", "", "the file to edit")
 	again.Flags().StringVar(&edit.old, "old", "", "the text to replace")
@@ -70,14 +70,14 @@ func Command() *cobra.Command {
 
 	shards := &cobra.Command{
 		Use: "shards CHECKOUT", Short: "Compare four shards with each other, and merged with a whole run", Args: cobra.ExactArgs(1),
-		RunE: b.with(func(ctx context.Context, _ []string) error { return b.shards(ctx) }),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return compareShards(ctx, b) }),
 	}
 
 	var size projectSize
 	var longer bool
 	scale := &cobra.Command{
 		Use: "scale TXTAR", Short: "How time and memory grow at ten times the sites, tests and changed lines", Args: cobra.ExactArgs(1),
-		RunE: b.with(func(ctx context.Context, _ []string) error { return b.scale(ctx, size, longer) }),
+		RunE: b.with(func(ctx context.Context, _ []string) error { return timeGrowth(ctx, b, size, longer) }),
 	}
 	scale.Flags().IntVar(&size.parts, "parts", 10, "the smaller project's copies of each file or line that holds PART")
 	scale.Flags().IntVar(&size.lines, "lines", 10, "its copies of each line that holds NUMBER")

@@ -15,7 +15,7 @@ import (
 // fewestCasts is what makes a commit worth timing.
 const fewestCasts = 10
 
-func (b *bench) replay(ctx context.Context, commits []string, wanted int, inPlace bool) error {
+func timeReplay(ctx context.Context, b *bench, commits []string, wanted int, inPlace bool) error {
 	dir, err := b.warmCopy(ctx, "replay")
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (b *bench) replay(ctx context.Context, commits []string, wanted int, inPlac
 			}
 			dir = filepath.Join(moved, filepath.Base(dir))
 		}
-		ratio, err := b.replayOne(ctx, dir, commit, inPlace)
+		ratio, err := timeCommit(ctx, b, dir, commit, inPlace)
 		if err != nil {
 			return err
 		}
@@ -55,8 +55,8 @@ func (b *bench) replay(ctx context.Context, commits []string, wanted int, inPlac
 	return nil
 }
 
-// replayOne returns kalku's time over the test command's, both with the parent commit built, or 0 for a commit left out.
-func (b *bench) replayOne(ctx context.Context, dir, commit string, inPlace bool) (float64, error) {
+// timeCommit returns kalku's time over the test command's, both with the parent commit built, or 0 for a commit left out.
+func timeCommit(ctx context.Context, b *bench, dir, commit string, inPlace bool) (float64, error) {
 	checkOut := func(revision string) error {
 		if out, err := exec.CommandContext(ctx, "git", "-C", dir, "switch", "--quiet", "--discard-changes", "--detach", revision).CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot check out %s: %s", revision, out)

@@ -20,8 +20,8 @@ const commitAll = "git init -q && git config user.name bench && git config user.
 // projectSize is how many copies a pattern gives of each file or line that holds PART, and of each line that holds NUMBER.
 type projectSize struct{ parts, lines int }
 
-// scale runs on a pull request that adds a whole project, and on one with ten times its sites, tests and lines.
-func (b *bench) scale(ctx context.Context, size projectSize, longer bool) error {
+// timeGrowth runs on a pull request that adds a whole project, and on one with ten times its sites, tests and lines.
+func timeGrowth(ctx context.Context, b *bench, size projectSize, longer bool) error {
 	pattern, err := txtar.ParseFile(b.checkout)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 const shardCount = 4
 
-func (b *bench) shards(ctx context.Context) error {
+func compareShards(ctx context.Context, b *bench) error {
 	dir, err := b.warmCopy(ctx, "shards")
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ type pace struct {
 
 func (p pace) perSecond() float64 { return float64(p.mutants) / p.took.Seconds() }
 
-func (b *bench) whole(ctx context.Context, rivals rivals) error {
+func timeWholeRun(ctx context.Context, b *bench, rivals rivals) error {
 	count, err := regexp.Compile(rivals.count)
 	if err != nil {
 		return err
@@ -53,14 +53,14 @@ func (b *bench) whole(ctx context.Context, rivals rivals) error {
 	row("kalku", ours)
 
 	if rivals.sample > 0 {
-		patching, err := b.patch(ctx, run.Report, rivals.sample)
+		patching, err := timePatching(ctx, b, run.Report, rivals.sample)
 		if err != nil {
 			return err
 		}
 		row("patching", patching)
 	}
 	if rivals.peer != "" {
-		peer, err := b.runPeer(ctx, rivals.peer, count)
+		peer, err := timePeer(ctx, b, rivals.peer, count)
 		if err != nil {
 			return err
 		}
@@ -69,8 +69,8 @@ func (b *bench) whole(ctx context.Context, rivals rivals) error {
 	return nil
 }
 
-// patch times a sample of the killed and survived wekufe. Those that hang are left out, which favours patching.
-func (b *bench) patch(ctx context.Context, r *report.Report, size int) (pace, error) {
+// timePatching times a sample of the killed and survived wekufe. Those that hang are left out, which favours patching.
+func timePatching(ctx context.Context, b *bench, r *report.Report, size int) (pace, error) {
 	sample := slices.DeleteFunc(slices.Clone(r.Wekufe), func(w report.Wekufe) bool {
 		return w.Outcome != report.Killed && w.Outcome != report.Survived
 	})
@@ -104,7 +104,7 @@ func (b *bench) patch(ctx context.Context, r *report.Report, size int) (pace, er
 	return pace{len(sample), time.Since(began)}, err
 }
 
-func (b *bench) runPeer(ctx context.Context, command string, count *regexp.Regexp) (pace, error) {
+func timePeer(ctx context.Context, b *bench, command string, count *regexp.Regexp) (pace, error) {
 	dir, err := b.warmCopy(ctx, "peer")
 	if err != nil {
 		return pace{}, err

@@ -26,7 +26,7 @@ func syntaxesOf(languages []language.Language) syntaxTable {
 	table := syntaxTable{}
 	for _, l := range languages {
 		compiled := compile(l.Source.Lexer)
-		for _, name := range slices.Concat(l.Extensions, l.Source.ScriptExtensions) {
+		for _, name := range l.Extensions {
 			if extension := path.Ext(name); extension != "" {
 				table[extension] = compiled
 			}

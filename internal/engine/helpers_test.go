@@ -21,6 +21,10 @@ func TestMain(m *testing.M) {
 		serveToy(os.Args[2])
 		return
 	}
+	if len(os.Args) == 3 && os.Args[1] == modelSubcommand {
+		serveModel(os.Args[2])
+		return
+	}
 	kalkutest.Main(m)
 }
 
@@ -40,6 +44,7 @@ const (
 
 func shellProject(t *testing.T, files gittest.Files) *gittest.Repo {
 	t.Helper()
+	kalkutest.SkipIfShort(t)
 	worker, err := filepath.Abs("../../examples/shell-worker/worker.py")
 	if err != nil {
 		t.Fatal(err)

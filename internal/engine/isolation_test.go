@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/kalku/action/internal/engine"
@@ -90,4 +91,42 @@ func TestAnInterruptedRunKeepsItsVerdictsAndLeavesNoReni(t *testing.T) {
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
+}
+
+func TestConfinedTestsWriteOnlyInTheCopy(t *testing.T) {
+	kept := filepath.Join(outside(t), "kept")
+	repo := shellProject(t, gittest.Files{
+		// The wekufe undoes the guard that keeps the test harmless.
+		"guard.sh":      `tidy() { if [ "$1" -lt 1 ]; then rm "$OUTSIDE/kept"; fi; }` + "\n",
+		"test_guard.sh": `. ./guard.sh; touch made "$TMPDIR/made" || exit; tidy 1 || true`,
+	})
+	for _, confined := range []bool{true, false} {
+		must(t, os.WriteFile(kept, nil, 0o644))
+		req := kalkutest.Request(t, repo.Root)
+		req.Config.Run.Confine = confined
+		r := engine.Run(t.Context(), req, nil, nil)
+		wantOutcomes(t, r, report.ExitGated, report.Survived)
+		if _, err := os.Stat(kept); (err == nil) != confined {
+			t.Errorf("confined %v: %v", confined, err)
+		}
+		if slices.Contains(r.Warnings, engine.RootWarning) != (os.Geteuid() == 0 && !confined) {
+			t.Errorf("confined %v, as user %d: warnings %q", confined, os.Geteuid(), r.Warnings)
+		}
+	}
+}
+
+func TestARunThatCannotBeConfinedDoesNotStart(t *testing.T) {
+	repo := shellProject(t, gittest.Files{"gate.sh": gate, "test_gate.sh": checkAdult, ".kalku.toml": "run.confine = true\n"})
+	tools := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(tools, "bwrap"), []byte("#!/bin/sh\necho no namespaces; exit 1\n"), 0o755))
+	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+	r := kalkutest.Run(t, repo.Root)
+	wantOutcomes(t, r, report.ExitUnmeasured)
+	wantText(t, r.Errors, "run.confine cannot be enforced here (exit status 1: no namespaces)")
+}
+
+func TestWhatACastLeavesInTheTemporaryFolderOrWritesThroughAVariableIsGone(t *testing.T) {
+	repo := shellProject(t, gittest.Files{"gate.sh": gate, "test_gate.sh": `mkdir "$TMPDIR/lock" "$DATA/lock" || exit; ` + checkAdult})
+	t.Setenv("DATA", repo.Root)
+	wantOutcomes(t, kalkutest.Run(t, repo.Root), report.ExitGated, report.Killed, report.Survived)
 }

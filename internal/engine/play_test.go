@@ -27,8 +27,8 @@ import (
 	"github.com/kalku/action/internal/stryker"
 )
 
-// theatre is the toy project of one script.
-type theatre struct {
+// toyProject is the toy project of one script.
+type toyProject struct {
 	*testing.T
 	repo    *gittest.Repo
 	home    string
@@ -39,6 +39,7 @@ type theatre struct {
 //
 //	$ sh COMMAND
 //	$ commit
+//	$ env NAME=VALUE
 //	$ run OPTION... JSON  # remark
 //
 // The JSON is laid over the request. The options are since (the last commit), cache, warm, import, doctor, impatient
@@ -50,14 +51,14 @@ func play(t *testing.T) {
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
-	th := newTheatre(t)
+	toy := newToyProject(t)
 	for i, section := range script.Files {
 		command, isCommand := strings.CutPrefix(section.Name, "$ ")
 		if !isCommand {
-			th.repo.Write(gittest.Files{section.Name: strings.ReplaceAll(string(section.Data), "$SELF", self)})
+			toy.repo.Write(gittest.Files{section.Name: strings.ReplaceAll(string(section.Data), "$SELF", self)})
 			continue
 		}
-		got := strings.NewReplacer(th.repo.Root, "$ROOT", th.home, "$HOME").Replace(th.perform(command))
+		got := strings.NewReplacer(toy.repo.Root, "$ROOT", toy.home, "$HOME").Replace(toy.perform(command))
 		if script.Files[i].Data = []byte(got); got != string(section.Data) && !*goldentest.Update {
 			t.Fatalf("%s: $ %s\ngot:\n%s\nwant:\n%s", file, command, got, section.Data)
 		}
@@ -67,66 +68,70 @@ func play(t *testing.T) {
 	}
 }
 
-func newTheatre(t *testing.T) *theatre {
+func newToyProject(t *testing.T) *toyProject {
 	t.Helper()
-	th := &theatre{t, gittest.New(t), t.TempDir(), engine.NewSession(toys, analysis.All...)}
-	must(t, os.RemoveAll(filepath.Join(th.repo.Root, ".git")))
-	must(t, os.Mkdir(filepath.Join(th.home, "tmp"), 0o700))
-	t.Setenv("TMPDIR", filepath.Join(th.home, "tmp"))
-	t.Setenv(stageVariable, filepath.Join(th.home, "stage"))
+	toy := &toyProject{t, gittest.New(t), t.TempDir(), engine.NewSession(toys, analysis.All...)}
+	must(t, os.RemoveAll(filepath.Join(toy.repo.Root, ".git")))
+	must(t, os.Mkdir(filepath.Join(toy.home, "tmp"), 0o700))
+	t.Setenv("TMPDIR", filepath.Join(toy.home, "tmp"))
+	t.Setenv(journalVariable, filepath.Join(toy.home, "journals"))
 	t.Cleanup(func() {
-		must(t, th.session.Close())
+		must(t, toy.session.Close())
 		if left, _ := os.ReadDir(os.TempDir()); len(left)+living("../workers") > 0 {
 			t.Errorf("left behind: %v, and %d workers", left, living("../workers"))
 		}
 	})
-	th.repo.Write(gittest.Files{"toy.mod": ""})
-	must(t, os.Mkdir(onStage(""), 0o700))
-	return th
+	toy.repo.Write(gittest.Files{"toy.mod": ""})
+	must(t, os.Mkdir(journalPath(""), 0o700))
+	return toy
 }
 
-func (th *theatre) perform(command string) string {
+func (toy *toyProject) perform(command string) string {
 	switch verb, rest, _ := strings.Cut(command, " "); verb {
 	case "sh":
-		shell := exec.CommandContext(th.Context(), "sh", "-c", rest)
-		shell.Dir, shell.Env = th.repo.Root, append(os.Environ(), "HOME="+th.home)
+		shell := exec.CommandContext(toy.Context(), "sh", "-c", rest)
+		shell.Dir, shell.Env = toy.repo.Root, append(os.Environ(), "HOME="+toy.home)
 		out, err := shell.Output()
-		must(th.T, err)
+		must(toy.T, err)
 		return string(out)
+	case "env":
+		name, value, _ := strings.Cut(rest, "=")
+		toy.Setenv(name, value)
+		return ""
 	case "commit":
-		th.repo.Git("init", "--quiet", "--template=")
-		th.repo.Commit(nil)
+		toy.repo.Git("init", "--quiet", "--template=")
+		toy.repo.Commit(nil)
 		return ""
 	default:
 		rest, _, _ = strings.Cut(rest, "#")
 		options := wordOf(rest, 0)
-		return th.run(strings.Fields(options.text), options)
+		return toy.run(strings.Fields(options.text), options)
 	}
 }
 
-func (th *theatre) request(options []string, changes word) engine.Request {
-	root := th.repo.Root
+func (toy *toyProject) request(options []string, changes word) engine.Request {
+	root := toy.repo.Root
 	settings, err := config.Load(func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(root, path)) }, ".", toys)
-	must(th.T, err)
+	must(toy.T, err)
 	settings.Run.Workers = max(1, settings.Run.Workers)
 	req := engine.Request{
 		Root: root, Scope: report.Scope{Kind: report.ScopeAll}, Config: settings,
-		CacheDir: filepath.Join(th.home, "cache"), NoCache: !slices.Contains(options, "cache"),
+		CacheDir: filepath.Join(toy.home, "cache"), NoCache: !slices.Contains(options, "cache"),
 	}
 	if slices.Contains(options, "since") {
-		change, err := diffscope.Since(th.Context(), root, "HEAD", nil)
-		must(th.T, err)
+		change, err := diffscope.Since(toy.Context(), root, "HEAD", nil)
+		must(toy.T, err)
 		req.Scope.Kind, req.Changed, req.Past = report.ScopeDiff, change.Scope, change.Past
 	}
 	changes.layOver(&req)
 	return req
 }
 
-func (th *theatre) run(options []string, changes word) string {
-	must(th.T, os.RemoveAll(onStage("")))
-	must(th.T, os.Mkdir(onStage(""), 0o700))
-	req, detail := th.request(options, changes), slices.Contains(options, "detail")
-	ctx, interrupt := context.WithCancel(th.Context())
+func (toy *toyProject) run(options []string, changes word) string {
+	must(toy.T, os.RemoveAll(journalPath("")))
+	must(toy.T, os.Mkdir(journalPath(""), 0o700))
+	req, detail := toy.request(options, changes), slices.Contains(options, "detail")
+	ctx, interrupt := context.WithCancel(toy.Context())
 	defer interrupt()
 	var progress func(engine.Progress)
 	switch {
@@ -150,18 +155,18 @@ func (th *theatre) run(options []string, changes word) string {
 		return fmt.Sprintln(engine.Doctor(ctx, req, toys))
 	case slices.Contains(options, "import"):
 		content, err := os.ReadFile(filepath.Join(req.Root, "found.json"))
-		must(th.T, err)
+		must(toy.T, err)
 		document, err := stryker.Read([]byte(strings.ReplaceAll(string(content), "$ROOT", req.Root)))
-		must(th.T, err)
+		must(toy.T, err)
 		r = foreign.Import(ctx, req, document)
 	case slices.Contains(options, "warm"):
-		r = th.session.Run(ctx, req, progress)
+		r = toy.session.Run(ctx, req, progress)
 	default:
 		r = engine.Run(ctx, req, toys, progress, analyses...)
 	}
 	var journal []byte
 	if detail || slices.Contains(options, "trace") {
-		journal, _ = os.ReadFile(onStage("journal"))
+		journal, _ = os.ReadFile(journalPath("journal"))
 	}
 	if slices.Contains(options, "alive") {
 		journal = fmt.Appendln(journal, "alive:", living("../workers"))

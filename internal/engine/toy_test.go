@@ -12,7 +12,7 @@ import (
 	"github.com/kalku/action/internal/language"
 )
 
-// A toy project says outright what its worker finds, so that a test can stage any turn of a run in milliseconds.
+// A toy project says outright what its worker finds, so that a test can set up any course of a run in milliseconds.
 //
 //	fn Allow compare:a literal:b     two sites, labelled a and b
 //	test T a=failed b=inert          it reaches both, and ends so when each is cast
@@ -30,7 +30,7 @@ func toyLanguage(name string, grouping language.Grouping) language.Language {
 		Disposable: []string{"out", ".junk", "__junk"},
 		Settings:   []language.Setting{{Key: "broken", Kind: language.Boolean}},
 		Tests:      language.TestSyntax{Files: regexp.MustCompile("_test." + name + "$"), Opening: regexp.MustCompile(`(?m)^test (\w+)`), Beside: name == "toy"},
-		Source:     language.Source{SkipAnywhere: []string{"testdata", "vendor"}},
+		Source:     language.Source{SkipAnywhere: map[string][]string{"toy": {"testdata", "vendor"}}[name]},
 		Command: func(_ context.Context, launch language.Launch) ([]string, error) {
 			if launch.Settings["broken"] == true {
 				return nil, errors.New("the toolchain is missing")

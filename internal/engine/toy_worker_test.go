@@ -17,9 +17,8 @@ import (
 	"github.com/kalku/action/internal/protocol"
 )
 
-// stageVariable names the folder where workers keep their journal, and their counts from one process to the next.
-// Its ending keeps it out of the cache's keys.
-const stageVariable = "INPUT_STAGE"
+// journalVariable names the folder where workers keep their journal, and their counts from one process to the next.
+const journalVariable = "TOY_JOURNALS"
 
 const nap = 30 * time.Millisecond
 
@@ -32,11 +31,11 @@ type toyWorker struct {
 	ballast  []byte
 }
 
-func onStage(name string) string { return filepath.Join(os.Getenv(stageVariable), name) }
+func journalPath(name string) string { return filepath.Join(os.Getenv(journalVariable), name) }
 
 // appendTo returns how many lines the file then has.
 func appendTo(name, line string) int {
-	file, err := os.OpenFile(onStage(name), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	file, err := os.OpenFile(journalPath(name), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 	if err != nil {
 		panic(err)
 	}
@@ -123,6 +122,10 @@ func (w *toyWorker) answer(request protocol.Message) {
 		w.baseline()
 	case protocol.TypeCast:
 		w.cast(decoded[protocol.Cast](request))
+	case protocol.TypeSuite:
+	case protocol.TypeTest:
+		test := decoded[protocol.Test](request)
+		w.note("is told of", test.ID, test.Status, string(test.Data))
 	default:
 		_ = os.Chdir(w.hello.Tree)
 		w.note(request.Type)
@@ -140,18 +143,21 @@ func (w *toyWorker) greet() {
 		w.note("folders", filepath.Base(h.Scratch), filepath.Base(h.Shared), filepath.Base(h.Cache), filepath.Base(os.Getenv("TMPDIR")))
 		w.send(protocol.TypeProgress, protocol.Note{Message: "hello from the worker"})
 	}
-	w.send(protocol.TypeReady, protocol.Ready{Version: protocol.Version, Capabilities: strings.Split(w.traits.value("can"), ",")})
+	list := func(trait string) []string {
+		return strings.Fields(strings.ReplaceAll(w.traits.value(trait), ",", " "))
+	}
+	w.send(protocol.TypeReady, protocol.Ready{Version: protocol.Version, Capabilities: list("can"), Spells: list("spells")})
 }
 
 func (w *toyWorker) prepare(kind string, update protocol.Update) {
 	w.note(kind, update.Files, update.Edited)
 	prepared := protocol.Prepared{Toolchain: "toy 1"}
 	if w.traits.value("fingerprint") != "none" {
-		installed, _ := os.ReadFile(onStage("../installed"))
+		installed, _ := os.ReadFile(journalPath("../installed"))
 		prepared.Fingerprint = "1" + string(installed)
 	}
 	if w.traits.value("outside") != "" {
-		prepared.Outside = []string{onStage("../installed")}
+		prepared.Outside = []string{journalPath("../installed")}
 	}
 	w.send(protocol.TypePrepared, prepared)
 }
@@ -261,7 +267,7 @@ func (w *toyWorker) cast(cast protocol.Cast) {
 			// Two have got this far, which one worker alone never does.
 			appendTo("met", "")
 			result.Status = passesOnce(func() bool {
-				content, _ := os.ReadFile(onStage("met"))
+				content, _ := os.ReadFile(journalPath("met"))
 				return len(content) > 1
 			})
 		case "naps":
@@ -296,9 +302,9 @@ func passesOnce(holds func() bool) protocol.Status {
 	return protocol.Looped
 }
 
-// living counts the processes that a file on the stage lists.
+// living counts the processes that a file among the journals lists.
 func living(list string) (count int) {
-	content, _ := os.ReadFile(onStage(list))
+	content, _ := os.ReadFile(journalPath(list))
 	for _, number := range strings.Fields(string(content)) {
 		if pid, _ := strconv.Atoi(number); syscall.Kill(pid, 0) == nil {
 			count++

@@ -77,9 +77,12 @@ func TestTestsThatNeedTheirOrderAreRunInIt(t *testing.T) {
 func TestAClashBetweenWorkersIsNeverAKill(t *testing.T) {
 	dir := outside(t)
 	r := kalkutest.Run(t, shellProject(t, gittest.Files{
-		"gate.sh":      strings.Repeat(harmless, 6),
-		"test_port.sh": `mkdir "$OUTSIDE/port" || { echo $KALKU_WORKER >>"$OUTSIDE/clashed"; exit 1; }; sleep 0.15; rmdir "$OUTSIDE/port"`,
-	}).Root, func(req *engine.Request) { req.Config.Run.Workers = 4 })
+		"gate.sh": strings.Repeat(harmless, 6),
+		"test_port.sh": `mkdir "$OUTSIDE/port" || { echo $KALKU_WORKER >>"$OUTSIDE/clashed"; exit 1; }
+			# After the baseline the port is held until another worker has clashed, however slowly that one starts.
+			while [ -e "$OUTSIDE/baselined" ] && [ ! -e "$OUTSIDE/clashed" ]; do sleep 0.01; done
+			touch "$OUTSIDE/baselined"; sleep 0.05; rmdir "$OUTSIDE/port"`,
+	}).Root, func(req *engine.Request) { req.Config.Run.Workers, req.Config.Run.TimeoutFloorMS = 4, 60_000 })
 	wantOutcomes(t, r, report.ExitGated, slices.Repeat([]report.Outcome{report.Survived}, 6)...)
 	if numbers := words(t, filepath.Join(dir, "clashed")); strings.Trim(strings.Join(numbers, ""), "1234") != "" || len(numbers) == 0 {
 		t.Errorf("the workers that clashed were %q", numbers)

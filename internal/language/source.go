@@ -6,8 +6,6 @@ import "regexp"
 type Source struct {
 	// Lexer is nil where all whitespace counts as a change.
 	Lexer *Lexer
-	// ScriptExtensions are those of further files that the lexer can read, such as tests.
-	ScriptExtensions []string
 	// Generated matches a line by which the worker may judge a file to be generated.
 	Generated *regexp.Regexp
 	// SkipAnywhere names folders of vendored code or fixtures, at any depth.

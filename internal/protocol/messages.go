@@ -168,6 +168,8 @@ type Suite struct {
 	Whole     bool `json:"whole,omitempty"`
 	// FixturesMS is the cost of the fixtures that its tests share.
 	FixturesMS float64 `json:"fixtures_ms,omitempty"`
+	// RebuildMS is the cost of compiling it again for a wekufe that it reaches at start-up.
+	RebuildMS float64 `json:"rebuild_ms,omitempty"`
 	// Steps is the loop guard's count outside any test.
 	Steps uint64          `json:"steps,omitempty"`
 	Data  json.RawMessage `json:"data,omitempty"`

@@ -17,7 +17,6 @@ var sourceTraits = language.Source{
 	Generated:          language.GeneratedMark,
 	SkipAnywhere:       []string{"testdata"},
 	SkipBesideManifest: []string{"deps"},
-	ScriptExtensions:   []string{".exs"},
 }
 
 var toolchainTraits = language.Toolchain{

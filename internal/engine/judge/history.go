@@ -89,28 +89,23 @@ type proof struct {
 	strict bool
 }
 
-// probation is how many of a test's kills are repeated and controlled before it is trusted.
-const probation = 3
-
-// proofNeeded never alternates casts and controls, which a test that fails every second time would pass.
+// proofNeeded grows with the doubt about a test. Two casts are the least, as any test may fail once by chance.
 func (h *history) proofNeeded(k kill) proof {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch kills := h.kills[k.test]; {
+	switch {
 	case k.bystander && (h.bystanderKills[k.test] == 0 || h.suspects[k.test]):
 		return proof{8, 4, true}
 	case k.bystander:
 		return proof{4, 1, false}
 	case h.suspects[k.test]:
 		return proof{5, 3, true}
-	case kills == 0:
+	case h.kills[k.test] == 0:
 		return proof{2, 2, false}
-	case kills < probation:
-		return proof{2, 1, false}
 	case !k.hermetic:
-		return proof{1, 1, false}
+		return proof{2, 1, false}
 	}
-	return proof{1, 0, false}
+	return proof{2, 0, false}
 }
 
 func (h *history) proven(k kill) {

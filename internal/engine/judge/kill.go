@@ -54,18 +54,17 @@ func (t *trial) checkFailure(ctx context.Context, r reply) (finding, error) {
 // proveKill repeats a failure on the fewest tests that show it, and controls those.
 func (t *trial) proveKill(ctx context.Context, k kill) (finding, error) {
 	need := t.history.proofNeeded(k)
-	// The failure is evidence unless an earlier wekufe or another worker could have caused it.
-	counted := k.hermetic || k.failure.clean[k.test]
-	ran := k.failure.ranUpTo(k.test)
-	candidates := t.input.Shrink(k.failure.chosen, ran, k.test, k.failure.Teardown)
-	varies := counted
+	candidates := t.input.Shrink(k.failure.chosen, k.failure.ranUpTo(k.test), k.test, k.failure.Teardown)
+	// Otherwise an earlier wekufe or another worker may have caused the failure.
+	varies := k.hermetic || k.failure.clean[k.test]
 	for i, evidence := range candidates {
 		casts := need.casts
 		switch {
 		case i > 0:
 			// Each further selection is another chance for a flaky test.
 			casts = max(casts, 3)
-		case counted && (casts > 1 || len(evidence.Tests) >= len(ran.Tests)):
+		case k.hermetic || !k.parallel:
+			// The first failure counts.
 			casts--
 		}
 		failures, f, err := t.repeat(ctx, k, evidence, casts)
@@ -85,7 +84,7 @@ func (t *trial) proveKill(ctx context.Context, k kill) (finding, error) {
 
 // repeat casts the wekufe on the evidence up to so many times, and counts the failures before the first other result.
 func (t *trial) repeat(ctx context.Context, k kill, evidence selection.Selection, casts int) (failures int, f finding, err error) {
-	if casts > 0 && !k.hermetic && !k.failure.clean[k.test] && !t.history.isClean(k.test) {
+	if !k.hermetic && !k.failure.clean[k.test] && !t.history.isClean(k.test) {
 		if _, f, err = t.soundControl(ctx, evidence, true); err != nil || f.then != goOn {
 			return 0, f, err
 		}

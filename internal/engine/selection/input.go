@@ -23,7 +23,7 @@ func (in Input) sound(tests []*coverage.Test) []*coverage.Test {
 }
 
 func (in Input) rank(tests []*coverage.Test) []*coverage.Test {
-	return LikeliestFirst(tests, in.Declaration, in.Kills)
+	return LikeliestFirst(tests, in.Declaration, in.Kills, in.Reach.Ran.Suites)
 }
 
 func (in Input) needsSuite(t *coverage.Test) bool {

@@ -17,7 +17,8 @@ var identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
 
 // LikeliestFirst orders tests by their chance of killing for the time they take. A test is
 // likelier when it has killed nearby, is named after the declaration, or reaches little else.
-func LikeliestFirst(tests []*coverage.Test, declaration string, kills Kills) []*coverage.Test {
+// The suites in atStartUp run the site while they load, and may have to be compiled again for it.
+func LikeliestFirst(tests []*coverage.Test, declaration string, kills Kills, atStartUp []*coverage.Suite) []*coverage.Test {
 	var name string
 	if words := identifier.FindAllString(declaration, -1); len(words) > 0 {
 		name = strings.ToLower(words[len(words)-1])
@@ -28,7 +29,11 @@ func LikeliestFirst(tests []*coverage.Test, declaration string, kills Kills) []*
 		if strings.Contains(strings.ToLower(t.Name), name) {
 			chance *= 4
 		}
-		worth[t] = chance / (1 + t.MS)
+		cost := 1 + t.MS
+		if slices.Contains(atStartUp, t.Suite) {
+			cost += t.Suite.RebuildMS
+		}
+		worth[t] = chance / cost
 	}
 	ordered := slices.Clone(tests)
 	slices.SortStableFunc(ordered, func(a, b *coverage.Test) int { return cmp.Compare(worth[b], worth[a]) })
