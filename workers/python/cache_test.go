@@ -3,6 +3,7 @@ package python_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/kalku/action/internal/engine"
@@ -30,6 +31,42 @@ func edgeProject(t *testing.T, preamble string) (root string, run func() report.
 			t.Fatalf("%d wekufe, errors %q", len(r.Wekufe), r.Errors)
 		}
 		return r.Wekufe[0]
+	}
+}
+
+func TestADependencyEditedInPlaceEndsCachedVerdicts(t *testing.T) {
+	for _, way := range []string{"installed", "PYTHONPATH", "import hook", "added by the test"} {
+		t.Run(way, func(t *testing.T) {
+			folder, preamble := t.TempDir(), ""
+			extendPath := "import sys; sys.path.append(" + strconv.Quote(folder) + ")"
+			if way == "added by the test" {
+				preamble = extendPath
+			}
+			root, run := edgeProject(t, preamble)
+			switch packages := bareEnvironment(t, root); way {
+			case "installed":
+				folder = packages
+			case "PYTHONPATH":
+				t.Setenv("PYTHONPATH", folder)
+			case "import hook":
+				write(t, packages, map[string]string{
+					"dep-1.dist-info/direct_url.json": `{"url": "file://` + folder + `", "dir_info": {"editable": true}}`,
+					"dep.pth":                         "import finder",
+					"finder.py": "import sys, importlib.machinery as m\nclass Finder:\n" +
+						"    def find_spec(name, *_): return m.PathFinder.find_spec(name, [" + strconv.Quote(folder) + "])\n" +
+						"sys.meta_path.append(Finder)\n",
+				})
+			}
+			write(t, folder, map[string]string{"dep.py": "EDGE = 10"})
+			first, again := run(), run()
+			if first.Outcome != report.Killed || again.Cached != (preamble == "") {
+				t.Errorf("at first %s; reused when nothing changed: %v", first.Outcome, again.Cached)
+			}
+			write(t, folder, map[string]string{"dep.py": "EDGE = 15"})
+			if w := run(); w.Outcome != report.Survived {
+				t.Errorf("after the edit: %s, cached %v", w.Outcome, w.Cached)
+			}
+		})
 	}
 }
 

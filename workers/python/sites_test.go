@@ -50,6 +50,21 @@ func TestFormsNoiseAndSkippedFiles(t *testing.T) {
 	python(t, "-m", "compileall", "-q", dir)
 }
 
+func TestValuesInAnnotationsAndSourceNamedLikeTestsHaveSites(t *testing.T) {
+	root := kalkutest.Project(t, "python/annotations")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	var unmeasured []string
+	for _, part := range r.Unmeasured {
+		unmeasured = append(unmeasured, fmt.Sprint(part.File, part.Lines, part.Reason))
+	}
+	if len(unmeasured) != 2 {
+		t.Errorf("unmeasured: %q", unmeasured)
+	}
+	wantText(t, strings.Join(unmeasured, "\n"), "old/test_forgotten.py", "pytest does not collect", "shop/people.py[[17 17]]an annotation in quotes")
+	kalkutest.Cold(t, root, r, coldPytest)
+}
+
 func TestFilesAsPeopleSaveThemGiveTheSameVerdicts(t *testing.T) {
 	kalkutest.SkipIfShort(t)
 	const source = "def gate(word, n):\n" +

@@ -3,16 +3,58 @@ package python_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/report"
 )
 
 const coldPytest = "python3 -B -m pytest -q -p no:cacheprovider"
 
 func oneWorker(req *engine.Request) { req.Config.Run.Workers = 1 }
+
+func TestChecksAfterTheTestsAndTestsThatSkipAreJudgedWithTheWholeSuite(t *testing.T) {
+	for fixture, command := range map[string]string{"endings": coldPytest, "class_teardown": "python3 -B -m unittest"} {
+		t.Run(fixture, func(t *testing.T) {
+			root := kalkutest.Project(t, "python/"+fixture)
+			r := kalkutest.Run(t, root)
+			kalkutest.Want(t, root, r)
+			if !r.Complete || len(r.FlakyTests) > 0 {
+				t.Errorf("incomplete %q, flaky %q", r.Incomplete, r.FlakyTests)
+			}
+			kalkutest.Cold(t, root, r, command)
+		})
+	}
+}
+
+func TestACastLeavesNoFileOrRowToFailTheNext(t *testing.T) {
+	root := kalkutest.Project(t, "python/leftovers")
+	database := filepath.Join(t.TempDir(), "test.db")
+	t.Setenv("TEST_DATABASE", database)
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	if rows := countRows(t, database, "users"); rows != "0" || !r.Complete {
+		t.Errorf("%s rows are left; incomplete %q", rows, r.Incomplete)
+	}
+	// Patched in, this one hangs the suite before the test that fails.
+	r.Wekufe = slices.DeleteFunc(r.Wekufe, func(w report.Wekufe) bool { return w.Enclosing == "is_small" })
+	kalkutest.Cold(t, root, r, `TMPDIR=$(mktemp -d "`+t.TempDir()+`/XXXXXX") `+coldPytest)
+}
+
+func TestATestThatFailsByItselfKillsNothing(t *testing.T) {
+	root := kalkutest.Project(t, "python/unsound")
+	t.Setenv("COUNTERS", t.TempDir())
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	if w := find(t, r, "3"); w.Outcome != report.Nondeterministic || r.Exit != report.ExitUnmeasured {
+		t.Errorf("with its only test gone red, a wekufe is %s and the exit code %d", w.Outcome, r.Exit)
+	}
+	wantText(t, strings.Join(r.Incomplete, "\n"), "test_goes_red")
+}
 
 // What the session makes at its start, its end removes. No cast may find it missing, or already there.
 func TestASessionsOwnSetUpIsRepeatedWithItsCleanUp(t *testing.T) {
