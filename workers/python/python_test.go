@@ -20,6 +20,16 @@ func TestMain(m *testing.M) {
 	kalkutest.Main(m)
 }
 
+func TestTheWorkersOwnUnitTestsPass(t *testing.T) {
+	kalkutest.SkipIfShort(t)
+	// Copying reads the files, so go test runs this again when one of them changes.
+	worker := t.TempDir()
+	if err := os.CopyFS(worker, os.DirFS("worker")); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, python(t, "-m", "unittest", "discover", "--verbose", "--start-directory", worker), "... ok")
+}
+
 func TestCodeThatRunsOnceIsJudgedByEveryTestThatCanSeeIt(t *testing.T) {
 	root := kalkutest.Project(t, "python/import_time")
 	r := kalkutest.Run(t, root)

@@ -9,6 +9,8 @@ from pathlib import Path, PurePosixPath
 from .protocol import TestPatterns
 
 _TEST_FOLDERS = {"test", "tests"}
+# A folder in which the runner looks for tests may hold source too, unless it has a name like this.
+_TEST_ROOT = re.compile(r"(^|[_-])(tests?|testing|specs?)($|[_-])")
 _USUAL_NAME = re.compile(r"test_.*|.*_tests?|tests?|conftest")
 _USES_FRAMEWORK = re.compile(
     r"^\s*(import|from) (pytest|unittest|doctest|django\.test)\b(?!\.mock| import mock$)"
@@ -16,7 +18,7 @@ _USES_FRAMEWORK = re.compile(
     re.MULTILINE,
 )
 # pytest collects any callable with a test's name, also one that is assigned or imported.
-_TOP_LEVEL_NAMES = re.compile(r"^\s*(?:async )?def (\w+)|^(\w+) =", re.MULTILINE)
+_DEFINED_NAMES = re.compile(r"^\s*(?:async )?def (\w+)|^(\w+) =", re.MULTILINE)
 _BORROWS_TESTS = re.compile(r"^from \S+ import .*(\*|\b[tT]est)|^class Test\w*\(\w", re.MULTILINE)
 _ASSERTS = re.compile(r"^\s*(assert\b|self\.assert)", re.MULTILINE)
 
@@ -61,7 +63,7 @@ class FileKinds:
         if folder.name in _TEST_FOLDERS:
             if len(folder.parts) == 1:
                 return True
-        elif not (self._is_root(folder) and re.search("test|^specs?$", folder.name)):
+        elif not (self._is_root(folder) and _TEST_ROOT.search(folder.name)):
             return False
         files = (PurePosixPath(path.relative_to(self._project)) for path in (self._project / folder).rglob("*.py"))
         return any(
@@ -79,7 +81,7 @@ class FileKinds:
         )
 
     def _has_tests(self, text: str) -> bool:
-        names = [defined or assigned for defined, assigned in _TOP_LEVEL_NAMES.findall(text)]
+        names = [defined or assigned for defined, assigned in _DEFINED_NAMES.findall(text)]
         return bool(_USES_FRAMEWORK.search(text) or _BORROWS_TESTS.search(text)) or any(
             name.startswith(pattern) or fnmatchcase(name, pattern)
             for name in names
