@@ -103,8 +103,8 @@ func TestTheRunnersOwnPatternsSayWhatATestIs(t *testing.T) {
 		command, want string
 	}{
 		{nil, "pytest", "{[test_*.py *_test.py] [test] []}"},
-		{nil, "unittest", "{[test*.py] [test] []}"},
-		{map[string]string{"qa/a.py": ""}, "unittest -s qa --pattern=*_check.py", "{[*_check.py] [test] [qa]}"},
+		{nil, "unittest", "{[test*.py] [test_ test[A-Z]*] []}"},
+		{map[string]string{"qa/a.py": ""}, "unittest -s qa --pattern=*_check.py", "{[*_check.py] [test_ test[A-Z]*] [qa]}"},
 		{
 			map[string]string{"setup.cfg": "\ufeff[tool:pytest]\r\ntestpaths =\r\n  a\r\n# b\r\n  'c d'\r\npython_functions: it_\r\n[other]\r\ntestpaths = e"},
 			"pytest", "{[test_*.py *_test.py] [test it_] [a c d]}",

@@ -21,8 +21,9 @@ type testPatterns struct {
 var pytestFiles = []string{"pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"}
 
 func findTestPatterns(project fs.FS, runner string, args []string) testPatterns {
-	patterns := testPatterns{Files: []string{"test*.py"}, Functions: []string{"test"}}
 	if runner == unittest {
+		// unittest imports testimonials.py too, and takes none of its functions for a test.
+		patterns := testPatterns{Files: []string{"test*.py"}, Functions: []string{"test_", "test[A-Z]*"}}
 		if pattern := option(args, "-p", "--pattern"); pattern != "" {
 			patterns.Files = []string{pattern}
 		}
@@ -33,7 +34,7 @@ func findTestPatterns(project fs.FS, runner string, args []string) testPatterns 
 	}
 
 	options := pytestOptions(project, option(args, "-c", "--config-file"))
-	patterns.Files = []string{"test_*.py", "*_test.py"}
+	patterns := testPatterns{Files: []string{"test_*.py", "*_test.py"}, Functions: []string{"test"}}
 	if files := options["python_files"]; len(files) > 0 {
 		patterns.Files = files
 	}

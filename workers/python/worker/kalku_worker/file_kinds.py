@@ -19,7 +19,7 @@ _USES_FRAMEWORK = re.compile(
 )
 # pytest collects any callable with a test's name, also one that is assigned or imported.
 _DEFINED_NAMES = re.compile(r"^\s*(?:async )?def (\w+)|^(\w+) =", re.MULTILINE)
-_BORROWS_TESTS = re.compile(r"^from \S+ import .*(\*|\b[tT]est)|^class Test\w*\(\w", re.MULTILINE)
+_BORROWS_TESTS = re.compile(r"^from \S+ import .*(\*|\btest_|\bTest[A-Z_])|^class Test\w*\(\w", re.MULTILINE)
 _ASSERTS = re.compile(r"^\s*(assert\b|self\.assert)", re.MULTILINE)
 
 
