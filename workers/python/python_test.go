@@ -88,6 +88,17 @@ func TestAHangLeavesTheCollectedTestsWarm(t *testing.T) {
 	kalkutest.Want(t, root, kalkutest.Run(t, root, oneWorker))
 }
 
+func TestTheLoopGuardEndsAnEndlessLoop(t *testing.T) {
+	root := kalkutest.Project(t, "python/loops")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	for _, w := range r.Wekufe {
+		if w.Outcome == report.Timeout {
+			wantText(t, w.Why, "loop")
+		}
+	}
+}
+
 func TestXdistAndACoverageMinimumDoNoHarm(t *testing.T) {
 	root := kalkutest.Project(t, "python/plugins")
 	activate(t, "python-plugins")

@@ -43,11 +43,7 @@ class Baseline:
         measured, ended = self._measure(zygotes)
         # kalku empties TMPDIR and restores the tree next, which must not happen under a zygote that is collecting.
         zygotes.await_starting(seconds=10 + 3 * measured["start_ms"] / 1000)
-        messages = self._messages(measured, ended)
-        self._workspace.share(
-            "baseline", messages + [m for m in self._workspace.shared("baseline") or [] if m.get("status") == "failed"]
-        )
-        for message in messages:
+        for message in self._messages(measured, ended):
             wire.send(message)
         unknown = measured["unknown_module"]
         reason = unknown and f"the tests import {unknown}, which is neither in the repository nor installed"

@@ -10,10 +10,9 @@ from .protocol import Suite, SuiteData, Test
 
 class PassingTest(NamedTuple):
     file: str
-    ms: float
     hermetic: bool
     skips: bool
-    leaves: list[str]
+    leaves_state: bool
     # The sorted keys of the sites whose wekufe can make a difference in this test.
     infecting: Sequence[int]
 
@@ -23,30 +22,25 @@ class PassingTest(NamedTuple):
 
 
 class BaselineIndex:
-    """Is filled from the baseline's own messages."""
+    """Is filled from the lead's `suite` and `test` messages, which kalku sends to every worker."""
 
     def __init__(self) -> None:
         self.suite: SuiteData = {"tool_folders": [], "reserved_bytes": 0, "ends_cleanly": False}
-        self.fixtures_ms = 0.0
         # The keys of the sites that run outside any test.
         self.at_start: set[int] = set()
-        # In the order in which they ran.
         self.passing: dict[str, PassingTest] = {}
         self.failing: set[str] = set()
 
     def add(self, message: Suite | Test) -> None:
         if message["type"] == "suite":
             self.suite, self.at_start = message["data"], set(message.get("reached", ()))
-            self.fixtures_ms = message.get("fixtures_ms", 0)
         elif message["status"] == "failed":
             self.failing.add(message["id"])
-            self.passing.pop(message["id"], None)
-        elif message["status"] == "passed" and message["id"] not in self.failing:
+        elif message["status"] == "passed":
             self.passing[message["id"]] = PassingTest(
                 file=message["data"]["file"],
-                ms=message["ms"],
                 hermetic=message.get("hermetic", False),
                 skips=message["data"]["skips"],
-                leaves=message.get("leaves", []),
+                leaves_state=bool(message.get("leaves")),
                 infecting=array("I", sorted(set(message.get("reached", ())).difference(message.get("inert", ())))),
             )

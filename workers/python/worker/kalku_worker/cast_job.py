@@ -11,7 +11,7 @@ from . import loader
 from .entries import Entries
 from .exit_handlers import ExitHandlers
 from .job import Job
-from .leftovers import Leftovers
+from .leftovers import CHANNELS, Leftovers
 from .progress import Progress
 from .protocol import CastResult
 from .suite import Failure, Runner, Test
@@ -120,8 +120,9 @@ class CastJob(Job):
         result: CastResult = {"ran": ran, "skipped": [name for name in ran if name not in completed], "loaded": True}
         if failed_check:
             self._fail(*failed_check, {**result, "teardown": True})
-        if self._leftovers:
-            result["left"] = []
+        if self._plan["watched"] is not None:
+            # Watching stops at the first thing that is left, and the later tests may have left anything.
+            result["left"] = [] if self._leftovers else list(CHANNELS)
         self._finish({**result, "status": "passed"})
 
     def refuse(self, failure: Failure) -> NoReturn:

@@ -1,6 +1,5 @@
 """Answers `cast`: sends each wekufe down the cheapest path that is exact for it."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from . import units
@@ -15,10 +14,6 @@ from .wire import Wire
 from .workspace import Workspace
 from .zygote import Process
 from .zygotes import Zygotes
-
-# Above this, shared fixtures cost too much to be set up again and again by tests that come in any order.
-_CHEAP_FIXTURES_MS = 50
-_LONG_RUN_MS = 100
 
 
 class Caster:
@@ -37,69 +32,18 @@ class Caster:
         self._last_patch: tuple[int, Patch] | None = None
         # The zygotes whose memory kalku has already counted as the worker's own.
         self._announced: set[Process] = set()
-        self._position = {test: position for position, test in enumerate(baseline.passing)}
-        self._slow_killers: set[str] = set()
-        self._entered: set[int] | None = None
 
     def cast(self, request: Cast) -> CastResult:
         key = request["site"]["key"]
         patch = self._patch(request["site"])
         self._zygotes.warm_up()
-        self._entered = set()
-        result = None if key in self._slow_keys else self._staged_fast(request, patch)
-        if not result:
+        result = None if key in self._slow_keys else self._fast_path(request, patch)
+        if result is None:
             self._slow_keys.add(key)
-            result = {**self._staged_slow(request, patch), "slow_path": True}
+            result = {**self._slow_path(request, patch), "slow_path": True}
         if skipped := result.get("skipped"):
             result["skipped"] = [test for test in skipped if not self._baseline.passing[test].skips]
-        return {**result, "type": "cast", "entered": None if self._entered is None else sorted(self._entered)}
-
-    def _staged_fast(self, request: Cast, patch: Patch) -> CastResult | None:
-        def attempt(tests: list[str]) -> CastResult:
-            return self._fast_path({**request, "tests": tests}, patch) or {}
-
-        tests = request["tests"]
-        first_try = not request["in_order"] and not request["control"]
-        if not request["in_order"] and self._baseline.fixtures_ms > _CHEAP_FIXTURES_MS:
-            tests = tests[:1] + self._in_order(tests[1:])
-        if not (result := attempt(tests)):
-            return None
-        if result.pop("left", None) == [] and first_try:
-            last = max(map(self._position.__getitem__, tests))
-            passing = self._baseline.passing
-            earlier = [
-                test for test in list(passing)[:last] if set(passing[test].leaves) - {"fixtures"} and test not in tests
-            ]
-            result["settled"] = not earlier or attempt(self._in_order(earlier + tests))["status"] == "passed"
-        return self._shortened(result, attempt) if first_try else result
-
-    def _staged_slow(self, request: Cast, patch: Patch) -> CastResult:
-        def attempt(tests: list[str]) -> CastResult:
-            result = self._slow_path({**request, "tests": tests}, patch)
-            if result["status"] == "failed" and not request["control"]:
-                self._slow_killers.add(result["test"])
-            return result
-
-        tests, first_try = request["tests"], not request["in_order"] and not request["control"]
-        if first_try and len(tests) > 1 and tests[0] in self._slow_killers:
-            result = attempt(tests[:1])
-            if result["status"] != "passed" and not result.get("teardown"):
-                return result
-        result = attempt(self._in_order(tests))
-        return self._shortened(result, attempt) if first_try else result
-
-    def _shortened(self, result: CastResult, attempt: Callable[[list[str]], CastResult]) -> CastResult:
-        """kalku repeats all that ran as a control, so it pays to show that the killer fails by itself."""
-        if result["status"] != "failed" or result.get("teardown"):
-            return result
-        if sum(self._baseline.passing[test].ms for test in result["ran"][:-1]) > _LONG_RUN_MS:
-            alone = attempt([result["test"]])
-            if alone["status"] == "failed" and not alone.get("teardown"):
-                return alone
-        return result
-
-    def _in_order(self, tests: list[str]) -> list[str]:
-        return sorted(tests, key=lambda test: self._position.get(test, 0))
+        return {**result, "type": "cast"}
 
     def _patch(self, site: Site) -> Patch:
         """kalku casts one wekufe several times in a row, so the last one's compiled code is kept."""
@@ -174,15 +118,9 @@ class Caster:
         if request["control"] or (request["in_order"] and len(request["tests"]) >= len(passing)):
             return None
         infected = {test for test in request["tests"] if passing[test].is_infected_by(key)}
-        return None if any(passing[test].leaves for test in infected) else infected
+        return None if any(passing[test].leaves_state for test in infected) else infected
 
     def _run(self, zygote: Process, plan: CastPlan, request: Cast) -> CastResult:
-        # Each attempt gets the whole deadline.
-        self._wire.send({"type": "compiling"})
         self._wire.send({"type": "running", "grown": zygote not in self._announced})
         self._announced.add(zygote)
-        result = self._supervisor.run(zygote, plan, request.get("loop"))
-        if result:
-            entered = result.get("entered")
-            self._entered = None if self._entered is None or entered is None else self._entered.union(entered)
-        return result
+        return self._supervisor.run(zygote, plan, request.get("loop"))

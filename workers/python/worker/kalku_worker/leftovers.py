@@ -5,7 +5,7 @@ from .state import State
 from .suite import Outcome
 
 # The channels through which one test can affect another. A test that is not hermetic uses OUTSIDE.
-MEMORY, FILES, FIXTURES, OUTSIDE = "memory", "files", "fixtures", "outside"
+CHANNELS = MEMORY, FILES, FIXTURES, OUTSIDE = "memory", "files", "fixtures", "outside"
 
 
 def visible_channels(leaves: list[str]) -> list[str]:

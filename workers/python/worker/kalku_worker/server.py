@@ -19,7 +19,7 @@ from .zygotes import Zygotes
 _POLL_SECONDS = 0.005
 # The walk of a syntax tree recurses, and a long chain of + is a deep tree.
 _MAX_WALK_DEPTH = 20_000
-_CAPABILITIES = ["reset", "reload", "update"]
+_CAPABILITIES = ["reset", "reload", "update", "adopt"]
 
 
 def main(launch_json: str) -> None:
@@ -67,6 +67,7 @@ class Server:
         self._sites: list[protocol.Site] = []
         self._units: list[protocol.Unit] = []
         self._baseline: Baseline | None = None
+        self._incoming = BaselineIndex()
         self._caster: Caster | None = None
 
     def _next_request(self) -> protocol.Request:
@@ -91,8 +92,14 @@ class Server:
             send({"type": "built"})
         elif request["type"] == "baseline":
             self._run_baseline()
+        elif request["type"] == "suite" or request["type"] == "test":
+            self._incoming.add(request)
+        elif request["type"] == "adopt":
+            self._adopt()
+            send({"type": "adopt"})
         elif request["type"] == "cast":
-            self._caster = self._caster or self._new_caster()
+            if not self._caster:
+                raise UserError("the Python worker was asked to cast before it got the baseline")
             send(self._caster.cast(request))
         elif request["type"] == "reset":
             self._zygotes.drop()
@@ -128,7 +135,6 @@ class Server:
         self._start_run()
         if self._workspace.hello["lead"]:
             self._workspace.withdraw("fork_points")
-            self._workspace.withdraw("baseline")
         if set(self._finder.without_tests(request["files"] or [])) != set(self._workspace.files):
             raise UserError("the edit turned a test into source, or source into a test")
 
@@ -139,12 +145,10 @@ class Server:
                 self._baseline = Baseline(self._workspace, self._sites, self._units, self._finder.take(files))
         self._baseline.run(self._zygotes, self._wire)
 
-    def _new_caster(self) -> Caster:
-        index = BaselineIndex()
-        for message in self._workspace.shared("baseline"):
-            index.add(message)
+    def _adopt(self) -> None:
         keys = units.keys_by_file(self._units, len(self._sites) + 1)
-        return Caster(self._workspace, self._zygotes, self._wire, index, keys)
+        self._caster = Caster(self._workspace, self._zygotes, self._wire, self._incoming, keys)
+        self._incoming = BaselineIndex()
 
 
 @contextlib.contextmanager
