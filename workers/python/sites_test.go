@@ -32,6 +32,9 @@ func TestFormsNoiseAndSkippedFiles(t *testing.T) {
 	for _, skipped := range r.Skipped {
 		lines = append(lines, "skipped "+skipped.File+": "+skipped.Reason)
 	}
+	for _, part := range r.Unmeasured {
+		lines = append(lines, fmt.Sprintf("unmeasured %s %v: %s", part.File, part.Lines, part.Reason))
+	}
 	goldentest.Want(t, "forms.golden", strings.Join(lines, "\n")+"\n")
 	if t.Failed() {
 		t.Logf("errors %q", r.Errors)
