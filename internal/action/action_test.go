@@ -25,7 +25,7 @@ func TestAPullRequestIsGatedOnItsOwnLines(t *testing.T) {
 	o.Commit(files{"gate.sh": strings.Repeat("# The base moved on.\n", 5) + oldCode, "other.sh": newCode})
 
 	job := o.pullRequestJob()
-	r := job.run().want(1, finding, "no review was posted").lacks("other.sh", "::warning")
+	r := job.run().want(1, finding, "no review was posted").lacks("other.sh", "::warning file", "::warning::")
 	saved, err := report.Read(strings.NewReader(read(t, r.outputs["report"])))
 	must(t, err)
 	if w := saved.Wekufe[0]; len(saved.Wekufe) != 1 || w.Span.Start.Line != 11 || w.HeadSpan.Start.Line != 6 {
@@ -54,7 +54,11 @@ func TestEveryFindingOfAForkIsInTheSummary(t *testing.T) {
 	}
 	o := newOrigin(t, nil)
 	o.push(files{"svc/gate.sh": code.String(), "svc/test_gate.sh": ". ./gate.sh\n", "elsewhere.sh": newCode})
-	r := o.pullRequestJob().run("INPUT_WORKING-DIRECTORY=svc").want(1, "10 more lines").lacks("elsewhere.sh")
+	leftOut := "10 more lines"
+	if os.Geteuid() == 0 {
+		leftOut = "11 more lines" // The warning about root takes one annotation.
+	}
+	r := o.pullRequestJob().run("INPUT_WORKING-DIRECTORY=svc").want(1, leftOut).lacks("elsewhere.sh")
 	for line := 1; line <= 30; line++ {
 		if place := fmt.Sprintf("svc/gate.sh:%d:6", line); !strings.Contains(r.summary, place) {
 			t.Errorf("the summary lacks %s", place)
@@ -70,6 +74,17 @@ func TestOnlyDocumentationIsAQuickPass(t *testing.T) {
 	if r.outputs["report"] != path || r.outputs["score"] != "" || !strings.Contains(read(t, path), `"complete": true`) {
 		t.Errorf("outputs: %v", r.outputs)
 	}
+}
+
+func TestCodeWithNoWorkerIsCountedAsUnmeasured(t *testing.T) {
+	o := newOrigin(t, nil)
+	o.push(files{"pay.rb": "def pay(n) = n > 0\n"})
+	job := o.pullRequestJob()
+	r := job.run().want(0, "::warning title=kalku%3A Code that was not measured::pay.rb").lacks("noticed every change")
+	if r.outputs["unmeasured"] != "1" || !strings.Contains(r.summary, "not measured") {
+		t.Errorf("outputs %v, and the summary:\n%s", r.outputs, r.summary)
+	}
+	job.run("INPUT_FAIL-ON=unmeasured").want(1, "::error title=kalku%3A Code that was not measured::pay.rb")
 }
 
 func TestEachEventFindsItsBase(t *testing.T) {
@@ -150,16 +165,42 @@ func TestInTheImageTestsRunAsAnOrdinaryUser(t *testing.T) {
 	o := newOrigin(t, files{"gate.sh": oldCode})
 	o.push(files{"gate.sh": newCode})
 	job := o.pullRequestJob()
-	// The user can reach this folder, but not the checkout, as on a runner with a strict umask.
-	open, err := os.MkdirTemp("", "kalku-test-")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(open)) })
-	must(t, os.Chmod(open, 0o755))
-	job.program = filepath.Join(open, "action")
-	must(t, os.WriteFile(job.program, []byte(read(t, os.Args[0])), 0o755))
+	// The user can reach the program, but not the checkout, as on a runner with a strict umask.
+	job.program = reachableProgram(t)
+	open := filepath.Dir(job.program)
 
 	const setup = `echo "root: $(id -u | grep -cx 0)"; [ -w "$KALKU_CACHE_DIR/container" ] && echo "cache: writable"; env; cat .git/config; exit 1`
 	job.run("KALKU_TEST_USER=nobody", "KALKU_CACHE_DIR="+open+"/cache", "INPUT_SETUP="+setup,
 		"JAVA_HOME=/opt/hostedtoolcache/gone", "GOCACHE=/usr", "GOTOOLCHAIN=local", "LD_LIBRARY_PATH=/gone:/usr").
 		want(2, "root: 0", "cache: writable", "leaving out JAVA_HOME, GOCACHE:", "LD_LIBRARY_PATH=/gone:/usr").lacks("JAVA_HOME=", "GOTOOLCHAIN=")
+}
+
+func TestConfinementWorksOrIsRefused(t *testing.T) {
+	o := newOrigin(t, files{"gate.sh": oldCode})
+	o.Commit(files{".kalku.toml": o.settings + "[run]\nconfine = true\n"})
+	outside := filepath.Join(t.TempDir(), "written")
+	o.push(files{"gate.sh": newCode, "test_gate.sh": "touch " + outside + "\n" + weakTest})
+	job := o.pullRequestJob()
+	job.run().want(1, finding)
+	if _, err := os.Stat(outside); err == nil {
+		t.Error("a test wrote outside the copy")
+	}
+
+	// This stands in for bubblewrap in a container that may not make namespaces.
+	job.program = reachableProgram(t)
+	programs := filepath.Dir(job.program)
+	must(t, os.WriteFile(programs+"/bwrap", []byte("#!/bin/sh\necho No permissions to create a new namespace; exit 1\n"), 0o755))
+	job.run("KALKU_TEST_USER=nobody", "KALKU_CACHE_DIR="+programs+"/cache", "PATH="+programs+":"+os.Getenv("PATH")).
+		want(2, "run.confine cannot be enforced here", "use kalku/action/host")
+}
+
+// reachableProgram copies the test binary into a folder that any user can enter.
+func reachableProgram(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "kalku-test-")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	must(t, os.Chmod(dir, 0o755))
+	program := filepath.Join(dir, "action")
+	must(t, os.WriteFile(program, []byte(read(t, os.Args[0])), 0o755))
+	return program
 }

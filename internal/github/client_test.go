@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +19,7 @@ import (
 // script is a GitHub that gives replies in turn, the last one ever after: "STATUS [Header=value…] [body]", "drop" or "hang".
 // On synctest's clock, which starts at 946684800 and which only waiting moves, it notes when each request came.
 type script struct {
+	mu      sync.Mutex
 	replies []string
 	began   time.Time
 	asked   []string
@@ -25,8 +27,10 @@ type script struct {
 }
 
 func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
+	s.mu.Lock()
 	reply := s.replies[min(len(s.asked), len(s.replies)-1)]
 	s.asked, s.last = append(s.asked, time.Since(s.began).String()), request
+	s.mu.Unlock()
 	if request.Body != nil {
 		if sent, _ := io.ReadAll(request.Body); len(sent) == 0 {
 			return nil, errors.New("the body was used up")
@@ -83,6 +87,18 @@ func query(ctx context.Context, c *github.Client) error {
 	return err
 }
 
+func atOnce(steps ...action) action {
+	return func(ctx context.Context, c *github.Client) error {
+		var running sync.WaitGroup
+		failures := make([]error, len(steps))
+		for i, step := range steps {
+			running.Go(func() { failures[i] = step(ctx, c) })
+		}
+		running.Wait()
+		return errors.Join(failures...)
+	}
+}
+
 func inTurn(steps ...action) action {
 	return func(ctx context.Context, c *github.Client) (err error) {
 		for _, step := range steps {
@@ -112,6 +128,7 @@ func TestRequestsKeepToGitHubsPace(t *testing.T) {
 		asked, fails string
 	}{
 		"writes are a second apart":       {inTurn(edit, edit, read, edit), "200", "0s 1s 1s 2s", ""},
+		"also those of several jobs":      {atOnce(edit, edit, edit), "200", "0s 1s 2s", ""},
 		"a read is repeated":              {read, "500|drop|200 {|200", "0s 1s 3s 7s", ""},
 		"five times at most":              {read, "500", "0s 1s 3s 7s 15s", "500"},
 		"whatever goes wrong":             {read, "500|429 Retry-After=1|drop|429 Retry-After=1|500", "0s 1s 2s 6s 7s", "500"},

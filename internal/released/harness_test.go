@@ -14,6 +14,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/kalku/action/internal/cli"
+	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/workers"
@@ -132,10 +133,9 @@ func differences(path string, released, got any, mayVary []string) (found []stri
 func wantSameRun(t *testing.T, released, got object) {
 	t.Helper()
 	wantKept(t, keyedByID(released), keyedByID(got), "timing_ms", "toolchain", "hint", "why", "slow_path", "base", "head")
-	for _, field := range []string{"warnings", "errors"} {
-		if got[field] != nil {
-			t.Errorf("the run has the %s %v", field, got[field])
-		}
+	warnings, _ := got["warnings"].([]any)
+	if warnings = slices.DeleteFunc(warnings, func(w any) bool { return w == engine.RootWarning }); len(warnings) > 0 || got["errors"] != nil {
+		t.Errorf("the run has the warnings %v and the errors %v", warnings, got["errors"])
 	}
 }
 

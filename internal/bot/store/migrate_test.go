@@ -46,17 +46,9 @@ func TestTablesAreMigratedOnceAndNeverByAnOlderKalku(t *testing.T) {
 	}
 }
 
-type note struct {
-	Text string `json:"text"`
-}
-
-func (note) Kind() string { return "note" }
-
 func TestANewJobNamesItsVersion(t *testing.T) {
-	s, err := Open(t.Context(), "", filepath.Join(t.TempDir(), "jobs.db"), river.Config{Logger: quiet})
-	must(t, err)
-	defer s.Close()
-	_, err = s.Add("key", note{"hello"})
+	s := open(t)
+	_, err := s.Add("key", note{"hello"})
 	must(t, err)
 	listed, err := s.Queue.JobList(t.Context(), river.NewJobListParams())
 	must(t, err)
