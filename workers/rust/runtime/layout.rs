@@ -15,8 +15,10 @@ pub const MAX_STEPS: usize = 16;
 pub const ACTIVE: usize = 24;
 /// `u32`: the id of the first process that passed the limit, or 0.
 pub const LOOPED: usize = 28;
+/// `u64`: the Unix time in milliseconds before which no count of steps ends the process.
+pub const NOT_BEFORE: usize = 32;
 /// A byte for each key, with these bits.
-pub const MARKS: usize = 32;
+pub const MARKS: usize = 40;
 pub const REACHED: u8 = 1;
 /// Its comparison had equal sides.
 pub const EQUAL: u8 = 2;

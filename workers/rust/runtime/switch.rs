@@ -18,10 +18,14 @@ extern "C" {
     fn close(fd: c_int) -> c_int;
     fn pread(fd: c_int, buffer: *mut u32, length: usize, offset: c_long) -> isize;
     fn mmap(at: *mut u8, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut u8;
+    fn clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int;
     fn getpid() -> c_int;
     fn _exit(status: c_int) -> !;
 }
 
+/// Past the limit of steps, the clock is read once in this many.
+const STEPS_PER_CLOCK: u64 = 1024;
+const CLOCK_REALTIME: c_int = 0;
 const O_RDWR: c_int = 2;
 const PROT_READ_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
@@ -93,14 +97,20 @@ pub fn on(key: u32) -> bool {
     let steps = probe.at::<AtomicU64>(layout::STEPS);
     let count = steps.load(Relaxed) + 1;
     steps.store(count, Relaxed);
-    if count > probe.at::<AtomicU64>(layout::MAX_STEPS).load(Relaxed) {
-        end_loop(probe);
+    if count > probe.at::<AtomicU64>(layout::MAX_STEPS).load(Relaxed) && count & (STEPS_PER_CLOCK - 1) == 0 {
+        end_loop_if_late(probe);
     }
     probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) == key
 }
 
 #[cold]
-fn end_loop(probe: Probe) {
+fn end_loop_if_late(probe: Probe) {
+    let mut now = [0; 2];
+    // SAFETY: a timespec is two longs, the seconds and the nanoseconds.
+    unsafe { clock_gettime(CLOCK_REALTIME, &mut now) };
+    if now[0] as u64 * 1000 + now[1] as u64 / 1_000_000 < probe.at::<AtomicU64>(layout::NOT_BEFORE).load(Relaxed) {
+        return;
+    }
     // SAFETY: neither call has preconditions.
     unsafe {
         _ = probe.at::<AtomicU32>(layout::LOOPED).compare_exchange(0, getpid() as u32, Relaxed, Relaxed);

@@ -39,12 +39,15 @@ fn serve() -> Result<()> {
         Reply::Error { message }.send();
         return Ok(());
     }
-    Reply::Ready { version: protocol::VERSION, language: "rust", capabilities: ["reset", "reload", "update"] }.send();
+    let capabilities = &["reset", "reload", "update", "adopt"];
+    Reply::Ready { version: protocol::VERSION, language: "rust", capabilities, spells: &sites::SPELLS }.send();
 
     let mut worker = Worker::new(&hello);
     for request in requests {
-        let reply = request.and_then(|request| worker.answer(request));
-        reply.unwrap_or_else(|error| Reply::Error { message: format!("{error:#}") }).send();
+        match request.and_then(|request| worker.answer(request)) {
+            Ok(reply) => reply.iter().for_each(Reply::send),
+            Err(error) => Reply::Error { message: format!("{error:#}") }.send(),
+        }
     }
     Ok(())
 }

@@ -16,11 +16,27 @@ pub const NO_SITE: u32 = 0;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Request {
     Hello(Hello),
-    Prepare { files: Option<Vec<String>> },
-    Update { files: Option<Vec<String>>, edited: Option<Vec<String>>, before: Option<PathBuf> },
-    Sites { files: Option<Vec<String>>, spells: Option<Vec<String>> },
-    Build { sites: Option<Vec<Site>>, units: Option<Vec<Unit>> },
+    Prepare {
+        files: Option<Vec<String>>,
+    },
+    Update {
+        files: Option<Vec<String>>,
+        edited: Option<Vec<String>>,
+        before: Option<PathBuf>,
+    },
+    Sites {
+        files: Option<Vec<String>>,
+        spells: Option<Vec<String>>,
+    },
+    Build {
+        sites: Option<Vec<Site>>,
+        units: Option<Vec<Unit>>,
+    },
     Baseline,
+    /// The lead's baseline, which kalku sends back to every worker before `Adopt`.
+    Suite(BaselineSuite),
+    Test(BaselineTest),
+    Adopt,
     Cast(Box<Cast>),
     Abort,
     Reset,
@@ -60,6 +76,33 @@ pub struct Cast {
     pub tests: Option<Vec<String>>,
     pub in_order: bool,
     pub control: bool,
+    #[serde(rename = "loop")]
+    pub loop_limit: Option<LoopLimit>,
+}
+
+/// A process ends as a loop once it has passed both.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub struct LoopLimit {
+    pub steps: u64,
+    pub ms: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct BaselineSuite {
+    #[serde(rename = "data")]
+    pub program: usize,
+    pub whole: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct BaselineTest {
+    pub id: String,
+    pub name: String,
+    #[serde(rename = "data")]
+    pub program: usize,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -125,6 +168,20 @@ pub enum Status {
 }
 
 #[derive(Default, Serialize)]
+pub struct Suite {
+    pub id: String,
+    pub overhead_ms: f64,
+    pub rebuild_ms: f64,
+    pub reached: Vec<u32>,
+    pub entered: Vec<u32>,
+    pub runs_to_end: bool,
+    pub whole: bool,
+    /// The index of its program in the schemata.
+    #[serde(rename = "data")]
+    pub program: usize,
+}
+
+#[derive(Default, Serialize)]
 pub struct Test {
     pub id: String,
     pub name: String,
@@ -140,6 +197,9 @@ pub struct Test {
     pub stateless: bool,
     pub sees: Vec<&'static str>,
     pub leaves: Vec<&'static str>,
+    pub steps: u64,
+    #[serde(rename = "data")]
+    pub program: usize,
 }
 
 #[derive(Default, Serialize)]
@@ -162,20 +222,39 @@ pub struct CastResult {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
-    Ready { version: u32, language: &'static str, capabilities: [&'static str; 3] },
-    Prepared { toolchain: String, fingerprint: String, outside: Vec<PathBuf>, outside_trees: Vec<PathBuf> },
-    Sites { sites: Vec<Site>, skipped: Vec<Skipped>, units: Vec<Unit> },
+    Ready {
+        version: u32,
+        language: &'static str,
+        capabilities: &'static [&'static str],
+        spells: &'static [&'static str],
+    },
+    Prepared {
+        toolchain: String,
+        fingerprint: String,
+        outside: Vec<PathBuf>,
+        outside_trees: Vec<PathBuf>,
+    },
+    Sites {
+        sites: Vec<Site>,
+        skipped: Vec<Skipped>,
+        units: Vec<Unit>,
+    },
     Built,
-    Suite { id: String, overhead_ms: f64, reached: Vec<u32>, entered: Vec<u32> },
+    Suite(Suite),
     Test(Test),
     Baseline,
+    Adopt,
     Compiling,
     Running,
     Cast(CastResult),
     Reset,
     Reload,
-    Progress { message: &'static str },
-    Error { message: String },
+    Progress {
+        message: &'static str,
+    },
+    Error {
+        message: String,
+    },
 }
 
 impl Reply {

@@ -13,14 +13,13 @@ use crate::compile::patched::{self, Patcher};
 use crate::compile::roles::{role_of, Role};
 use crate::compile::schemata::{Loops, Schemata};
 use crate::protocol::{Cast, Hello, Reply, Request, Site, Unit};
-use crate::run::baseline::{self, Roster};
-use crate::run::cast::Caster;
+use crate::run::baseline;
+use crate::run::cast::{BaselineTests, Caster};
 use crate::run::program::Runner;
 use crate::sites::{self, Found, Unmeasured};
 
 /// What the lead leaves in the shared folder.
 const SCHEMATA: &str = "schemata.json";
-const ROSTER: &str = "roster.json";
 
 pub struct Worker<'a> {
     hello: &'a Hello,
@@ -28,7 +27,9 @@ pub struct Worker<'a> {
     loops: Loops,
     doctest_coverage: DoctestCoverage,
     caster: Option<Caster<'a>>,
-    roster: Option<Roster>,
+    baseline: BaselineTests,
+    /// The part of a baseline that has arrived since the last `adopt`.
+    arriving: BaselineTests,
 }
 
 impl<'a> Worker<'a> {
@@ -39,12 +40,26 @@ impl<'a> Worker<'a> {
             loops: Loops::new(),
             doctest_coverage: DoctestCoverage::default(),
             caster: None,
-            roster: None,
+            baseline: BaselineTests::default(),
+            arriving: BaselineTests::default(),
         }
     }
 
-    pub fn answer(&mut self, request: Request) -> Result<Reply> {
-        match request {
+    /// The messages that hand over a baseline have no reply.
+    pub fn answer(&mut self, request: Request) -> Result<Option<Reply>> {
+        let reply = match request {
+            Request::Suite(suite) => {
+                self.arriving.whole.extend(suite.whole.then_some(suite.program));
+                return Ok(None);
+            }
+            Request::Test(test) => {
+                self.arriving.tests.insert(test.id.clone(), test);
+                return Ok(None);
+            }
+            Request::Adopt => {
+                self.baseline = std::mem::take(&mut self.arriving);
+                Ok(Reply::Adopt)
+            }
             Request::Prepare { files } => self.prepare(&files.unwrap_or_default()),
             Request::Update { files, edited, before } => {
                 self.update(&files.unwrap_or_default(), &edited.unwrap_or_default(), &before.unwrap_or_default())
@@ -57,7 +72,8 @@ impl<'a> Worker<'a> {
             Request::Reset => Ok(Reply::Reset),
             Request::Reload => Ok(Reply::Reload),
             Request::Hello(_) | Request::Abort | Request::Shutdown => bail!("the request is out of order"),
-        }
+        };
+        reply.map(Some)
     }
 
     fn prepare(&mut self, files: &[String]) -> Result<Reply> {
@@ -68,7 +84,7 @@ impl<'a> Worker<'a> {
     }
 
     fn update(&mut self, files: &[String], edited: &[String], before: &Path) -> Result<Reply> {
-        (self.caster, self.roster) = (None, None);
+        self.caster = None;
         let Some(crates) = &mut self.crates else { return Ok(self.prepared()) };
         mirror::remove(&self.hello.shared.join(patched::KEPT))?;
         let (mut only_bodies, mut all_traced) = (true, true);
@@ -143,19 +159,13 @@ impl<'a> Worker<'a> {
     fn baseline(&mut self) -> Result<Reply> {
         let caster = self.caster.as_ref().context("baseline must follow build")?;
         caster.schemata.clear_temporary_files(self.hello)?;
-        let roster = baseline::run(&caster.runner, &caster.schemata)?;
-        fs::write(self.hello.shared.join(ROSTER), serde_json::to_vec(&roster)?)?;
-        self.doctest_coverage.learn(&caster.schemata, &roster);
-        self.roster = Some(roster);
+        let entered = baseline::run(&caster.runner, &caster.schemata)?;
+        self.doctest_coverage.learn(&caster.schemata, &entered);
         Ok(Reply::Baseline)
     }
 
     fn cast(&mut self, cast: &Cast) -> Result<Reply> {
         let caster = self.caster.as_mut().context("cast must follow build")?;
-        let roster = match &mut self.roster {
-            Some(roster) => roster,
-            none => none.insert(serde_json::from_slice(&fs::read(self.hello.shared.join(ROSTER))?)?),
-        };
-        Ok(Reply::Cast(caster.cast(roster, cast)?))
+        Ok(Reply::Cast(caster.cast(&self.baseline, cast)?))
     }
 }

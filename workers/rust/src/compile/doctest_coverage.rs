@@ -10,7 +10,7 @@ use super::doctests;
 use super::schemata::Schemata;
 use crate::cargo::digest;
 use crate::protocol::{Site, Unit};
-use crate::run::baseline::Roster;
+use crate::run::baseline::Entered;
 use crate::run::program::Style;
 
 /// Maps a rustdoc filter to the digests of the functions that its doc tests entered. `None` means unknown.
@@ -18,14 +18,14 @@ use crate::run::program::Style;
 pub struct DoctestCoverage(HashMap<String, Option<HashSet<String>>>);
 
 impl DoctestCoverage {
-    pub fn learn(&mut self, schemata: &Schemata, roster: &Roster) {
+    pub fn learn(&mut self, schemata: &Schemata, entered: &Entered) {
         let mut seen = HashMap::new();
         for (index, program) in schemata.programs.iter().enumerate().filter(|(_, it)| it.target == doctests::TARGET) {
             if program.style == Style::Whole || schemata.digests.is_empty() {
                 return self.0.clear();
             }
             let known = seen.entry(filter(&program.sole_test)).or_insert(Some(HashSet::new()));
-            match (known.as_mut(), roster.entered.get(&index)) {
+            match (known.as_mut(), entered.get(&index)) {
                 (Some(known), Some(units)) => {
                     known.extend(units.iter().map(|&at| schemata.digests[at as usize].clone()))
                 }

@@ -28,11 +28,12 @@ pub fn compile(
     for rustdoc in build.invocations.iter().filter(|invocation| invocation.tool == Tool::Rustdoc) {
         let kept = build_dir.root.join("doctests").join(rustdoc.variable("CARGO_PKG_NAME"));
         let dir = rustdoc.values("--test-run-directory").next().map_or(rustdoc.dir.as_path(), Path::new);
+        let (verdicts, rebuild_ms) = keep(build_dir, config, rustdoc, filters.unwrap_or_default(), &kept)?;
         let new = |name: &str, executable, style| -> Result<Program> {
             let program = program(build_dir, rustdoc, dir, TARGET.to_owned(), executable, style)?;
-            Ok(Program { id: format!("{} {name}", program.group), sole_test: name.to_owned(), ..program })
+            Ok(Program { id: format!("{} {name}", program.group), sole_test: name.to_owned(), rebuild_ms, ..program })
         };
-        for verdict in keep(build_dir, config, rustdoc, filters.unwrap_or_default(), &kept)? {
+        for verdict in verdicts {
             programs.push(new(&verdict.name, executable(&kept, &verdict.name), style(&verdict))?);
         }
         // From edition 2024 on, most doc tests of a crate share one executable, which lists them when it runs.
@@ -48,14 +49,14 @@ pub fn compile(
     Ok(programs)
 }
 
-/// Has rustdoc compile the tests into `kept`, and run `true` in place of each.
+/// Has rustdoc compile the tests into `kept`, and run `true` in place of each. Also returns the time that took.
 fn keep(
     build_dir: &BuildDir,
     config: &BuildConfig,
     rustdoc: &Invocation,
     filters: &[String],
     kept: &Path,
-) -> Result<Vec<Verdict>> {
+) -> Result<(Vec<Verdict>, f64)> {
     mirror::remove(kept)?;
     std::fs::create_dir_all(kept)?;
     let mut command = rustdoc.command();
@@ -80,7 +81,7 @@ fn keep(
         "the doc tests cannot be collected; make `cargo test --doc` work:\n{}",
         process::last_lines(&rustdoc.stderr, 20)
     );
-    Ok(verdicts)
+    Ok((verdicts, rustdoc.ms))
 }
 
 fn style(verdict: &Verdict) -> Style {

@@ -73,7 +73,7 @@ impl<'a> Patcher<'a> {
         if self.has_kept(site, like) {
             return Ok(like.with_executable(self.kept(site, like)));
         }
-        let builder = if site.is_none() && !schemata.self_contained { &mut self.control } else { &mut self.patched };
+        let builder = if site.is_none() && !self.can_keep(schemata) { &mut self.control } else { &mut self.patched };
         let built = builder.programs(self.hello, schemata, site, &like.target)?;
         if let Some(program) = built.iter().find(|program| program.id == like.id) {
             let style = if like.target == doctests::TARGET { &program.style } else { &like.style };
@@ -88,6 +88,10 @@ impl<'a> Patcher<'a> {
         self.hello.shared.join(KEPT).join(digest((site.map(|site| site.key), &program.id)))
     }
 
+    fn can_keep(&self, schemata: &Schemata) -> bool {
+        schemata.self_contained && fs::read_dir(self.hello.shared.join(KEPT)).map_or(0, Iterator::count) < MAX_KEPT
+    }
+
     pub fn has_kept(&self, site: Option<&Site>, program: &Program) -> bool {
         self.kept(site, program).exists()
     }
@@ -96,8 +100,7 @@ impl<'a> Patcher<'a> {
     pub fn keep(&self, schemata: &Schemata, site: Option<&Site>, program: &Program) -> Result<()> {
         let folder = self.hello.shared.join(KEPT);
         fs::create_dir_all(&folder)?;
-        let worth_keeping = schemata.self_contained && program.executable.exists() && !self.has_kept(site, program);
-        if worth_keeping && fs::read_dir(&folder)?.count() < MAX_KEPT {
+        if self.can_keep(schemata) && program.executable.exists() && !self.has_kept(site, program) {
             let draft = folder.join(std::process::id().to_string());
             fs::copy(&program.executable, &draft)?;
             fs::rename(draft, self.kept(site, program))?;

@@ -42,6 +42,7 @@ pub fn program(
         executable,
         style,
         isolation: Isolation::Shared,
+        rebuild_ms: 0.0,
         sole_test: String::new(),
         dir: dir.strip_prefix(&build_dir.mirror)?.to_owned(),
         mirror: build_dir.mirror.display().to_string(),

@@ -3,47 +3,33 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::probe::Trace;
 use super::program::{Conditions, Isolation, Program, Run, Runner, Style};
 use crate::compile::schemata::{Infection, Route, Schemata};
-use crate::protocol::{Reply, Status, Test};
+use crate::protocol::{Reply, Status, Suite, Test};
 
 /// The kinds of state that tests can share. The source tells only whether a program's tests may share any.
 const CHANNELS: [&str; 2] = ["memory", "files"];
 
-/// What casts need to know of the baseline.
-#[derive(Default, Deserialize, Serialize)]
-pub struct Roster {
-    pub tests: HashMap<String, Member>,
-    /// The programs with a test that passes only in the company of the others.
-    pub entangled: HashSet<usize>,
-    /// By a program's place: the units that it entered, if it has no failure.
-    #[serde(skip)]
-    pub entered: HashMap<usize, Vec<u32>>,
-}
+/// The units that each program entered, by the program's index. Programs with a failing test are absent.
+pub type Entered = HashMap<usize, Vec<u32>>;
 
-#[derive(Deserialize, Serialize)]
-pub struct Member {
-    /// Its program's place in the plan.
-    pub program: usize,
-    pub name: String,
-    pub steps: u64,
-}
-
-struct Suite {
+/// What the baseline saw of one program.
+struct Observed {
     tests: Vec<(Test, Trace)>,
     overhead_ms: f64,
+    /// The keys that no single test can be credited with.
     reached: Vec<u32>,
-    entangled: bool,
+    /// Its tests can only be run all together.
+    whole: bool,
 }
 
-pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Roster> {
+pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Entered> {
     let is_untraced = |route: &Route| matches!(route, Route::Untraced | Route::Refused(_));
     let untraced: Vec<u32> =
         schemata.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
-    let mut roster = Roster::default();
+    let mut entered_by_program = Entered::new();
     for (index, program) in schemata.programs.iter().enumerate() {
         let mut suite = match program.style {
             Style::Harness => test_by_test(runner, program)?,
@@ -53,31 +39,36 @@ pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Roster> {
         if suite.tests.is_empty() {
             continue;
         }
-        if suite.entangled {
-            roster.entangled.insert(index);
-        }
         suite.reached.extend(&untraced);
         let (reached, entered) = schemata.split_keys(&suite.reached);
         if suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
             let by_tests = suite.tests.iter().flat_map(|(_, trace)| schemata.split_keys(&trace.reached).1);
-            roster.entered.insert(index, by_tests.chain(entered.clone()).collect());
+            entered_by_program.insert(index, by_tests.chain(entered.clone()).collect());
         }
-        Reply::Suite { id: program.id.clone(), overhead_ms: suite.overhead_ms, reached, entered }.send();
+        Reply::Suite(Suite {
+            id: program.id.clone(),
+            overhead_ms: suite.overhead_ms,
+            rebuild_ms: program.rebuild_ms,
+            reached,
+            entered,
+            runs_to_end: !suite.whole,
+            whole: suite.whole,
+            program: index,
+        })
+        .send();
         for (mut test, trace) in suite.tests {
             (test.reached, test.entered) = schemata.split_keys(&trace.reached);
             (test.inert, test.changed) = infection(schemata, &trace);
             test.hermetic = program.isolation == Isolation::Hermetic;
-            test.stateless = program.isolation != Isolation::Shared && !suite.entangled;
+            test.stateless = program.isolation != Isolation::Shared && !suite.whole;
             if !test.stateless {
                 (test.sees, test.leaves) = (CHANNELS.into(), CHANNELS.into());
             }
-            roster
-                .tests
-                .insert(test.id.clone(), Member { program: index, name: test.name.clone(), steps: trace.steps });
+            (test.steps, test.program) = (trace.steps, index);
             Reply::Test(test).send();
         }
     }
-    Ok(roster)
+    Ok(entered_by_program)
 }
 
 /// The sites whose wekufe would never have given another result, and those whose wekufe would have.
@@ -104,13 +95,13 @@ fn test(program: &Program, name: &str, run: &Run) -> Test {
     Test { id, name, suite, status, message, ..Test::default() }
 }
 
-fn as_one_test(program: &Program, run: Run) -> Suite {
+fn as_one_test(program: &Program, run: Run) -> Observed {
     let name = run.verdicts.first().map_or(&program.id, |verdict| &verdict.name);
     let test = Test { ms: run.ms, ..test(program, name, &run) };
-    Suite { tests: vec![(test, run.trace)], overhead_ms: 0.0, reached: Vec::new(), entangled: true }
+    Observed { tests: vec![(test, run.trace)], overhead_ms: 0.0, reached: Vec::new(), whole: true }
 }
 
-fn as_a_whole(program: &Program, run: Run) -> Suite {
+fn as_a_whole(program: &Program, run: Run) -> Observed {
     let mut names: Vec<&str> = run.verdicts.iter().map(|verdict| verdict.name.as_str()).collect();
     if run.crash().is_some() {
         names.push(&program.id);
@@ -120,12 +111,12 @@ fn as_a_whole(program: &Program, run: Run) -> Suite {
     let mut tests: Vec<(Test, Trace)> = names.iter().map(test).collect();
     let share = run.ms / tests.len().max(1) as f64;
     tests.iter_mut().for_each(|(test, _)| test.ms = share);
-    Suite { tests, overhead_ms: run.ms - share, reached: run.trace.reached, entangled: true }
+    Observed { tests, overhead_ms: run.ms - share, reached: run.trace.reached, whole: true }
 }
 
-fn test_by_test(runner: &Runner, program: &Program) -> Result<Suite> {
+fn test_by_test(runner: &Runner, program: &Program) -> Result<Observed> {
     let (names, overhead_ms) = runner.list(program)?;
-    let mut suite = Suite { tests: Vec::new(), overhead_ms, reached: Vec::new(), entangled: false };
+    let mut suite = Observed { tests: Vec::new(), overhead_ms, reached: Vec::new(), whole: false };
     if names.is_empty() {
         return Ok(suite);
     }

@@ -1,23 +1,27 @@
 //! Runs the chosen tests against one wekufe, and stops at the first failure.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
-use super::baseline::{Member, Roster};
-use super::program::{Conditions, End, Isolation, Program, Run, Runner, Style};
+use super::program::{Conditions, End, Program, Run, Runner, Style};
 use crate::compile::doctests;
 use crate::compile::patched::{Patcher, Refused};
 use crate::compile::schemata::{Route, Schemata};
 use crate::process::Aborted;
-use crate::protocol::{Cast, CastResult, Reply, Status, NO_SITE};
+use crate::protocol::{BaselineTest, Cast, CastResult, Reply, Status, NO_SITE};
 
-/// A process ends as a loop after this many hits of any site, plus `LOOP_FACTOR` times its baseline's.
-const LOOP_FLOOR: u64 = 3_000_000;
-const LOOP_FACTOR: u64 = 100;
-/// The harness cannot stop at a failure, so the likeliest killers get processes of their own.
-/// The last size keeps a command line short enough.
-const BATCHES: [usize; 3] = [1, 8, 4000];
+/// More test names than this could overflow a command line.
+const MAX_NAMES: usize = 4000;
+
+/// What casts need to know of the baseline.
+#[derive(Default)]
+pub struct BaselineTests {
+    /// By their ids.
+    pub tests: HashMap<String, BaselineTest>,
+    /// The indexes of the programs whose tests can only be run all together.
+    pub whole: HashSet<usize>,
+}
 
 pub struct Caster<'a> {
     pub schemata: Schemata,
@@ -36,7 +40,7 @@ struct Tally {
 }
 
 impl Caster<'_> {
-    pub fn cast(&mut self, roster: &Roster, cast: &Cast) -> Result<CastResult> {
+    pub fn cast(&mut self, baseline: &BaselineTests, cast: &Cast) -> Result<CastResult> {
         let route = self.schemata.routes.get(&cast.site.key).context("the site was not in the build")?;
         if let (Route::Refused(error_text), false) = (route, cast.control) {
             return Ok(CastResult { status: Status::CompileError, message: error_text.clone(), ..Default::default() });
@@ -44,7 +48,7 @@ impl Caster<'_> {
         self.schemata.clear_temporary_files(self.runner.hello)?;
         let mut tally = Tally::default();
         tally.result.slow_path = matches!(route, Route::Patched | Route::Untraced);
-        match self.run_programs(roster, cast, &mut tally) {
+        match self.run_programs(baseline, cast, &mut tally) {
             Err(error) if error.is::<Aborted>() => tally.result.status = Status::Aborted,
             Err(error) => {
                 tally.result.message = error.downcast::<Refused>()?.0;
@@ -61,10 +65,10 @@ impl Caster<'_> {
         Ok(tally.result)
     }
 
-    fn run_programs(&mut self, roster: &Roster, cast: &Cast, tally: &mut Tally) -> Result<()> {
+    fn run_programs(&mut self, baseline: &BaselineTests, cast: &Cast, tally: &mut Tally) -> Result<()> {
         let site = (!cast.control).then_some(&cast.site);
         let slow_path = tally.result.slow_path;
-        let mut queue = by_program(roster, cast)?;
+        let mut queue = by_program(baseline, cast)?;
         if slow_path {
             if let Some(site) = site {
                 self.patcher.patch_tree(&self.schemata, site)?;
@@ -80,18 +84,28 @@ impl Caster<'_> {
         tally.result.settled =
             queue.iter().map(|&(index, _)| &self.schemata.programs[index]).all(Program::tests_are_apart);
         let last = queue.len().saturating_sub(1);
-        for (turn, (index, members)) in queue.into_iter().enumerate() {
+        for (turn, (index, names)) in queue.into_iter().enumerate() {
             let switched = &self.schemata.programs[index];
-            // With no wekufe on, the switched build is the project. Only the killer, which ran last, needs the same path.
+            // With no wekufe on, the schemata behave as the project. A control rebuilds only the killer's program, the last.
             let rebuilt = slow_path && (site.is_some() || turn == last);
             let program =
                 if rebuilt { self.patcher.program(&self.schemata, site, switched)? } else { switched.clone() };
             if turn == 0 || rebuilt {
                 Reply::Running.send();
             }
-            let key = site.map_or(NO_SITE, |site| site.key);
-            let whole = roster.entangled.contains(&index);
-            self.run_program(&program, &members, whole, cast.in_order, key, tally)?;
+            let whole = baseline.whole.contains(&index) || program.style != Style::Harness;
+            let conditions = Conditions {
+                key: site.map_or(NO_SITE, |site| site.key),
+                loop_limit: cast.loop_limit,
+                memory_limit_mb: self.runner.hello.memory_limit_mb,
+                one_thread: !whole && !cast.in_order,
+            };
+            for names in names.chunks(if whole { usize::MAX } else { MAX_NAMES }) {
+                if tally.result.status == Status::Passed {
+                    let run = self.runner.run(&program, if whole { &[] } else { names }, conditions)?;
+                    tally.add(&program, names, conditions.key, run);
+                }
+            }
             tally.result.loaded |= rebuilt || tally.reached;
             if rebuilt && (cast.control || tally.result.status != Status::Passed) {
                 self.patcher.keep(&self.schemata, site, &program)?;
@@ -99,49 +113,6 @@ impl Caster<'_> {
             if tally.result.status != Status::Passed {
                 break;
             }
-        }
-        Ok(())
-    }
-
-    fn run_program(
-        &self,
-        program: &Program,
-        mut members: &[&Member],
-        whole: bool,
-        in_order: bool,
-        key: u32,
-        tally: &mut Tally,
-    ) -> Result<()> {
-        let first = if in_order { BATCHES.len() - 1 } else { 0 };
-        let mut sizes = BATCHES[first..].iter().chain(std::iter::repeat(&BATCHES[BATCHES.len() - 1]));
-        while !members.is_empty() && tally.result.status == Status::Passed {
-            let size = sizes.next().filter(|_| !whole && program.style == Style::Harness).copied();
-            let batch;
-            (batch, members) = members.split_at(size.unwrap_or(usize::MAX).min(members.len()));
-            let names: Vec<&str> = batch.iter().map(|member| member.name.as_str()).collect();
-            let usual_steps: u64 = batch.iter().map(|member| member.steps).sum();
-            let conditions = Conditions {
-                key,
-                max_steps: (key != NO_SITE).then_some(LOOP_FLOOR + LOOP_FACTOR * usual_steps),
-                memory_limit_mb: self.runner.hello.memory_limit_mb,
-                one_thread: !whole && !in_order,
-            };
-            let run = self.runner.run(program, if whole { &[] } else { &names }, conditions)?;
-            // Other tests would only lengthen the control, and tie the cached verdict to code that it does not need.
-            let killer = run.verdicts.iter().find(|it| it.status == Status::Failed).map(|it| it.name.as_str());
-            if let Some(killer) = killer.filter(|_| program.isolation != Isolation::Shared && key != NO_SITE && !whole)
-            {
-                let mut alone = Tally::default();
-                if names.len() > 1 || !tally.result.ran.is_empty() {
-                    alone.add(program, &[killer], key, self.runner.run(program, &[killer], conditions)?);
-                }
-                if alone.result.status == Status::Failed {
-                    alone.result.slow_path = tally.result.slow_path;
-                    *tally = alone;
-                    break;
-                }
-            }
-            tally.add(program, &names, key, run);
         }
         Ok(())
     }
@@ -177,7 +148,8 @@ impl Tally {
                 |name: &&&str| run.crash().is_none() || run.end == End::Teardown || statuses.contains_key(*name);
             result.ran.extend(ids(names.iter().filter(has_ended).collect()));
             result.skipped.extend(ids(having(Some(Status::Skipped))));
-            if run.end == End::Early {
+            // A test may exit by design, which must not fail a control.
+            if run.end == End::Early && key != NO_SITE {
                 result.skipped.extend(ids(having(None)));
             }
             if let (End::Teardown, Some(last)) = (run.end, result.ran.last()) {
@@ -202,15 +174,10 @@ impl Tally {
     }
 }
 
-/// The tests of each program, the programs in the order of their first tests.
-fn by_program<'a>(roster: &'a Roster, cast: &Cast) -> Result<Vec<(usize, Vec<&'a Member>)>> {
-    let mut programs: Vec<(usize, Vec<&Member>)> = Vec::new();
-    for id in cast.tests.iter().flatten() {
-        let member = roster.tests.get(id).with_context(|| format!("the baseline has no test {id}"))?;
-        match programs.iter_mut().find(|(index, _)| *index == member.program) {
-            Some((_, members)) => members.push(member),
-            None => programs.push((member.program, vec![member])),
-        }
-    }
-    Ok(programs)
+/// The names of a cast's tests, with the index of their program. kalku sends them grouped by suite.
+fn by_program<'a>(baseline: &'a BaselineTests, cast: &Cast) -> Result<Vec<(usize, Vec<&'a str>)>> {
+    let find = |id| baseline.tests.get(id).with_context(|| format!("the baseline has no test {id}"));
+    let tests = cast.tests.iter().flatten().map(find).collect::<Result<Vec<_>>>()?;
+    let suites = tests.chunk_by(|a, b| a.program == b.program);
+    Ok(suites.map(|suite| (suite[0].program, suite.iter().map(|test| test.name.as_str()).collect())).collect())
 }

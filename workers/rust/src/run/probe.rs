@@ -8,8 +8,11 @@ use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+
+use crate::protocol::LoopLimit;
 
 #[path = "../../runtime/layout.rs"]
 mod layout;
@@ -42,11 +45,14 @@ impl Probe {
     }
 
     /// Clears the probe and hands it to the command, with the wekufe of `key` on; 0 is none.
-    pub fn attach(&self, command: &mut Command, key: u32, max_steps: u64) -> Result<()> {
+    pub fn attach(&self, command: &mut Command, key: u32, limit: Option<LoopLimit>) -> Result<()> {
+        let LoopLimit { steps: max_steps, ms } = limit.unwrap_or(LoopLimit { steps: u64::MAX, ms: 0.0 });
+        let not_before = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() as u64 + ms as u64;
         let mut bytes = vec![0; self.length as usize];
         bytes[..4].copy_from_slice(&layout::MAGIC.to_ne_bytes());
         bytes[4..8].copy_from_slice(&self.length.to_ne_bytes());
         bytes[layout::MAX_STEPS..][..8].copy_from_slice(&max_steps.to_ne_bytes());
+        bytes[layout::NOT_BEFORE..][..8].copy_from_slice(&not_before.to_ne_bytes());
         bytes[layout::ACTIVE..][..4].copy_from_slice(&key.to_ne_bytes());
         self.file.write_all_at(&bytes, 0)?;
 

@@ -11,7 +11,7 @@ use super::libtest::{self, Verdict};
 use super::probe::{Probe, Trace};
 use crate::cargo::{nested, BuildConfig};
 use crate::process::{self, Finished};
-use crate::protocol::{Hello, Status};
+use crate::protocol::{Hello, LoopLimit, Status};
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Program {
@@ -24,6 +24,8 @@ pub struct Program {
     pub executable: PathBuf,
     pub style: Style,
     pub isolation: Isolation,
+    /// What the slow path spends on it beyond an incremental build. Only doc tests have such a cost.
+    pub rebuild_ms: f64,
     /// The name of its test, if it is one doc test.
     pub sole_test: String,
     /// Its working directory, from the root of the tree.
@@ -95,7 +97,7 @@ impl Program {
 #[derive(Clone, Copy, Default)]
 pub struct Conditions {
     pub key: u32,
-    pub max_steps: Option<u64>,
+    pub loop_limit: Option<LoopLimit>,
     pub memory_limit_mb: u64,
     pub one_thread: bool,
 }
@@ -228,7 +230,7 @@ impl<'a> Runner<'a> {
         if conditions.memory_limit_mb > 0 {
             process::limit_memory(&mut command, conditions.memory_limit_mb);
         }
-        self.probe.attach(&mut command, conditions.key, conditions.max_steps.unwrap_or(u64::MAX))?;
+        self.probe.attach(&mut command, conditions.key, conditions.loop_limit)?;
         Ok(command)
     }
 }

@@ -27,6 +27,8 @@ use expressions::{walk_expression, walk_statement};
 use items::walk_item;
 pub use unmeasured::{Fix, Unmeasured};
 
+pub const SPELLS: [&str; 5] = ["arm", "compare", "connect", "negate", "literal"];
+
 /// A way to put a site behind the switch. Ranges are bytes of the file; `rewrite.rs` has the code of each.
 #[derive(Clone, Deserialize, Serialize)]
 pub enum Form {

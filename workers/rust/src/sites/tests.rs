@@ -1,7 +1,7 @@
 use super::*;
 
 fn found(source: &str) -> Found {
-    let spells = ["arm", "compare", "connect", "negate", "literal"].map(str::to_owned);
+    let spells = SPELLS.map(str::to_owned);
     find_in(source, "lib.rs", &Cfg::new("unix"), &spells, None).unwrap()
 }
 
