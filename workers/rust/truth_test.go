@@ -16,6 +16,38 @@ import (
 
 func oneWorker(req *engine.Request) { req.Config.Run.Workers = 1 }
 
+func TestSourceThatIsNotMeasuredIsNamedWithItsFix(t *testing.T) {
+	root := kalkutest.Project(t, "rust/unmeasured")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+
+	var got []string
+	for _, entry := range r.Unmeasured {
+		got = append(got, fmt.Sprintf("%s %v %s | %s", entry.File, entry.Lines, entry.Reason, entry.Fix))
+	}
+	slices.Sort(got)
+	want := []string{
+		`examples/demo.rs [[2 2]] examples are not mutated | `,
+		`src/bin/tool.rs [[2 2]] not built here: tool has required-features that are off | add "cli" to rust.features in .kalku.toml`,
+		`src/lib.rs [[11 11]] not built here: cfg(feature = "refunds") is off | add "refunds" to rust.features in .kalku.toml`,
+		`src/lib.rs [[19 19]] the input of thread_local! is not mutated | `,
+		`src/mock.rs [[1 1]] not built here: cfg(any(test, feature = "mock")) is off | add "mock" to rust.features in .kalku.toml`,
+		`src/orphan.rs [[1 1]] not built here: no crate includes this file with the present features and platform | `,
+		`src/refunds/days.rs [[1 1]] not built here: cfg(feature = "refunds") is off | add "refunds" to rust.features in .kalku.toml`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("unmeasured:\n%s", strings.Join(got, "\n"))
+	}
+}
+
+func TestLoopsLeftoversAndExitHandlersGetTheVerdictOfTheirPatch(t *testing.T) {
+	root := kalkutest.Project(t, "rust/endings")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	// Patched in, one wekufe would hang a_hangs for ever.
+	kalkutest.Cold(t, root, r, "rm -rf tmp target/tmp; mkdir tmp; TMPDIR=$PWD/tmp "+cargoTest+" -- --skip a_hangs")
+}
+
 func TestATestThatRunsCargoWritesNothingInTheUsersFolders(t *testing.T) {
 	const test = `
 fn cargo(args: &[&str]) -> Vec<u8> {
@@ -58,6 +90,34 @@ fn runs_and_installs() {
 	}
 }
 
+func TestADependencyOutsideTheTreeCountsInTheCacheThoughItsDateIsOld(t *testing.T) {
+	far := t.TempDir()
+	source := filepath.Join(far, "src/lib.rs")
+	must(t, os.Mkdir(filepath.Dir(source), 0o755))
+	must(t, os.WriteFile(filepath.Join(far, "Cargo.toml"), []byte(strings.Replace(manifest, "tiny", "far", 1)), 0o644))
+	must(t, os.WriteFile(source, []byte("pub const LIMIT: u8 = 2;"), 0o644))
+	root := project(t, map[string]string{
+		"Cargo.toml": manifest + fmt.Sprintf("[dependencies]\nfar = \"0.1\"\n[patch.crates-io]\nfar = { path = %q }\n", far),
+		"src/lib.rs": "pub const ONE: u8 = 1;\n#[test] fn t() { assert!(ONE < far::LIMIT); }\n",
+	})
+	t.Setenv("CARGO_NET_OFFLINE", "true")
+	run := func() *report.Report {
+		return kalkutest.Run(t, root, oneWorker, func(req *engine.Request) { req.NoCache = false })
+	}
+	run()
+	if r := run(); r.Counts[report.Killed] != 1 || !r.Wekufe[0].Cached {
+		t.Fatalf("%+v, errors %q", r.Wekufe, r.Errors)
+	}
+
+	before, err := os.Stat(source)
+	must(t, err)
+	must(t, os.WriteFile(source, []byte("pub const LIMIT: u8 = 9;"), 0o644))
+	must(t, os.Chtimes(source, before.ModTime(), before.ModTime()))
+	if r := run(); r.Counts[report.Survived] != 1 {
+		t.Errorf("counts %v, errors %q", r.Counts, r.Errors)
+	}
+}
+
 func TestDamagedBuildsAreMadeAgain(t *testing.T) {
 	root := project(t, map[string]string{
 		"Cargo.toml":         manifest + "[dependencies]\nbrittle = { path = \"brittle\" }\n",
@@ -96,5 +156,15 @@ func TestDamagedBuildsAreMadeAgain(t *testing.T) {
 			return err
 		}))
 		wantKill("with " + damaged + " full of zeros")
+	}
+}
+
+func TestALeftoverOutsideAFlakeAndATestThatGoesRedKillNothing(t *testing.T) {
+	t.Setenv("OUTSIDE", t.TempDir())
+	root := kalkutest.Project(t, "rust/unsound")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	if reasons := strings.Join(r.Incomplete, "\n"); r.Exit != report.ExitUnmeasured || !strings.Contains(reasons, "goes_red") {
+		t.Errorf("exit %d, incomplete %q", r.Exit, r.Incomplete)
 	}
 }
