@@ -9,9 +9,9 @@ import (
 )
 
 func TestASurvivorTellsAMissingInputFromAMissingAssertion(t *testing.T) {
-	const changed = `^The result changed in \S*(?i:level), and no assertion noticed\.$`
+	const changed = `^The result changed in .*(?i:level), and no assertion noticed\.$`
 	want := []string{`^2 tests reach this comparison, never with equal sides\.$`, changed, changed}
-	for _, language := range []string{"go", "python", "java", "rust"} {
+	for _, language := range []string{"go", "python", "java", "rust", "elixir"} {
 		t.Run(language, func(t *testing.T) {
 			r := kalkutest.Run(t, kalkutest.Project(t, "why/"+language))
 			if r.Counts[report.Survived] != len(want) {

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	oldest     = "1.14"
-	howToGetIt = "install Elixir " + oldest + " or newer, and put elixir and erl on PATH"
+	minVersion = "1.14"
+	howToGetIt = "install Elixir " + minVersion + " or newer, and put elixir and erl on PATH"
 )
 
 // describe prints what toolchain holds, one field a line.
@@ -60,7 +60,7 @@ func findToolchain(ctx context.Context, launch language.Launch) (toolchain, erro
 		return toolchain{}, fmt.Errorf("elixir does not start; %s\n%s", howToGetIt, strings.TrimSpace(complaint.String()))
 	}
 	found := toolchain{elixir: fields[0], otp: fields[1], elixirBin: fields[2], erlBin: fields[3]}
-	if semver.Compare("v"+found.elixir, "v"+oldest) < 0 {
+	if semver.Compare("v"+found.elixir, "v"+minVersion) < 0 {
 		return toolchain{}, fmt.Errorf("%s is too old; %s", found, howToGetIt)
 	}
 	return found, nil

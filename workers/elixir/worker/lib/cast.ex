@@ -4,7 +4,7 @@ defmodule Kalku.Cast do
   while the project starts; or a recompile. Afterwards nothing of the wekufe is left.
   """
 
-  alias Kalku.{Session, Switch}
+  alias Kalku.{State, Switch}
   alias Kalku.Cast.{Rebuild, Selection}
   alias Kalku.Sites.Source
 
@@ -12,99 +12,88 @@ defmodule Kalku.Cast do
   @start_slack 5
   @start_floor_ms 5_000
 
-  @spec run(Session.t(), map) :: {map, Session.t()}
-  def run(session, %{"site" => site} = request) do
-    session = %{session | facts: session.facts || Session.shared(session, :facts)}
+  @spec run(State.t(), map) :: {map, State.t()}
+  def run(state, %{"site" => site} = request) do
     ids = request["tests"]
-    file = Path.join(session.project.tree, site["file"])
+    file = Path.join(state.project.tree, site["file"])
     control? = request["control"] == true
     patched = fn -> unless control?, do: patch(File.read!(file), site) end
 
-    # A test that starts Mix sees the tree, which kalku puts back.
-    on_disk? = not control? and Enum.any?(ids, &(&1 in session.facts.run_elixir))
+    # A test that starts Mix needs the wekufe on disk. kalku restores the file after the cast.
+    on_disk? = not control? and Enum.any?(ids, &(&1 in state.baseline.run_elixir))
     on_disk = fn -> on_disk? and File.write!(file, patched.()) == :ok end
 
-    cond do
-      site["key"] not in session.plan.switched ->
-        recompiled(session, ids, file, patched.(), on_disk)
-
-      control? ->
-        switched(session, ids, 0, site["key"] in session.plan.at_start, on_disk)
-
-      true ->
-        switched(session, ids, site["key"], site["key"] in session.plan.at_start, on_disk)
-    end
+    if site["key"] in state.plan.switched,
+      do: switched(state, request, on_disk),
+      else: recompiled(state, ids, file, patched.(), on_disk)
   end
 
   defp patch(text, site) do
     Source.patch(text, {0, byte_size(text)}, {site["start"], site["end"]}, site["replacement"])
   end
 
-  defp switched(session, ids, key, at_start?, on_disk) do
-    turn_on = fn -> Switch.set(key, 1_000_000 + 10 * session.facts.most_passes) end
-    session = if at_start?, do: Session.stop(session, :gently), else: session
+  defp switched(state, %{"site" => %{"key" => key}, "tests" => ids} = request, on_disk) do
+    at_start? = key in state.plan.at_start
+    turn_on = fn -> Switch.set(if(request["control"], do: 0, else: key), request["loop"]) end
+    state = if at_start?, do: State.stop(state, :graceful), else: state
     Switch.drain()
     if at_start?, do: turn_on.()
-    {started, session} = start(session, at_start?)
+    {started, state} = start(state, at_start?)
     unless at_start?, do: turn_on.()
     written? = on_disk.()
-    {reply, nil, session} = after_start(started, session, ids, nil)
-    seen? = Switch.passes() > 0
-    reply = if runaway?(reply, session, key), do: %{reply | status: :looped}, else: reply
-    # Reach can depend on timing or on an earlier test, so a switch may go unasked.
+    {reply, nil, state} = run_tests(started, state, ids, nil)
+    hits = Switch.hits()
+    seen? = hits > 0
+
+    # Whether a site runs can depend on timing or on an earlier test, so this cast may have missed it.
     settled? = reply[:settled] == true and seen? and not at_start?
-    {_, entered} = Switch.sort_out(Map.keys(Switch.drain()), session.plan.sites)
+    {_, entered} = Switch.split_keys(Map.keys(Switch.drain()), state.plan.sites)
     reply = Map.merge(reply, %{loaded: seen? or written?, missed: not seen?, settled: settled?})
+    reply = Map.merge(reply, %{hits: hits, usual_hits: Map.get(state.baseline.hits, key, 0)})
     reply = if written?, do: reply, else: Map.put(reply, :entered, entered)
     Switch.set(0)
-    {reply, if(at_start?, do: Session.stop(session, :gently), else: Session.tidy(session))}
+    {reply, if(at_start?, do: State.stop(state, :graceful), else: State.clean_up(state))}
   end
 
-  # A loop over ever larger numbers meets the deadline before the guard, and needs no second try.
-  defp runaway?(reply, session, key) do
-    reply.status == :aborted and
-      Switch.passes() > 1_000 + 100 * Map.get(session.facts.passes, key, 0)
-  end
+  defp recompiled(state, ids, file, patched, on_disk) do
+    state = State.stop(state, :graceful)
 
-  defp recompiled(session, ids, file, patched, on_disk) do
-    session = Session.stop(session, :gently)
-
-    {reply, rebuild, session} =
-      case Rebuild.load(session, file, patched) do
+    {reply, rebuild, state} =
+      case Rebuild.load(state, file, patched) do
         {:ok, rebuild} ->
-          {started, session} = start(session, true)
+          {started, state} = start(state, true)
           on_disk.()
-          after_start(started, session, ids, rebuild)
+          run_tests(started, state, ids, rebuild)
 
         {:equivalent, rebuild} ->
-          {%{status: :equivalent}, rebuild, session}
+          {%{status: :equivalent}, rebuild, state}
 
         {{:error, message}, rebuild} ->
-          {%{status: :compile_error, message: message}, rebuild, session}
+          {%{status: :compile_error, message: message}, rebuild, state}
 
         {stop, rebuild} ->
-          after_start(stop, Session.stop(session, :at_once), ids, rebuild)
+          run_tests(stop, State.stop(state, :kill), ids, rebuild)
       end
 
-    session = Session.stop(session, :gently)
-    Rebuild.restore(rebuild, session)
-    {Map.merge(reply, %{loaded: true, settled: false, slow_path: true}), session}
+    state = State.stop(state, :graceful)
+    Rebuild.restore(rebuild, state)
+    {Map.merge(reply, %{loaded: true, settled: false, slow_path: true}), state}
   end
 
-  defp start(session, with_wekufe?) do
-    limit = @start_floor_ms + @start_slack * div(session.plan.start_us, 1000)
+  defp start(state, with_wekufe?) do
+    limit = @start_floor_ms + @start_slack * div(state.plan.start_us, 1000)
 
-    Session.start(session,
+    State.start(state,
       deadline: if(with_wekufe?, do: limit, else: :infinity),
-      heap_mb: session.hello["memory_limit_mb"] || 0
+      heap_mb: state.hello["memory_limit_mb"] || 0
     )
   end
 
-  defp after_start(:ok, session, ids, rebuild), do: Selection.run(session, ids, rebuild)
+  defp run_tests(:ok, state, ids, rebuild), do: Selection.run(state, ids, rebuild)
 
-  defp after_start({:raised, message}, session, [first | _], rebuild),
-    do: {%{status: :failed, test: first, message: message, ran: [first]}, rebuild, session}
+  defp run_tests({:raised, message}, state, [first | _], rebuild),
+    do: {%{status: :failed, test: first, message: message, ran: [first]}, rebuild, state}
 
-  defp after_start(stop, session, _ids, rebuild),
-    do: {Map.put(Selection.stopped(stop), :at_start, true), rebuild, session}
+  defp run_tests(stop, state, _ids, rebuild),
+    do: {Map.put(Selection.stopped(stop), :at_start, true), rebuild, state}
 end

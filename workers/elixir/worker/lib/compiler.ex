@@ -5,19 +5,19 @@ defmodule Kalku.Compiler do
 
   @type modules :: [{module, binary}]
 
-  # Optimising takes most of a compile, and this code runs for moments.
-  @quick "[no_copt, no_bool_opt, no_share_opt, no_bsm_opt, no_ssa_opt, no_postopt]"
+  # Optimising takes most of a compile's time, and does not pay for code that runs so briefly.
+  @no_optimisers "[no_copt, no_bool_opt, no_share_opt, no_bsm_opt, no_ssa_opt, no_postopt]"
 
   @spec configure() :: term
   def configure, do: Code.compiler_options(ignore_module_conflict: true, no_warn_undefined: :all)
 
   @doc "Runs a function with the Erlang compiler's optimisers off. Tests never see the setting."
-  @spec quickly((() -> result)) :: result when result: term
-  def quickly(fun) do
+  @spec unoptimised((() -> result)) :: result when result: term
+  def unoptimised(fun) do
     if System.get_env("ERL_COMPILER_OPTIONS") do
       fun.()
     else
-      System.put_env("ERL_COMPILER_OPTIONS", @quick)
+      System.put_env("ERL_COMPILER_OPTIONS", @no_optimisers)
 
       try do
         fun.()
@@ -77,7 +77,7 @@ defmodule Kalku.Compiler do
     end)
   end
 
-  @doc "Whether this very code is what the module runs."
+  @doc "Whether the loaded version of a module is this binary."
   @spec loaded?({module, binary}) :: boolean
   def loaded?({module, binary}) do
     :erlang.module_loaded(module) and

@@ -3,7 +3,7 @@ defmodule Kalku.Failure do
 
   defexception [:message]
 
-  @longest 2_000
+  @max_length 2_000
 
   @doc "Any raise, throw or exit, in a few lines."
   @spec describe(atom, term, Exception.stacktrace()) :: String.t()
@@ -11,7 +11,10 @@ defmodule Kalku.Failure do
   def describe(:error, %__MODULE__{message: message}, _stack), do: message
 
   def describe(kind, reason, stack) do
-    kind |> Exception.format_banner(reason, stack) |> String.slice(0, @longest) |> String.trim()
+    kind
+    |> Exception.format_banner(reason, stack)
+    |> String.slice(0, @max_length)
+    |> String.trim()
   end
 
   @doc "The errors that a compiler returned, in whichever shape this Elixir has them."
@@ -23,7 +26,7 @@ defmodule Kalku.Failure do
         "#{Path.relative_to_cwd(file || "")}:#{line}: #{String.trim(to_string(message))}"
       end
 
-    lines |> Enum.join("\n") |> String.slice(0, @longest)
+    lines |> Enum.join("\n") |> String.slice(0, @max_length)
   end
 
   defp error(%{severity: :error} = diagnostic),

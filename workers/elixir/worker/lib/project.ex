@@ -2,7 +2,7 @@ defmodule Kalku.Project do
   @moduledoc "The Mix project, loaded into this VM as `mix test` would load it."
 
   alias Kalku.{Failure, Files}
-  alias Kalku.Project.{BuildCache, Dependencies, Folders, Graph, TestCommand}
+  alias Kalku.Project.{BuildCache, Dependencies, Folders, Graph, TestCommand, Tracer}
 
   defstruct [:tree, :dir, :deps, :apps, :command, compiled?: false, outside_trees: []]
 
@@ -40,7 +40,7 @@ defmodule Kalku.Project do
   @doc "The lead fetches and compiles; the others find its work in their copy of the tree."
   @spec load(t, map) :: t
   def load(project, hello) do
-    Graph.start(hello["tree"])
+    Tracer.start(hello["tree"])
 
     explained("the configuration cannot be loaded; fix it, so that `mix test` runs", fn ->
       Mix.Task.run("loadconfig")
@@ -132,7 +132,7 @@ defmodule Kalku.Project do
 
   defp compile do
     explained("the project does not compile; fix it, so that `mix test` runs", fn ->
-      case Graph.traced(fn ->
+      case Tracer.traced(fn ->
              Mix.Task.run("compile", ~w(--return-errors --no-warnings-as-errors))
            end) do
         {:error, diagnostics} -> raise Failure, Failure.diagnostics(diagnostics)

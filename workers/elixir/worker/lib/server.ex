@@ -1,9 +1,13 @@
 defmodule Kalku.Server do
   @moduledoc "The worker's entry point: one request at a time, each with its reply."
 
-  alias Kalku.{Baseline, Build, Cast, Failure, Project, Session, Sites, Update, Watch, Wire}
+  alias Kalku.{Baseline, Build, Cast, Failure, Project, Sites, State, Update, Watchdog, Wire}
+  alias Kalku.Baseline.Summary
   alias Kalku.Project.{Folders, Graph}
   alias Kalku.Run.SavedFiles
+
+  @capabilities ~w(reset reload update adopt)
+  @spells ~w(arm compare connect negate literal call await supervise)
 
   @spec main() :: no_return
   def main do
@@ -11,48 +15,56 @@ defmodule Kalku.Server do
     folder = Path.dirname(:code.which(__MODULE__))
     modules = for file <- File.ls!(folder), do: file |> Path.rootname() |> String.to_atom()
     :ok = :code.ensure_modules_loaded(modules)
-    Watch.start()
+    Watchdog.start()
     Kalku.Run.Proxy.start()
     Wire.open()
-    serve(%Session{})
+    serve(%State{})
   end
 
-  defp serve(session) do
+  defp serve(state) do
     receive do
-      {:request, %{"type" => "abort"}} -> serve(session)
-      {:request, request} -> request |> answer(session) |> serve()
-      _left_by_a_test -> serve(session)
+      {:request, %{"type" => "abort"}} ->
+        serve(state)
+
+      {:request, %{"type" => type} = message} when type in ["suite", "test"] ->
+        serve(%{state | baseline: Summary.add(state.baseline, message)})
+
+      {:request, request} ->
+        request |> answer(state) |> serve()
+
+      _left_by_a_test ->
+        serve(state)
     end
   end
 
-  defp answer(request, session) do
-    if request["type"] in ~w(build baseline cast reset reload), do: Session.restore_files(session)
-    {type, fields, session} = handle(request["type"], request, session)
-    Wire.tell(type, fields)
-    session
+  defp answer(request, state) do
+    if request["type"] in ~w(build baseline cast reset reload), do: State.restore_files(state)
+    {type, fields, state} = handle(request["type"], request, state)
+    Wire.write(type, fields)
+    state
   catch
     :error, %Failure{message: message} ->
-      refuse(message, session)
+      refuse(message, state)
 
     kind, reason ->
       refuse(
         "the Elixir worker failed\n" <> Exception.format(kind, reason, __STACKTRACE__),
-        session
+        state
       )
   end
 
-  defp refuse(message, session) do
-    Wire.tell(:error, message: message)
+  defp refuse(message, state) do
+    Wire.write(:error, message: message)
     # After a failure in mid-cast, what is loaded is unknown; kalku starts another worker.
-    if session.plan, do: System.halt(1), else: session
+    if state.plan, do: System.halt(1), else: state
   end
 
-  defp handle("hello", hello, session) do
-    {:ready, [version: 1, language: "elixir", capabilities: ["reset", "reload", "update"]],
-     %{session | hello: hello, foreign_temp: SavedFiles.temp_names()}}
+  defp handle("hello", hello, state) do
+    {:ready, [version: 1, language: "elixir", capabilities: @capabilities, spells: @spells],
+     %{state | hello: hello, initial_temp: SavedFiles.temp_names()}}
   end
 
-  defp handle("prepare", request, %{hello: hello} = session) do
+  defp handle("prepare", request, %{hello: hello} = state) do
     project = Project.open(hello)
     files = request["files"] || []
 
@@ -61,55 +73,57 @@ defmodule Kalku.Server do
         do: Project.load(project, hello),
         else: Project.describe(project)
 
-    session = %{session | project: project}
-    {:prepared, prepared(session), session}
+    state = %{state | project: project}
+    {:prepared, prepared(state), state}
   end
 
-  defp handle("update", request, session) do
-    session = Update.run(session, request["edited"] || [], request["before"])
-    {:prepared, prepared(session), session}
+  defp handle("update", request, state) do
+    state = Update.run(state, request["edited"] || [], request["before"])
+    {:prepared, prepared(state), state}
   end
 
-  defp handle("sites", request, session) do
-    found = Sites.find(session.project, request["files"] || [], request["spells"] || [])
-    {:sites, found, %{session | units: found.units}}
+  defp handle("sites", request, state) do
+    found = Sites.find(state.project, request["files"] || [], request["spells"] || [])
+    {:sites, found, %{state | units: found.units}}
   end
 
-  defp handle("build", request, session) do
-    units = if request["units"], do: session.units, else: []
-    {:built, [], Build.run(session, request["sites"] || [], units)}
+  defp handle("build", request, state) do
+    units = if request["units"], do: state.units, else: []
+    {:built, [], Build.run(state, request["sites"] || [], units)}
   end
 
-  defp handle("baseline", _request, session), do: {:baseline, [], Baseline.run(session)}
+  defp handle("baseline", _request, state), do: {:baseline, [], Baseline.run(state)}
 
-  defp handle("cast", request, session) do
-    {reply, session} = Cast.run(session, request)
-    {:cast, reply, session}
+  defp handle("adopt", _request, state), do: {:adopt, [], state}
+
+  defp handle("cast", request, state) do
+    {reply, state} = Cast.run(state, request)
+    {:cast, reply, state}
   end
 
-  defp handle(type, _request, session) when type in ["reset", "reload"] do
-    session = Session.stop(session, :at_once)
+  defp handle(type, _request, state) when type in ["reset", "reload"] do
+    state = State.stop(state, :kill)
 
     # A start that writes files is left to the next cast, since kalku may yet remove them.
-    case if(session.plan.start_writes?, do: {:ok, session}, else: Session.start(session)) do
-      {:ok, session} -> {type, [], session}
+    case if(state.plan.start_writes?, do: {:ok, state}, else: State.start(state)) do
+      {:ok, state} -> {type, [], state}
       {{:raised, message}, _} -> raise Failure, "the project does not start again\n#{message}"
     end
   end
 
-  defp handle(type, _request, _session),
+  defp handle(type, _request, _state),
     do: raise(Failure, "the Elixir worker has no request #{inspect(type)}")
 
   defp prepared(%{project: %{compiled?: false}}), do: [toolchain: toolchain()]
 
-  defp prepared(session) do
+  defp prepared(state) do
     apps = for app <- [:elixir, :kernel], do: Application.app_dir(app, "ebin/#{app}.app")
 
     [
       toolchain: toolchain(),
       fingerprint: "#{toolchain()} #{Project.locked_versions()}",
-      outside: apps ++ Folders.outside_files(session.hello, Graph.resources()),
-      outside_trees: session.project.outside_trees
+      outside: apps ++ Folders.outside_files(state.hello, Graph.resources()),
+      outside_trees: state.project.outside_trees
     ]
   end
 

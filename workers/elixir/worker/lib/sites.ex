@@ -46,7 +46,7 @@ defmodule Kalku.Sites do
 
   defp sites(edits, file) do
     for {{spell, {start, stop}, replacement}, scope} <- edits,
-        replacement = grammatical(scope, {start, stop}, replacement) do
+        replacement = parseable(scope, {start, stop}, replacement) do
       %{
         file: file,
         start: start,
@@ -63,7 +63,7 @@ defmodule Kalku.Sites do
   end
 
   # A replacement can fuse with what stands before it: `&f(&1)` must not become `&&1`.
-  defp grammatical(scope, range, replacement) do
+  defp parseable(scope, range, replacement) do
     Enum.find([replacement, "(#{replacement})"], fn candidate ->
       patched = Source.patch(scope.source.text, scope.form, range, candidate)
       match?({:ok, _}, Code.string_to_quoted(patched, Source.quiet()))

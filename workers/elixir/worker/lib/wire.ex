@@ -21,8 +21,8 @@ defmodule Kalku.Wire do
     :ok
   end
 
-  @spec tell(atom | String.t(), Enumerable.t()) :: :ok
-  def tell(type, fields \\ []) do
+  @spec write(atom | String.t(), Enumerable.t()) :: :ok
+  def write(type, fields \\ []) do
     Port.command(__MODULE__, [JSON.encode(Enum.into(fields, %{type: type})), ?\n])
     :ok
   end

@@ -1,30 +1,30 @@
 defmodule Kalku.Build.Sources do
-  @moduledoc "Compiles files with their sites woven in, each after those it needs."
+  @moduledoc "Compiles files as mutant schemata, each after those that it needs."
 
-  alias Kalku.{Compiler, Failure, Project, Session, Weave}
+  alias Kalku.{Compiler, Failure, Project, Schemata, State}
   alias Kalku.Project.{Dependents, Graph}
 
-  @repairs 3
+  @max_retries 3
 
-  @doc "Returns each file's modules, and the keys of the sites that were woven."
-  @spec compile(Session.t(), %{String.t() => [map]}, :alone | :with_dependents) ::
+  @doc "Returns each file's modules, and the keys of the sites that got a switch."
+  @spec compile(State.t(), %{String.t() => [map]}, :alone | :with_dependents) ::
           {%{String.t() => Compiler.modules()}, [pos_integer]}
-  def compile(%{project: project} = session, sites_by_file, extent) do
+  def compile(%{project: project} = state, sites_by_file, extent) do
     files = Map.keys(sites_by_file)
 
     dependents =
       if extent == :alone,
         do: [],
         else:
-          Enum.filter(Dependents.compile_time(session.graph, files), &(Path.extname(&1) == ".ex"))
+          Enum.filter(Dependents.compile_time(state.graph, files), &(Path.extname(&1) == ".ex"))
 
     macros = Graph.macro_names()
 
     results =
-      for wave <- Dependents.waves(session.graph, files ++ dependents),
-          {app, files} <- Enum.group_by(wave, &Project.app_of(project, &1)),
+      for layer <- Dependents.layers(state.graph, files ++ dependents),
+          {app, files} <- Enum.group_by(layer, &Project.app_of(project, &1)),
           result <-
-            Project.within(project, app, fn -> compile_wave(files, sites_by_file, macros) end) do
+            Project.within(project, app, fn -> compile_layer(files, sites_by_file, macros) end) do
         with {:error, message} <- result,
              do: raise(Failure, "a file that Mix compiles does not compile by itself\n#{message}")
       end
@@ -33,10 +33,11 @@ defmodule Kalku.Build.Sources do
      Enum.flat_map(results, &elem(&1, 2))}
   end
 
-  defp compile_wave(files, sites_by_file, macros) do
-    Compiler.quickly(fn ->
+  defp compile_layer(files, sites_by_file, macros) do
+    Compiler.unoptimised(fn ->
       files
-      |> Task.async_stream(&compile_file(&1, Map.get(sites_by_file, &1, []), macros, @repairs),
+      |> Task.async_stream(
+        &compile_file(&1, Map.get(sites_by_file, &1, []), macros, @max_retries),
         timeout: :infinity
       )
       |> Enum.map(fn {:ok, result} -> result end)
@@ -50,19 +51,19 @@ defmodule Kalku.Build.Sources do
     end
   end
 
-  # The sites of a function that the compiler refuses are left to a compile of their own.
-  defp compile_file(file, sites, macros, repairs) do
-    foreign? =
+  # If the compiler refuses a function's switches, its sites are left to the slow path.
+  defp compile_file(file, sites, macros, retries) do
+    external_macros? =
       Enum.any?(Graph.of(file, :macro), fn {module, _} -> not Compiler.bundled?(module) end)
 
-    {ast, keys} = Weave.file(file, sites, macros, foreign?)
+    {ast, keys} = Schemata.file(file, sites, macros, external_macros?)
 
     case Compiler.compile(file, {:quoted, ast}) do
       {:ok, modules} ->
         {file, modules, keys}
 
       {:error, message, lines} ->
-        IO.puts(:stderr, "weaving #{file}: #{message}")
+        IO.puts(:stderr, "adding switches to #{file}: #{message}")
         starts = Enum.map(sites, & &1["data"]["line"])
 
         blamed =
@@ -72,9 +73,9 @@ defmodule Kalku.Build.Sources do
 
         compile_file(
           file,
-          if(repairs > 0 and rest != sites, do: rest, else: []),
+          if(retries > 0 and rest != sites, do: rest, else: []),
           macros,
-          repairs - 1
+          retries - 1
         )
     end
   end

@@ -1,9 +1,9 @@
 defmodule Kalku.Cast.Beam do
-  @moduledoc "What compiled modules are compared by."
+  @moduledoc "Extracts the parts of compiled modules that tell whether a change made a difference."
 
   alias Kalku.Compiler
 
-  @doc "All that a test could see of them."
+  @doc "The code, attributes and documentation: all that a test could see of the modules."
   @spec code(Compiler.modules()) :: term
   def code(modules) do
     for {module, binary} <- Enum.sort(modules) do
@@ -12,7 +12,7 @@ defmodule Kalku.Cast.Beam do
     end
   end
 
-  @doc "What other files copy from them: exports, structs and doctests."
+  @doc "What other files copy from the modules: exports, structs and doctests."
   @spec exports(Compiler.modules()) :: term
   def exports(modules) do
     for {module, binary} <- Enum.sort(modules) do

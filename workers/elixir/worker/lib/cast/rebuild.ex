@@ -6,7 +6,7 @@ defmodule Kalku.Cast.Rebuild do
   one of their tests is about to run.
   """
 
-  alias Kalku.{Compiler, Project, Session, Store, Watch}
+  alias Kalku.{Compiler, Project, State, Store, Watchdog}
   alias Kalku.Cast.Beam
   alias Kalku.Project.{Dependents, Graph}
   alias Kalku.Run.Boot
@@ -14,45 +14,45 @@ defmodule Kalku.Cast.Rebuild do
   defstruct [:name, round: 0, stale_tests: [], loaded: %{}]
 
   @type t :: %__MODULE__{name: term, stale_tests: [String.t()], loaded: %{String.t() => [module]}}
-  @type ending :: :ok | :equivalent | {:error, String.t()} | Watch.stop()
+  @type ending :: :ok | :equivalent | {:error, String.t()} | Watchdog.stop()
 
   # The change may make the compiler itself loop, or allocate without end.
-  # It gets some times what the build took for all files of the kind.
+  # Its deadline is a multiple of what the build took for all files with the same extension.
   @compiler_heap_mb 2_048
   @compiler_slack 5
   @compiler_floor_ms 2_000
 
-  @doc "Loads a file with this text, or as it is for `nil`, and what must be compiled with it."
-  @spec load(Session.t(), String.t(), binary | nil) :: {ending, t}
-  def load(session, file, patched) do
+  @doc "Compiles and loads a file and its dependents. `patched` is its new text, or `nil` for a control."
+  @spec load(State.t(), String.t(), binary | nil) :: {ending, t}
+  def load(state, file, patched) do
     rebuild = %__MODULE__{name: {file, patched}}
 
-    with {{:ok, plain}, _} <- step(session, %__MODULE__{name: {file, nil}}, file, nil),
-         {{:ok, modules}, rebuild} <- step(session, rebuild, file, patched) do
+    with {{:ok, plain}, _} <- step(state, %__MODULE__{name: {file, nil}}, file, nil),
+         {{:ok, modules}, rebuild} <- step(state, rebuild, file, patched) do
       exports_changed? = Beam.exports(modules) != Beam.exports(plain)
 
       if patched != nil and Beam.code(modules) == Beam.code(plain),
         do: {:equivalent, rebuild},
-        else: dependents(session, rebuild, [file], if(exports_changed?, do: [file], else: []))
+        else: dependents(state, rebuild, [file], if(exports_changed?, do: [file], else: []))
     end
   end
 
   # `exporters` are the files of `changed` that have a new struct, or other functions to import.
-  defp dependents(%{graph: graph} = session, rebuild, changed, exporters) do
+  defp dependents(%{graph: graph} = state, rebuild, changed, exporters) do
     direct = Enum.flat_map(exporters, &Dependents.of_exports(graph, &1))
     causes = if rebuild.round == 0, do: changed ++ direct, else: direct
     {patched_file, _} = rebuild.name
     stale = Enum.uniq(direct ++ Dependents.compile_time(graph, causes)) -- [patched_file]
-    {tests, others} = Enum.split_with(stale, &(&1 in Project.tests(session.project)))
+    {tests, others} = Enum.split_with(stale, &(&1 in Project.tests(state.project)))
     others = Enum.reject(others, &(Path.basename(&1) == "test_helper.exs"))
     before = Map.new(others, &{&1, structs(&1)})
     rebuild = %{rebuild | stale_tests: Enum.uniq(rebuild.stale_tests ++ tests)}
 
     # A struct's defaults are copied into every file that builds one.
-    with {:ok, rebuild} <- steps(session, rebuild, others) do
+    with {:ok, rebuild} <- steps(state, rebuild, others) do
       case Enum.filter(others -- changed, &(structs(&1) != before[&1])) do
         [] -> {:ok, rebuild}
-        next -> dependents(session, %{rebuild | round: rebuild.round + 1}, changed ++ next, next)
+        next -> dependents(state, %{rebuild | round: rebuild.round + 1}, changed ++ next, next)
       end
     end
   end
@@ -64,22 +64,22 @@ defmodule Kalku.Cast.Rebuild do
   end
 
   @doc "The test files that must be compiled before a test of this one runs."
-  @spec pending(t | nil, Session.t(), String.t()) :: [String.t()]
+  @spec pending(t | nil, State.t(), String.t()) :: [String.t()]
   def pending(rebuild, _session, _file) when rebuild == nil or rebuild.stale_tests == [], do: []
 
-  def pending(rebuild, session, file) do
-    reachable = Dependents.reachable(session.graph, file)
+  def pending(rebuild, state, file) do
+    reachable = Dependents.reachable(state.graph, file)
     Enum.filter(rebuild.stale_tests, &(&1 in reachable and not is_map_key(rebuild.loaded, &1)))
   end
 
-  @spec steps(Session.t(), t, [String.t()]) :: {ending, t}
-  def steps(session, rebuild, files) do
+  @spec steps(State.t(), t, [String.t()]) :: {ending, t}
+  def steps(state, rebuild, files) do
     result =
-      session.graph
-      |> Dependents.waves(files)
+      state.graph
+      |> Dependents.layers(files)
       |> Enum.concat()
       |> Enum.reduce_while({:ok, rebuild}, fn file, {:ok, rebuild} ->
-        case step(session, rebuild, file, nil) do
+        case step(state, rebuild, file, nil) do
           {{:ok, _}, rebuild} -> {:cont, {:ok, rebuild}}
           failure -> {:halt, failure}
         end
@@ -89,39 +89,38 @@ defmodule Kalku.Cast.Rebuild do
     result
   end
 
-  defp step(session, rebuild, file, text) do
-    kept = Path.join(store(session), digest({rebuild.name, rebuild.round, file}))
+  defp step(state, rebuild, file, text) do
+    kept = Path.join(store(state), digest({rebuild.name, rebuild.round, file}))
 
     result =
       case Store.read(kept) do
         {:ok, modules} -> {:ok, tap(modules, &Compiler.load/1)}
-        :error -> compile(session, file, text || File.read!(file), kept)
+        :error -> compile(state, file, text || File.read!(file), kept)
       end
 
-    with {:ok, modules} <- result, ".ex" <- Path.extname(file), do: publish(session, modules)
+    with {:ok, modules} <- result, ".ex" <- Path.extname(file), do: write_overlay(state, modules)
 
     # A compile that fails may have loaded some of the file's modules first.
     made = with {:ok, modules} <- result, do: Keyword.keys(modules), else: (_ -> [])
 
-    resident =
-      Keyword.keys(session.plan.modules[Path.relative_to(file, session.project.tree)] || [])
+    in_memory = Keyword.keys(state.plan.modules[Path.relative_to(file, state.project.tree)] || [])
 
     {result,
-     put_in(rebuild.loaded[file], Enum.uniq(made ++ resident ++ Graph.of(file, :defines)))}
+     put_in(rebuild.loaded[file], Enum.uniq(made ++ in_memory ++ Graph.of(file, :defines)))}
   end
 
-  defp compile(%{project: project} = session, file, text, kept) do
-    usual_ms = div(session.plan.compile_us[Path.extname(file)], 1000)
+  defp compile(%{project: project} = state, file, text, kept) do
+    usual_ms = div(state.plan.compile_us[Path.extname(file)], 1000)
 
     limits = [
       deadline: @compiler_floor_ms + @compiler_slack * usual_ms,
       heap_mb: @compiler_heap_mb
     ]
 
-    watched = fn -> Watch.run(fn -> Compiler.compile(file, text) end, limits) end
+    watched = fn -> Watchdog.run(fn -> Compiler.compile(file, text) end, limits) end
 
     case Project.within(project, Project.app_of(project, file), fn ->
-           Compiler.quickly(watched)
+           Compiler.unoptimised(watched)
          end) do
       {{:ok, {:ok, modules}}, _} ->
         Store.write(kept, modules)
@@ -139,14 +138,14 @@ defmodule Kalku.Cast.Rebuild do
   end
 
   @doc "Puts back the modules that `build` left."
-  @spec restore(t, Session.t()) :: term
-  def restore(rebuild, session) do
-    File.rm_rf!(overlay(session))
-    Code.delete_path(overlay(session))
+  @spec restore(t, State.t()) :: term
+  def restore(rebuild, state) do
+    File.rm_rf!(overlay(state))
+    Code.delete_path(overlay(state))
 
     for {file, modules} <- rebuild.loaded do
-      {resident, others} = Enum.split_with(modules, &is_map_key(session.resident, &1))
-      Compiler.load(Map.to_list(Map.take(session.resident, resident)))
+      {in_memory, others} = Enum.split_with(modules, &is_map_key(state.in_memory, &1))
+      Compiler.load(Map.to_list(Map.take(state.in_memory, in_memory)))
       lost = Enum.reject(others, &Compiler.reload/1)
       Enum.each(lost, &:code.delete/1)
       if lost != [] and Path.extname(file) == ".exs", do: Compiler.compile(file, File.read!(file))
@@ -156,21 +155,21 @@ defmodule Kalku.Cast.Rebuild do
   end
 
   # Documentation and its doctests are read from a module's file, not from memory.
-  defp publish(session, modules) do
-    File.mkdir_p!(overlay(session))
+  defp write_overlay(state, modules) do
+    File.mkdir_p!(overlay(state))
 
     for {module, binary} <- modules,
-        do: File.write!(Path.join(overlay(session), "#{module}.beam"), binary)
+        do: File.write!(Path.join(overlay(state), "#{module}.beam"), binary)
 
-    Code.prepend_path(overlay(session))
+    Code.prepend_path(overlay(state))
   end
 
-  @doc "Drops what was compiled from the files as they were."
-  @spec forget(Session.t()) :: term
-  def forget(session), do: Enum.each([store(session), overlay(session)], &File.rm_rf!/1)
+  @doc "Deletes what earlier casts compiled, which an edit or a killed worker leaves out of date."
+  @spec forget(State.t()) :: term
+  def forget(state), do: Enum.each([store(state), overlay(state)], &File.rm_rf!/1)
 
-  defp store(session), do: Path.join(session.hello["scratch"], "compiled")
-  defp overlay(session), do: Path.join(session.hello["scratch"], "ebin")
+  defp store(state), do: Path.join(state.hello["scratch"], "compiled")
+  defp overlay(state), do: Path.join(state.hello["scratch"], "ebin")
 
   defp digest(term), do: term |> :erlang.term_to_binary() |> :erlang.md5() |> Base.encode16()
 end

@@ -2,8 +2,8 @@ defmodule Kalku.Project.BuildCache do
   @moduledoc "Keeps the project's test build, and the dependencies that kalku fetched, from run to run."
 
   alias Kalku.{Files, Store}
-  alias Kalku.Project.{BuildInputs, Graph}
-  alias Kalku.Run.Values
+  alias Kalku.Project.{BuildInputs, Graph, Tracer}
+  alias Kalku.Run.Globals
 
   @doc """
   Brings the last build into the tree, calls `fetch` and `compile`, and keeps the result.
@@ -20,7 +20,7 @@ defmodule Kalku.Project.BuildCache do
     inputs = %{
       origin: hello["origin"],
       dependencies: BuildInputs.dependencies(if own_deps?, do: deps),
-      config: Values.read().env
+      config: Globals.read().env
     }
 
     cached = restore(entry <> ".build", build, inputs, hello)
@@ -83,11 +83,12 @@ defmodule Kalku.Project.BuildCache do
   defp own_apps, do: Map.keys(Mix.Project.apps_paths() || %{Mix.Project.config()[:app] => "."})
 
   # The name leaves the checkout's path out, so that a fresh checkout finds its dependencies.
+  # It covers the modules that decide the entry's format.
   defp name(hello) do
     identity =
       {hello["project"], Mix.Project.get(), File.read(Mix.Project.config()[:lockfile]),
        Path.relative_to_cwd(Mix.Project.deps_path()), Mix.target(), System.version(),
-       System.otp_release()}
+       System.otp_release(), Enum.map([__MODULE__, BuildInputs, Tracer], & &1.module_info(:md5))}
 
     identity |> :erlang.term_to_binary() |> :erlang.md5() |> Base.encode16(case: :lower)
   end

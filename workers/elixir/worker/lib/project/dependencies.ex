@@ -19,7 +19,7 @@ defmodule Kalku.Project.Dependencies do
   end
 
   defp get(missing, install?) do
-    Wire.tell(:progress, message: "fetching #{Enum.join(missing, ", ")} with mix deps.get")
+    Wire.write(:progress, message: "fetching #{Enum.join(missing, ", ")} with mix deps.get")
 
     if install? and Mix.path_for(:archives) |> Path.join("hex*") |> Path.wildcard() == [],
       do: install_hex()
@@ -65,8 +65,8 @@ defmodule Kalku.Project.Dependencies do
     for tool <- ~w(local.hex local.rebar), do: mix([tool, "--force"])
   end
 
-  # Mix may ask a question, and must find nobody to answer it. It must also read paths as
-  # this VM does, in any locale, or the lock that it writes names another repository.
+  # The input is closed, so that a question from Mix does not wait for an answer. `+fnu` makes
+  # Mix read paths as UTF-8, as this VM does; otherwise the lock would name another path.
   defp mix(args) do
     System.cmd("sh", ["-c", ~S(exec mix "$@" </dev/null), "mix" | args],
       env: [{"ELIXIR_ERL_OPTIONS", "#{System.get_env("ELIXIR_ERL_OPTIONS")} +fnu"}],

@@ -15,7 +15,7 @@ defmodule Kalku.Project.Dependents do
     }
   end
 
-  @doc "The other files whose compilation could run code of these."
+  @doc "The other files whose compilation could run code from `files`."
   @spec compile_time(t, [file]) :: [file]
   def compile_time(graph, files) do
     affected = closure(files, graph.users, MapSet.new())
@@ -30,13 +30,13 @@ defmodule Kalku.Project.Dependents do
   @spec of_exports(t, file) :: [file]
   def of_exports(graph, file), do: for({user, :exports, ^file} <- graph.edges, do: user)
 
-  @doc "A file with all that it could run."
+  @doc "A file and all the files whose code it could run."
   @spec reachable(t, file) :: MapSet.t(file)
   def reachable(graph, file), do: closure([file], graph.needs, MapSet.new())
 
   @doc "Groups files so that each comes after those its compilation could run."
-  @spec waves(t, [file]) :: [[file]]
-  def waves(graph, files) do
+  @spec layers(t, [file]) :: [[file]]
+  def layers(graph, files) do
     early =
       Enum.group_by(
         Enum.reject(graph.edges, &match?({_, :run, _}, &1)),

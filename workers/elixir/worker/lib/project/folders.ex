@@ -6,7 +6,7 @@ defmodule Kalku.Project.Folders do
 
   alias Kalku.Files
 
-  @doc "Call before `mix.exs` is loaded."
+  @doc "Drops the variables that name the user's build folders. Call it before `mix.exs` is loaded."
   @spec reset_variables(map) :: :ok
   def reset_variables(hello) do
     Enum.each(~w(MIX_BUILD_PATH MIX_BUILD_ROOT MIX_EXS REBAR_BASE_DIR), &System.delete_env/1)

@@ -34,7 +34,7 @@ defmodule Kalku.Project.TestCommand do
     }
   end
 
-  @doc "Each worker runs them, since they make and migrate its own database."
+  @doc "Runs the steps ahead of the tests. Each worker does, since they may create its own database."
   @spec run_steps(t) :: :ok
   def run_steps(command), do: Enum.each(command.steps, &step/1)
 

@@ -1,18 +1,18 @@
 defmodule Kalku.Run.Boot do
   @moduledoc "Starts the project as `mix test` does: its applications, then its test helpers."
 
-  alias Kalku.{Failure, Project, Watch}
+  alias Kalku.{Failure, Project, Watchdog}
   alias Kalku.Run.{Setup, Teardown}
 
   @doc """
   Returns ExUnit's settings by application, and the callbacks for after the suite.
   `then` runs last, in the same process.
   """
-  @spec run(Project.t(), Setup.t(), (() -> term), [Watch.option()]) ::
-          {:ok, {%{atom => keyword}, [Teardown.callback()]}} | Watch.stop()
+  @spec run(Project.t(), Setup.t(), (() -> term), [Watchdog.option()]) ::
+          {:ok, {%{atom => keyword}, [Teardown.callback()]}} | Watchdog.stop()
   def run(project, setup, then, options) do
     boot = fn ->
-      # What is registered now belongs to Mix or to an earlier start.
+      # Callbacks that are already registered belong to Mix or to an earlier start.
       Teardown.take()
       Setup.resume(setup, project.command)
       Enum.each(setup.apps, &start_application/1)
@@ -24,7 +24,7 @@ defmodule Kalku.Run.Boot do
       {Map.new(settings), Teardown.take() ++ Enum.concat(callbacks)}
     end
 
-    {ending, _} = Watch.run_lasting(boot, options)
+    {ending, _} = Watchdog.run_lasting(boot, options)
     ending
   end
 

@@ -19,7 +19,7 @@ defmodule Kalku.Run.Effects do
   ]
   @patterns @connections ++ for(name <- [:open | @reads ++ @writes], do: {:file, name, :_})
 
-  @doc "Traces while `fun` runs. It calls `drain/1` from the same process."
+  @doc "Traces other processes while `fun` runs. `fun` calls `drain/1` to read their effects."
   @spec traced((() -> result)) :: result when result: term
   def traced(fun) do
     Enum.each(@patterns, &:erlang.trace_pattern(&1, true, [:meta]))

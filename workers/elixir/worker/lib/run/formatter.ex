@@ -1,21 +1,21 @@
 defmodule Kalku.Run.Formatter do
-  @moduledoc "Hands ExUnit's results to the watcher."
+  @moduledoc "Hands ExUnit's results to the watchdog."
 
   use GenServer
 
-  alias Kalku.{Failure, Watch}
+  alias Kalku.{Failure, Watchdog}
 
   @impl true
   def init(_options), do: {:ok, nil}
 
   @impl true
   def handle_cast({:test_finished, test}, nil) do
-    Watch.note({:result, test.name, outcome(test.state)})
+    Watchdog.note({:result, test.name, outcome(test.state)})
     {:noreply, nil}
   end
 
   def handle_cast({:module_finished, %{state: {:failed, _} = state}}, nil) do
-    Watch.note({:module_result, outcome(state)})
+    Watchdog.note({:module_result, outcome(state)})
     {:noreply, nil}
   end
 

@@ -4,16 +4,16 @@ defmodule Kalku.Run.Proxy do
   tests in a chosen order, and a pause before each, in which to see what the last one did.
   """
 
-  alias Kalku.Run.Values
-  alias Kalku.Watch
+  alias Kalku.Run.Globals
+  alias Kalku.Watchdog
 
   @table __MODULE__
 
   @spec start() :: term
   def start, do: :ets.new(@table, [:named_table, :public])
 
-  @spec stand_for(module, [atom]) :: true
-  def stand_for(module, names) do
+  @spec delegate_to(module, [atom]) :: true
+  def delegate_to(module, names) do
     real = module.__ex_unit__()
     wanted = MapSet.new(names)
     by_name = for %{name: name} = test <- real.tests, name in wanted, into: %{}, do: {name, test}
@@ -32,16 +32,16 @@ defmodule Kalku.Run.Proxy do
   @spec __ex_unit__(:setup | :setup_all, map) :: map
   def __ex_unit__(:setup_all, context) do
     shared = real().__ex_unit__(:setup_all, as_real(context))
-    if Values.handle?(shared), do: Watch.note(:shares_state)
+    if Globals.handle?(shared), do: Watchdog.note(:shares_state)
     shared
   end
 
   def __ex_unit__(:setup, context) do
-    Watch.checkpoint({:before, context.test})
+    Watchdog.checkpoint({:before, context.test})
     real().__ex_unit__(:setup, as_real(context))
   end
 
-  @doc "The tests themselves."
+  @doc "ExUnit calls each test as a function of this module, and the call goes on to the real one."
   @spec unquote(:"$handle_undefined_function")(atom, list) :: term
   def unquote(:"$handle_undefined_function")(name, args), do: apply(real(), name, args)
 

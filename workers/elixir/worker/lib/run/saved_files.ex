@@ -8,7 +8,7 @@ defmodule Kalku.Run.SavedFiles do
 
   @type t :: [{Path.t(), term}]
 
-  @doc "A folder must come before what it holds."
+  @doc "Copies files into memory. A folder must be listed before its content."
   @spec take([Path.t()]) :: t
   def take(paths) do
     for path <- paths,

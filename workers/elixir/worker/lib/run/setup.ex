@@ -7,15 +7,15 @@ defmodule Kalku.Run.Setup do
   `repeat?` they run at every start; with `undone?`, at the next one.
   """
 
-  alias Kalku.{Failure, Files, Project, Watch}
+  alias Kalku.{Failure, Files, Project, Watchdog}
   alias Kalku.Project.TestCommand
-  alias Kalku.Run.{Effects, SavedFiles, World}
+  alias Kalku.Run.{Effects, SavedFiles, Snapshot}
 
   defstruct [:before, apps: [], files: [], repeat?: false, undone?: false]
 
   @type t :: %__MODULE__{}
 
-  # File times are coarser than the clock.
+  # File times are coarse, so a file written right after the stamp could have the same time.
   @tick_ms 10
 
   @spec run(Project.t(), Path.t()) :: t
@@ -23,7 +23,7 @@ defmodule Kalku.Run.Setup do
 
   def run(project, stamp) do
     {:ok, _} = Application.ensure_all_started(:ex_unit)
-    before = World.take()
+    before = Snapshot.take()
     File.write!(stamp, "")
     Process.sleep(@tick_ms)
 
@@ -33,11 +33,11 @@ defmodule Kalku.Run.Setup do
         Effects.drain(project.tree)
       end)
 
-    apps = World.stop_applications(before, :gently)
+    apps = Snapshot.stop_applications(before, :graceful)
 
-    # What the steps put in the application's memory, such as seeds, went with it.
+    # Steps that only filled the application's memory, such as seeds, must run at every start.
     if effects -- [:reads] == [] and Enum.any?(project.apps, &(&1.name in apps)) do
-      World.return_to(before, :gently)
+      Snapshot.return_to(before, :graceful)
       %__MODULE__{before: before, repeat?: true}
     else
       files = SavedFiles.take(Files.changed_since(stamp, [project.tree]))
@@ -45,9 +45,10 @@ defmodule Kalku.Run.Setup do
     end
   end
 
-  # In a process of their own, since tracing leaves out the calls of the process that traces.
+  # The steps get a process of their own, since tracing leaves out the calls of the process that traces.
   defp run_steps(command) do
-    with {{:raised, message}, _} <- Watch.run_lasting(fn -> TestCommand.run_steps(command) end),
+    with {{:raised, message}, _} <-
+           Watchdog.run_lasting(fn -> TestCommand.run_steps(command) end),
          do: raise(Failure, message)
   end
 
@@ -55,7 +56,7 @@ defmodule Kalku.Run.Setup do
   @spec resume(t, TestCommand.t()) :: term
   def resume(setup, command) do
     if command.steps != [] and (setup.repeat? or setup.undone?) do
-      World.restore_tasks(setup.before)
+      Snapshot.restore_tasks(setup.before)
       TestCommand.run_steps(command)
     end
   end

@@ -25,7 +25,7 @@ defmodule Kalku.Run.Teardown do
   @spec run([callback], map) :: :ok
   def run(callbacks, stats) do
     Enum.each(callbacks, &call(&1, stats))
-    # A callback may set the status by leaving one more.
+    # A callback may set the status by registering another.
     Enum.each(take(), &call(&1, stats))
   end
 
@@ -35,7 +35,7 @@ defmodule Kalku.Run.Teardown do
     :exit, reason when reason in [:normal, :shutdown, {:shutdown, 0}] -> :ok
   end
 
-  @doc "Rewrites a test helper so that it exits where it would end the VM, which is the worker's too."
+  @doc "Rewrites a test helper so that `System.halt` exits its process, and does not end the worker."
   @spec without_halt(Macro.t()) :: Macro.t()
   def without_halt(ast) do
     Macro.prewalk(ast, fn

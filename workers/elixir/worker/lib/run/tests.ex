@@ -1,7 +1,7 @@
 defmodule Kalku.Run.Tests do
   @moduledoc "Runs some tests of one module through ExUnit, observing the VM between them."
 
-  alias Kalku.{Project, Watch}
+  alias Kalku.{Project, Watchdog}
   alias Kalku.Run.{Formatter, Proxy}
 
   @type outcome :: :passed | :skipped | {:failed | :timed_out, String.t()}
@@ -12,7 +12,7 @@ defmodule Kalku.Run.Tests do
   `module_outcome` is a failure of no one test: in `setup_all`, or in what that left for `on_exit`.
   """
   @type t :: %{
-          ending: {:ok, term} | Watch.stop(),
+          ending: {:ok, term} | Watchdog.stop(),
           results: [{atom, outcome}],
           module_outcome: outcome | nil,
           observations: [{atom, term}],
@@ -30,7 +30,7 @@ defmodule Kalku.Run.Tests do
     only_test_ids: nil
   ]
 
-  @spec run(Project.t(), [map, ...], keyword, [Watch.option()]) :: t
+  @spec run(Project.t(), [map, ...], keyword, [Watchdog.option()]) :: t
   def run(project, [%{app: app, module: module} | _] = tests, settings, options) do
     names = Enum.map(tests, & &1.name)
 
@@ -40,12 +40,12 @@ defmodule Kalku.Run.Tests do
       |> Keyword.drop([:failures_manifest_file, :failures_manifest_path])
     )
 
-    Proxy.stand_for(module, names)
+    Proxy.delegate_to(module, names)
     first = options[:observe].()
     app = Enum.find(project.apps, &(&1.name == app))
 
     {ending, events} =
-      Project.within(project, app, fn -> Watch.run(fn -> ExUnit.run([Proxy]) end, options) end)
+      Project.within(project, app, fn -> Watchdog.run(fn -> ExUnit.run([Proxy]) end, options) end)
 
     results = for {:result, name, outcome} <- events, do: {name, outcome}
     between = for {{:before, name}, observation} <- events, do: {name, observation}
@@ -59,9 +59,9 @@ defmodule Kalku.Run.Tests do
     }
   end
 
-  @doc "Each stretch of a run: the test it was spent in, or `nil`, and what was seen at its ends."
-  @spec stretches(t) :: [{atom, term, term}]
-  def stretches(%{observations: observations}) do
+  @doc "Each interval between two observations: its test or `nil`, and the two observations."
+  @spec intervals(t) :: [{atom, term, term}]
+  def intervals(%{observations: observations}) do
     Enum.zip_with(observations, tl(observations), fn {name, before}, {_, later} ->
       {name, before, later}
     end)

@@ -13,7 +13,7 @@ defmodule Kalku.Sites.Branches do
 
   @doc "Marks as unmeasured those of a node's edits that lie in a branch which is not taken."
   @spec mark([Walk.found()], Macro.t(), Scope.t()) :: [Walk.found()]
-  def mark(found, {form, _, [subject, _] = args}, %{piped: false, template: false} = scope)
+  def mark(found, {form, _, [subject, _] = args}, %{piped: false, quoted: false} = scope)
       when form in [:if, :unless, :case] do
     with true <- compile_time?(scope),
          {:ok, value} <- evaluate(subject, scope.source) do
@@ -68,7 +68,7 @@ defmodule Kalku.Sites.Branches do
 
   defp attribute_value(node, _source), do: node
 
-  # An alias would give the name another meaning than it has here.
+  # A module name that the file aliases would mean another module when evaluated here.
   defp closed?({:__aliases__, _, [first | _]}, source),
     do: is_atom(first) and not (source.text =~ ~r/^\s*alias\b.*\b#{first}\b/m)
 

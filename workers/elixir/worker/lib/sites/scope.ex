@@ -1,9 +1,9 @@
 defmodule Kalku.Sites.Scope do
   @moduledoc """
-  Where the walk is.
+  The context of the node that `Kalku.Sites.Walk` is visiting.
 
-  `region` is the function clause or module attribute that a switch can be woven into, and is
-  `nil` in code that only the compiler runs. `template` is set under `quote`, and in a module
+  `region` is the function clause or module attribute that can hold a switch, and is
+  `nil` in code that only the compiler runs. `quoted` is set under `quote`, and in a module
   that a function defines. `form` is the innermost piece of the file that parses by itself.
   `unmeasured` says why the edits found here cannot be cast.
   """
@@ -22,7 +22,7 @@ defmodule Kalku.Sites.Scope do
     calls: [],
     mode: :body,
     piped: false,
-    template: false
+    quoted: false
   ]
 
   @type t :: %__MODULE__{
@@ -37,7 +37,7 @@ defmodule Kalku.Sites.Scope do
           calls: [String.t()],
           mode: :body | :guard | :pattern,
           piped: boolean,
-          template: boolean
+          quoted: boolean
         }
 
   @spec enclosing(t) :: String.t()

@@ -3,7 +3,7 @@ defmodule Kalku.Sites.Source do
   A file parsed so that positions turn into byte offsets.
 
   The parser counts columns in graphemes, and Elixir 1.14 miscounts an escaped interpolation.
-  So it is given a stand-in of the same length in bytes that has neither. Text shown to people
+  So it is given an ASCII copy of the same length in bytes, with neither. Text shown to people
   is always sliced from the real file.
   """
 
@@ -14,7 +14,7 @@ defmodule Kalku.Sites.Source do
 
   @spec parse(binary, String.t()) :: t
   def parse(text, file) do
-    ascii = Regex.replace(~r/\\#\{|\\\\|\??[\x80-\xFF]+/, text, &stand_in/1)
+    ascii = Regex.replace(~r/\\#\{|\\\\|\??[\x80-\xFF]+/, text, &placeholder/1)
     breaks = for {offset, _} <- :binary.matches(text, "\n"), do: offset + 1
 
     options = [
@@ -28,9 +28,9 @@ defmodule Kalku.Sites.Source do
     %__MODULE__{text: text, ascii: ascii, line_starts: List.to_tuple([0 | breaks]), ast: ast}
   end
 
-  defp stand_in("\\\\"), do: "\\\\"
-  defp stand_in("?" <> char), do: String.pad_trailing("?x", byte_size(char) + 1)
-  defp stand_in(bytes), do: String.duplicate("x", byte_size(bytes))
+  defp placeholder("\\\\"), do: "\\\\"
+  defp placeholder("?" <> char), do: String.pad_trailing("?x", byte_size(char) + 1)
+  defp placeholder(bytes), do: String.duplicate("x", byte_size(bytes))
 
   @doc "Parser options that keep its warnings out of the log, under their old and new name."
   @spec quiet() :: keyword
@@ -46,7 +46,7 @@ defmodule Kalku.Sites.Source do
   @spec slice(t, range) :: binary
   def slice(source, {start, stop}), do: binary_part(source.text, start, stop - start)
 
-  @doc "The stand-in from an offset on."
+  @doc "The ASCII copy of the text, from an offset on."
   @spec from(t, non_neg_integer) :: binary
   def from(%{ascii: ascii}, offset), do: binary_part(ascii, offset, byte_size(ascii) - offset)
 

@@ -10,7 +10,7 @@ defmodule Kalku.Sites.Span do
 
   def of({form, meta, args} = node, source) do
     if meta[:delimiter] && not named_by_string?(node) do
-      quoted(node, source)
+      delimited(node, source)
     else
       parts = if is_list(args), do: [form | args], else: []
       union([own(node, source), of(parts, source) | brackets(meta, source)])
@@ -32,7 +32,7 @@ defmodule Kalku.Sites.Span do
     {start, start + byte_size(to_string(text))}
   end
 
-  @doc "A statement, or of one with a block, what comes before `do`."
+  @doc "The range of a statement, up to its `do` if it has a block."
   @spec header(Macro.t(), Source.t()) :: Source.range() | nil
   def header(node, source) do
     with {_, meta, _} <- node, opening when is_list(opening) <- meta[:do] do
@@ -120,7 +120,7 @@ defmodule Kalku.Sites.Span do
   defp closing(<<blank, rest::binary>>) when blank in [?\s, ?\t, ?\r, ?\n], do: closing(rest)
   defp closing(_text), do: nil
 
-  defp quoted({form, meta, args} = node, source) do
+  defp delimited({form, meta, args} = node, source) do
     start = Source.offset(source, meta)
     opener = meta[:delimiter]
     {lead, _} = :binary.match(Source.from(source, start), opener)

@@ -22,7 +22,7 @@ defmodule Kalku.Sites.Spells do
 
   @opposites %{true => "false", false => "true", ok: ":error", error: ":ok"}
 
-  # They look like calls of one argument, but their argument is no value.
+  # These macros look like calls with one argument, but that argument is not a value.
   @not_calls ~w(var! alias! binding defstruct defexception defoverridable dbg)
 
   @doc "The edits of a node itself, not of what is inside it."
@@ -106,16 +106,16 @@ defmodule Kalku.Sites.Spells do
   # A node's text, in parentheses where its new neighbours could regroup it.
   defp operand(node, scope) do
     text = Source.slice(scope.source, Span.of(node, scope.source))
-    if loose?(node), do: "(#{text})", else: text
+    if needs_parentheses?(node), do: "(#{text})", else: text
   end
 
-  defp loose?({:__block__, _, [{:not, _, _}]}), do: true
-  defp loose?({:@, _, _}), do: false
+  defp needs_parentheses?({:__block__, _, [{:not, _, _}]}), do: true
+  defp needs_parentheses?({:@, _, _}), do: false
 
-  defp loose?({name, meta, [_ | _] = args} = node) do
+  defp needs_parentheses?({name, meta, [_ | _] = args} = node) do
     bare_call? = Scope.call_name(node) != nil and meta[:closing] == nil and !meta[:delimiter]
     bare_call? or meta[:do] != nil or (is_atom(name) and Macro.operator?(name, length(args)))
   end
 
-  defp loose?(_node), do: false
+  defp needs_parentheses?(_node), do: false
 end

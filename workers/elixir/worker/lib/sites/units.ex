@@ -13,7 +13,7 @@ defmodule Kalku.Sites.Units do
     end
   end
 
-  @doc "The file less its units: all that the compiling of another file can read of it."
+  @doc "The file's text without its function bodies. While that is the same, an edit needs no Mix."
   @spec outline(String.t()) :: binary
   def outline(path) do
     text = File.read!(path)

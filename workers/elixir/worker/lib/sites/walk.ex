@@ -40,7 +40,7 @@ defmodule Kalku.Sites.Walk do
   defp visit({:@, _, [{name, _, _}]}, _scope) when name in @compiler_attributes, do: []
 
   defp visit({:@, _, [{name, _, [value]}]} = node, scope) when is_atom(name) do
-    region = unless scope.template, do: region(:attribute, node, scope)
+    region = unless scope.quoted, do: region(:attribute, node, scope)
     visit(value, %{scope | function: "@#{name}", region: region})
   end
 
@@ -49,8 +49,8 @@ defmodule Kalku.Sites.Walk do
       for module <- [name, Enum.find_value(args, &Scope.blocks([&1])[:for])], module, do: module
 
     modules = scope.modules ++ for({:__aliases__, _, _} = alias <- names, do: text(alias, scope))
-    template = scope.template or scope.function != nil
-    inner = %{scope | modules: modules, function: nil, region: nil, template: template}
+    quoted = scope.quoted or scope.function != nil
+    inner = %{scope | modules: modules, function: nil, region: nil, quoted: quoted}
     body(Scope.blocks(args)[:do], inner)
   end
 
@@ -67,7 +67,7 @@ defmodule Kalku.Sites.Walk do
     bound = Enum.find_value(args, &Scope.blocks([&1])[:bind_quoted])
 
     macro_input(bound, "bind_quoted", scope) ++
-      body(Scope.blocks(args)[:do], %{scope | template: true})
+      body(Scope.blocks(args)[:do], %{scope | quoted: true})
   end
 
   defp visit({form, _, [value]}, scope) when form in [:unquote, :unquote_splicing] do
@@ -243,7 +243,7 @@ defmodule Kalku.Sites.Walk do
 
   defp region(kind, {_, meta, _} = node, scope) do
     {start, stop} = Span.of(node, scope.source)
-    place = %{line: meta[:line], column: meta[:column], template: scope.template}
+    place = %{line: meta[:line], column: meta[:column], quoted: scope.quoted}
     Map.merge(place, %{kind: kind, start: start, end: stop})
   end
 

@@ -1,4 +1,4 @@
-defmodule Kalku.Weave.Attribute do
+defmodule Kalku.Schemata.Attribute do
   @moduledoc """
   A changed module attribute is a change to every function that reads it, provided that it is a
   plain value, is set once, and nothing but those functions can see it.

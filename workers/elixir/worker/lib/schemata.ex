@@ -1,19 +1,19 @@
-defmodule Kalku.Weave do
+defmodule Kalku.Schemata do
   @moduledoc """
-  Rewrites a file so that one compile holds its wekufe, each behind `Kalku.Switch`.
+  Rewrites a file as mutant schemata: one compile holds all its wekufe, each behind `Kalku.Switch`.
 
-  A site that cannot be woven is left out of the keys returned, and is cast by recompiling.
+  A site that can have no switch is left out of the keys returned, and is cast by recompiling.
   """
 
   alias Kalku.Sites.Source
-  alias Kalku.Weave.{Attribute, Clause, Diff}
+  alias Kalku.Schemata.{Attribute, Clause, Diff}
 
   @doc """
-  `macros` names the calls that may inspect their arguments. With `foreign_macros?`, the file
+  `macros` names the calls that may inspect their arguments. With `external_macros?`, the file
   expands a library's or the project's macros, which may read its attributes.
   """
   @spec file(String.t(), [map], MapSet.t(atom), boolean) :: {Macro.t(), [pos_integer]}
-  def file(path, sites, macros, foreign_macros?) do
+  def file(path, sites, macros, external_macros?) do
     text = File.read!(path)
     ast = Code.string_to_quoted!(text, [file: path, columns: true] ++ Source.quiet())
     functions = definitions(ast, [:def, :defp])
@@ -28,35 +28,39 @@ defmodule Kalku.Weave do
 
     variants =
       for %{"key" => key, "data" => %{"kind" => kind} = region} = site <- sites,
-          kind == "function" or not foreign_macros?,
+          kind == "function" or not external_macros?,
           {function, variant} <- variants(region, patched(site, text), text, ast, by_place),
           do: {function, key, variant}
 
     by_function = Enum.group_by(variants, &place(elem(&1, 0)), &{elem(&1, 1), elem(&1, 2)})
 
-    {woven, missed} =
+    {rewritten, missed} =
       Macro.prewalk(ast, [], fn node, missed ->
-        {woven, missed} =
+        {rewritten, missed} =
           case by_function[place(node)] do
             nil -> {node, missed}
             found -> function(node, Map.new(found), name(node) in helpers, macros, missed)
           end
 
-        {Clause.entered(woven, entries[place(node)]), missed}
+        {Clause.entered(rewritten, entries[place(node)]), missed}
       end)
 
     keys = for {_, key, _} <- variants, key not in missed, uniq: true, do: key
-    {Macro.prewalk(woven, &without_column/1), keys ++ Map.values(entries)}
+    {Macro.prewalk(rewritten, &without_column/1), keys ++ Map.values(entries)}
   end
 
   # Elixir 1.14 compiles without columns, and `quote` would hand these on to the project.
   defp without_column(node), do: Macro.update_meta(node, &Keyword.delete(&1, :column))
 
-  # The compiler interprets the helpers of a local macro, out of the parse transform's sight.
+  # Functions that a local macro calls get no switch: the compiler interprets them, without the
+  # parse transform of `Kalku.Schemata.Heads`.
   defp function(node, variants, helper?, macros, missed) do
     node = without_column(node)
-    {woven, placed} = if helper?, do: {node, []}, else: Clause.function(node, variants, macros)
-    {woven, (Map.keys(variants) -- placed) ++ missed}
+
+    {rewritten, placed} =
+      if helper?, do: {node, []}, else: Clause.function(node, variants, macros)
+
+    {rewritten, (Map.keys(variants) -- placed) ++ missed}
   end
 
   defp variants(%{"kind" => "attribute"}, patched, _text, ast, by_place) do

@@ -1,4 +1,4 @@
-defmodule Kalku.Run.Values do
+defmodule Kalku.Run.Globals do
   @moduledoc "The VM's global values: those that can be put back without restarting anything."
 
   alias Kalku.Compiler
@@ -22,7 +22,7 @@ defmodule Kalku.Run.Values do
     }
   end
 
-  @doc "`apps` were loaded when the values were read; one loaded later keeps its defaults."
+  @doc "Puts values back. An application that is not in `apps` was loaded later, and keeps its own."
   @spec restore(t, [atom]) :: term
   def restore(wanted, apps) do
     now = read()
@@ -49,14 +49,14 @@ defmodule Kalku.Run.Values do
   end
 
   @doc "Whether the project has stored a handle, such as a counter, whose content cannot be seen."
-  @spec hide_state?(t, t) :: boolean
-  def hide_state?(now, before) do
+  @spec hold_handle?(t, t) :: boolean
+  def hold_handle?(now, before) do
     Enum.any?(changes(before.terms, now.terms), fn {key, change} ->
       handle?(change) and not toolchain_key?(key)
     end)
   end
 
-  @doc "Whether a term could lead to something that changes."
+  @doc "Whether a term holds a pid, port or reference, through which mutable state can be reached."
   @spec handle?(term) :: boolean
   def handle?(term) when is_reference(term) or is_pid(term) or is_port(term), do: true
   def handle?(term) when is_function(term), do: handle?(:erlang.fun_info(term, :env))

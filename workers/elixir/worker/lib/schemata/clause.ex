@@ -1,19 +1,19 @@
-defmodule Kalku.Weave.Clause do
+defmodule Kalku.Schemata.Clause do
   @moduledoc """
   Switches whole clauses, their patterns and their guards, where no call may stand.
 
   A guard compares the wekufe's key with a marker. In a `case`, `fn` and the like, `bind_key/1`
-  makes the marker a variable that is read beforehand; in a function's head, `Kalku.Weave.Heads`
+  makes the marker a variable that is read beforehand; in a function's head, `Kalku.Schemata.Heads`
   does.
   """
 
   alias Kalku.Switch
-  alias Kalku.Weave.{Diff, Expression, Heads}
+  alias Kalku.Schemata.{Diff, Expression, Heads}
 
   @key Macro.var(:kalku_key, __MODULE__)
 
-  @doc "Weaves one clause of `def` or `defp`. A variant may be `:deleted`."
-  @spec function(Macro.t(), Diff.variants(), Expression.macros()) :: Diff.woven()
+  @doc "Rewrites one clause of `def` or `defp`. A variant may be `:deleted`."
+  @spec function(Macro.t(), Diff.variants(), Expression.macros()) :: Diff.rewritten()
   def function({form, meta, [head | rest]} = node, variants, macros) do
     {{name, call_meta, _}, _} = unguard(head)
     {parameters, guard, _} = original = function_parts(node)
@@ -45,7 +45,7 @@ defmodule Kalku.Weave.Clause do
     end
   end
 
-  @doc "Makes a woven clause, and each copy of it, count a key when it is entered."
+  @doc "Makes a rewritten clause, and each copy of it, count a key when it is entered."
   @spec entered(Macro.t(), pos_integer | nil) :: Macro.t()
   def entered(node, nil), do: node
 
@@ -79,8 +79,8 @@ defmodule Kalku.Weave.Clause do
               into: %{},
               do: {key, other}
 
-        {woven, placed} = Expression.body(value, values, macros)
-        {{:\\, meta, [pattern, woven]}, placed}
+        {rewritten, placed} = Expression.body(value, values, macros)
+        {{:\\, meta, [pattern, rewritten]}, placed}
 
       parameter, _others ->
         {parameter, []}
@@ -94,14 +94,14 @@ defmodule Kalku.Weave.Clause do
   defp guarded(call, guard), do: {:when, [], [call, guard]}
 
   @doc """
-  Weaves a list of `->` clauses. Their heads are patterns (`:match`), the conditions of a
+  Rewrites a list of `->` clauses. Their heads are patterns (`:match`), the conditions of a
   `cond` (`:condition`), or left as they are (`:bodies`).
   """
-  @spec list([Macro.t()], Diff.variants(), atom, Expression.macros()) :: Diff.woven()
+  @spec list([Macro.t()], Diff.variants(), atom, Expression.macros()) :: Diff.rewritten()
   def list(clauses, variants, kind, macros) do
     aligned = Map.new(variants, fn {key, others} -> {key, align(clauses, others)} end)
-    {woven, placed} = Diff.each(clauses, aligned, &arrow(&1, &2, kind, macros))
-    {List.flatten(woven), placed}
+    {rewritten, placed} = Diff.each(clauses, aligned, &arrow(&1, &2, kind, macros))
+    {List.flatten(rewritten), placed}
   end
 
   defp align([clause | clauses] = all, others) when length(all) == length(others) + 1 do
@@ -127,7 +127,7 @@ defmodule Kalku.Weave.Clause do
     deletable? = kind == :condition and not Expression.binds?(test, macros)
     arms = for {key, :deleted} <- variants, deletable?, do: key
     changed = for {key, {:->, _, others}} <- variants, into: %{}, do: {key, others}
-    value = &Expression.weave(&1, &2, macros)
+    value = &Expression.rewrite(&1, &2, macros)
     head = if kind == :condition, do: &Diff.each(&1, &2, value), else: &Diff.fixed/2
     {[head, body], placed} = Diff.each(parts, changed, [head, &Expression.body(&1, &2, macros)])
     {{:->, meta, [unless_deleted(head, arms), probed(body, arms)]}, arms ++ placed}
@@ -150,7 +150,7 @@ defmodule Kalku.Weave.Clause do
   end
 
   # Returns the clause, then a copy for each variant that has other patterns.
-  defp split({patterns, guard, body} = original, variants, key, weave_body) do
+  defp split({patterns, guard, body} = original, variants, key, rewrite_body) do
     arms = for {arm, :deleted} <- variants, do: arm
 
     {in_body, in_head} =
@@ -165,8 +165,8 @@ defmodule Kalku.Weave.Clause do
         same_patterns?(original, variant) and Diff.same?(body, other)
       end)
 
-    {woven, placed} =
-      weave_body.(body, Map.new(in_body, fn {on, {_, _, other}} -> {on, other} end))
+    {rewritten, placed} =
+      rewrite_body.(body, Map.new(in_body, fn {on, {_, _, other}} -> {on, other} end))
 
     switched = arms ++ Enum.map(in_head, &elem(&1, 0))
     unchanged = Enum.reduce(switched, guard, &only(&2, :"=/=", key, &1))
@@ -175,7 +175,7 @@ defmodule Kalku.Weave.Clause do
     copies =
       for {on, {others, test, other}} <- copied, do: {others, only(test, :"=:=", key, on), other}
 
-    {[{patterns, any(guards), probed(woven, arms)} | copies], switched ++ placed}
+    {[{patterns, any(guards), probed(rewritten, arms)} | copies], switched ++ placed}
   end
 
   defp same_patterns?({patterns, _, _}, other),
@@ -199,7 +199,7 @@ defmodule Kalku.Weave.Clause do
   defp probed([{:do, body} | blocks], arms), do: [{:do, probed(body, arms)} | blocks]
   defp probed(body, arms), do: {:__block__, [], [quote(do: Switch.reach(unquote(arms))), body]}
 
-  @doc "Reads the key ahead of a form whose own clauses compare with it."
+  @doc "Binds the active key to a variable ahead of a form whose guards compare with it."
   @spec bind_key(Macro.t()) :: Macro.t()
   def bind_key({form, _, args} = node) when form in [:fn, :case, :with, :receive] do
     clauses =

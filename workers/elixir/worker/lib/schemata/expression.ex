@@ -1,4 +1,4 @@
-defmodule Kalku.Weave.Expression do
+defmodule Kalku.Schemata.Expression do
   @moduledoc """
   Puts each variant behind a switch at the smallest expression that holds its difference.
 
@@ -7,7 +7,7 @@ defmodule Kalku.Weave.Expression do
   """
 
   alias Kalku.Switch
-  alias Kalku.Weave.{Clause, Diff}
+  alias Kalku.Schemata.{Clause, Diff, Infection}
 
   @with_blocks [:if, :unless, :case, :cond, :with, :for, :receive, :try]
 
@@ -21,18 +21,26 @@ defmodule Kalku.Weave.Expression do
 
   @type macros :: MapSet.t(atom)
 
-  @doc "Weaves a place that has a scope of its own, where every variant fits."
-  @spec body(Macro.t(), Diff.variants(), macros) :: Diff.woven()
+  @doc "Rewrites a place that has a scope of its own, where every variant fits."
+  @spec body(Macro.t(), Diff.variants(), macros) :: Diff.rewritten()
   def body(node, variants, macros) do
     {inner, placed} = descend(node, variants, macros)
-    {switch(inner, Map.drop(variants, placed)), Map.keys(variants)}
+    here = Map.drop(variants, placed)
+    {switch(probe(inner, node, here, macros), here), Map.keys(variants)}
   end
 
-  @spec weave(Macro.t(), Diff.variants(), macros) :: Diff.woven()
-  def weave(node, variants, macros) do
+  @spec rewrite(Macro.t(), Diff.variants(), macros) :: Diff.rewritten()
+  def rewrite(node, variants, macros) do
     if standalone?(node) and not binds?(node, macros),
       do: body(node, variants, macros),
       else: descend(node, variants, macros)
+  end
+
+  # A project may define an operator as a macro of its own, which must see the code as it is written.
+  defp probe(inner, node, variants, macros) do
+    if match?({_, _, args} when is_list(args), node) and opaque?(node, macros),
+      do: inner,
+      else: Infection.probe(inner, node, variants)
   end
 
   defp switch(node, variants) when variants == %{}, do: node
@@ -68,9 +76,9 @@ defmodule Kalku.Weave.Expression do
     if opaque?(node, macros) do
       {node, []}
     else
-      {woven, placed} = arguments(form, args, alike, macros)
-      {woven, flipped} = flip(form, args, woven, variants)
-      {Clause.bind_key({form, meta, woven}), flipped ++ placed}
+      {rewritten, placed} = arguments(form, args, alike, macros)
+      {rewritten, flipped} = flip(form, args, rewritten, variants)
+      {Clause.bind_key({form, meta, rewritten}), flipped ++ placed}
     end
   end
 
@@ -78,12 +86,12 @@ defmodule Kalku.Weave.Expression do
     pairs =
       Diff.narrow(variants, &if(match?({_, _}, &1), do: {:ok, Tuple.to_list(&1)}, else: :error))
 
-    {woven, placed} = parts([left, right], pairs, macros)
-    {List.to_tuple(woven), placed}
+    {rewritten, placed} = parts([left, right], pairs, macros)
+    {List.to_tuple(rewritten), placed}
   end
 
   defp parts(nodes, variants, macros) when is_list(nodes) do
-    Diff.each(nodes, variants, &weave(&1, &2, macros))
+    Diff.each(nodes, variants, &rewrite(&1, &2, macros))
   end
 
   defp parts(leaf, _variants, _macros), do: {leaf, []}
@@ -96,18 +104,18 @@ defmodule Kalku.Weave.Expression do
   end
 
   defp arguments(form, [_, _] = args, variants, macros) when form in [:=, :<-] do
-    Diff.each(args, variants, [&Diff.fixed/2, &weave(&1, &2, macros)])
+    Diff.each(args, variants, [&Diff.fixed/2, &rewrite(&1, &2, macros)])
   end
 
   defp arguments(form, args, variants, macros) when form in @with_blocks do
-    values = List.duplicate(&weave(&1, &2, macros), length(args) - 1)
+    values = List.duplicate(&rewrite(&1, &2, macros), length(args) - 1)
     Diff.each(args, variants, values ++ [&blocks(&1, &2, form, macros)])
   end
 
   defp arguments(_form, args, variants, macros), do: parts(args, variants, macros)
 
-  @doc "Weaves the keyword list that holds the `do` and other blocks of a form."
-  @spec blocks(Macro.t(), Diff.variants(), atom, macros) :: Diff.woven()
+  @doc "Rewrites the keyword list that holds the `do` and other blocks of a form."
+  @spec blocks(Macro.t(), Diff.variants(), atom, macros) :: Diff.rewritten()
   def blocks(pairs, variants, form, macros) do
     if Keyword.keyword?(pairs) do
       names = Keyword.keys(pairs)
@@ -121,9 +129,9 @@ defmodule Kalku.Weave.Expression do
           )
         )
 
-      weavers = for name <- names, do: &block(&1, &2, {form, name}, macros)
-      {woven, placed} = Diff.each(Keyword.values(pairs), values, weavers)
-      {Enum.zip(names, woven), placed}
+      rewriters = for name <- names, do: &block(&1, &2, {form, name}, macros)
+      {rewritten, placed} = Diff.each(Keyword.values(pairs), values, rewriters)
+      {Enum.zip(names, rewritten), placed}
     else
       {pairs, []}
     end
@@ -155,7 +163,7 @@ defmodule Kalku.Weave.Expression do
      keys}
   end
 
-  defp flip(_form, _args, woven, _variants), do: {woven, []}
+  defp flip(_form, _args, rewritten, _variants), do: {rewritten, []}
 
   defp standalone?({form, _, _}), do: form not in [:|, :unquote_splicing]
   defp standalone?(node), do: not is_tuple(node) and not is_list(node)

@@ -1,4 +1,4 @@
-defmodule Kalku.Weave.Heads do
+defmodule Kalku.Schemata.Heads do
   @moduledoc """
   Lets the guards of a function's clauses see which wekufe is on.
 

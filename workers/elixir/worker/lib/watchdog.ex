@@ -1,4 +1,4 @@
-defmodule Kalku.Watch do
+defmodule Kalku.Watchdog do
   @moduledoc """
   Runs the project's code in a process of its own, while the server stays free to end it: on
   `abort`, at a deadline, when the loop guard trips, or when a heap passes its limit.
@@ -9,7 +9,7 @@ defmodule Kalku.Watch do
   @type stop :: :aborted | :looped | :out_of_memory | {:raised, String.t()}
   @type option :: {:deadline, timeout} | {:heap_mb, non_neg_integer} | {:observe, (() -> term)}
 
-  @doc "Makes the caller the one that watches, and the first to hear the emulator's complaints."
+  @doc "Makes the caller the watchdog. It gets the emulator's log first, to learn of a full heap."
   @spec start() :: term
   def start do
     Process.register(self(), __MODULE__)
@@ -17,7 +17,7 @@ defmodule Kalku.Watch do
     :erlang.system_flag(:system_logger, self())
   end
 
-  @doc "Returns how `fun` ended, with what it noted and had observed, in order."
+  @doc "Returns how `fun` ended, and the events from `note/1` and `checkpoint/1` in their order."
   @spec run((() -> term), [option]) :: {{:ok, term} | stop, [term]}
   def run(fun, options \\ []) do
     flush()
@@ -64,7 +64,7 @@ defmodule Kalku.Watch do
   @spec note(term) :: term
   def note(event), do: send(__MODULE__, {:note, event})
 
-  @doc "Waits while the watcher observes, and records `{label, observation}`."
+  @doc "Pauses the caller while the watchdog runs its `:observe` function, and records `{label, observation}`."
   @spec checkpoint(term) :: :ok
   def checkpoint(label) do
     reference = make_ref()
@@ -125,13 +125,13 @@ defmodule Kalku.Watch do
     end
   end
 
-  # Every other entry goes where it would have gone, since a test may capture it.
+  # The entry is passed on to the logger, since a test may capture it.
   defp full_heap?({:log, _, format, args, _} = entry) do
     send(:logger_proxy, entry)
     format |> :io_lib.format(args) |> to_string() |> String.contains?("maximum heap size reached")
   end
 
-  # What an earlier run's processes said as they were killed.
+  # Drops the messages that an earlier run's processes sent before they were killed.
   defp flush do
     receive do
       message when not is_tuple(message) or elem(message, 0) not in [:request, :trace_ts] ->

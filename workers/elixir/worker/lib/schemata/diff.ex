@@ -1,13 +1,13 @@
-defmodule Kalku.Weave.Diff do
+defmodule Kalku.Schemata.Diff do
   @moduledoc """
   Compares a node with its variants: the same node as each wekufe has it, by key.
 
-  A weaver takes a node and its variants, and returns the woven node with the keys it placed.
+  A rewriter takes a node and its variants, and returns the rewritten node with the keys it placed.
   """
 
   @type variants :: %{pos_integer => term}
-  @type woven :: {term, [pos_integer]}
-  @type weaver :: (term, variants -> woven)
+  @type rewritten :: {term, [pos_integer]}
+  @type rewriter :: (term, variants -> rewritten)
 
   @doc "Equality that ignores metadata."
   @spec same?(term, term) :: boolean
@@ -16,13 +16,13 @@ defmodule Kalku.Weave.Diff do
   def same?([a | b], [c | d]), do: same?(a, c) and same?(b, d)
   def same?(a, b), do: a === b
 
-  @doc "Hands each variant that differs in just one of the nodes to that node's weaver."
-  @spec each([term], variants, weaver | [weaver]) :: woven
-  def each(nodes, variants, weaver) when is_function(weaver) do
-    each(nodes, variants, List.duplicate(weaver, length(nodes)))
+  @doc "Hands each variant that differs in just one of the nodes to that node's rewriter."
+  @spec each([term], variants, rewriter | [rewriter]) :: rewritten
+  def each(nodes, variants, rewriter) when is_function(rewriter) do
+    each(nodes, variants, List.duplicate(rewriter, length(nodes)))
   end
 
-  def each(nodes, variants, weavers) do
+  def each(nodes, variants, rewriters) do
     by_index =
       for {key, others} when length(others) == length(nodes) <- variants,
           [index] <- [differences(nodes, others)] do
@@ -30,14 +30,14 @@ defmodule Kalku.Weave.Diff do
       end
       |> Enum.group_by(&elem(&1, 0), &elem(&1, 1))
 
-    {woven, placed} =
-      Enum.zip(nodes, weavers)
-      |> Enum.with_index(fn {node, weaver}, index ->
-        if by_index[index], do: weaver.(node, Map.new(by_index[index])), else: {node, []}
+    {rewritten, placed} =
+      Enum.zip(nodes, rewriters)
+      |> Enum.with_index(fn {node, rewriter}, index ->
+        if by_index[index], do: rewriter.(node, Map.new(by_index[index])), else: {node, []}
       end)
       |> Enum.unzip()
 
-    {woven, Enum.concat(placed)}
+    {rewritten, Enum.concat(placed)}
   end
 
   @doc "Takes a part out of each variant, leaving out those for which `part` gives `:error`."
@@ -46,8 +46,8 @@ defmodule Kalku.Weave.Diff do
     for {key, variant} <- variants, {:ok, inner} <- [part.(variant)], into: %{}, do: {key, inner}
   end
 
-  @doc "The weaver of a place that can hold no switch."
-  @spec fixed(term, variants) :: woven
+  @doc "The rewriter of a place that can hold no switch."
+  @spec fixed(term, variants) :: rewritten
   def fixed(node, _variants), do: {node, []}
 
   defp differences(nodes, others) do
