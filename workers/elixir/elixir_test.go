@@ -2,7 +2,9 @@ package elixir_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +31,31 @@ func run(t *testing.T, fixture string, changes ...func(*engine.Request)) *report
 }
 
 func oneWorker(req *engine.Request) { req.Config.Run.Workers = 1 }
+
+func sharedCache() string { return filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "elixir") }
+
+// compiledWorker returns the folder of the worker's modules.
+func compiledWorker(t *testing.T, cache string) string {
+	t.Helper()
+	command, err := elixir.Language.Command(t.Context(), language.Launch{Cache: cache})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return command[slices.Index(command, "-pa")+1]
+}
+
+func TestTheWorkersUnitTestsPass(t *testing.T) {
+	kalkutest.SkipIfShort(t)
+	tests, err := filepath.Abs("worker/test/*_test.exs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	exUnit := exec.CommandContext(t.Context(), "elixir", "--erl", "+fnu", "-pa", compiledWorker(t, sharedCache()), "-e", "ExUnit.start()", "-r", tests)
+	exUnit.Dir = t.TempDir()
+	if output, err := exUnit.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
 
 func TestEveryFormHasItsExactSpan(t *testing.T) {
 	r := run(t, "forms")
@@ -74,7 +101,7 @@ func TestOneVMOutlivesHangsAndKeepsNoState(t *testing.T) {
 
 func TestResetRestartsTheApplication(t *testing.T) {
 	kalkutest.WantOneProcess(t)
-	root, cache := kalkutest.Project(t, "elixir/state"), filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "elixir")
+	root, cache := kalkutest.Project(t, "elixir/state"), sharedCache()
 	command, err := elixir.Language.Command(t.Context(), language.Launch{Cache: cache})
 	if err != nil {
 		t.Fatal(err)

@@ -1,1 +1,1 @@
-[inputs: ["lib/**/*.ex"]]
+[inputs: ["lib/**/*.ex", "test/**/*.exs", ".formatter.exs"]]
