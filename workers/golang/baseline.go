@@ -18,8 +18,9 @@ type baseline struct {
 	plan     *plan
 	runner   suite.Runner
 	binaries *binaries
-	// previous is the coverage of the first baseline, during a second one.
-	previous *coverage
+	// needPlain holds the ids of the tests that fail only with the schema. A repeated baseline does not look for more.
+	needPlain map[string]bool
+	repeated  bool
 }
 
 // suiteRun is one run of all the tests of a suite.
@@ -64,7 +65,7 @@ func (b baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []pro
 		if slices.Contains(needPlain, test.Name) {
 			// It may have stopped short of sites that it reaches when it passes, so it is taken to see everything.
 			test.Status, test.Message, test.Inert, test.Changed = protocol.Passed, "", nil, nil
-			test.Hermetic = false
+			test.Hermetic, b.needPlain[test.ID] = false, true
 			describeState(test, testData{Effects: effects.All, NeedsPlainBuild: true})
 		}
 	}
@@ -99,11 +100,8 @@ func (b baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binary
 
 // failOnlyWithSchema returns those of the failed tests that pass in a plain build, and then fail again with the schema.
 func (b baseline) failOnlyWithSchema(ctx context.Context, s *builtSuite, withSchema suite.Binary, failed []string) ([]string, error) {
-	if b.previous != nil {
-		return slices.DeleteFunc(failed, func(name string) bool {
-			known := b.previous.tests[s.ID+"."+name]
-			return known == nil || !known.NeedsPlainBuild
-		}), nil
+	if b.repeated {
+		return slices.DeleteFunc(failed, func(name string) bool { return !b.needPlain[s.ID+"."+name] }), nil
 	}
 	if len(failed) == 0 {
 		return nil, nil
@@ -142,7 +140,7 @@ func (b baseline) describeSuite(s *builtSuite, report *suite.Report) protocol.Su
 	for _, entry := range report.Entries {
 		overhead, steps = max(0, overhead-time.Duration(entry.Nanos)), steps-min(steps, entry.Steps)
 	}
-	described := protocol.Suite{ID: s.ID, OverheadMS: milliseconds(overhead), Steps: steps, Data: encode(data)}
+	described := protocol.Suite{ID: s.ID, OverheadMS: milliseconds(overhead), Steps: steps / loopsPerStep, Data: encode(data)}
 	slices.Sort(keys)
 	described.Reached, described.Entered = b.plan.split(slices.Compact(keys))
 	return described
@@ -158,7 +156,7 @@ func (b baseline) describeTests(s *builtSuite, run *suiteRun) (tests []protocol.
 	})
 	for _, i := range report.Begun() {
 		entry, row := report.Entries[i], report.Row(i)
-		test := protocol.Test{Name: run.tests[i].Name, Status: statuses[entry.State], MS: milliseconds(time.Duration(entry.Nanos)), Steps: entry.Steps}
+		test := protocol.Test{Name: run.tests[i].Name, Status: statuses[entry.State], MS: milliseconds(time.Duration(entry.Nanos)), Steps: entry.Steps / loopsPerStep}
 		if test.Status == protocol.Failed {
 			test.Message = report.Message(i)
 		}

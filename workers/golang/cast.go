@@ -13,11 +13,9 @@ import (
 	"github.com/kalku/action/workers/golang/suite"
 )
 
-// A cast that runs out of time has looped if its site ran this much more often than in the whole baseline.
-const (
-	loopFactor = 100
-	loopFloor  = 10_000
-)
+// loopsPerStep is how many iterations make one step of the protocol's loop limits. Compiled Go gets
+// through millions of iterations well within a deadline, and such a wekufe has a real verdict.
+const loopsPerStep = 32
 
 // batch is the tests that one process runs.
 type batch struct {
@@ -40,7 +38,7 @@ type casting struct {
 	// teardown is the first failure of a check after the tests. It is reported unless a test fails.
 	teardown *protocol.Result
 	uses     []stateUse
-	// steps and took add up over the processes of the cast.
+	// steps, the loop iterations, and took add up over the processes of the cast.
 	steps uint64
 	took  time.Duration
 	// running is what kalku was last told.
@@ -73,7 +71,7 @@ func (c *casting) run(ctx context.Context) (protocol.Result, error) {
 	return c.result, nil
 }
 
-// batches gives each suite its process. Unless they must stay together, the tests that
+// batches starts a process wherever the suite changes. Unless they must stay together, the tests that
 // need a plain build go last, which spares that build when another test fails.
 func batches(tests []*coveredTest, together bool) []batch {
 	var first, last []batch
@@ -82,11 +80,10 @@ func batches(tests []*coveredTest, together bool) []batch {
 		if test.NeedsPlainBuild && !together {
 			to = &last
 		}
-		i := slices.IndexFunc(*to, func(b batch) bool { return b.suite == test.suite })
-		if i < 0 {
-			i, *to = len(*to), append(*to, batch{suite: test.suite})
+		if n := len(*to); n == 0 || (*to)[n-1].suite != test.suite {
+			*to = append(*to, batch{suite: test.suite})
 		}
-		b := &(*to)[i]
+		b := &(*to)[len(*to)-1]
 		b.tests, b.plain = append(b.tests, test), b.plain || test.NeedsPlainBuild
 	}
 	return append(first, last...)
@@ -111,7 +108,8 @@ func (c *casting) runBatch(ctx context.Context, b batch) error {
 		req.Active = c.Site.Key
 	}
 	if c.Loop.Steps > 0 {
-		req.MaxSteps = max(c.Loop.Steps-min(c.steps, c.Loop.Steps), 1)
+		allowed := c.Loop.Steps * loopsPerStep
+		req.MaxSteps = max(allowed-min(c.steps, allowed), 1)
 		req.MinTime = time.Duration(c.Loop.MS*float64(time.Millisecond)) - c.took
 	}
 	if err := c.announce(true); err != nil {
@@ -151,7 +149,12 @@ func (c *casting) announce(running bool) error {
 
 // noteTests adds what the tests that finished did.
 func (c *casting) noteTests(b batch, report *suite.Report) {
-	for _, i := range report.In(shm.Passed, shm.Skipped, shm.Failed) {
+	finished := report.In(shm.Passed, shm.Skipped, shm.Failed)
+	if report.Aborted() {
+		// kalku believes no failure after an abort. It tries a test again only if that is not among those that ran.
+		finished = report.In(shm.Passed, shm.Skipped)
+	}
+	for _, i := range finished {
 		test, entry := b.tests[i], report.Entries[i]
 		c.result.Ran = append(c.result.Ran, test.id)
 		if entry.State == shm.Skipped || entry.Skips > test.Skips && !test.NeedsPlainBuild {
@@ -190,17 +193,13 @@ func (c *casting) noteEnd(b batch, report *suite.Report) {
 
 	switch failed := report.In(shm.Failed); {
 	case report.Succeeded():
-	case len(failed) > 0:
+	case len(failed) > 0 && !report.Aborted():
 		fail(failed[0])
 	case report.Looped():
 		cutShort(protocol.Looped, fmt.Sprintf("Loops had run %d times, far more than without the change.", c.steps))
 	case report.Hung():
 		cutShort(protocol.Aborted, "")
 		c.result.Hits, c.result.UsualHits = report.Hits, c.coverage.runs[c.Site.Key]
-		if report.Hits > loopFloor+loopFactor*c.result.UsualHits {
-			c.result.Status = protocol.Looped
-			c.result.Message = fmt.Sprintf("This code had run %d times when time ran out; the whole suite runs it %d times without the change.", report.Hits, c.result.UsualHits)
-		}
 	case report.FailedAfterTests() && (b.suite.HasMain || !report.Panicked()):
 		if c.teardown == nil {
 			c.teardown = &protocol.Result{Test: b.tests[begun[len(begun)-1]].id, Message: report.Cause()}

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -26,12 +27,14 @@ type testData struct {
 	NeedsPlainBuild bool `json:"needs_plain_build,omitempty"`
 }
 
-// coverage is what the baseline showed, rebuilt from the messages that the lead sent.
+// coverage is what the baseline showed, rebuilt from the messages that kalku hands back.
 type coverage struct {
 	suites map[string]*coveredSuite
 	tests  map[string]*coveredTest
 	// runs counts how often each site ran in all suites, by key.
 	runs map[int]uint64
+	// err is the first fault in those messages. They get no reply, so the reply to adopt reports it.
+	err error
 }
 
 type coveredSuite struct {
@@ -52,7 +55,20 @@ func newCoverage() *coverage {
 	return &coverage{suites: map[string]*coveredSuite{}, tests: map[string]*coveredTest{}, runs: map[int]uint64{}}
 }
 
-func (c *coverage) addSuite(p *plan, sent protocol.Suite) error {
+// add takes a suite or a test message.
+func (c *coverage) add(p *plan, message protocol.Message) {
+	if message.Type == protocol.TypeSuite {
+		c.err = cmp.Or(c.err, c.addSuite(p, message))
+	} else {
+		c.err = cmp.Or(c.err, c.addTest(message))
+	}
+}
+
+func (c *coverage) addSuite(p *plan, message protocol.Message) error {
+	var sent protocol.Suite
+	if err := message.Decode(&sent); err != nil {
+		return err
+	}
 	i := slices.IndexFunc(p.Suites, func(s *builtSuite) bool { return s.ID == sent.ID })
 	var data suiteData
 	if err := json.Unmarshal(sent.Data, &data); err != nil || i < 0 {
@@ -65,7 +81,11 @@ func (c *coverage) addSuite(p *plan, sent protocol.Suite) error {
 	return nil
 }
 
-func (c *coverage) addTest(sent protocol.Test) error {
+func (c *coverage) addTest(message protocol.Message) error {
+	var sent protocol.Test
+	if err := message.Decode(&sent); err != nil {
+		return err
+	}
 	test := &coveredTest{id: sent.ID, name: sent.Name, suite: c.suites[sent.Suite]}
 	if err := json.Unmarshal(sent.Data, &test.testData); err != nil || test.suite == nil {
 		return fmt.Errorf("the test %q is not of this build", sent.ID)

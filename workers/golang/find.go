@@ -80,7 +80,7 @@ func (a *analysis) notBuilt(ctx context.Context, name string) ([]protocol.Skippe
 		}
 		a.target = &target
 	}
-	reason := protocol.Skipped{File: name, Reason: "not built here"}
+	reason := protocol.Skipped{File: name, Reason: protocol.SkipNotBuilt}
 	reason.Detail, reason.Fix = a.target.WhyNotBuilt(name, source)
 	return sites.NotBuilt(source, reason), nil
 }

@@ -1,8 +1,10 @@
 package golang_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -53,13 +55,24 @@ func TestShapesOfRealRepositories(t *testing.T) {
 	}
 	var skipped []string
 	for _, file := range r.Skipped {
-		if file.Reason != "not mutated" {
-			skipped = append(skipped, file.File+": "+file.Reason)
-		}
+		skipped = append(skipped, file.File+": "+file.Reason)
 	}
 	wanted := []string{"calc/calc_windows.go: not built here", "calc/off.go: not built here", "calc/table.go: generated"}
 	if slices.Sort(skipped); !slices.Equal(skipped, wanted) {
 		t.Errorf("skipped %q", skipped)
+	}
+	var unmeasured []string
+	for _, part := range r.Unmeasured {
+		unmeasured = append(unmeasured, strings.TrimSpace(fmt.Sprintln(part.File, part.Lines, part.Reason, part.Fix)))
+	}
+	wanted = []string{
+		"calc/calc_windows.go [[3 3]] not built here: its name is for another platform than " + runtime.GOOS + "/" + runtime.GOARCH,
+		`calc/off.go [[5 5]] not built here: //go:build off add "off" to go.tags in .kalku.toml`,
+		"calc/shared.go [[10 10]] not mutated: a struct tag",
+		"native/native.go [[3 3]] not mutated: C code",
+	}
+	if slices.Sort(unmeasured); !slices.Equal(unmeasured, wanted) {
+		t.Errorf("unmeasured %q", unmeasured)
 	}
 }
 

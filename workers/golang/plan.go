@@ -48,18 +48,18 @@ func (p *plan) split(keys []int) (sites, units []int) {
 	return keys[:i], units
 }
 
-func save(dir, name string, value any) error {
+func (p *plan) save(shared string) error {
 	var content bytes.Buffer
-	if err := gob.NewEncoder(&content).Encode(value); err != nil {
+	if err := gob.NewEncoder(&content).Encode(p); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, name), content.Bytes(), 0o644)
+	return os.WriteFile(filepath.Join(shared, planFile), content.Bytes(), 0o644)
 }
 
-func load(dir, name string, into any) error {
-	content, err := os.ReadFile(filepath.Join(dir, name))
+func (p *plan) load(shared string) error {
+	content, err := os.ReadFile(filepath.Join(shared, planFile))
 	if err != nil {
 		return err
 	}
-	return gob.NewDecoder(bytes.NewReader(content)).Decode(into)
+	return gob.NewDecoder(bytes.NewReader(content)).Decode(p)
 }

@@ -73,12 +73,23 @@ func startBaselined(t *testing.T) *client {
 		c.sites[path.Dir(site.File)+"."+site.Enclosing] = *site
 	}
 	c.call(t, protocol.TypeBuild, protocol.Build{Sites: found.Sites}, protocol.TypeBuilt, &struct{}{}, nil)
-	c.call(t, protocol.TypeBaseline, nil, protocol.TypeBaseline, &struct{}{}, func(message protocol.Message) {
+	var baseline []protocol.Message
+	c.call(t, protocol.TypeBaseline, nil, protocol.TypeBaseline, &struct{}{}, func(message protocol.Message) { baseline = append(baseline, message) })
+	for _, message := range baseline {
+		var whole map[string]any
+		if err := message.Decode(&whole); err != nil {
+			t.Fatal(err)
+		}
+		delete(whole, "type")
+		if err := c.conn.Send(message.Type, whole); err != nil {
+			t.Fatal(err)
+		}
 		var test protocol.Test
 		if message.Type == protocol.TypeTest && message.Decode(&test) == nil {
 			c.tests[strings.TrimPrefix(test.ID, module)] = test
 		}
-	})
+	}
+	c.call(t, protocol.TypeAdopt, nil, protocol.TypeAdopt, &struct{}{}, nil)
 	return c
 }
 

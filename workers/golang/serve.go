@@ -26,6 +26,10 @@ func Serve(in io.Reader, out io.Writer) int {
 		broken = listen(w.conn, requests)
 	}()
 	for r := range requests {
+		if r.Type == protocol.TypeSuite || r.Type == protocol.TypeTest {
+			w.incoming.add(w.plan, r.Message)
+			continue
+		}
 		kind, reply, err := w.answer(r.ctx, r.Message)
 		if err != nil {
 			kind, reply = protocol.TypeError, protocol.Note{Message: explain(err).Error()}
@@ -79,6 +83,8 @@ func (w *worker) answer(ctx context.Context, message protocol.Message) (kind str
 		return serve(ctx, message, protocol.TypeBuilt, w.build)
 	case protocol.TypeBaseline:
 		return protocol.TypeBaseline, nil, w.baseline(ctx)
+	case protocol.TypeAdopt:
+		return protocol.TypeAdopt, nil, w.adopt()
 	case protocol.TypeCast:
 		return serve(ctx, message, protocol.TypeCast, w.cast)
 	case protocol.TypeReset, protocol.TypeReload:

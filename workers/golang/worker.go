@@ -2,6 +2,7 @@ package golang
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -11,13 +12,6 @@ import (
 	"github.com/kalku/action/workers/golang/sites"
 	"github.com/kalku/action/workers/golang/suite"
 )
-
-const baselineFile = "go-baseline"
-
-type savedBaseline struct {
-	Suites []protocol.Suite
-	Tests  []protocol.Test
-}
 
 // worker is the state of one conversation with kalku. Each request sets some fields for the next.
 type worker struct {
@@ -32,7 +26,10 @@ type worker struct {
 	plan     *plan
 	runner   suite.Runner
 	binaries *binaries
-	coverage *coverage
+	// coverage is the adopted baseline, and incoming the one that kalku is sending.
+	coverage, incoming *coverage
+	// needPlain holds the ids of the tests that the lead's first baseline found to need a plain build.
+	needPlain map[string]bool
 }
 
 func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready, error) {
@@ -45,7 +42,7 @@ func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready,
 	}
 	ready := protocol.Ready{
 		Version: protocol.Version, Language: "go", Spells: sites.Spells,
-		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate},
+		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt},
 	}
 	if w.gowork == "off" {
 		return ready, nil
@@ -84,10 +81,10 @@ func (w *worker) prepare(ctx context.Context, req protocol.Prepare) (protocol.Pr
 }
 
 func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err error) {
-	w.plan, w.coverage = &plan{}, nil
+	w.plan, w.coverage, w.incoming, w.needPlain = &plan{}, nil, newCoverage(), nil
 	if w.hello.Lead {
 		w.plan.Toolchain = w.analysis.project.Toolchain
-	} else if err := load(w.hello.Shared, planFile, w.plan); err != nil {
+	} else if err := w.plan.load(w.hello.Shared); err != nil {
 		return struct{}{}, err
 	}
 	goflags := w.plan.Toolchain.Flags
@@ -105,21 +102,23 @@ func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err
 		}
 		w.analysis = nil
 		go debug.FreeOSMemory()
-		err = save(w.hello.Shared, planFile, w.plan)
+		err = w.plan.save(w.hello.Shared)
 	}
 	w.runner.Programs = w.plan.Programs
 	return struct{}{}, err
 }
 
 func (w *worker) baseline(ctx context.Context) error {
-	b := baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, previous: w.coverage}
-	var saved savedBaseline
+	b := baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, repeated: w.needPlain != nil}
+	if !b.repeated {
+		w.needPlain = map[string]bool{}
+	}
+	b.needPlain = w.needPlain
 	for _, s := range w.plan.Suites {
 		described, tests, err := b.run(ctx, s)
 		if err != nil {
 			return err
 		}
-		saved.Suites, saved.Tests = append(saved.Suites, described), append(saved.Tests, tests...)
 		if err := w.conn.Send(protocol.TypeSuite, described); err != nil {
 			return err
 		}
@@ -129,36 +128,18 @@ func (w *worker) baseline(ctx context.Context) error {
 			}
 		}
 	}
-	if err := w.adopt(saved); err != nil {
-		return err
-	}
-	return save(w.hello.Shared, baselineFile, saved)
+	return nil
 }
 
-func (w *worker) adopt(saved savedBaseline) error {
-	w.coverage = newCoverage()
-	for _, s := range saved.Suites {
-		if err := w.coverage.addSuite(w.plan, s); err != nil {
-			return err
-		}
-	}
-	for _, test := range saved.Tests {
-		if err := w.coverage.addTest(test); err != nil {
-			return err
-		}
-	}
-	return nil
+// adopt puts the suites and tests that kalku has just sent in the place of any earlier ones.
+func (w *worker) adopt() error {
+	w.coverage, w.incoming = w.incoming, newCoverage()
+	return w.coverage.err
 }
 
 func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, error) {
 	if w.coverage == nil {
-		var saved savedBaseline
-		if err := load(w.hello.Shared, baselineFile, &saved); err != nil {
-			return protocol.Result{}, err
-		}
-		if err := w.adopt(saved); err != nil {
-			return protocol.Result{}, err
-		}
+		return protocol.Result{}, errors.New("the Go worker got a cast before it adopted a baseline")
 	}
 	c := &casting{Cast: req, conn: w.conn, plan: w.plan, coverage: w.coverage, runner: w.runner, binaries: w.binaries}
 	return c.run(ctx)

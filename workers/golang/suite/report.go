@@ -48,6 +48,9 @@ func (r *Report) Succeeded() bool { return r.exitCode == 0 }
 // Looped reports whether the loop guard ended the process.
 func (r *Report) Looped() bool { return errors.Is(r.stoppedBy, errLooped) }
 
+// Aborted reports whether the process was killed because the context of its run ended.
+func (r *Report) Aborted() bool { return errors.Is(r.stoppedBy, context.Canceled) }
+
 // Hung reports whether the process was ended for taking too long, by the worker or by its own -timeout.
 func (r *Report) Hung() bool {
 	return r.stoppedBy != nil || strings.HasPrefix(r.crashOutput(), "panic: test timed out after ")

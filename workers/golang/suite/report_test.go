@@ -38,13 +38,14 @@ func TestHowAProcessEnded(t *testing.T) {
 		"a check after the tests":         {reportOf(1, "PASS\nleak\n", shm.Passed, shm.Skipped), "after"},
 		"an exit between tests":           {reportOf(1, "", shm.Passed, shm.Waiting), ""},
 		"a wrong example":                 {reportOf(1, "--- FAIL: ExampleC (0s)\n", shm.Passed, shm.Passed, shm.Passed), ""},
-		"an abort":                        {aborted, "hung"},
+		"an abort":                        {aborted, "aborted hung"},
 		"the loop guard":                  {looped, "hung looped"},
 	} {
 		r := c.report
 		var got []string
 		for word, holds := range map[string]bool{
-			"panicked": r.Panicked(), "memory": r.OutOfMemory(), "hung": r.Hung(), "looped": r.Looped(), "after": r.FailedAfterTests(),
+			"panicked": r.Panicked(), "memory": r.OutOfMemory(), "hung": r.Hung(), "aborted": r.Aborted(),
+			"looped": r.Looped(), "after": r.FailedAfterTests(),
 		} {
 			if holds {
 				got = append(got, word)
