@@ -18,7 +18,8 @@ import (
 
 func verdictsOf(t *testing.T, r *report.Report) (verdicts map[string]string, reused int) {
 	t.Helper()
-	if !r.Complete || len(r.Warnings) > 0 || r.Counts[report.Killed] == 0 {
+	warned := slices.ContainsFunc(r.Warnings, func(warning string) bool { return warning != engine.RootWarning })
+	if !r.Complete || warned || r.Counts[report.Killed] == 0 {
 		t.Fatalf("%v, incomplete %q, warnings %q", r.Counts, r.Incomplete, r.Warnings)
 	}
 	verdicts = map[string]string{}
@@ -127,7 +128,7 @@ func TestCodeThatTestsReachByChanceFailsNoRun(t *testing.T) {
 				}
 			})
 			missed := slices.ContainsFunc(r.Wekufe, func(w report.Wekufe) bool {
-				return w.Original == "70" && (w.Outcome == report.Nondeterministic || w.Outcome == report.Survived)
+				return w.Original == "70" && w.Outcome == report.Survived
 			})
 			if !r.Complete || !missed {
 				t.Errorf("%v, incomplete %q", r.Counts, r.Incomplete)

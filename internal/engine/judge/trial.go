@@ -170,7 +170,9 @@ func (t *trial) followSequence(ctx context.Context, earlier *finding) (finding, 
 	if t.misses++; t.misses < maxMisses {
 		return finding{then: startOver}, nil
 	}
-	return unjudged(t.job.Reach.Ran.All(), "The tests ran this code at first, and not when it was changed; they may draw random inputs."), nil
+	// The real suite would pass in the same way.
+	why := "The tests pass with the change. They ran this code at first and not since, so they may reach it only with random inputs."
+	return finding{Verdict: Verdict{Outcome: report.Survived, Why: why, Momentary: true}}, nil
 }
 
 // attempt casts the wekufe on one selection and reads the result.
@@ -236,19 +238,14 @@ func (t *trial) survived(why string) finding {
 
 // withNoTest is for a wekufe whose tests have all been left out.
 func (t *trial) withNoTest() finding {
-	reaching := t.job.Reach.Ran.All()
 	flaky, _ := t.history.summary()
 	if slices.ContainsFunc(slices.Collect(maps.Keys(t.passedWith)), func(test *coverage.Test) bool {
 		return t.job.Reach.Ran.Has(test) && !slices.Contains(flaky, test.Name)
 	}) {
 		return t.survived("")
 	}
-	return unjudged(reaching, NoSoundTest)
+	return finding{Verdict: Verdict{Outcome: report.Nondeterministic, Why: NoSoundTest, UnsoundTests: coverage.Names(t.job.Reach.Ran.All())}}
 }
 
 // NoSoundTest is why a wekufe has no verdict when only flaky tests reach it.
 const NoSoundTest = "Every test that reaches this code also fails without the change, though not always."
-
-func unjudged(tests []*coverage.Test, why string) finding {
-	return finding{Verdict: Verdict{Outcome: report.Nondeterministic, Why: why, UnsoundTests: coverage.Names(tests)}}
-}
