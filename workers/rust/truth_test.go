@@ -80,7 +80,9 @@ fn runs_and_installs() {
 			for _, variable := range variables {
 				t.Setenv(variable, users)
 			}
-			if r := kalkutest.Run(t, root, oneWorker); r.Counts[report.Killed] != 1 || !r.Complete {
+			// Confined, the user's folder is read-only, so a test that tried to build there would fail.
+			confine := func(req *engine.Request) { req.Config.Run.Confine = variables == nil }
+			if r := kalkutest.Run(t, root, oneWorker, confine); r.Counts[report.Killed] != 1 || !r.Complete {
 				t.Errorf("counts %v, errors %q, incomplete %q", r.Counts, r.Errors, r.Incomplete)
 			}
 			if written, _ := os.ReadDir(users); len(written) > 0 {

@@ -92,7 +92,7 @@ impl<'a> Patcher<'a> {
         schemata.self_contained && fs::read_dir(self.hello.shared.join(KEPT)).map_or(0, Iterator::count) < MAX_KEPT
     }
 
-    pub fn has_kept(&self, site: Option<&Site>, program: &Program) -> bool {
+    fn has_kept(&self, site: Option<&Site>, program: &Program) -> bool {
         self.kept(site, program).exists()
     }
 

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::{Context, Result};
 
 use super::program::{Conditions, End, Program, Run, Runner, Style};
-use crate::compile::doctests;
 use crate::compile::patched::{Patcher, Refused};
 use crate::compile::schemata::{Route, Schemata};
 use crate::process::Aborted;
@@ -68,17 +67,9 @@ impl Caster<'_> {
     fn run_programs(&mut self, baseline: &BaselineTests, cast: &Cast, tally: &mut Tally) -> Result<()> {
         let site = (!cast.control).then_some(&cast.site);
         let slow_path = tally.result.slow_path;
-        let mut queue = by_program(baseline, cast)?;
-        if slow_path {
-            if let Some(site) = site {
-                self.patcher.patch_tree(&self.schemata, site)?;
-            }
-            // What is already compiled comes first, and what costs most to compile comes last.
-            let programs = &self.schemata.programs;
-            let order = |it: &Program| (!self.patcher.has_kept(site, it), it.target == doctests::TARGET);
-            if !cast.control {
-                queue.sort_by_cached_key(|&(index, _)| order(&programs[index]));
-            }
+        let queue = by_program(baseline, cast)?;
+        if let (Some(site), true) = (site, slow_path) {
+            self.patcher.patch_tree(&self.schemata, site)?;
         }
 
         tally.result.settled =
@@ -128,6 +119,8 @@ impl Tally {
         let ids = |names: Vec<&&str>| names.into_iter().map(|name| program.test_id(name)).collect::<Vec<_>>();
 
         let failed = run.verdicts.iter().find(|it| it.status == Status::Failed && names.contains(&it.name.as_str()));
+        // kalku believes no failure of an aborted cast. It casts the test again, as one that has not passed.
+        let failed = failed.filter(|_| run.end != End::Aborted);
         let overflowed = failed.is_some_and(|test| test.message.contains("has overflowed its stack"));
         // When a test's child process loops or dies, the test fails; that is not a kill.
         let is_kill = failed.is_some() && !overflowed && !matches!(run.end, End::ChildLooped | End::ChildOutOfMemory);
