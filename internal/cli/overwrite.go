@@ -83,10 +83,13 @@ func followLinks(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	target, notLink := os.Readlink(filepath.Join(dir, name))
+	target, err := os.Readlink(filepath.Join(dir, name))
 	switch {
-	case notLink != nil:
+	case errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist):
+		// It is no link.
 		return filepath.Join(dir, name), nil
+	case err != nil:
+		return "", err
 	case filepath.IsAbs(target):
 		return followLinks(target)
 	default:
