@@ -105,6 +105,7 @@ func Cold(t *testing.T, root string, r *report.Report, command string) {
 // WantOneProcess checks, when the test ends, that the ids which a fixture kept noting in $VM_LOG are all the same.
 func WantOneProcess(t *testing.T) {
 	t.Helper()
+	SkipIfShort(t)
 	log := filepath.Join(t.TempDir(), "processes")
 	t.Setenv("VM_LOG", log)
 	t.Cleanup(func() {
