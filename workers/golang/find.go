@@ -74,7 +74,7 @@ func (a *analysis) notBuilt(ctx context.Context, name string) ([]protocol.Skippe
 		return nil, err
 	}
 	if a.target == nil {
-		target, err := a.project.Target(ctx)
+		target, err := project.TargetOf(ctx, a.project)
 		if err != nil {
 			return nil, err
 		}

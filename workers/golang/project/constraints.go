@@ -24,8 +24,8 @@ type Target struct {
 const targetFormat = `{{with context}}{{.GOOS}}|{{.GOARCH}}|{{.CgoEnabled}}|` +
 	`{{join .BuildTags " "}}|{{join .ToolTags " "}}|{{join .ReleaseTags " "}}{{end}}`
 
-// Target asks the go command what it builds for, with the user's flags.
-func (p *Project) Target(ctx context.Context) (Target, error) {
+// TargetOf asks the go command what it builds a project for, with the user's flags.
+func TargetOf(ctx context.Context, p *Project) (Target, error) {
 	workspace := &Workspace{Env: []string{"GOWORK=off"}}
 	if len(p.workspaces) > 0 {
 		workspace = p.workspaces[0]
