@@ -90,7 +90,7 @@ class Outside:
         return True
 
     def was_hermetic(self, *, lasting: bool) -> bool:
-        """Since the last call. With lasting, a process that was started in that time may serve later tests too."""
+        """Whether nothing outside was used since the last call. With lasting, a new process serves later tests too."""
         hermetic = not (self._shared or self._unwatched)
         self._shared = self._shared or (self._unwatched and lasting)
         self._unwatched = False
@@ -152,7 +152,7 @@ def _is_foreign_native(name: str) -> bool:
 
 
 def module_file(name: str) -> str:
-    """Read without waking a module that loads itself lazily."""
+    """The file of a loaded module, read without triggering a module that loads itself lazily."""
     try:
         return str(object.__getattribute__(sys.modules[name], "__dict__").get("__file__") or "")
     except (AttributeError, KeyError):

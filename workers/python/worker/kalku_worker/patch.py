@@ -30,12 +30,12 @@ class Patch:
 
     @cached_property
     def aligned(self) -> bytes:
-        """The same program with every other line where it was, as the functions already loaded expect."""
+        """The patched file, padded so that later lines keep the numbers that loaded functions have for them."""
         return self._aligned_with(self._edits[-1].text)
 
     @cached_property
     def module_code(self) -> bytes:
-        """Raises SyntaxError."""
+        """The marshalled code of the whole patched file. Raises SyntaxError."""
         return entries.compile_for_casts(self.content, str(self.path), self._unit_keys)
 
     @cached_property

@@ -23,6 +23,8 @@ class Swap(TypedDict):
 
 
 class _Held(NamedTuple):
+    """A code object, and the functions that run it."""
+
     code: CodeType
     functions: list[FunctionType]
     # Something else has the code too, such as a suspended generator, and would go on running it.
@@ -34,7 +36,7 @@ class LiveCode:
         self._by_file: dict[str, list[_Held]] = {}
 
     def index(self) -> None:
-        """Find who holds the code of the files in scope. It is done once, in the zygote."""
+        """Find the functions that hold each code object of the files in scope. The zygote does this once."""
         codes = {path: [c for module in modules for c in _nested(module)] for path, modules in loader.loaded.items()}
         functions: dict[int, list[FunctionType]] = {id(code): [] for file in codes.values() for code in file}
         for candidate in gc.get_objects():

@@ -1,4 +1,4 @@
-"""Processes that wait at some point of a test run, and fork a child for each job."""
+"""A zygote is a process that waits at some point of a test run, and forks a child for each job."""
 
 import contextlib
 import gc
@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 
-# Bound now, since a test may replace them in their module.
+# Imported by name, since a test may replace these functions in their modules.
 from marshal import dumps
 from os import _exit, write
 from typing import Any, NoReturn
@@ -80,7 +80,7 @@ def link_pair() -> tuple[Link, Link]:
 
 def serve(control: Link) -> Link:
     """Become a zygote. Returns only in its children, with the link on which each gets its job."""
-    gc.freeze()  # or a collection in a child would copy every page
+    gc.freeze()  # otherwise a garbage collection in a child would copy every page
     directory = os.getcwd()
     random = sys.modules.get("random")
     random_state = random.getstate() if random else None
@@ -129,7 +129,7 @@ class Process:
             os.kill(self._pid, number)
 
     def end(self) -> str:
-        """Kill it and what it started. Says how it ended, which matters if it was dead already."""
+        """Kill the process and its group. Returns how it ended, which matters if it was dead already."""
         if self._ending:
             return self._ending
         self._ending = "the test process was lost"
@@ -150,7 +150,7 @@ class Process:
         return self._ending
 
     def _command(self, pid: int, *descriptors: int) -> None:
-        """Ask the zygote for a child on the descriptor, or without one to wait for the pid."""
+        """With a descriptor, ask the zygote to fork a child that uses it. With none, ask it to reap the pid."""
         channel = socket.socket(fileno=self.link.descriptor)
         try:
             if descriptors:

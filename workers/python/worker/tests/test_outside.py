@@ -1,10 +1,13 @@
 import os
 import sqlite3
+import sys
 import tempfile
 import types
 import unittest
 from pathlib import Path
+from unittest import mock
 
+from kalku_worker import loader
 from kalku_worker.django_guard import is_test_database
 from kalku_worker.outside import Outside
 
@@ -36,6 +39,18 @@ class OutsideTest(unittest.TestCase):
                 sqlite3.connect(database, uri=True).close()
                 self.assertEqual(outside.was_hermetic(lasting=False), hermetic)
                 self.assertEqual(outside.may_have_changed_other_files(), not hermetic)
+
+    def test_sql_that_attaches_a_database_may_change_any_file(self):
+        file = self.tree / "store.py"
+        file.write_text("SQL = 'attach database ? as other'")
+        outside = self.watch()
+        with (
+            mock.patch.object(loader.Scope, "tree", str(self.tree)),
+            mock.patch.dict(sys.modules, store=types.SimpleNamespace(__file__=str(file))),
+        ):
+            self.assertFalse(outside.may_have_changed_other_files())
+            sqlite3.connect(":memory:").close()
+            self.assertTrue(outside.may_have_changed_other_files())
 
     def test_changing_a_files_mode_counts_and_reading_it_does_not(self):
         file = self.other / "a"
