@@ -65,7 +65,9 @@ func Caches(tools language.Toolchain) []string {
 		dirs = append(dirs, os.Expand(dir, func(name string) string { return map[string]string{"HOME": home, "XDG_CACHE_HOME": cache}[name] }))
 	}
 	for _, name := range tools.CacheVariables {
-		dirs = append(dirs, filepath.SplitList(os.Getenv(name))...)
+		if !slices.Contains(tools.BuildVariables, name) {
+			dirs = append(dirs, filepath.SplitList(os.Getenv(name))...)
+		}
 	}
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
 }

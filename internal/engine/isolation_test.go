@@ -130,3 +130,11 @@ func TestWhatACastLeavesInTheTemporaryFolderOrWritesThroughAVariableIsGone(t *te
 	t.Setenv("DATA", repo.Root)
 	wantOutcomes(t, kalkutest.Run(t, repo.Root), report.ExitGated, report.Killed, report.Survived)
 }
+
+func TestNeitherSetupNorAnotherLanguageBuildsInTheUsersFolders(t *testing.T) {
+	const unset = `[ -z "$CARGO_TARGET_DIR$MIX_BUILD_ROOT" ] || exit 1; `
+	repo := shellProject(t, gittest.Files{"gate.sh": gate, "test_gate.sh": unset + checkAdult, ".kalku.toml": "run.setup = '" + unset + "'\n"})
+	t.Setenv("CARGO_TARGET_DIR", t.TempDir())
+	t.Setenv("MIX_BUILD_ROOT", t.TempDir())
+	wantOutcomes(t, kalkutest.Run(t, repo.Root), report.ExitGated, report.Killed, report.Survived)
+}

@@ -109,7 +109,7 @@ func (p *project) newWorkers(ctx context.Context) (*workers, error) {
 	}
 	config := workerpool.Config{
 		Files: p.Files,
-		Env:   func(tree string, worker int) []string { return p.lease.Env(tree, tree, worker) },
+		Env:   func(tree string, worker int) []string { return p.lease.WorkerEnv(tree, worker, p.Language.Name) },
 		Hello: protocol.Hello{
 			Cache: launch.Cache, Origin: req.Root, Project: p.Dir, Manifests: p.Manifests, Settings: launch.Settings,
 			SetupRan: req.Config.Run.Setup != "", Install: req.Install, MemoryLimitMB: req.memoryLimitMB(),

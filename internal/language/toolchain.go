@@ -6,6 +6,8 @@ type Toolchain struct {
 	InstallVariables []string
 	// CacheVariables name folders that the tools write to.
 	CacheVariables []string
+	// BuildVariables name the user's own build folders. Only this language's worker gets them, as it knows to replace them.
+	BuildVariables []string
 	// Caches are the folders that the tools write to when no variable says otherwise. Each starts with
 	// $HOME, or with $XDG_CACHE_HOME for the user's cache directory.
 	Caches []string

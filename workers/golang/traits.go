@@ -15,6 +15,7 @@ var sourceTraits = language.Source{
 var toolchainTraits = language.Toolchain{
 	InstallVariables: []string{"GOROOT", "GOMODCACHE"},
 	CacheVariables:   []string{"GOPATH", "GOCACHE", "GOTMPDIR"},
+	BuildVariables:   []string{"GOBIN"},
 	Caches:           []string{"$HOME/go/pkg", "$XDG_CACHE_HOME/go-build"},
 	// setup-go pins the version that it installed. The container's Go may need to fetch a newer one.
 	HostOnlyEnv:      []string{"GOTOOLCHAIN=local"},

@@ -83,7 +83,7 @@ func (d driver) drive(ctx context.Context, pass engine.Pass, found *engine.Findi
 		return err
 	}
 	dir := filepath.Join(space.Lead.Path, d.Dir)
-	spec := process.Spec{Dir: dir, Env: slices.Concat(space.Env(space.Lead.Path, dir, 1), variables, []string{"TMPDIR=" + temp})}
+	spec := process.Spec{Dir: dir, Env: slices.Concat(space.Env(dir), variables, []string{"TMPDIR=" + temp})}
 	if spec.Command, err = space.Confine(ctx, []string{"/bin/sh", "-c", d.Command}, nil); err != nil {
 		return err
 	}

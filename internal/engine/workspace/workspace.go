@@ -42,15 +42,23 @@ func Open(ctx context.Context, origin reni.Origin, languages []language.Language
 	}
 	beforeSetup()
 	dir := filepath.Join(w.Lead.Path, settings.SetupDir)
-	if w.services, err = process.Run(ctx, process.Spec{Command: []string{"/bin/sh", "-c", settings.Setup}, Dir: dir, Env: w.Env(w.Lead.Path, dir, 1)}); err != nil {
+	if w.services, err = process.Run(ctx, process.Spec{Command: []string{"/bin/sh", "-c", settings.Setup}, Dir: dir, Env: w.Env(dir)}); err != nil {
 		return nil, errors.Join(fmt.Errorf("the setup command failed; fix it in run.setup or the setup input: %w", err), w.Close())
 	}
 	return w, nil
 }
 
-// Env returns the variables of a worker's command that starts in dir, a folder of its tree.
-func (w *Workspace) Env(tree, dir string, worker int) []string {
-	return environment.Redirect(environment.ForTests(dir, worker), w.languages, func(path string) string { return w.origin.InCopy(tree, path) })
+// Env returns the variables of a user's command that starts in dir, a folder of the lead's tree.
+func (w *Workspace) Env(dir string) []string { return w.env(w.Lead.Path, dir, 1, "") }
+
+// WorkerEnv returns those of a language's worker.
+func (w *Workspace) WorkerEnv(tree string, worker int, language string) []string {
+	return w.env(tree, tree, worker, language)
+}
+
+func (w *Workspace) env(tree, dir string, worker int, language string) []string {
+	env := environment.WithoutBuildFolders(environment.ForTests(dir, worker), w.languages, language)
+	return environment.Redirect(env, w.languages, func(path string) string { return w.origin.InCopy(tree, path) })
 }
 
 // Confine returns the command as it is, or under run.confine so that it can write only in the reni and in caches.
