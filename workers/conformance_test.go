@@ -16,6 +16,7 @@ import (
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/spell"
+	"github.com/kalku/action/internal/timeouts"
 	"github.com/kalku/action/workers"
 )
 
@@ -82,7 +83,7 @@ func wantHandshake(t *testing.T, known language.Language, root string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer worker.Shutdown()
+	defer worker.Shutdown(timeouts.Shutdown)
 	hello := struct {
 		protocol.Hello
 		Later []any `json:"later"`

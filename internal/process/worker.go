@@ -171,12 +171,12 @@ func (w *Worker) KillOrphans() { w.processTree.killOrphans(w.process.pid) }
 // Alive reports whether the worker can take another request.
 func (w *Worker) Alive() bool { return !w.closed }
 
-// Shutdown asks an idle worker to leave, and closes it.
-func (w *Worker) Shutdown() {
+// Shutdown asks an idle worker to leave, waits up to limit for that, and closes it.
+func (w *Worker) Shutdown(limit time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeouts.LastOutput)
 	defer cancel()
 	if w.Alive() && w.send(ctx, protocol.TypeShutdown, nil) == nil {
-		w.awaitEnd(timeouts.Shutdown)
+		w.awaitEnd(limit)
 	}
 	w.Close()
 }

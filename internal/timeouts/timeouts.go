@@ -33,6 +33,8 @@ const (
 	Abort = 2 * time.Second
 	// Shutdown is for an idle worker to exit by itself.
 	Shutdown = 100 * time.Millisecond
+	// Cleanup replaces Shutdown for a worker that has something to remove first, such as a test database.
+	Cleanup = 15 * time.Second
 	// LastOutput is for the output of a process that has ended.
 	LastOutput = time.Second
 	// Kill is for killed processes to go. One that kalku may not signal is left behind.

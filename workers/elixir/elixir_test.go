@@ -14,6 +14,7 @@ import (
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/timeouts"
 	"github.com/kalku/action/workers/elixir"
 )
 
@@ -110,7 +111,7 @@ func TestResetRestartsTheApplication(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer worker.Shutdown()
+	defer worker.Shutdown(timeouts.Shutdown)
 	call := func(request string, body any, reply string) {
 		if err := worker.Call(t.Context(), request, body, reply, nil, func(protocol.Message) error { return nil }); err != nil {
 			t.Fatal(err)

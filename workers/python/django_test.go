@@ -14,14 +14,28 @@ func TestDjangosRealDatabaseIsNeverUsed(t *testing.T) {
 		"@pytest.fixture(scope='session', autouse=True)\ndef database():\n" +
 		"    old = utils.setup_databases(0, False)\n    yield\n    utils.teardown_databases(old, 0)\n"
 	const withoutPlugin = "[pytest]\naddopts = -p no:django\n"
+	const plainUnittest = "[run]\nspells = ['compare']\n[python]\nrunner = 'unittest'\n"
+	// The test passes only with the row that the project's own runner adds, in a file that is not the one named.
+	ownRunner := map[string]string{
+		"barn/tests/__init__.py": "",
+		"conf.py": "import os\nSECRET_KEY = 'x'\nINSTALLED_APPS = ['barn']\nTEST_RUNNER = 'seed.Runner'\nreal = os.environ['REAL_DATABASE']\n" +
+			"DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': real, 'TEST': {'NAME': real}}}\n",
+		"seed.py": "from django.test.runner import DiscoverRunner\nfrom barn.models import Goat\nclass Runner(DiscoverRunner):\n" +
+			"    def setup_databases(self, **named):\n        old = super().setup_databases(**named)\n" +
+			"        Goat.objects.create(age=2)\n        return old\n",
+		"barn/tests/test_goat.py": "from django.test import TransactionTestCase\nfrom barn.models import Goat\nclass T(TransactionTestCase):\n" +
+			"    def test_seed(self):\n        goat = Goat.objects.get()\n        assert goat.grown() and not goat.old()\n",
+	}
 	for name, c := range map[string]struct {
 		files map[string]string
 		// refusal is part of the error, and doctor says whether the project's files alone show it.
 		refusal string
 		doctor  bool
 	}{
-		"unittest":                     {refusal: "manage.py test", doctor: true},
-		"a set-up that is never used":  {files: map[string]string{"tools.py": "UNUSED = ':memory:'"}, refusal: "real database"},
+		"unittest":                     {files: map[string]string{".kalku.toml": plainUnittest}, refusal: "manage.py test", doctor: true},
+		"manage.py test":               {},
+		"a TEST_RUNNER and a file":     {files: ownRunner},
+		"a set-up that is never used":  {files: map[string]string{".kalku.toml": plainUnittest, "tools.py": "UNUSED = ':memory:'"}, refusal: "real database"},
 		"pytest-django turned off":     {files: map[string]string{"pytest.ini": withoutPlugin}, refusal: "real database"},
 		"pytest-django":                {files: map[string]string{"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = conf\n"}},
 		"a test database of their own": {files: map[string]string{"pytest.ini": withoutPlugin, "conftest.py": ownSetUp}},

@@ -43,15 +43,15 @@ func doctor(ctx context.Context, given language.Launch) []language.Check {
 	framework := language.Check{Name: "test framework", Found: runner}
 	if err != nil {
 		framework.Fix = err.Error()
-	} else if runner == pytest {
-		if version, err = ask(askPackage, pytest); err != nil {
-			framework = language.Check{Name: framework.Name, Fix: "install pytest: " + python.path + " -m pip install pytest"}
+	} else if runner != unittest {
+		if version, err = ask(askPackage, runner); err != nil {
+			framework = language.Check{Name: framework.Name, Fix: "install " + runner + ": " + python.path + " -m pip install " + runner}
 		} else {
 			framework.Found += " " + version
 		}
 	}
 
-	if refusal := djangoRefusal(project); refusal != "" && framework.Fix == "" {
+	if refusal := djangoRefusal(project, runner); refusal != "" && framework.Fix == "" {
 		if version, err = ask(askPackage, "pytest-django"); runner == pytest && err == nil {
 			framework.Found += ", pytest-django " + version
 		} else {

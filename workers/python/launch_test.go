@@ -137,7 +137,7 @@ func TestDjangoIsRefusedUnlessItMayHaveATestDatabase(t *testing.T) {
 		{map[string]string{"manage.py": "", "tests/test_a.py": test, "conftest.py": "setup_databases(0, False)"}, false},
 		{map[string]string{"manage.py": "", "tests/test_a.py": test, "site/test_settings.py": settings}, false},
 	} {
-		if got := djangoRefusal(project(c.files)); (got != "") != c.refused {
+		if got := djangoRefusal(project(c.files), unittest); (got != "") != c.refused {
 			t.Errorf("%q: got %q", c.files, got)
 		}
 	}

@@ -21,7 +21,7 @@ type testPatterns struct {
 var pytestFiles = []string{"pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"}
 
 func findTestPatterns(project fs.FS, runner string, args []string) testPatterns {
-	if runner == unittest {
+	if runner != pytest {
 		// unittest imports testimonials.py too, and takes none of its functions for a test.
 		patterns := testPatterns{Files: []string{"test*.py"}, Functions: []string{"test_", "test[A-Z]*"}}
 		if pattern := option(args, "-p", "--pattern"); pattern != "" {

@@ -16,7 +16,7 @@ import (
 //go:embed worker/main.py worker/kalku_worker/*.py
 var embedded embed.FS
 
-// Language is Python 3.10 and newer, tested with pytest or unittest.
+// Language is Python 3.10 and newer, tested with pytest, unittest or Django's runner.
 var Language = language.Language{
 	Name:       "python",
 	Extensions: []string{".py"},
@@ -33,8 +33,8 @@ var Language = language.Language{
 	Toolchain: toolchainTraits,
 	Settings: []language.Setting{
 		{Key: "interpreter", Kind: language.Text, Help: "the Python that runs the tests: a command, or a path from the project's folder"},
-		{Key: "runner", Kind: language.Text, Help: `"pytest" or "unittest"; by default, whichever the project's files point to`},
-		{Key: "test_args", Kind: language.TextList, Help: "arguments for pytest, or for unittest discover"},
+		{Key: "runner", Kind: language.Text, Help: `"pytest", "unittest" or "django"; by default, whichever the project's files point to`},
+		{Key: "test_args", Kind: language.TextList, Help: "arguments for pytest, unittest discover or manage.py test"},
 	},
 	Command: command,
 	Doctor:  doctor,
@@ -78,7 +78,7 @@ func command(ctx context.Context, given language.Launch) ([]string, error) {
 		if told.Runner, told.TestArgs, err = chooseRunner(project, given.Settings); err != nil {
 			return nil, err
 		}
-		told.Tests, told.DjangoRefusal = findTestPatterns(project, told.Runner, told.TestArgs), djangoRefusal(project)
+		told.Tests, told.DjangoRefusal = findTestPatterns(project, told.Runner, told.TestArgs), djangoRefusal(project, told.Runner)
 		if told.Install, err = planInstall(project, told.Runner); err != nil {
 			return nil, err
 		}

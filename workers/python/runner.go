@@ -1,6 +1,7 @@
 package python
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -13,6 +14,7 @@ import (
 const (
 	pytest   = "pytest"
 	unittest = "unittest"
+	django   = "django"
 )
 
 var (
@@ -22,20 +24,29 @@ var (
 	testFile    = regexp.MustCompile(`^(test.*|.*_test)\.py$`)
 )
 
-// chooseRunner returns the test framework and its arguments.
+// chooseRunner returns the test framework and its arguments. Django's start with the path of manage.py.
 func chooseRunner(project fs.FS, settings map[string]any) (runner string, args []string, err error) {
 	runner, _ = settings["runner"].(string)
+	args = textList(settings["test_args"])
 	switch runner {
 	case "":
 		runner = unittest
 		if configuresPytest(project) || hasPytestTests(project) {
 			runner = pytest
+		} else if option(args, "-s", "--start-directory") == "" && needsDjangoRunner(project) {
+			runner = django
 		}
-	case pytest, unittest:
+	case pytest, unittest, django:
 	default:
-		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q or %q", runner, pytest, unittest)
+		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q, %q or %q", runner, django, pytest, unittest)
 	}
-	args = textList(settings["test_args"])
+	if runner == django {
+		script := manageScript(project)
+		if script == "" {
+			return "", nil, errors.New(`runner under [python] in .kalku.toml is "django", which needs a manage.py in the project's folder, or exactly one below it`)
+		}
+		return runner, append([]string{script}, args...), nil
+	}
 	if len(args) == 0 && runner == unittest {
 		args = discoveryStart(project)
 	}

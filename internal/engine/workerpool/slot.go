@@ -10,6 +10,7 @@ import (
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/reni"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Slot is a worker's number and tree. The process in it is replaced when it has to be killed.
@@ -65,7 +66,11 @@ func (s *Slot) can(request string) bool { return slices.Contains(s.ready.Capabil
 
 func (s *Slot) stop() {
 	if s.worker != nil {
-		s.worker.Shutdown()
+		limit := timeouts.Shutdown
+		if s.can(protocol.TypeShutdown) {
+			limit = timeouts.Cleanup
+		}
+		s.worker.Shutdown(limit)
 	}
 }
 

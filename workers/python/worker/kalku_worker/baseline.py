@@ -140,5 +140,5 @@ def _fix(error: str) -> str:
     if "unrecognized arguments" in error:
         return f"Install the pytest plugin that takes them for {sys.executable}, or take them out."
     if "settings are not configured" in error or "AppRegistryNotReady" in error:
-        return f"kalku does not run Django's own test command. {django_guard.FIX}"
+        return django_guard.FIX
     return ""

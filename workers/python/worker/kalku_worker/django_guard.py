@@ -8,52 +8,44 @@ their files. This module stops the others when they connect.
 import functools
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, NoReturn
 
+from .import_hooks import AfterImport
 from .outside import sqlite_file
 from .suite import Failure
 
 FIX = (
-    'Install pytest-django, set DJANGO_SETTINGS_MODULE in pytest\'s configuration, and set runner = "pytest"'
-    " under [python] in .kalku.toml."
+    'For `manage.py test`, set runner = "django" under [python] in .kalku.toml.'
+    " Install pytest-django and set DJANGO_SETTINGS_MODULE in pytest's configuration to use pytest instead."
 )
 # Django's alias for a connection to the server alone, through which it creates and drops test databases.
 _SERVER_ALIAS = "__no_db__"
 
 
 class DjangoGuard:
-    """An import hook that wraps two of Django's methods as their modules load."""
+    """Wraps two of Django's methods."""
 
-    def __init__(self, own_folders: tuple[str, ...], refuse: Callable[[Failure], NoReturn]) -> None:
-        """A SQLite file in own_folders is kalku's to throw away."""
+    def __init__(
+        self, own_folders: tuple[str, ...], refuse: Callable[[Failure], NoReturn], claim: Callable[[Any, bool], None]
+    ) -> None:
+        """A SQLite file in own_folders is kalku's to throw away.
+
+        claim is called before a test database is created, with Django's object for that and its keepdb.
+        """
         self._own_folders = own_folders
         self._refuse = refuse
+        self._claim = claim
         self._creating = False
         self._created: set[str] = set()
-        self._patches = {
+
+    def install(self) -> None:
+        patches = {
             "django.db.backends.base.base": self._guard_connect,
             "django.db.backends.base.creation": self._note_creation,
         }
-
-    def install(self) -> None:
-        sys.meta_path.insert(0, self)
-        for name in self._patches.keys() & sys.modules.keys():
-            self._patches[name](sys.modules[name])
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if name not in self._patches or not (spec := PathFinder.find_spec(name, path)) or not spec.loader:
-            return None
-        execute = spec.loader.exec_module
-
-        def execute_and_patch(module: ModuleType) -> None:
-            execute(module)
-            self._patches[name](module)
-
-        vars(spec.loader)["exec_module"] = execute_and_patch
-        return spec
+        AfterImport(patches).install()
 
     def _guard_connect(self, module: ModuleType) -> None:
         connect = module.BaseDatabaseWrapper.connect
@@ -81,6 +73,7 @@ class DjangoGuard:
         def noted(creation: object, *arguments: object, **keywords: object) -> object:
             self._creating = True
             try:
+                self._claim(creation, bool(keywords.get("keepdb")))
                 name = create(creation, *arguments, **keywords)
             finally:
                 self._creating = False

@@ -28,7 +28,7 @@ class Launch(TypedDict):
     bytecode: str
     source: str
     configured: bool
-    runner: Literal["pytest", "unittest"]
+    runner: Literal["pytest", "unittest", "django"]
     test_args: list[str]
     tests: TestPatterns
     django_refusal: str
@@ -93,6 +93,7 @@ class Unit(TypedDict):
 
 class Hello(TypedDict):
     type: Literal["hello"]
+    worker: int
     lead: bool
     tree: str
     scratch: str

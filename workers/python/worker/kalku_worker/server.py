@@ -19,7 +19,7 @@ from .zygotes import Zygotes
 _POLL_SECONDS = 0.005
 # The walk of a syntax tree recurses, and a long chain of + is a deep tree.
 _MAX_WALK_DEPTH = 20_000
-_CAPABILITIES = ["reset", "reload", "update", "adopt"]
+_CAPABILITIES = ["reset", "reload", "update", "adopt", "shutdown"]
 
 
 def main(launch_json: str) -> None:
@@ -61,6 +61,7 @@ class Server:
                 self._wire.send({"type": "error", "message": f"the Python worker lost a process or a file: {error!r}"})
             request = self._next_request()
         self._zygotes.drop()
+        self._zygotes.databases.destroy()
 
     def _start_run(self) -> None:
         self._finder = SiteFinder(self._workspace)

@@ -9,11 +9,13 @@ import importlib
 import os
 import sys
 from collections import Counter
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from . import children, failures, loader, zygote
 from .baseline_job import BaselineJob, BaselinePlan
 from .cast_job import CastJob, CastPlan
+from .django_databases import Databases
 from .django_guard import DjangoGuard
 from .entries import Entries
 from .exit_handlers import ExitHandlers
@@ -34,7 +36,8 @@ class _NeedsProject(BaseException):
 
 
 class Session:
-    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+    def __init__(self, workspace: Workspace, progress: Progress, databases: Databases) -> None:
+        self._databases = databases
         self._workspace = workspace
         self._progress = progress
         self._safety = ForkSafety()
@@ -70,10 +73,13 @@ class Session:
 
     def collected(self, tests: list[Test], runner: Runner) -> NoReturn:
         by_id = by_unique_id(tests)
+        self._databases.disconnect()
         if self._job.parks_at == AT_COLLECTED:
+            self._or_refuse(self._databases.save)
             self._live.index()
             self._state = State(self._workspace)
             self._park()
+            self._or_refuse(self._databases.restore)
         try:
             self._job.run(by_id, runner)
         except BaseException as error:
@@ -84,7 +90,19 @@ class Session:
             self._imported = True
             if self._job.parks_at == AT_IMPORT:
                 self._park()
-            self._job.before_import()
+            if not self._databases.on_server:  # forks from here would share them
+                self._job.before_import()
+
+    def _claim_database(self, creation: Any, keep: bool) -> None:
+        baseline = isinstance(self._job, BaselineJob)
+        self._or_refuse(lambda: self._databases.claim(creation, keep=keep, baseline=baseline))
+
+    def _or_refuse(self, prepare_database: Callable[[], None]) -> None:
+        """A failure of kalku's own work on a database must not pass for a failed test."""
+        try:
+            prepare_database()
+        except Exception as error:
+            self._job.refuse(Failure(f"the test database could not be set up: {error}"))
 
     def _park(self) -> None:
         self._job.link.send({"parked": True})
@@ -117,7 +135,7 @@ class Session:
         children.set_up(workspace)
         sys.path[:] = [str(workspace.project), *(entry for entry in sys.path if entry != WORKER_FOLDER)]
         Redirect(str(workspace.tree), workspace.other_copies).install(workspace.import_roots)
-        DjangoGuard(workspace.own_folders, lambda failure: self._job.refuse(failure)).install()
+        DjangoGuard(workspace.own_folders, lambda failure: self._job.refuse(failure), self._claim_database).install()
 
     def _preload(self, runner: str) -> None:
         def refuse() -> None:

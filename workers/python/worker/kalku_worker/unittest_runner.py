@@ -18,11 +18,11 @@ def run(listener: Listener, arguments: list[str]) -> str:
         def run(self, suite: unittest.TestSuite | unittest.TestCase) -> NoReturn:
             if loader.errors:
                 listener.cannot_load(failures.from_text(str(loader.errors[0])))
-            cases = list(_flattened(suite))
+            cases = list(flattened(suite))
             tests = [Test(case.id(), "") for case in cases]
             if not sys.warnoptions:
                 warnings.simplefilter("default")
-            listener.collected(tests, _Cases(cases))
+            listener.collected(tests, Cases(cases))
 
     listener.framework_started()
     sys.argv = ["python -m unittest", "discover", *arguments]
@@ -30,15 +30,15 @@ def run(listener: Listener, arguments: list[str]) -> str:
     return "unittest ran no tests"
 
 
-def _flattened(test: unittest.TestSuite | unittest.TestCase) -> Iterator[unittest.TestCase]:
+def flattened(test: unittest.TestSuite | unittest.TestCase) -> Iterator[unittest.TestCase]:
     if isinstance(test, unittest.TestSuite):
         for member in test:
-            yield from _flattened(member)
+            yield from flattened(member)
     else:
         yield test
 
 
-class _Cases:
+class Cases:
     """The Runner of the collected tests."""
 
     has_end_hooks = False

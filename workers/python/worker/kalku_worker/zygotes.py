@@ -4,6 +4,7 @@ import contextlib
 import os
 import traceback
 
+from .django_databases import Databases
 from .job import AT_COLLECTED, ParkPlan, Point
 from .progress import Progress
 from .session import Session
@@ -17,6 +18,7 @@ class Zygotes:
         self._workspace = workspace
         self._wire = wire
         self.progress = Progress()
+        self.databases = Databases(workspace)
         self._root: Process | None = None
         self._starting: dict[Point, Process] = {}
         self._parked: dict[Point, Process | None] = {}
@@ -31,7 +33,7 @@ class Zygotes:
                 try:
                     ours.close()
                     self._wire.close()
-                    Session(self._workspace, self.progress).run(theirs)
+                    Session(self._workspace, self.progress, self.databases).run(theirs)
                 except BaseException:
                     traceback.print_exc()
                 finally:

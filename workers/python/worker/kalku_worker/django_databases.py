@@ -1,0 +1,114 @@
+"""Gives each worker Django test databases of its own, and each cast a fresh copy of them.
+
+A fork copies SQLite in memory by itself, and kalku removes a SQLite file after each cast. Only PostgreSQL needs more.
+"""
+
+import contextlib
+import hashlib
+import importlib
+import json
+import mmap
+import os
+from typing import Any
+
+from .outside import sqlite_file
+from .wire import UserError
+from .workspace import Workspace
+
+_RECORD_BYTES = 1 << 20
+# With kalku's suffixes, a name must stay within PostgreSQL's 63 bytes.
+_MAX_PREFIX_BYTES = 28
+_TEMPLATE = "_template"
+
+
+class Databases:
+    """Made by the worker, before it forks."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        # How to reach each database that any of the worker's processes made. It has passwords, so it is not a file.
+        self._record = mmap.mmap(-1, _RECORD_BYTES)
+        # By name: Django's connections to the PostgreSQL databases that this process made.
+        self.on_server: dict[str, Any] = {}
+
+    def claim(self, creation: Any, *, keep: bool, baseline: bool) -> None:
+        """Rename the test database that Django is about to create. Raises UserError."""
+        connection, workspace = creation.connection, self._workspace
+        name = str(type(creation)._get_test_db_name(creation))
+        by_django = workspace.launch["runner"] == "django"
+        if keep and not by_django:
+            return  # the project relies on what an earlier run left in it
+        # A zygote makes its database while the baseline uses its own.
+        identity = (os.uname().nodename, str(workspace.project), name, connection.alias, baseline)
+        suffix = f"_kalku{workspace.hello['worker']}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:10]}"
+        if connection.vendor == "sqlite":
+            file = sqlite_file(name)
+            if file and not os.path.realpath(file).startswith(workspace.own_folders):
+                name = os.path.join(workspace.temporary, os.path.basename(file) + suffix)
+        elif connection.vendor == "postgresql":
+            name = name.strip('"').encode()[:_MAX_PREFIX_BYTES].decode(errors="ignore") + suffix
+            self._remember(name, connection.settings_dict)
+            _drop(connection, name)
+            self.on_server[name] = connection
+        elif by_django:
+            raise UserError(
+                f"kalku runs `manage.py test` on SQLite and PostgreSQL, and not on {connection.vendor}."
+                ' Install pytest-django, and set runner = "pytest" under [python] in .kalku.toml.'
+            )
+        creation._get_test_db_name = lambda: name
+
+    def disconnect(self) -> None:
+        """Forks must not share a connection. Django connects again when a test needs it."""
+        if self.on_server:
+            for connection in importlib.import_module("django.db").connections.all():
+                if connection.vendor == "postgresql" and not connection.in_atomic_block:
+                    connection.close()
+                    if connection.settings_dict["OPTIONS"].get("pool"):
+                        connection.close_pool()
+
+    def save(self) -> None:
+        for name, connection in self.on_server.items():
+            _copy(connection, name, name + _TEMPLATE)
+
+    def restore(self) -> None:
+        for name, connection in self.on_server.items():
+            _copy(connection, name + _TEMPLATE, name)
+
+    def destroy(self) -> None:
+        """For the worker itself, when its other processes have ended. It imports Django."""
+        if not (recorded := self._recorded()):
+            return
+        importlib.import_module("django.conf").settings.configure(DATABASES={"default": {}, **recorded})
+        for name in recorded:
+            with contextlib.suppress(Exception):  # the server may be gone, and the next run replaces what is left
+                connection = importlib.import_module("django.db").connections[name]
+                _drop(connection, name, name + _TEMPLATE)
+
+    def _recorded(self) -> dict[str, Any]:
+        recorded: dict[str, Any] = json.loads(self._record[: self._record.find(b"\0", 0)] or b"{}")
+        return recorded
+
+    def _remember(self, name: str, settings: dict[str, Any]) -> None:
+        entry = {key: settings[key] for key in ("USER", "PASSWORD", "HOST", "PORT")}
+        options = {key: value for key, value in settings["OPTIONS"].items() if isinstance(value, str | os.PathLike)}
+        entry.update(ENGINE="django.db.backends.postgresql", NAME=name, OPTIONS=options)
+        content = json.dumps({**self._recorded(), name: entry}, default=str).encode() + b"\0"
+        self._record[: len(content)] = content
+
+
+def _drop(connection: Any, *names: str) -> None:
+    with connection._nodb_cursor() as cursor:
+        for name in names:
+            # A cast that was killed may have left a query running.
+            cursor.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s AND usename = current_user",
+                [name],
+            )
+            cursor.execute(f"DROP DATABASE IF EXISTS {connection.ops.quote_name(name)}")
+
+
+def _copy(connection: Any, source: str, target: str) -> None:
+    _drop(connection, target)
+    quote = connection.ops.quote_name
+    with connection._nodb_cursor() as cursor:
+        cursor.execute(f"CREATE DATABASE {quote(target)} TEMPLATE {quote(source)}")
