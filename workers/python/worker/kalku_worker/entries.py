@@ -12,7 +12,7 @@ from typing import Any
 
 from . import loader, loop_guard, units, zygote
 from .outside import starts_unwatched_code
-from .reach import MARK, REACHED, STEPS
+from .reach import MARK, REACHED, STEPS, unprobed_code
 
 _FILE = "entries"
 
@@ -57,4 +57,6 @@ class Entries:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         # Another process runs the files as they are on disk, without probes. A zygote's own fork keeps them.
         if starts_unwatched_code(event, arguments) and sys._getframe(1).f_globals is not vars(zygote):
+            self._incomplete = True
+        if event == "function.__new__" and unprobed_code(event, arguments):
             self._incomplete = True

@@ -8,7 +8,7 @@ import contextlib
 import marshal
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, cache_from_source
@@ -61,6 +61,21 @@ def is_project_file(path: str) -> bool:
 def is_substitute(code: CodeType) -> bool:
     path = os.path.realpath(code.co_filename)
     return path in substitutes and any(code is known for known in loaded.get(path, ()))
+
+
+def is_recompiled(code: CodeType) -> bool:
+    """Whether a function's code names a file in scope, but was not compiled by importing that file."""
+    if not code.co_filename.startswith(Scope.tree):
+        return False
+    modules = loaded.get(os.path.realpath(code.co_filename), [])
+    return bool(modules) and not any(code == known for module in modules for known in (module, *nested(module)))
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from nested(constant)
 
 
 def _in_scope(loader: SourceFileLoader, path: str, real: str, cache: str) -> CodeType:

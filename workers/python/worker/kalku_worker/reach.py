@@ -22,9 +22,13 @@ _MAP_FILE = "map"
 # Between two numbers, or two texts of one type, < and <= differ only when the sides are equal.
 _NUMBERS = (int, float, bool)
 _TEXTS = (str, bytes)
-_EVENTS = {"object.__getattr__", "object.__setattr__", "exec", "open"}
+_EVENTS = {"object.__getattr__", "object.__setattr__", "function.__new__", "exec", "open"}
 # These modules read source only to load it, or to show a line of it.
 _SOURCE_READERS = {"linecache", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
+# Hypothesis reads every local module, for constants to try as inputs.
+_SOURCE_READERS.add("hypothesis.internal.constants_ast")
+# These modules open a file on behalf of their caller.
+_OPENERS = {"tokenize", "pathlib", "pathlib._local", "pathlib._abc"}
 
 
 class Probed(NamedTuple):
@@ -138,6 +142,9 @@ class Tracer:
             case ("exec", CodeType() as code):
                 if (file := self._file(code.co_filename)) and not loader.is_substitute(code):
                     self._mark_all(file.keys)
+            case _ if recompiled := unprobed_code(event, arguments):
+                if file := self._file(recompiled.co_filename):
+                    self._mark_all(file.keys)
             case ("open", str() | os.PathLike() as path, *_):
                 if (file := self._file(os.path.abspath(os.fsdecode(path)))) and not _read_by_python():
                     self._mark_all(file.keys)
@@ -152,8 +159,17 @@ class Tracer:
             self._map[key] = self._map[self._size + key] = REACHED
 
 
+def unprobed_code(event: str, arguments: tuple[Any, ...]) -> CodeType | None:
+    """The code that an audit event puts into a function, if a library such as typeguard compiled it from the source."""
+    match event, *arguments:
+        case ("function.__new__", CodeType() as code) | ("object.__setattr__", _, "__code__", CodeType() as code):
+            if MARK not in code.co_names and loader.is_recompiled(code):
+                return code
+    return None
+
+
 def _read_by_python() -> bool:
     frame = sys._getframe(1).f_back
-    while frame and frame.f_globals.get("__name__") == "tokenize":
+    while frame and frame.f_globals.get("__name__") in _OPENERS:
         frame = frame.f_back
     return frame is None or frame.f_globals.get("__name__") in _SOURCE_READERS

@@ -4,7 +4,6 @@ import _imp
 import gc
 import marshal
 import sys
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import NamedTuple, TypedDict
 
@@ -37,13 +36,15 @@ class LiveCode:
 
     def index(self) -> None:
         """Find the functions that hold each code object of the files in scope. The zygote does this once."""
-        codes = {path: [c for module in modules for c in _nested(module)] for path, modules in loader.loaded.items()}
+        codes = {
+            path: [c for module in modules for c in loader.nested(module)] for path, modules in loader.loaded.items()
+        }
         functions: dict[int, list[FunctionType]] = {id(code): [] for file in codes.values() for code in file}
         for candidate in gc.get_objects():
             if type(candidate) is FunctionType and id(candidate.__code__) in functions:
                 functions[id(candidate.__code__)].append(candidate)
         unheld = compile("lambda: 0", "", "eval")
-        [least] = _reference_counts(list(_nested(unheld)))
+        [least] = _reference_counts(list(loader.nested(unheld)))
         for path, file in codes.items():
             self._by_file[path] = [
                 _Held(code, functions[id(code)], count - len(functions[id(code)]) != least)
@@ -72,7 +73,7 @@ class LiveCode:
             if not functions:
                 continue
             same_place = [entry for entry in held if _place(entry.code) == _place(old)]
-            matches = [new for new in _nested(unit) if _place(new) == _place(old)]
+            matches = [new for new in loader.nested(unit) if _place(new) == _place(old)]
             if len(same_place) != 1 or len(matches) != 1 or _shape(matches[0]) != _shape(old):
                 return False
             for function in functions:
@@ -89,13 +90,6 @@ def _set_default(function: FunctionType, slot: int | str, value: object) -> None
     else:
         defaults = function.__defaults__ or ()
         function.__defaults__ = (*defaults[:slot], value, *defaults[slot + 1 :])
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _nested(constant)
 
 
 def _reference_counts(codes: list[CodeType]) -> list[int]:
