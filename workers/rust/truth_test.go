@@ -99,9 +99,12 @@ func TestADependencyOutsideTheTreeCountsInTheCacheThoughItsDateIsOld(t *testing.
 	must(t, os.WriteFile(filepath.Join(far, "Cargo.toml"), []byte(strings.Replace(manifest, "tiny", "far", 1)), 0o644))
 	must(t, os.WriteFile(source, []byte("pub const LIMIT: u8 = 2;"), 0o644))
 	root := project(t, map[string]string{
-		"Cargo.toml": manifest + fmt.Sprintf("[dependencies]\nfar = \"0.1\"\n[patch.crates-io]\nfar = { path = %q }\n", far),
 		"src/lib.rs": "pub const ONE: u8 = 1;\n#[test] fn t() { assert!(ONE < far::LIMIT); }\n",
 	})
+	beside, err := filepath.Rel(root, far)
+	must(t, err)
+	patch := fmt.Sprintf("[dependencies]\nfar = \"0.1\"\n[patch.crates-io]\nfar = { path = %q }\n", beside)
+	must(t, os.WriteFile(filepath.Join(root, "Cargo.toml"), []byte(manifest+patch), 0o644))
 	t.Setenv("CARGO_NET_OFFLINE", "true")
 	run := func() *report.Report {
 		return kalkutest.Run(t, root, oneWorker, func(req *engine.Request) { req.NoCache = false })
@@ -117,6 +120,18 @@ func TestADependencyOutsideTheTreeCountsInTheCacheThoughItsDateIsOld(t *testing.
 	must(t, os.Chtimes(source, before.ModTime(), before.ModTime()))
 	if r := run(); r.Counts[report.Survived] != 1 {
 		t.Errorf("counts %v, errors %q", r.Counts, r.Errors)
+	}
+	if entries, _ := os.ReadDir(far); len(entries) != 2 {
+		t.Errorf("the dependency's folder holds %v", entries)
+	}
+}
+
+func TestMacrosAndNestedBuildsGetTheVerdictOfTheirPatch(t *testing.T) {
+	root := kalkutest.Project(t, "rust/indirect")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	if !r.Complete {
+		t.Errorf("incomplete: %q; failing tests %q", r.Incomplete, r.FailingTests)
 	}
 }
 

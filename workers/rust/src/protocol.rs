@@ -1,5 +1,6 @@
 //! The messages of docs/protocol.md.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -50,6 +51,7 @@ pub struct Hello {
     pub version: u32,
     pub lead: bool,
     pub tree: PathBuf,
+    pub origin: PathBuf,
     pub scratch: PathBuf,
     pub shared: PathBuf,
     pub cache: PathBuf,
@@ -91,9 +93,16 @@ pub struct LoopLimit {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct BaselineSuite {
-    #[serde(rename = "data")]
-    pub program: usize,
+    pub data: SuiteData,
     pub whole: bool,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct SuiteData {
+    /// The index of its program in the schemata.
+    pub program: usize,
+    /// The files in scope that its tests build with cargo.
+    pub nested_sources: BTreeSet<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -176,9 +185,7 @@ pub struct Suite {
     pub entered: Vec<u32>,
     pub runs_to_end: bool,
     pub whole: bool,
-    /// The index of its program in the schemata.
-    #[serde(rename = "data")]
-    pub program: usize,
+    pub data: SuiteData,
 }
 
 #[derive(Default, Serialize)]

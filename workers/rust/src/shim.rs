@@ -74,6 +74,10 @@ impl Invocation {
         self.variable("CARGO_CRATE_NAME").starts_with("build_script_")
     }
 
+    pub fn is_macro(&self) -> bool {
+        self.values("--crate-type").any(|kind| kind == "proc-macro")
+    }
+
     pub fn is_library(&self) -> bool {
         self.values("--crate-type").any(|kind| kind != "bin")
     }

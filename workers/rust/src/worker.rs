@@ -49,7 +49,8 @@ impl<'a> Worker<'a> {
     pub fn answer(&mut self, request: Request) -> Result<Option<Reply>> {
         let reply = match request {
             Request::Suite(suite) => {
-                self.arriving.whole.extend(suite.whole.then_some(suite.program));
+                self.arriving.whole.extend(suite.whole.then_some(suite.data.program));
+                self.arriving.nested_sources.insert(suite.data.program, suite.data.nested_sources);
                 return Ok(None);
             }
             Request::Test(test) => {
@@ -103,7 +104,7 @@ impl<'a> Worker<'a> {
             return self.prepare(files);
         }
         // An edit inside a function changes nothing that the scan found.
-        mirror::sync(&self.hello.tree, &crates.build_dir.mirror)?;
+        mirror::sync(self.hello, &crates.build_dir.mirror)?;
         Ok(self.prepared())
     }
 

@@ -158,7 +158,7 @@ impl Workspace {
         let cargo = process::run(&mut cargo, scratch)?;
         ensure!(
             cargo.status.success(),
-            "cargo cannot read the project; make `cargo metadata` work, with every path dependency inside the repository:\n{}",
+            "cargo cannot read the project; make `cargo metadata` work:\n{}",
             process::last_lines(&cargo.stderr, 20)
         );
         let sources = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "rs"));

@@ -46,6 +46,8 @@ pub struct BuildConfig {
     pub seed: PathBuf,
     /// Where a test that runs cargo is made to build, from the root of the repository.
     pub nested_target: Option<PathBuf>,
+    /// The folders in which such a test may build, from the root of the repository.
+    pub possible_targets: Vec<PathBuf>,
 }
 
 /// What a worker uses a build folder for.
@@ -122,7 +124,7 @@ impl<'a> BuildDir<'a> {
         if fs::read_to_string(&lock).map_or(true, |text| !text.ends_with('\n') || text.contains('\0')) {
             mirror::remove(&lock)?;
         }
-        let files = mirror::sync(&hello.tree, &build_dir.mirror)?;
+        let files = mirror::sync(hello, &build_dir.mirror)?;
         if !Editable::read(&build_dir.root).is_some_and(|dependencies| dependencies.is_current()) {
             mirror::remove(&build_dir.root.join("target"))?;
             mirror::remove(&build_dir.root.join(dependencies::RECORD))?;
@@ -146,7 +148,7 @@ impl<'a> BuildDir<'a> {
             mirror::clone_target(&config.seed.join("target"), &build_dir.root.join("target"))?;
             fs::write(stamp_file, stamp)?;
         }
-        mirror::sync(&hello.tree, &build_dir.mirror)?;
+        mirror::sync(hello, &build_dir.mirror)?;
         mirror::write(&build_dir.mirror.join(lock_file), &lock)?;
         Ok(build_dir)
     }

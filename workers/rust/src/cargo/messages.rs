@@ -40,6 +40,12 @@ impl Build {
         self.diagnostics().any(Diagnostic::is_error) || self.stderr.contains("failed to run custom build command")
     }
 
+    /// The first files of the crates that an ordinary build would refuse.
+    pub fn refused_crates(&self) -> impl Iterator<Item = &Path> {
+        let refuses = |line: &&Line| line.message.as_ref().is_some_and(|it| it.is_error() || it.is_denied_by_default());
+        self.lines.iter().filter(refuses).filter_map(|line| Some(line.target.as_ref()?.src_path.as_path()))
+    }
+
     pub fn stopped_at_slow_constant(&self) -> bool {
         self.diagnostics().any(|diagnostic| diagnostic.is_error() && diagnostic.message == SLOW_CONSTANT)
     }

@@ -9,9 +9,13 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-/// Makes `mirror` hold what `tree` holds. What a build added, such as a Cargo.lock, stays.
+use super::{dependencies, manifests};
+use crate::protocol::Hello;
+
+/// Makes `mirror` hold what the tree holds. What a build added, such as a Cargo.lock, stays.
 /// Returns the paths of the tree's files and folders, from its root.
-pub fn sync(tree: &Path, mirror: &Path) -> Result<BTreeSet<PathBuf>> {
+pub fn sync(hello: &Hello, mirror: &Path) -> Result<BTreeSet<PathBuf>> {
+    let tree = &hello.tree;
     let mut entries = BTreeSet::new();
     list(tree, Path::new(""), &mut entries)?;
     let listing = mirror.with_extension("list");
@@ -26,9 +30,21 @@ pub fn sync(tree: &Path, mirror: &Path) -> Result<BTreeSet<PathBuf>> {
     fs::create_dir_all(mirror)?;
     fs::write(listing, names.join(&0))?;
     for entry in &entries {
-        copy(tree, mirror, entry).with_context(|| format!("cannot copy {}", tree.join(entry).display()))?;
+        let copied = match anchored_manifest(hello, mirror, entry) {
+            Some(text) => write(&mirror.join(entry), &text),
+            None => copy(tree, mirror, entry),
+        };
+        copied.with_context(|| format!("cannot copy {}", tree.join(entry).display()))?;
     }
     Ok(entries)
+}
+
+/// The mirror's text for a manifest with a path that leaves the repository.
+fn anchored_manifest(hello: &Hello, mirror: &Path, entry: &Path) -> Option<String> {
+    let (base, file) = (manifests::base_of(entry)?, hello.tree.join(entry));
+    // Cargo refuses a vendored crate that differs from its checksums.
+    let text = fs::read_to_string(file).ok().filter(|_| !dependencies::is_vendored(&hello.tree.join(base)))?;
+    Some(manifests::anchored(&text, base, &hello.origin, mirror)).filter(|anchored| *anchored != text)
 }
 
 /// Makes cargo compile every crate of the mirror again.

@@ -2,6 +2,7 @@
 
 mod build_dir;
 pub mod dependencies;
+mod manifests;
 pub mod messages;
 pub mod mirror;
 pub mod nested;

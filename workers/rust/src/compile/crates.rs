@@ -1,6 +1,6 @@
 //! Learns from the compiler which files are built, under which cfg, and which of them run inside the compiler.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure, Context, Result};
@@ -42,7 +42,11 @@ impl<'a> Crates<'a> {
         let in_tree = workspace.target_directory.strip_prefix(&build_dir.mirror).ok();
         let in_tree = in_tree.filter(|target| !target.iter().any(|part| part == ".."));
         let nested_target = in_tree.map_or(root.join("target"), Path::to_owned);
+        let manifests = all_files.iter().filter(|file| file.ends_with("Cargo.toml"));
+        let mut possible_targets: BTreeSet<PathBuf> = manifests.map(|it| it.with_file_name("target")).collect();
+        possible_targets.insert(nested_target.clone());
         let config = BuildConfig {
+            possible_targets: Vec::from_iter(possible_targets),
             selection: workspace.selection(&packages, &hello.settings)?,
             workspace: root.to_owned(),
             runtime: build_dir.runtime(&toolchain)?,
@@ -106,10 +110,25 @@ impl<'a> Crates<'a> {
 
     /// Whether the file is part of a procedural macro or a build script, or of a crate that one of them uses.
     pub fn runs_in_compiler(&mut self, path: &Path) -> Result<bool> {
-        let is_macro = |compilation: &Invocation| compilation.values("--crate-type").any(|kind| kind == "proc-macro");
+        let hosts = self.with_libraries(|it| it.is_build_script() || it.is_macro());
+        Ok(self.first_reading(hosts, false, path)?.is_some())
+    }
+
+    /// The files of the procedural macros and of the crates that they use, from the root of the repository.
+    pub fn macro_sources(&self) -> Result<BTreeSet<PathBuf>> {
+        let mut sources = BTreeSet::new();
+        for compilation in self.with_libraries(Invocation::is_macro).into_iter().map(|it| &self.compilations[it]) {
+            let read = sources_in(&compilation.output().with_extension("d"), compilation)?;
+            sources
+                .extend(read.iter().filter_map(|it| it.strip_prefix(&self.build_dir.mirror).ok()).map(Path::to_owned));
+        }
+        Ok(sources)
+    }
+
+    /// The indexes of the chosen compilations, and of the libraries that they use.
+    fn with_libraries(&self, is_chosen: impl Fn(&Invocation) -> bool) -> Vec<usize> {
         let all = self.compilations.iter().enumerate();
-        let mut hosts: Vec<usize> =
-            all.clone().filter(|(_, it)| it.is_build_script() || is_macro(it)).map(|(index, _)| index).collect();
+        let mut hosts: Vec<usize> = all.clone().filter(|(_, it)| is_chosen(it)).map(|(index, _)| index).collect();
         let mut next = 0;
         while let Some(&user) = hosts.get(next) {
             for (index, compilation) in all.clone() {
@@ -121,7 +140,7 @@ impl<'a> Crates<'a> {
             }
             next += 1;
         }
-        Ok(self.first_reading(hosts, false, path)?.is_some())
+        hosts
     }
 
     /// The libraries and programs that may read the file, the likeliest first.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::schemata::Schemata;
 use super::{doctests, programs};
 use crate::cargo::{digest, mirror, BuildDir, Goal, Purpose};
-use crate::protocol::{Hello, Reply, Site};
+use crate::protocol::{Hello, Reply, Site, NO_SITE};
 use crate::run::program::{Program, Style};
 
 /// How many executables are kept for controls and repeated casts.
@@ -19,12 +19,16 @@ const MAX_KEPT: usize = 200;
 pub const KEPT: &str = "kept";
 
 /// The error of a wekufe that the compiler refuses.
-#[derive(Debug)]
-pub struct Refused(pub String);
+#[derive(Clone, Debug)]
+pub struct Refused {
+    pub message: String,
+    /// The wekufe is in a procedural macro that still compiles. What the compiler refuses is a use of that macro.
+    pub at_use: bool,
+}
 
 impl std::fmt::Display for Refused {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.0)
+        formatter.write_str(&self.message)
     }
 }
 
@@ -35,6 +39,8 @@ pub struct Patcher<'a> {
     patched: Builder<'a>,
     /// Builds the controls when executables cannot be kept, so that a control does not undo its wekufe's build.
     control: Builder<'a>,
+    /// The targets that a changed macro broke, by the site's key. kalku repeats a kill, and need not build it again.
+    broken: HashMap<(u32, String), Refused>,
 }
 
 /// A build folder that holds one wekufe, or none.
@@ -54,18 +60,27 @@ fn patch(site: &Site, source: &str) -> String {
     [&source[..site.start], &site.replacement, &"\n".repeat(lost), &source[site.end..]].concat()
 }
 
+pub fn patch_file(tree: &Path, site: &Site) -> Result<()> {
+    let path = tree.join(&site.file);
+    mirror::write(&path, &patch(site, &fs::read_to_string(&path)?))
+}
+
 impl<'a> Patcher<'a> {
     pub fn new(hello: &'a Hello) -> Self {
         let builder = |purpose| Builder { purpose, build_dir: None, applied: None, built: HashMap::new() };
-        Patcher { hello, patched: builder(Purpose::Patched), control: builder(Purpose::Control) }
+        Patcher {
+            hello,
+            patched: builder(Purpose::Patched),
+            control: builder(Purpose::Control),
+            broken: HashMap::new(),
+        }
     }
 
     /// Puts the wekufe into the tree, for tests that read or compile the source themselves. kalku takes it out again.
     pub fn patch_tree(&mut self, schemata: &Schemata, site: &Site) -> Result<()> {
         // Open the build folder first, or its mirror would be copied from the patched tree.
         self.patched.open(self.hello, schemata)?;
-        let path = self.hello.tree.join(&site.file);
-        mirror::write(&path, &patch(site, &fs::read_to_string(&path)?))
+        patch_file(&self.hello.tree, site)
     }
 
     /// The same test program as `like`, built from plain source with the site's wekufe, or with no wekufe.
@@ -73,8 +88,14 @@ impl<'a> Patcher<'a> {
         if self.has_kept(site, like) {
             return Ok(like.with_executable(self.kept(site, like)));
         }
+        let key = (site.map_or(NO_SITE, |site| site.key), like.target.clone());
+        if let Some(refused) = self.broken.get(&key) {
+            return Err(refused.clone().into());
+        }
         let builder = if site.is_none() && !self.can_keep(schemata) { &mut self.control } else { &mut self.patched };
-        let built = builder.programs(self.hello, schemata, site, &like.target)?;
+        let built = builder.programs(self.hello, schemata, site, &like.target).inspect_err(|error| {
+            self.broken.extend(error.downcast_ref::<Refused>().filter(|it| it.at_use).map(|it| (key, it.clone())));
+        })?;
         if let Some(program) = built.iter().find(|program| program.id == like.id) {
             let style = if like.target == doctests::TARGET { &program.style } else { &like.style };
             return Ok(Program { style: style.clone(), isolation: like.isolation, ..program.clone() });
@@ -131,7 +152,7 @@ impl<'a> Builder<'a> {
                 let mirror = self.open(hello, schemata)?.mirror.clone();
                 self.apply(&mirror, site)?;
             }
-            let programs = build(self.open(hello, schemata)?, schemata, site.is_some(), target)?;
+            let programs = build(self.open(hello, schemata)?, schemata, site, target)?;
             self.built.insert(target.to_owned(), programs);
         }
         Ok(&self.built[target])
@@ -152,14 +173,17 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn build(build_dir: &BuildDir, schemata: &Schemata, has_wekufe: bool, target: &str) -> Result<Vec<Program>> {
+fn build(build_dir: &BuildDir, schemata: &Schemata, site: Option<&Site>, target: &str) -> Result<Vec<Program>> {
     let build = build_dir.build(&schemata.config, Goal::Target(target))?;
-    if has_wekufe {
-        if let Some(lint) = build.diagnostics().find(|diagnostic| diagnostic.is_denied_by_default()) {
-            return Err(Refused(lint.rendered.clone().unwrap_or_default().replacen("warning", "error", 1)).into());
-        }
-        if build.blames_the_code() {
-            return Err(Refused(build.error_text()).into());
+    if let Some(site) = site {
+        let lint = build.diagnostics().find(|diagnostic| diagnostic.is_denied_by_default());
+        let lint = lint.map(|lint| lint.rendered.clone().unwrap_or_default().replacen("warning", "error", 1));
+        if let Some(message) = lint.or_else(|| build.blames_the_code().then(|| build.error_text())) {
+            let is_macro = |file: &Path| schemata.macro_sources.contains(file);
+            let roots = build.refused_crates().map(|root| root.canonicalize()).collect::<Result<Vec<_>, _>>()?;
+            let macro_compiles = !roots.iter().any(|root| root.strip_prefix(&build_dir.mirror).is_ok_and(is_macro));
+            let at_use = is_macro(Path::new(&site.file)) && macro_compiles && !roots.is_empty();
+            return Err(Refused { message, at_use }.into());
         }
     }
     build.require_success()?;

@@ -1,8 +1,9 @@
 //! Builds the mutant schemata: one build that holds every wekufe it can, each behind a switch.
 //! The lead worker builds them, and leaves their description for the other workers.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{ensure, Result};
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,10 @@ pub struct Schemata {
     pub config: BuildConfig,
     pub programs: Vec<Program>,
     pub routes: BTreeMap<u32, Route>,
+    /// The keys of the sites and functions in each file.
+    pub keys: BTreeMap<PathBuf, Vec<u32>>,
+    /// The files of the procedural macros, and of the crates that they use.
+    pub macro_sources: BTreeSet<PathBuf>,
     /// A digest of each function that records its entry. The functions' keys follow those of the sites.
     pub digests: Vec<String>,
     /// The rustdoc filters of the doc tests that were compiled. `None` means that all were.
@@ -105,7 +110,14 @@ impl Schemata {
         };
         let self_contained =
             !bound_to_tree && !compilations.iter().any(|it| is_loaded_later(it) && !it.is_build_script());
+        let mut keys: BTreeMap<PathBuf, Vec<u32>> = BTreeMap::new();
+        let of_bodies = bodies.iter().map(|body| &body.file).zip(sites.len() as u32 + 1..);
+        for (file, key) in sites.iter().map(|site| (&site.file, site.key)).chain(of_bodies) {
+            keys.entry(file.into()).or_default().push(key);
+        }
         Ok(Schemata {
+            keys,
+            macro_sources: crates.macro_sources()?,
             config: config.clone(),
             programs,
             routes,
@@ -123,6 +135,10 @@ impl Schemata {
             BuildDir::clear_temporary_files(hello)?;
         }
         Ok(())
+    }
+
+    pub fn keys_in(&self, files: &BTreeSet<PathBuf>) -> Vec<u32> {
+        files.iter().filter_map(|file| self.keys.get(file)).flatten().copied().collect()
     }
 
     pub fn last_key(&self) -> u32 {

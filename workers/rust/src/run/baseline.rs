@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::observer::Observer;
 use super::probe::Trace;
-use super::program::{Conditions, Isolation, Program, Run, Runner, Style};
+use super::program::{Isolation, Program, Run, Runner, Style};
 use crate::compile::schemata::{Infection, Route, Schemata};
-use crate::protocol::{Reply, Status, Suite, Test};
+use crate::protocol::{Reply, Status, Suite, SuiteData, Test};
 
 /// The kinds of state that tests can share. The source tells only whether a program's tests may share any.
 const CHANNELS: [&str; 2] = ["memory", "files"];
@@ -30,16 +31,27 @@ pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Entered> {
     let untraced: Vec<u32> =
         schemata.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
     let mut entered_by_program = Entered::new();
+    let mut observer = Observer::new(runner, schemata)?;
+    let in_macros = schemata.keys_in(&schemata.macro_sources);
     for (index, program) in schemata.programs.iter().enumerate() {
         let mut suite = match program.style {
-            Style::Harness => test_by_test(runner, program)?,
-            Style::Exit { .. } => as_one_test(program, runner.run(program, &[], Conditions::default())?),
-            _ => as_a_whole(program, runner.run(program, &[], Conditions::default())?),
+            Style::Harness => test_by_test(&mut observer, program)?,
+            Style::Exit { .. } => as_one_test(program, observer.run(program, &[])?),
+            _ => as_a_whole(program, observer.run(program, &[])?),
         };
-        if suite.tests.is_empty() {
+        let nested_sources = std::mem::take(&mut observer.nested_sources);
+        if !nested_sources.is_empty() {
+            suite.overhead_ms = suite.overhead_ms.max(observer.nested_ms);
+        }
+        if !suite.tests.is_empty() {
+            suite.reached.extend(&untraced);
+        } else if program.target.starts_with("--test=") && !in_macros.is_empty() {
+            // A test target with no test in it still checks that its uses of a macro compile.
+            let compiles = (test(program, "compiles", &Run::default()), Trace::default());
+            suite = Observed { tests: vec![compiles], reached: in_macros.clone(), whole: true, ..suite };
+        } else {
             continue;
         }
-        suite.reached.extend(&untraced);
         let (reached, entered) = schemata.split_keys(&suite.reached);
         if suite.tests.iter().all(|(test, _)| test.status != Status::Failed) {
             let by_tests = suite.tests.iter().flat_map(|(_, trace)| schemata.split_keys(&trace.reached).1);
@@ -53,7 +65,7 @@ pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Entered> {
             entered,
             runs_to_end: !suite.whole,
             whole: suite.whole,
-            program: index,
+            data: SuiteData { program: index, nested_sources },
         })
         .send();
         for (mut test, trace) in suite.tests {
@@ -114,13 +126,13 @@ fn as_a_whole(program: &Program, run: Run) -> Observed {
     Observed { tests, overhead_ms: run.ms - share, reached: run.trace.reached, whole: true }
 }
 
-fn test_by_test(runner: &Runner, program: &Program) -> Result<Observed> {
-    let (names, overhead_ms) = runner.list(program)?;
+fn test_by_test(observer: &mut Observer, program: &Program) -> Result<Observed> {
+    let (names, overhead_ms) = observer.runner.list(program)?;
     let mut suite = Observed { tests: Vec::new(), overhead_ms, reached: Vec::new(), whole: false };
     if names.is_empty() {
         return Ok(suite);
     }
-    let together = runner.run(program, &[], Conditions::default())?;
+    let together = observer.run(program, &[])?;
     let mut unclaimed: HashSet<u32> = together.trace.reached.iter().copied().collect();
     let mut unexplained: HashSet<u32> = together.trace.equal.iter().copied().collect();
     for name in &names {
@@ -129,7 +141,7 @@ fn test_by_test(runner: &Runner, program: &Program) -> Result<Observed> {
             // No test reached a site, so none is timed alone. Each test's deadline must allow for the whole run.
             suite.overhead_ms = together.ms;
         } else if test.status != Status::Skipped {
-            let run = runner.run(program, &[name], Conditions::default())?;
+            let run = observer.run(program, &[name])?;
             let alone = self::test(program, name, &run);
             if together.crash().is_some() {
                 test = alone;

@@ -1,11 +1,12 @@
 //! Runs the chosen tests against one wekufe, and stops at the first failure.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::program::{Conditions, End, Program, Run, Runner, Style};
-use crate::compile::patched::{Patcher, Refused};
+use crate::compile::patched::{self, Patcher, Refused};
 use crate::compile::schemata::{Route, Schemata};
 use crate::process::Aborted;
 use crate::protocol::{BaselineTest, Cast, CastResult, Reply, Status, NO_SITE};
@@ -20,6 +21,8 @@ pub struct BaselineTests {
     pub tests: HashMap<String, BaselineTest>,
     /// The indexes of the programs whose tests can only be run all together.
     pub whole: HashSet<usize>,
+    /// The files that each program's tests build with cargo, by the program's index.
+    pub nested_sources: HashMap<usize, BTreeSet<PathBuf>>,
 }
 
 pub struct Caster<'a> {
@@ -50,7 +53,7 @@ impl Caster<'_> {
         match self.run_programs(baseline, cast, &mut tally) {
             Err(error) if error.is::<Aborted>() => tally.result.status = Status::Aborted,
             Err(error) => {
-                tally.result.message = error.downcast::<Refused>()?.0;
+                tally.result.message = error.downcast::<Refused>()?.message;
                 tally.result.status = Status::CompileError;
             }
             Ok(()) if tally.result.status == Status::Aborted => {}
@@ -68,8 +71,15 @@ impl Caster<'_> {
         let site = (!cast.control).then_some(&cast.site);
         let slow_path = tally.result.slow_path;
         let queue = by_program(baseline, cast)?;
-        if let (Some(site), true) = (site, slow_path) {
-            self.patcher.patch_tree(&self.schemata, site)?;
+        let builds_site = |index: usize| {
+            baseline.nested_sources.get(&index).is_some_and(|it| it.contains(Path::new(&cast.site.file)))
+        };
+        match site {
+            Some(site) if slow_path => self.patcher.patch_tree(&self.schemata, site)?,
+            Some(site) if queue.iter().any(|&(index, _)| builds_site(index)) => {
+                patched::patch_file(&self.runner.hello.tree, site)?;
+            }
+            _ => {}
         }
 
         tally.result.settled =
@@ -80,7 +90,15 @@ impl Caster<'_> {
             // With no wekufe on, the schemata behave as the project. A control rebuilds only the killer's program, the last.
             let rebuilt = slow_path && (site.is_some() || turn == last);
             let program =
-                if rebuilt { self.patcher.program(&self.schemata, site, switched)? } else { switched.clone() };
+                if rebuilt { self.patcher.program(&self.schemata, site, switched) } else { Ok(switched.clone()) };
+            let program = match program {
+                Err(error) if error.downcast_ref::<Refused>().is_some_and(|refused| refused.at_use) => {
+                    tally.fail_to_compile(switched.test_id(names[0]), error.to_string());
+                    break;
+                }
+                program => program?,
+            };
+            tally.result.slow_path |= builds_site(index);
             if turn == 0 || rebuilt {
                 Reply::Running.send();
             }
@@ -97,7 +115,7 @@ impl Caster<'_> {
                     tally.add(&program, names, conditions.key, run);
                 }
             }
-            tally.result.loaded |= rebuilt || tally.reached;
+            tally.result.loaded |= rebuilt || tally.reached || builds_site(index);
             if rebuilt && (cast.control || tally.result.status != Status::Passed) {
                 self.patcher.keep(&self.schemata, site, &program)?;
             }
@@ -110,6 +128,13 @@ impl Caster<'_> {
 }
 
 impl Tally {
+    /// A test that a changed macro keeps from compiling has caught the change.
+    fn fail_to_compile(&mut self, test: String, message: String) {
+        let result = &mut self.result;
+        result.ran.push(test.clone());
+        (result.status, result.loaded, result.test, result.message) = (Status::Failed, true, test, message);
+    }
+
     fn add(&mut self, program: &Program, names: &[&str], key: u32, run: Run) {
         self.reached |= run.trace.reached.contains(&key);
         self.keys.extend(&run.trace.reached);

@@ -3,5 +3,6 @@
 pub mod baseline;
 pub mod cast;
 pub mod libtest;
+mod observer;
 mod probe;
 pub mod program;

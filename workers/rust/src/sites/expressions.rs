@@ -156,16 +156,20 @@ fn walk_loop_body(finder: &mut Finder, body: &Block) {
 
 fn walk_branch(finder: &mut Finder, branch: &ExprIf) {
     finder.context.statement = finder.between(&branch.if_token, &branch.cond);
+    walk_condition(finder, &branch.cond);
+    finder.visit_block(&branch.then_branch);
+    branch.else_branch.iter().for_each(|(_, otherwise)| walk_expression(finder, otherwise));
+}
+
+pub(super) fn walk_condition(finder: &mut Finder, expression: &Expr) {
     // Inverting `!c` is dropping its `!`, which is a site already.
-    let is_inverted = matches!(&*branch.cond, Expr::Unary(it) if matches!(it.op, UnOp::Not(_)));
-    if !is_inverted && !binds(&branch.cond) {
-        let condition: Range<usize> = finder.range(&branch.cond);
+    let is_inverted = matches!(expression, Expr::Unary(it) if matches!(it.op, UnOp::Not(_)));
+    if !is_inverted && !binds(expression) {
+        let condition: Range<usize> = finder.range(expression);
         let inverted = format!("!({})", finder.text(&condition));
         finder.add("negate", condition.clone(), inverted, Some(Form::Flip { condition }));
     }
-    walk_value(finder, &branch.cond);
-    finder.visit_block(&branch.then_branch);
-    branch.else_branch.iter().for_each(|(_, otherwise)| walk_expression(finder, otherwise));
+    walk_value(finder, expression);
 }
 
 /// Whether a condition is a `let`, or a chain with one.

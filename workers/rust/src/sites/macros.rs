@@ -2,12 +2,13 @@
 
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::{Expr, ExprLit, Lit, Macro, Pat, Token};
+use syn::visit::Visit;
+use syn::{Block, Expr, ExprLit, Lit, Macro, Pat, Token};
 
 use super::arms::walk_pattern;
 use super::expressions::walk_expression;
 use super::literals::walk_literal_in;
-use super::{noise, tokens, Finder, Form, Unmeasured};
+use super::{noise, select, tokens, Finder, Form, Unmeasured};
 
 /// Their arguments are read by the compiler, like an attribute's.
 pub(super) const DIRECTIVES: [&str; 11] = [
@@ -27,6 +28,10 @@ pub(super) const DIRECTIVES: [&str; 11] = [
 const EXPANDED: [&str; 3] = ["asm", "concat", "global_asm"];
 /// They only evaluate their arguments, which may therefore be rewritten in place.
 const TRANSPARENT: [&str; 7] = ["format", "format_args", "print", "println", "vec", "write", "writeln"];
+/// They take statements, and run them as written.
+const STREAMS: [&str; 2] = ["stream", "try_stream"];
+/// They take branches, and run them as written.
+const SELECTS: [&str; 2] = ["select", "select_biased"];
 
 fn name_of(call: &Macro) -> String {
     call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
@@ -38,9 +43,13 @@ pub(super) fn unread_macro(finder: &mut Finder, call: &Macro) {
     let why = match name.as_str() {
         "macro_rules" => Unmeasured::because("macro_rules! bodies are not mutated", None),
         _ if DIRECTIVES.contains(&name.as_str()) => return,
-        _ => Unmeasured::because(format!("the input of {name}! is not mutated"), None),
+        _ => unread_input(&name),
     };
     tokens::report(finder, call.tokens.clone(), &why);
+}
+
+fn unread_input(name: &str) -> Unmeasured {
+    Unmeasured::because(format!("the input of {name}! is not mutated"), None)
 }
 
 pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: bool) {
@@ -54,6 +63,7 @@ pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: 
     let is_transparent = TRANSPARENT.contains(&name.as_str());
     let whole = is_expression.then(|| finder.range(call));
     let whole = whole.map(|host| if is_transparent { Form::Either { host } } else { Form::EitherCall { host } });
+    let outer_call = finder.context.opaque.clone();
     if !is_transparent {
         finder.context.opaque.get_or_insert(whole.clone());
     }
@@ -66,7 +76,12 @@ pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: 
         walk_pattern(finder, &pattern, None);
         return guard.iter().for_each(|guard| walk_expression(finder, guard));
     }
-    let Ok(arguments) = call.parse_body_with(arguments) else { return unread_macro(finder, call) };
+    let Ok(arguments) = call.parse_body_with(arguments) else {
+        if STREAMS.contains(&name.as_str()) || SELECTS.contains(&name.as_str()) {
+            finder.context.opaque = outer_call;
+        }
+        return walk_own_syntax(finder, call, &name);
+    };
     for (index, argument) in arguments.iter().enumerate() {
         if noise::first_message_argument(&name) == Some(index) {
             finder.context.noise.get_or_insert("message");
@@ -81,6 +96,20 @@ pub(super) fn walk_macro_call(finder: &mut Finder, call: &Macro, is_expression: 
             }
             _ => walk_expression(finder, argument),
         }
+    }
+}
+
+/// Walks the ordinary code in a macro's input that is not a list of expressions.
+fn walk_own_syntax(finder: &mut Finder, call: &Macro, name: &str) {
+    // Under a name of their own, these sites do not count in the ordinals, and so the ids, of those around the macro.
+    finder.context.names.push(format!("{name}!"));
+    (finder.context.host, finder.context.literal_host) = (None, None);
+    if let Ok(branches) = call.parse_body_with(select::branches) {
+        branches.iter().for_each(|branch| select::walk_branch(finder, branch, &unread_input(name)));
+    } else if let (true, Ok(statements)) = (STREAMS.contains(&name), call.parse_body_with(Block::parse_within)) {
+        statements.iter().for_each(|statement| finder.visit_stmt(statement));
+    } else {
+        unread_macro(finder, call);
     }
 }
 

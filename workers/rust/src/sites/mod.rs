@@ -9,6 +9,7 @@ mod macros;
 pub mod modules;
 mod noise;
 mod operators;
+mod select;
 mod tokens;
 mod unmeasured;
 

@@ -54,9 +54,27 @@ fn macro_input_is_unmeasured_where_it_has_something_to_change() {
         macro_rules! plain { ($t:ty) => { /** Text. */ impl<T> A for Vec<$t> { fn f() -> u8 { panic!(\"no\") } } }; }
         macro_rules! twice { ($n:expr) => { $n * 2 }; }
         proptest! { #[test] fn t(a in 0..9) { assert!(a < 9) } }
-        fn f() { select! { v = next() => v > limit, _ = stop() => !done } }
+        fn f() { rules! { when v > limit, unless !done } }
         const NAME: &str = concat!(\"v\", env!(\"VERSION\"));";
     assert_eq!(unmeasured(source), ["2", ">", "!", "\"v\""]);
+}
+
+#[test]
+fn the_code_in_branches_and_streams_has_sites() {
+    let source = "fn f() {
+        select! { biased; Some(9) = next(1), if open => { a > b } (x, y) = pair => 2, else => 3 }
+        select! { recv(after(4)) -> _ => 5, default(wait) => {} }
+        stream! { let a = 6; yield a; }
+    }";
+    let want = ["1 -> 2", "open -> !(open)", "> -> >=", "2 -> 3", "3 -> 4", "4 -> 5", "5 -> 6", "6 -> 7"];
+    assert_eq!(sites(source), want);
+    assert_eq!(unmeasured(source), ["9"]);
+}
+
+#[test]
+fn sites_in_branches_are_numbered_apart_from_their_function() {
+    let sites = found("fn f() { select! { _ = a => 1 } 1 }").sites;
+    assert_eq!(Vec::from_iter(sites.iter().map(|it| &it.enclosing)), ["f::select!", "f"]);
 }
 
 #[test]
