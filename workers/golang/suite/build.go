@@ -50,7 +50,7 @@ func (o Overlay) Read() (files map[string][]byte, err error) {
 }
 
 // withHarness adds to some changed files what the suites of one workspace need to be run by kalku.
-func withHarness(suites []*Suite, changed map[string][]byte) (map[string][]byte, error) {
+func withHarness(tree string, suites []*Suite, changed map[string][]byte) (map[string][]byte, error) {
 	host := suites[0].Workspace.Host
 	injected, err := inject.Files(host.Path)
 	if err != nil {
@@ -61,10 +61,31 @@ func withHarness(suites []*Suite, changed map[string][]byte) (map[string][]byte,
 	for name, content := range injected {
 		files[path.Join(host.Dir, name)] = content
 	}
+	harness := inject.Harness(host.Path)
 	for _, s := range suites {
-		files[path.Join(s.Dir, harnessFile)] = fmt.Appendf(nil, "package %s\n\nimport _ %q\n", s.Package, inject.Harness(host.Path))
+		files[path.Join(s.Dir, harnessFile)] = harnessSource(s, harness)
+		for _, name := range s.Hooked {
+			source, isChanged := changed[name]
+			if !isChanged {
+				if source, err = os.ReadFile(filepath.Join(tree, name)); err != nil {
+					return nil, err
+				}
+			}
+			files[name] = withHooks(source, harness)
+		}
 	}
 	return files, nil
+}
+
+func harnessSource(s *Suite, harness string) []byte {
+	if len(s.Wrapped) == 0 {
+		return fmt.Appendf(nil, "package %s\n\nimport _ %q\n", s.Package, harness)
+	}
+	source := fmt.Appendf(nil, "package %s\n\nimport %s %q\n\nfunc init() {\n", s.Package, harnessName, harness)
+	for _, name := range s.Wrapped {
+		source = fmt.Appendf(source, "\t%s.Wrap(%q)\n", harnessName, name)
+	}
+	return append(source, "}\n"...)
 }
 
 func writeFile(name string, content []byte) error {
@@ -89,7 +110,7 @@ type Builder struct {
 
 // Compile builds suites of one workspace with some files changed, in a new folder of parent.
 func (b Builder) Compile(ctx context.Context, parent string, suites []*Suite, changed map[string][]byte) (Overlay, map[*Suite]Binary, error) {
-	files, err := withHarness(suites, changed)
+	files, err := withHarness(b.Tool.Tree, suites, changed)
 	if err != nil {
 		return Overlay{}, nil, err
 	}

@@ -23,6 +23,8 @@ type Suite struct {
 	// helpers with such names and examples without output, which never run.
 	Tests   []Test
 	HasMain bool
+	// Hooked are the files whose tests are made to call the harness. Wrapped are the tests whose files cannot be changed.
+	Hooked, Wrapped []string
 	// UsesSourcePath says that its code can see the path it was compiled from, so each worker needs a build of its own.
 	UsesSourcePath bool
 	// OpensSockets and StartsProcesses say that the linker kept code for that. Inspect sets them.
@@ -65,6 +67,7 @@ func (s *Suite) listTests(pkg *project.Package, graph *effects.Graph) {
 				if !strings.HasPrefix(name, kind) {
 					continue
 				}
+				s.noteHook(file, function)
 				// A package and its external tests may each have a test of one name. They count as one.
 				if i := slices.IndexFunc(s.Tests, func(t Test) bool { return t.Name == name }); i >= 0 {
 					s.Tests[i].Effects |= graph.Of(pkg, function)
@@ -73,6 +76,16 @@ func (s *Suite) listTests(pkg *project.Package, graph *effects.Graph) {
 				}
 			}
 		}
+	}
+}
+
+func (s *Suite) noteHook(file *project.File, function *ast.FuncDecl) {
+	switch {
+	case !isWatchable(function):
+	case file.Embedded || function.Body == nil:
+		s.Wrapped = append(s.Wrapped, function.Name.Name)
+	case !slices.Contains(s.Hooked, file.Path):
+		s.Hooked = append(s.Hooked, file.Path)
 	}
 }
 

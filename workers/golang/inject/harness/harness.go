@@ -2,6 +2,7 @@
 
 // Package harness makes a test binary run the tests that the record names, in that order,
 // and records how each ends. It edits the lists that go test generates, so TestMain runs as ever.
+// Tests and fuzz targets report to it by calling Watch first.
 package harness
 
 import (
@@ -38,6 +39,9 @@ var (
 	record  = &probe.Record
 	mutex   sync.Mutex
 	running = map[int]bool{}
+	// numbers gives the places of tests in the record.
+	numbers = map[string]int{}
+	watched = map[testing.TB]bool{}
 )
 
 func init() {
@@ -46,35 +50,41 @@ func init() {
 	}
 	names := strings.Fields(string(record.Names))
 	probe.Expect(len(tests) + len(fuzzTargets) + len(examples))
-	tests = choose(tests, names, func(t testing.InternalTest) string { return t.Name }, wrapTest)
-	fuzzTargets = choose(fuzzTargets, names, func(f testing.InternalFuzzTarget) string { return f.Name }, wrapFuzzTarget)
-	examples = choose(examples, names, func(e testing.InternalExample) string { return e.Name }, wrapExample)
+	for number, name := range names {
+		numbers[name] = number
+	}
+	tests = choose(tests, names, func(t testing.InternalTest) string { return t.Name })
+	fuzzTargets = choose(fuzzTargets, names, func(f testing.InternalFuzzTarget) string { return f.Name })
+	examples = choose(examples, names, func(e testing.InternalExample) string { return e.Name })
+	for i, example := range examples {
+		examples[i] = wrapExample(numbers[example.Name], example)
+	}
 }
 
-func choose[T any](all []T, names []string, nameOf func(T) string, wrap func(int, T) T) (chosen []T) {
+func choose[T any](all []T, names []string, nameOf func(T) string) (chosen []T) {
 	// A package and its external tests may each have a test of one name.
 	byName := make(map[string][]T, len(all))
 	for _, test := range all {
 		byName[nameOf(test)] = append(byName[nameOf(test)], test)
 	}
-	for number, name := range names {
-		for _, test := range byName[name] {
-			chosen = append(chosen, wrap(number, test))
-		}
+	for _, name := range names {
+		chosen = append(chosen, byName[name]...)
 	}
 	return chosen
 }
 
-func wrapTest(number int, test testing.InternalTest) testing.InternalTest {
-	run := test.F
-	test.F = func(t *testing.T) { watch(number, t, func() { run(t) }) }
-	return test
-}
-
-func wrapFuzzTarget(number int, target testing.InternalFuzzTarget) testing.InternalFuzzTarget {
-	run := target.Fn
-	target.Fn = func(f *testing.F) { watch(number, f, func() { run(f) }) }
-	return target
+// Wrap calls Watch for the tests and fuzz targets of a name, whose own file cannot be changed to do so.
+func Wrap(name string) {
+	for i := range tests {
+		if run := tests[i].F; tests[i].Name == name {
+			tests[i].F = func(t *testing.T) { Watch(t); run(t) }
+		}
+	}
+	for i := range fuzzTargets {
+		if run := fuzzTargets[i].Fn; fuzzTargets[i].Name == name {
+			fuzzTargets[i].Fn = func(f *testing.F) { Watch(f); run(f) }
+		}
+	}
 }
 
 // An example's output is compared after it returns, so the worker reads that verdict from what is printed.
@@ -89,8 +99,23 @@ func wrapExample(number int, example testing.InternalExample) testing.InternalEx
 	return example
 }
 
-func watch(number int, t testing.TB, run func()) {
-	end, began, returned := begin(number), time.Now(), false
+// Watch records that a test begins, and later how it ends. It does nothing when one test calls another.
+// It takes any value, since a helper may have the form of a test with a type T of its own.
+func Watch(test any) {
+	switch test.(type) {
+	case *testing.T, *testing.F:
+		if !reflect.ValueOf(test).IsNil() {
+			watch(test.(testing.TB))
+		}
+	}
+}
+
+func watch(t testing.TB) {
+	number, chosen := numbers[t.Name()]
+	if !chosen || !firstWatch(t) {
+		return
+	}
+	end, began := begin(number), time.Now()
 	// The first cleanup runs last, after parallel subtests too.
 	t.Cleanup(func() {
 		state := shm.Passed
@@ -99,7 +124,7 @@ func watch(number int, t testing.TB, run func()) {
 			state = shm.Failed
 		case t.Skipped():
 			state = shm.Skipped
-		case !returned: // It is panicking.
+		case !finished(t): // It is panicking.
 			state = shm.Failed
 		}
 		end(state, timeOf(t, began))
@@ -107,8 +132,20 @@ func watch(number int, t testing.TB, run func()) {
 			time.AfterFunc(grace, func() { os.Exit(1) })
 		}
 	})
-	run()
-	returned = true
+}
+
+func firstWatch(t testing.TB) bool {
+	mutex.Lock()
+	defer mutex.Unlock()
+	first := !watched[t]
+	watched[t] = true
+	return first
+}
+
+// finished reports whether a test's function has returned, or ended by FailNow or SkipNow.
+func finished(t testing.TB) bool {
+	field := reflect.ValueOf(t).Elem().FieldByName("finished")
+	return field.Kind() != reflect.Bool || field.Bool()
 }
 
 // timeOf leaves out the wait of a parallel test for its turn, after which the testing package restarts its clock.
