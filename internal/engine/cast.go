@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -178,7 +179,7 @@ func withCoverage(w report.Wekufe, reach coverage.Reach) report.Wekufe {
 func withVerdict(w report.Wekufe, verdict judge.Verdict) report.Wekufe {
 	w.Outcome, w.Why, w.UnsoundTests = verdict.Outcome, verdict.Why, verdict.UnsoundTests
 	if verdict.Killer != nil {
-		w.KilledBy = new(verdict.Killer.Name)
+		w.KilledBy = new(cmp.Or(verdict.Subtest, verdict.Killer.Name))
 	}
 	return w
 }

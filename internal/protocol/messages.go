@@ -258,6 +258,8 @@ type Result struct {
 	SlowPath    bool     `json:"slow_path,omitempty"`
 	OutOfMemory bool     `json:"out_of_memory,omitempty"`
 	Tainted     bool     `json:"tainted,omitempty"`
+	// Subtest, with Failed, is the full name of the part of Test that failed.
+	Subtest string `json:"subtest,omitempty"`
 	// Teardown, with Failed, says that every test passed and a check after them failed.
 	Teardown bool `json:"teardown,omitempty"`
 	// Skipped are those of Ran that skipped themselves.

@@ -178,6 +178,7 @@ func (c *casting) noteTests(b batch, report *suite.Report) {
 func (c *casting) noteEnd(b batch, report *suite.Report) {
 	fail := func(i int) {
 		c.result.Status, c.result.Test, c.result.Message = protocol.Failed, b.tests[i].id, report.Message(i)
+		c.result.Subtest = report.FailedSubtest(i)
 		if !slices.Contains(c.result.Ran, c.result.Test) {
 			c.result.Ran = append(c.result.Ran, c.result.Test)
 		}

@@ -48,7 +48,7 @@ func TestEachFormActsAsItsPatch(t *testing.T) {
 
 func TestShapesOfRealRepositories(t *testing.T) {
 	_, r := run(t, "shapes", 3)
-	for enclosing, killer := range map[string]string{"Over": "TestOver", "Shown": "Example", "Seeded": "FuzzSeeded"} {
+	for enclosing, killer := range map[string]string{"Over": "TestOver", "Shown": "Example", "Seeded": "FuzzSeeded/seed#0"} {
 		if w := in(t, r, enclosing); w.KilledBy == nil || *w.KilledBy != killer {
 			t.Errorf("%s is not killed by %s", enclosing, killer)
 		}

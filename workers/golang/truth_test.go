@@ -106,3 +106,12 @@ func TestSame(t *testing.T) { if !lib.Holds(Same(1, 1)) { t.Fail() } }
 	put(t, lib+"/lib.go", "package lib\n\nfunc Holds(b bool) bool { return b }\n")
 	want(report.Killed, report.Killed)
 }
+
+func TestStacksAreAsUnderGoTestAndSubtestsAreNamed(t *testing.T) {
+	_, r := run(t, "stack", 0)
+	for enclosing, killer := range map[string]string{"Named": "TestNamed", "Embedded": "TestEmbedded", "Part": "TestParts/the_edge"} {
+		if w := in(t, r, enclosing); w.KilledBy == nil || *w.KilledBy != killer {
+			t.Errorf("%s is not killed by %s", enclosing, killer)
+		}
+	}
+}

@@ -43,6 +43,8 @@ type Verdict struct {
 	Outcome report.Outcome
 	Why     string
 	Killer  *coverage.Test
+	// Subtest is the full name of the part of Killer that failed, if the worker gave one.
+	Subtest string
 	// UnsoundTests names the tests that left it with no verdict.
 	UnsoundTests []string
 	// SlowPath says that it needed a compile or a load of its own.

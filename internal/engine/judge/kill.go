@@ -105,7 +105,7 @@ func (t *trial) repeat(ctx context.Context, k kill, evidence selection.Selection
 }
 
 func (t *trial) controlKill(ctx context.Context, k kill, evidence selection.Selection, need proof) (finding, error) {
-	f := finding{Verdict: Verdict{Outcome: report.Killed, Killer: k.test}, blamed: k.test, evidence: evidence, strict: need.strict}
+	f := finding{Verdict: Verdict{Outcome: report.Killed, Killer: k.test, Subtest: k.failure.Subtest}, blamed: k.test, evidence: evidence, strict: need.strict}
 	for range max(need.controls, 1) {
 		result, doubt, err := t.soundControl(ctx, evidence, need.controls > 0)
 		if err != nil || doubt.then != goOn {

@@ -122,6 +122,19 @@ func (r *Report) Message(test int) string {
 	return cmp.Or(firstLines(r.failure(test)), r.Cause())
 }
 
+// FailedSubtest is the full name of the first subtest of a test that failed, at its deepest level, or empty if none did.
+func (r *Report) FailedSubtest(test int) (name string) {
+	parent := r.names[test]
+	for line := range strings.Lines(r.failure(test)) {
+		heading, isFailure := strings.CutPrefix(strings.TrimLeft(line, " "), "--- FAIL: ")
+		// The testing package replaces the spaces in a name.
+		if failed, _, whole := strings.Cut(heading, " ("); isFailure && whole && strings.HasPrefix(failed, parent+"/") {
+			name, parent = failed, failed
+		}
+	}
+	return firstLines(name)
+}
+
 func (r *Report) failure(test int) string {
 	if at := strings.Index(r.output, "--- FAIL: "+r.names[test]+" ("); at >= 0 {
 		own, _, _ := strings.Cut(r.output[at:], "\n--- ")

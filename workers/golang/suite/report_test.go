@@ -81,6 +81,21 @@ func TestAMessageIsItsOwnTestsAndShort(t *testing.T) {
 	}
 }
 
+func TestTheFirstFailedSubtestIsNamedInFull(t *testing.T) {
+	r := reportOf(1, `--- FAIL: TestA (0s)
+    --- PASS: TestA/fine (0s)
+    --- FAIL: TestA/edge (0s)
+        --- FAIL: TestA/edge/low_(1) (0s)
+        --- FAIL: TestA/edge/high (0s)
+    --- FAIL: TestA/later (0s)
+--- FAIL: TestB (0s)
+    b_test.go:3: --- FAIL: TestB/quoted (0s)
+`, shm.Failed, shm.Failed)
+	if a, b := r.FailedSubtest(0), r.FailedSubtest(1); a != "TestA/edge/low_(1)" || b != "" {
+		t.Errorf("got %q and %q", a, b)
+	}
+}
+
 func TestTheTranscriptKeepsBothEnds(t *testing.T) {
 	var output transcript
 	for _, part := range []string{"first", strings.Repeat(".", 5*transcriptPart), "last"} {
