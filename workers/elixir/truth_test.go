@@ -53,6 +53,13 @@ func TestACheckAfterTheTestsIsNeitherAFlakeNorACrash(t *testing.T) {
 	wantSoundTests(t, runAndPatch(t, "teardown", "audit"))
 }
 
+func TestAMocksCopyIsTestedCodeAndTestsThatStopCompilingKill(t *testing.T) {
+	root := kalkutest.Project(t, "elixir/mocked")
+	r := kalkutest.Run(t, root)
+	kalkutest.Want(t, root, r)
+	wantSoundTests(t, r)
+}
+
 func TestUnsoundTestsKillNothing(t *testing.T) {
 	root := kalkutest.Project(t, "elixir/unsound")
 	t.Setenv("OUTSIDE", t.TempDir())

@@ -7,7 +7,7 @@ defmodule Kalku.Build do
   The lead saves its results as the plan, which the other workers load.
   """
 
-  alias Kalku.{Compiler, Failure, Files, Project, State, Store, Switch}
+  alias Kalku.{BeamFiles, Compiler, Failure, Files, Project, State, Store, Switch}
   alias Kalku.Baseline.Report
   alias Kalku.Build.{Sources, TestFiles}
   alias Kalku.Cast.Rebuild
@@ -61,6 +61,7 @@ defmodule Kalku.Build do
 
   defp assemble(%{project: project} = state, sites, switchable) do
     Switch.drain()
+    BeamFiles.remove(state, :schemata)
 
     volatile = Enum.filter(Graph.volatile(), &(Project.role(project, &1) == :source))
     files = Map.new(Map.keys(state.edited) ++ volatile, &{&1, []})
@@ -69,6 +70,7 @@ defmodule Kalku.Build do
     {sources_us, {modules, rewritten}} =
       :timer.tc(Sources, :compile, [state, files, :with_dependents])
 
+    BeamFiles.put_schemata(state, modules)
     in_compiler = Switch.drain()
     state = save_temp(state)
 
@@ -138,7 +140,8 @@ defmodule Kalku.Build do
     Switch.install(plan.sites + length(plan.entries))
     Graph.merge(facts)
     modules = Map.new(plan.modules, fn {file, list} -> {Path.join(project.tree, file), list} end)
-    modules |> Map.values() |> Enum.each(&Compiler.load/1)
+    BeamFiles.put_schemata(state, modules)
+    for {file, list} <- modules, Path.extname(file) != ".ex", do: Compiler.load(list)
 
     path_dependent =
       Enum.uniq(
@@ -151,6 +154,7 @@ defmodule Kalku.Build do
     {recompiled, _} =
       Sources.compile(state, Map.new(sources, &{&1, Map.get(own, &1, [])}), :alone)
 
+    BeamFiles.put_schemata(state, recompiled)
     state = save_temp(state)
     temp_names = SavedFiles.temp_names()
     state = started(%{state | plan: plan})

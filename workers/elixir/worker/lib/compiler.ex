@@ -69,11 +69,12 @@ defmodule Kalku.Compiler do
     function_exported?(module, :__protocol__, 1) and :code.get_object_code(module) != :error
   end
 
-  @spec load(modules) :: :ok
-  def load(modules) do
+  @doc "`file_of` gives the path that `:code.which/1` will report for a module."
+  @spec load(modules, (module -> Path.t())) :: :ok
+  def load(modules, file_of \\ fn _ -> "" end) do
     Enum.each(modules, fn {module, binary} ->
       :code.purge(module)
-      {:module, _} = :code.load_binary(module, ~c"", binary)
+      {:module, _} = :code.load_binary(module, String.to_charlist(file_of.(module)), binary)
     end)
   end
 

@@ -11,7 +11,7 @@ defmodule Kalku.State do
   * `saved_temp` is what configuring and compiling put in `TMPDIR`.
   """
 
-  alias Kalku.{Compiler, Project, Watchdog}
+  alias Kalku.{BeamFiles, Compiler, Project, Watchdog}
   alias Kalku.Run.{Boot, Effects, SavedFiles, Scripts, Snapshot, Teardown}
 
   defstruct [
@@ -85,8 +85,8 @@ defmodule Kalku.State do
     state = put_in(state.setup.undone?, :outside in effects)
     how = if is_tuple(ending), do: :graceful, else: :kill
     state = stop(%{state | after_suite: []}, how)
-    # A mocking library's callback reloads modules from disk, where they have no switches.
-    Compiler.load(Enum.reject(state.in_memory, &Compiler.loaded?/1))
+    # A mocking library's callback may leave modules unloaded or replaced.
+    BeamFiles.load(state, Enum.reject(state.in_memory, &Compiler.loaded?/1))
     {ending, state}
   end
 

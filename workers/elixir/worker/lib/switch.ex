@@ -3,7 +3,8 @@ defmodule Kalku.Switch do
   What the mutant schemata call to learn which wekufe is on. With none on, the same calls record
   coverage: which sites ran, and whether their wekufe would have given another result.
 
-  The state is one array of atomics, so every process sees it and none keeps a copy.
+  The state is one array of atomics, so every process sees it and none keeps a copy. Another node
+  that loads the schemata has no array, and runs the code unchanged.
   """
 
   @typedoc "How often a site ran, and in how many of those runs its wekufe is known to act the same, or not."
@@ -77,7 +78,10 @@ defmodule Kalku.Switch do
   def current(reached, arms) do
     array = array()
 
-    case :atomics.get(array, @active) do
+    case array && :atomics.get(array, @active) do
+      nil ->
+        0
+
       0 ->
         count(array, reached)
         0
@@ -110,17 +114,18 @@ defmodule Kalku.Switch do
   defp note(value, key, same?) do
     array = array()
 
-    if :atomics.get(array, @active) == 0,
+    if array && :atomics.get(array, @active) == 0,
       do: :atomics.add(array, slot(key) + if(same?, do: 1, else: 2), 1)
 
     value
   end
 
-  defp array, do: :persistent_term.get(__MODULE__)
+  defp array, do: :persistent_term.get(__MODULE__, nil)
 
   @compile {:inline, slot: 1}
   defp slot(key), do: @header + @per_key * (key - 1) + 1
 
+  defp count(nil, _keys), do: :ok
   defp count(_array, []), do: :ok
 
   defp count(array, [key | keys]) do

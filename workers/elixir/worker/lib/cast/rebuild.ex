@@ -6,7 +6,7 @@ defmodule Kalku.Cast.Rebuild do
   one of their tests is about to run.
   """
 
-  alias Kalku.{Compiler, Project, State, Store, Watchdog}
+  alias Kalku.{BeamFiles, Compiler, Project, State, Store, Watchdog}
   alias Kalku.Cast.Beam
   alias Kalku.Project.{Dependents, Graph}
   alias Kalku.Run.Boot
@@ -78,10 +78,19 @@ defmodule Kalku.Cast.Rebuild do
       state.graph
       |> Dependents.layers(files)
       |> Enum.concat()
-      |> Enum.reduce_while({:ok, rebuild}, fn file, {:ok, rebuild} ->
+      |> Enum.reduce_while({:ok, rebuild}, fn file, {ending, rebuild} ->
         case step(state, rebuild, file, nil) do
-          {{:ok, _}, rebuild} -> {:cont, {:ok, rebuild}}
-          failure -> {:halt, failure}
+          {{:ok, _}, rebuild} ->
+            {:cont, {ending, rebuild}}
+
+          # Test support that no longer compiles has caught the change, if the program itself compiles.
+          {{:error, message}, rebuild} = failure ->
+            if support?(state.project, file),
+              do: {:cont, {{:raised, message}, rebuild}},
+              else: {:halt, failure}
+
+          failure ->
+            {:halt, failure}
         end
       end)
 
@@ -89,16 +98,18 @@ defmodule Kalku.Cast.Rebuild do
     result
   end
 
+  defp support?(project, file),
+    do:
+      Path.extname(file) == ".ex" and Project.role(project, file) == :test and
+        file not in Project.tests(project)
+
   defp step(state, rebuild, file, text) do
     kept = Path.join(store(state), digest({rebuild.name, rebuild.round, file}))
 
     result =
-      case Store.read(kept) do
-        {:ok, modules} -> {:ok, tap(modules, &Compiler.load/1)}
-        :error -> compile(state, file, text || File.read!(file), kept)
-      end
+      with :error <- Store.read(kept), do: compile(state, file, text || File.read!(file), kept)
 
-    with {:ok, modules} <- result, ".ex" <- Path.extname(file), do: write_overlay(state, modules)
+    with {:ok, modules} <- result, do: install(state, file, modules)
 
     # A compile that fails may have loaded some of the file's modules first.
     made = with {:ok, modules} <- result, do: Keyword.keys(modules), else: (_ -> [])
@@ -107,6 +118,12 @@ defmodule Kalku.Cast.Rebuild do
 
     {result,
      put_in(rebuild.loaded[file], Enum.uniq(made ++ in_memory ++ Graph.of(file, :defines)))}
+  end
+
+  defp install(state, file, modules) do
+    if Path.extname(file) == ".ex",
+      do: BeamFiles.put_wekufe(state, modules),
+      else: Compiler.load(modules)
   end
 
   defp compile(%{project: project} = state, file, text, kept) do
@@ -140,12 +157,11 @@ defmodule Kalku.Cast.Rebuild do
   @doc "Puts back the modules that `build` left."
   @spec restore(t, State.t()) :: term
   def restore(rebuild, state) do
-    File.rm_rf!(overlay(state))
-    Code.delete_path(overlay(state))
+    BeamFiles.remove(state, :wekufe)
 
     for {file, modules} <- rebuild.loaded do
       {in_memory, others} = Enum.split_with(modules, &is_map_key(state.in_memory, &1))
-      Compiler.load(Map.to_list(Map.take(state.in_memory, in_memory)))
+      BeamFiles.load(state, Map.take(state.in_memory, in_memory))
       lost = Enum.reject(others, &Compiler.reload/1)
       Enum.each(lost, &:code.delete/1)
       if lost != [] and Path.extname(file) == ".exs", do: Compiler.compile(file, File.read!(file))
@@ -154,22 +170,14 @@ defmodule Kalku.Cast.Rebuild do
     Boot.clear_queue()
   end
 
-  # Documentation and its doctests are read from a module's file, not from memory.
-  defp write_overlay(state, modules) do
-    File.mkdir_p!(overlay(state))
-
-    for {module, binary} <- modules,
-        do: File.write!(Path.join(overlay(state), "#{module}.beam"), binary)
-
-    Code.prepend_path(overlay(state))
+  @doc "Deletes what earlier builds and casts compiled, which an edit or a killed worker leaves out of date."
+  @spec forget(State.t()) :: term
+  def forget(state) do
+    File.rm_rf!(store(state))
+    BeamFiles.remove_all(state)
   end
 
-  @doc "Deletes what earlier casts compiled, which an edit or a killed worker leaves out of date."
-  @spec forget(State.t()) :: term
-  def forget(state), do: Enum.each([store(state), overlay(state)], &File.rm_rf!/1)
-
   defp store(state), do: Path.join(state.hello["scratch"], "compiled")
-  defp overlay(state), do: Path.join(state.hello["scratch"], "ebin")
 
   defp digest(term), do: term |> :erlang.term_to_binary() |> :erlang.md5() |> Base.encode16()
 end
