@@ -43,7 +43,7 @@ func Main(args []string, languages []language.Language, streams Streams) int {
 	defer stop()
 
 	a := &app{Streams: streams}
-	a.runner = local.Runner{Languages: languages, Progress: newProgressBar(streams.Err), Warn: a.complain}
+	a.runner = local.Runner{Languages: languages, Progress: newProgressDisplay(streams.Err), Warn: a.complain}
 	root := a.command()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {

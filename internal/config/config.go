@@ -31,6 +31,8 @@ type Run struct {
 	MemoryLimitMB *int   `toml:"memory_limit_mb" json:"memory_limit_mb"`
 	Setup         string `toml:"setup" json:"setup"`
 	Confine       bool   `toml:"confine" json:"confine"`
+	// KnownFailures are globs of the names of tests that may be red.
+	KnownFailures []string `toml:"known_failures" json:"known_failures"`
 	// SetupDir is where Setup runs, from the root: the folder of the file that was read.
 	SetupDir string `toml:"-" json:"setup_dir,omitempty"`
 }

@@ -39,6 +39,7 @@ var ownTables = []Table{
 		{Key: "timeout_floor_ms", Kind: wholeNumber, Help: "the shortest deadline that tests get"},
 		{Key: "memory_limit_mb", Kind: wholeNumber, Help: "for each worker; 0 is no limit; unset, they share a quarter of the machine"},
 		{Key: "setup", Kind: language.Text, Help: "a shell command run in kalku's copy of the project before any test"},
+		{Key: "known_failures", Kind: language.TextList, Help: "names of tests that may fail with no change made, in which * stands for any text"},
 		{Key: "confine", Kind: language.Boolean, Help: "let tests write only in kalku's copy, its temporary folder and the toolchains' caches"},
 	}},
 	{"score", []language.Setting{

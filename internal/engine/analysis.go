@@ -59,11 +59,11 @@ type Findings struct {
 	plan.Account
 	Projects []report.Project
 	// LackingSpells were asked for, and the worker of the first of Projects does not offer them.
-	LackingSpells            []string
-	FailingTests, FlakyTests []string
-	Warnings, Errors         []string
-	SlowPath                 int
-	Timing                   report.Timing
+	LackingSpells                           []string
+	FailingTests, FlakyTests, KnownFailures []string
+	Warnings, Errors                        []string
+	SlowPath                                int
+	Timing                                  report.Timing
 	// Reaching names the tests that reach a site in scope.
 	Reaching []string
 }

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/verdictcache"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/timeouts"
@@ -81,7 +84,7 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 	if !steady || !results.Steady {
 		// A later run that reused the verdicts, or this baseline, would not name the test in doubt.
 		p.workers.baseline = nil
-	} else if err := todo.saved.Save(slices.Collect(maps.Keys(reaching))); err != nil {
+	} else if err := todo.saved.Save(verdictcache.Notes{Reaching: slices.Collect(maps.Keys(reaching)), KnownFailures: p.findings.KnownFailures}); err != nil {
 		p.findings.Warnings = append(p.findings.Warnings, fmt.Sprintf("the verdicts could not be cached: %v", err))
 	}
 	return nil
@@ -103,14 +106,23 @@ func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bo
 
 	began = time.Now()
 	p.run.progress(Progress{Message: "running the tests of " + p.String()})
-	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return pool.Baseline(ctx) }, len(todo.open), p.run.filter.Tests)
+	settings := p.run.request.Config.Run
+	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return pool.Baseline(ctx) }, len(todo.open),
+		coverage.Options{Judges: p.run.filter.Tests, MayFail: settings.IsKnownFailure})
 	p.findings.Timing.Baseline = time.Since(began).Milliseconds()
-	p.findings.FailingTests, p.findings.FlakyTests = covered.Failing, covered.Flaky
+	p.findings.FlakyTests, p.findings.KnownFailures = covered.Flaky, covered.Known
+	for _, failure := range covered.Failing {
+		p.findings.FailingTests = append(p.findings.FailingTests, failure.Name)
+	}
 	if err != nil {
 		return false, err
 	}
-	if covered.FirstFailure != "" {
-		p.findings.Warnings = append(p.findings.Warnings, covered.FirstFailure)
+	if len(covered.Failing) > 0 {
+		advice := adviceOn(covered.Failing, settings)
+		p.findings.Warnings = append(p.findings.Warnings, advice...)
+		// The run will exit 2, which nobody should have to wait for to hear.
+		count := report.Count(len(covered.Failing), "test fails", "tests fail")
+		p.run.progress(Progress{Message: count + " with no change made, so this run will exit 2\n" + strings.Join(advice, "\n"), Alert: true})
 	}
 	p.standAside(covered.Baseline.Uncacheable)
 	pool.HandOver(covered.Baseline)
@@ -119,6 +131,21 @@ func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bo
 		p.workers.baseline[j.Wekufe.ID] = builtSite{j.Site.Key, covered.Reach[i]}
 	}
 	return len(covered.Failing)+len(covered.Flaky) == 0 && covered.Baseline.Uncacheable == "", nil
+}
+
+// adviceOn gives the first failures with their messages, and the setting that allows them all.
+func adviceOn(failing []coverage.Failure, settings config.Run) (advice []string) {
+	const maxShown = 20
+	var names []string
+	for _, failure := range failing {
+		if names = append(names, failure.Name); len(names) <= maxShown {
+			advice = append(advice, failure.String())
+		}
+	}
+	if len(names) > maxShown {
+		return append(advice, fmt.Sprintf("%d more tests fail; run.known_failures takes globs of the names of tests that may", len(names)-maxShown))
+	}
+	return append(advice, "if that is expected here, put this under [run] in "+config.FileName+": "+settings.KnownFailuresLine(names))
 }
 
 func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string]builtSite) judge.Results {
@@ -140,9 +167,20 @@ func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string
 		slots = append(slots, slot)
 	}
 	if len(jobs) > 0 {
-		options.Progress(0)
+		p.run.progress(Progress{Total: len(jobs), EstimateMS: estimate(jobs, len(slots)).Milliseconds()})
 	}
 	return judge.All(ctx, jobs, slots, options)
+}
+
+// estimate is a rough guess at the time that casting takes: a kill runs about one test a few times, and a
+// survivor runs all that reach it. About one wekufe in five survives.
+func estimate(jobs []judge.Job, workers int) (total time.Duration) {
+	const runsPerKill, survivorShare = 3, 5
+	for _, j := range jobs {
+		tests := j.Reach.Ran.All()
+		total += runsPerKill*coverage.UsualTime(tests[:1]) + coverage.UsualTime(tests)/survivorShare
+	}
+	return total / time.Duration(workers)
 }
 
 // take parts jobs that are in order into the sample and the rest.

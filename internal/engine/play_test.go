@@ -136,7 +136,9 @@ func (toy *toyProject) run(options []string, changes word) string {
 	var progress func(engine.Progress)
 	switch {
 	case detail:
-		progress = func(p engine.Progress) { appendTo("journal", fmt.Sprintf("progress %v", p)) }
+		progress = func(p engine.Progress) {
+			appendTo("journal", fmt.Sprintf("progress {%s %d %d}", p.Message, p.Done, p.Total))
+		}
 	case slices.Contains(options, "interrupted"):
 		progress = func(p engine.Progress) {
 			if p.Done > 0 {
@@ -201,6 +203,7 @@ func describe(r *report.Report, detail bool) string {
 		say("time spent on", slices.Sorted(maps.Keys(r.Timing.Workers)))
 	}
 	say("failing", r.FailingTests)
+	say("known", r.KnownFailures)
 	say("flaky", r.FlakyTests)
 	say("skipped", r.Skipped)
 	say("unmeasured", r.Unmeasured)

@@ -82,7 +82,8 @@ func (p *project) measure(ctx context.Context, rules plan.Rules) (err error) {
 	}
 	p.findings.Account = todo.Account
 	if len(todo.open) < len(todo.Jobs) {
-		p.findings.Reaching = slices.Clone(todo.saved.Reaching())
+		notes := todo.saved.Notes()
+		p.findings.Reaching, p.findings.KnownFailures = slices.Clone(notes.Reaching), notes.KnownFailures
 	}
 	if len(todo.open) > 0 {
 		// When the run is cut short, finished verdicts are kept and the rest stay not_run.

@@ -79,6 +79,7 @@ func addFindings(r *report.Report, f Findings) {
 	r.Skipped, r.Unmeasured = append(r.Skipped, f.Skipped...), append(r.Unmeasured, f.Unmeasured...)
 	r.FailingTests, r.FlakyTests = append(r.FailingTests, f.FailingTests...), append(r.FlakyTests, f.FlakyTests...)
 	r.Warnings, r.Errors = append(r.Warnings, f.Warnings...), append(r.Errors, f.Errors...)
+	r.KnownFailures = append(r.KnownFailures, f.KnownFailures...)
 	slices.Sort(r.FailingTests)
 	r.SlowPath += f.SlowPath
 	maps.Copy(r.Sources, f.Sources)

@@ -57,6 +57,10 @@ type Progress struct {
 	Message string `json:"message,omitempty"`
 	Done    int    `json:"done,omitempty"`
 	Total   int    `json:"total,omitempty"`
+	// Alert marks a message that should stay in sight.
+	Alert bool `json:"alert,omitempty"`
+	// EstimateMS, as casting begins, is a rough guess at how long it will take.
+	EstimateMS int64 `json:"estimate_ms,omitempty"`
 }
 
 // CacheRoot is the directory of everything that outlives a run.

@@ -69,6 +69,7 @@ func TestTheCacheStandsAsideWhenItMust(t *testing.T)              { play(t) }
 func TestABudgetThatEndsBetweenProjectsMayPass(t *testing.T)      { play(t) }
 func TestEveryChangedLineIsAccountedFor(t *testing.T)             { play(t) }
 func TestAWorkerDeclaresItsSpellsAndGetsTheBaseline(t *testing.T) { play(t) }
+func TestAKnownFailureJudgesNothingAndFailsNoRun(t *testing.T)    { play(t) }
 
 func TestEveryScriptIsPlayedAndSaysWhatItShows(t *testing.T) {
 	list, err := os.ReadFile("scripts_test.go")

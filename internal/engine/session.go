@@ -148,7 +148,7 @@ func readInputs(ctx context.Context, r run, layout discover.Layout, tree string)
 	}
 	// Machines of one kind differ by a few megabytes, so a default memory limit counts by its magnitude.
 	settings := []any{
-		req.Install, fmt.Sprint(c.Languages), c.Workers, c.Run.Setup, c.Run.SetupDir, c.Run.Confine,
+		req.Install, fmt.Sprint(c.Languages), c.Workers, c.Run.Setup, c.Run.SetupDir, c.Run.Confine, c.Run.KnownFailures,
 		c.Run.TimeoutFloorMS, c.Run.MemoryLimitMB, bits.Len(uint(req.memoryLimitMB())), r.filter.CacheKey, r.filter.Sample,
 	}
 	skip := func(dir string) bool {

@@ -101,7 +101,7 @@ func (r *Report) UnmeasuredGates() bool {
 func (r *Report) whyIncomplete() []string {
 	reasons := slices.Clone(r.Errors)
 	if n := len(r.FailingTests); n > 0 {
-		reasons = append(reasons, fmt.Sprintf("%s with no change made; fix or skip, then run again", Count(n, "test fails", "tests fail")))
+		reasons = append(reasons, fmt.Sprintf("%s with no change made; fix or skip, or list under run.known_failures, then run again", Count(n, "test fails", "tests fail")))
 	}
 	if reason := r.lackOfSoundTests(); reason != "" {
 		reasons = append(reasons, reason)

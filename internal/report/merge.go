@@ -120,6 +120,7 @@ func (r *Report) absorb(shard *Report) {
 	r.Wekufe = append(r.Wekufe, shard.Wekufe...)
 	r.SlowPath += shard.SlowPath
 	r.FailingTests = union(r.FailingTests, shard.FailingTests)
+	r.KnownFailures = union(r.KnownFailures, shard.KnownFailures)
 	r.FlakyTests = union(r.FlakyTests, shard.FlakyTests)
 	r.Skipped = union(r.Skipped, shard.Skipped)
 	r.Unmeasured = unionBy(r.Unmeasured, shard.Unmeasured, func(u Unmeasured) string { return fmt.Sprintf("%#v", u) })

@@ -13,6 +13,8 @@ type Report struct {
 	FailingTests []string  `json:"failing_tests"`
 	FlakyTests   []string  `json:"flaky_tests,omitempty"`
 	Skipped      []Skipped `json:"skipped"`
+	// KnownFailures are the failing tests that run.known_failures allows. They are not in FailingTests.
+	KnownFailures []string `json:"known_failures,omitempty"`
 	// Unmeasured is the source in scope that got no verdict, and that no rule left out.
 	Unmeasured []Unmeasured `json:"unmeasured"`
 	// LackingSpells gives, by language, the spells that were asked for and that its worker does not offer.

@@ -149,10 +149,7 @@ type CastResult struct {
 func (w Found) Result() CastResult {
 	result := CastResult{FailingTests: w.Run.FailingTests, Exit: report.ExitGated, Finding: format.BriefOf(w.Run, w.Wekufe)}
 	switch {
-	case len(w.Run.FailingTests) > 0:
-		result.Exit = report.ExitUnmeasured
-		result.Verdict = "Could not tell: these tests fail on the unchanged code, so fix them first: " + strings.Join(w.Run.FailingTests, ", ")
-	case !w.Run.Complete:
+	case !w.Run.Complete && len(w.Run.FailingTests) == 0:
 		result.Exit = report.ExitUnmeasured
 		result.Verdict = fmt.Sprintf("Could not tell: %s. %s", strings.Join(w.Run.Incomplete, "; "), w.Why)
 	case w.Outcome == report.Killed && w.KilledBy != nil:
@@ -163,6 +160,10 @@ func (w Found) Result() CastResult {
 		result.Verdict = "Killed. " + w.Why
 	default:
 		result.Verdict = fmt.Sprintf("Not killed: the outcome at %s is %s. %s", w.Location(), w.Outcome, w.Why)
+	}
+	if len(w.Run.FailingTests) > 0 {
+		result.Exit = report.ExitUnmeasured
+		result.Verdict += " These tests fail on the unchanged code, and were left out: " + strings.Join(w.Run.FailingTests, ", ")
 	}
 	return result
 }

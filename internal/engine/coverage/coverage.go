@@ -3,6 +3,7 @@ package coverage
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,16 +16,28 @@ import (
 type Coverage struct {
 	// Reach has an entry for each site, at its key less one.
 	Reach []Reach
-	// Failing names the tests that failed in both runs, and Flaky those that failed in one. Neither judges anything.
-	Failing, Flaky []string
-	// FirstFailure is a failing test's name and message.
-	FirstFailure string
+	// Failing are the tests that failed in both runs, and Flaky names those that failed in one. Known names
+	// those that failed and are allowed to. None of them judges anything.
+	Failing      []Failure
+	Flaky, Known []string
 	// Baseline is the last run, in which flaky tests count as failed.
 	Baseline protocol.Baseline
 }
 
-// Measure calls run for the baseline, and once more if a test fails. judges, if set, picks by name the tests that count.
-func Measure(run func() (protocol.Baseline, error), sites int, judges func(name string) bool) (c Coverage, err error) {
+// Failure is a test that fails with no wekufe.
+type Failure struct{ Name, Message string }
+
+func (f Failure) String() string { return strings.TrimSpace(f.Name + ": " + f.Message) }
+
+// Options pick tests by name. Either may be nil.
+type Options struct {
+	// Judges are the tests that count, and MayFail those that are known to be red.
+	Judges, MayFail func(name string) bool
+}
+
+// Measure calls run for the baseline, and once more if a test fails that is not known to.
+func Measure(run func() (protocol.Baseline, error), sites int, options Options) (c Coverage, err error) {
+	mayFail := func(t protocol.Test) bool { return options.MayFail != nil && options.MayFail(nameOf(t)) }
 	checkedRun := func() (protocol.Baseline, error) {
 		baseline, err := run()
 		return baseline, cmp.Or(err, check(baseline, sites))
@@ -33,17 +46,28 @@ func Measure(run func() (protocol.Baseline, error), sites int, judges func(name 
 		return Coverage{}, err
 	}
 	flaky := map[string]bool{}
-	if first := c.Baseline.Tests; slices.ContainsFunc(first, is(protocol.Failed)) {
+	if first := c.Baseline.Tests; slices.ContainsFunc(first, func(t protocol.Test) bool { return t.Status == protocol.Failed && !mayFail(t) }) {
 		// The whole run again, since a test may fail only after another.
 		if c.Baseline, err = checkedRun(); err != nil {
 			return Coverage{}, err
 		}
-		flaky = c.compare(first)
-		if !slices.ContainsFunc(c.Baseline.Tests, is(protocol.Passed)) {
-			return c, fmt.Errorf("no test passes reliably with no change made, so there is nothing to measure with; fix the tests first\n%s", c.FirstFailure)
+		flaky = c.compare(first, mayFail)
+	}
+	red := false
+	for i := range c.Baseline.Tests {
+		t := &c.Baseline.Tests[i]
+		if red = red || t.Status == protocol.Failed; mayFail(*t) && t.Status == protocol.Failed {
+			c.Known = append(c.Known, nameOf(*t))
 		}
 	}
-	c.Reach = reachOf(c.Baseline, sites, flaky, func(t protocol.Test) bool { return judges == nil || judges(nameOf(t)) })
+	if (red || len(c.Failing) > 0) && !slices.ContainsFunc(c.Baseline.Tests, is(protocol.Passed)) {
+		err := errors.New("no test passes reliably with no change made, so there is nothing to measure with; fix the tests first")
+		if len(c.Failing) > 0 {
+			err = fmt.Errorf("%w\n%s", err, c.Failing[0])
+		}
+		return c, err
+	}
+	c.Reach = reachOf(c.Baseline, sites, flaky, func(t protocol.Test) bool { return options.Judges == nil || options.Judges(nameOf(t)) })
 	return c, nil
 }
 
@@ -74,7 +98,7 @@ func check(baseline protocol.Baseline, sites int) error {
 }
 
 // compare sorts the tests that failed in the first run or the present one into failing and flaky, and returns the ids of the flaky.
-func (c *Coverage) compare(first []protocol.Test) (flaky map[string]bool) {
+func (c *Coverage) compare(first []protocol.Test, mayFail func(protocol.Test) bool) (flaky map[string]bool) {
 	failedFirst, flaky := map[string]protocol.Test{}, map[string]bool{}
 	reachedFirst := map[string][]int{}
 	for _, t := range first {
@@ -87,9 +111,11 @@ func (c *Coverage) compare(first []protocol.Test) (flaky map[string]bool) {
 		before, failedBefore := failedFirst[t.ID]
 		delete(failedFirst, t.ID)
 		switch {
+		case failedBefore && mayFail(*t):
+		case mayFail(*t):
+			continue
 		case failedBefore && t.Status != protocol.Passed:
-			c.Failing = append(c.Failing, nameOf(*t))
-			c.FirstFailure = cmp.Or(c.FirstFailure, strings.TrimSpace(nameOf(*t)+": "+before.Message))
+			c.Failing = append(c.Failing, Failure{nameOf(*t), before.Message})
 		case failedBefore || t.Status == protocol.Failed:
 			c.Flaky, flaky[t.ID] = append(c.Flaky, nameOf(*t)), true
 			// The run in which it failed may have stopped short of some sites.
@@ -99,10 +125,11 @@ func (c *Coverage) compare(first []protocol.Test) (flaky map[string]bool) {
 		}
 		t.Status = protocol.Failed
 	}
-	for _, vanished := range failedFirst {
-		c.Failing = append(c.Failing, nameOf(vanished))
+	for _, vanished := range first {
+		if _, left := failedFirst[vanished.ID]; left && !mayFail(vanished) {
+			c.Failing = append(c.Failing, Failure{nameOf(vanished), vanished.Message})
+		}
 	}
-	slices.Sort(c.Failing)
 	return flaky
 }
 

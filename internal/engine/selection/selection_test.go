@@ -22,7 +22,7 @@ func reachOf(t *testing.T, suite string, tests ...string) coverage.Reach {
 		sent.ID, sent.Status = id, protocol.Passed
 		baseline.Tests = append(baseline.Tests, sent)
 	}
-	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return baseline, nil }, 1, nil)
+	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return baseline, nil }, 1, coverage.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,8 +19,13 @@ type cacheFile struct {
 	// Units are the versions of units met so far; a record's Entered has a bit for each.
 	Units   []cache.Key
 	Records map[string]record
-	// Reaching names the tests that reached the sites of the latest baseline.
-	Reaching []string
+	Notes   Notes
+}
+
+// Notes is what a run that reuses verdicts would have learned from the latest baseline.
+type Notes struct {
+	// Reaching names the tests that reached its sites, and KnownFailures those that failed and are allowed to.
+	Reaching, KnownFailures []string
 }
 
 // record is one saved verdict. One that is not_run was left out of a sample.
@@ -87,8 +92,8 @@ func Open(in Inputs, project string, known Inventory) (*Verdicts, error) {
 // Units are those that the workers should trace.
 func (v *Verdicts) Units() []protocol.Unit { return v.units }
 
-// Reaching names the tests that reached the sites of the run that last saved.
-func (v *Verdicts) Reaching() []string { return v.file.Reaching }
+// Notes are those of the run that last saved.
+func (v *Verdicts) Notes() Notes { return v.file.Notes }
 
 // name is a job's key among the records, with the unit around it or -1. An id alone would not
 // do: after an edit it can belong to another site.
@@ -168,11 +173,11 @@ func (v *Verdicts) Add(j plan.Job, reach coverage.Reach, verdict judge.Verdict) 
 	v.file.Records[name] = saved
 }
 
-// Save writes the verdicts, with the names of the tests that reach this run's sites.
-func (v *Verdicts) Save(reaching []string) error {
+// Save writes the verdicts.
+func (v *Verdicts) Save(notes Notes) error {
 	if !v.enabled {
 		return nil
 	}
-	v.file.Reaching = reaching
+	v.file.Notes = notes
 	return v.store.Save(v.key, v.file)
 }

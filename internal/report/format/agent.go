@@ -39,6 +39,7 @@ type Summary struct {
 	Score             *float64               `json:"score"`
 	FailingTests      []string               `json:"failing_tests"`
 	FlakyTests        []string               `json:"flaky_tests,omitempty"`
+	KnownFailures     []string               `json:"known_failures,omitempty"`
 	Skipped           []report.Skipped       `json:"skipped,omitempty"`
 	Unmeasured        []report.Unmeasured    `json:"unmeasured,omitempty" jsonschema:"source in scope that got no verdict, with the setting that would measure it"`
 	UnmeasuredLeftOut int                    `json:"unmeasured_left_out,omitempty" jsonschema:"how many more entries the JSON report has"`
@@ -88,7 +89,7 @@ func SummaryOf(r *report.Report) Summary {
 	shown := min(len(r.Unmeasured), maxUnmeasured)
 	return Summary{
 		Type: "summary", Verdict: Headline(r), Counts: r.Counts, Score: r.Score,
-		FailingTests: r.FailingTests, FlakyTests: r.FlakyTests, Skipped: r.Skipped, Warnings: r.Warnings,
+		FailingTests: r.FailingTests, FlakyTests: r.FlakyTests, KnownFailures: r.KnownFailures, Skipped: r.Skipped, Warnings: r.Warnings,
 		Unmeasured: r.Unmeasured[:shown], UnmeasuredLeftOut: len(r.Unmeasured) - shown, LackingSpells: r.LackingSpells,
 		Base: r.Scope.Base, BaseRef: r.Scope.BaseRef,
 		Incomplete: r.Incomplete, Complete: r.Complete, Exit: r.Exit,

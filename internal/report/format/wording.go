@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/waiver"
@@ -114,7 +115,7 @@ func Tally(r *report.Report) string {
 	if r.Score != nil {
 		judged := report.Count(r.Counts[report.Killed]+r.Counts[report.Survived], "change", "changes")
 		tests := "the tests"
-		if len(r.FailingTests) > 0 {
+		if len(r.FailingTests)+len(r.KnownFailures) > 0 {
 			tests = "the passing tests"
 		}
 		tally = fmt.Sprintf("Score %s: %s caught %d of %s.", Percent(*r.Score), tests, r.Counts[report.Killed], judged)
@@ -155,6 +156,7 @@ func Alerts(r *report.Report) []Note {
 	return withItems([]Note{
 		{Heading: "Why the run is incomplete", Items: r.Incomplete, Fails: true},
 		{Heading: "Tests that already fail", Items: r.FailingTests, Verbatim: true, Fails: true},
+		{Heading: "Tests that are known to fail, which judged nothing", Items: r.KnownFailures, Verbatim: true},
 		{Heading: "Flaky tests, which judged nothing", Items: r.FlakyTests, Verbatim: true},
 		{Heading: "Waivers that this pull request adds", Items: r.Loosened.Waivers, Verbatim: true},
 		{Heading: "Files that this pull request marks as generated", Items: r.Loosened.Generated, Verbatim: true},
@@ -162,6 +164,20 @@ func Alerts(r *report.Report) []Note {
 		{Heading: "Warnings", Items: r.Warnings},
 		{Heading: unmeasuredHeading, Items: unmeasuredItems(r.Unmeasured), Fails: r.UnmeasuredGates()},
 	})
+}
+
+// whereTimeWent is empty for a run too short for anyone to wonder.
+func whereTimeWent(t report.Timing) string {
+	const worthTellingMS = 10_000
+	if t.Total < worthTellingMS {
+		return ""
+	}
+	seconds := func(ms int64) time.Duration { return (time.Duration(ms) * time.Millisecond).Round(time.Second) }
+	text := fmt.Sprintf("time: %v to build, %v to run the tests unchanged, %v to try the changes", seconds(t.Prepare), seconds(t.Baseline), seconds(t.Cast))
+	if t.Weakened > 0 {
+		text += fmt.Sprintf(", %v to check the edited tests", seconds(t.Weakened))
+	}
+	return text
 }
 
 // Background is the notes on what was left out, and on how the run went.
@@ -194,6 +210,9 @@ func Background(r *report.Report) []Note {
 	}
 	if r.SlowPath > 0 {
 		run = append(run, report.Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
+	}
+	if spent := whereTimeWent(r.Timing); spent != "" {
+		run = append(run, spent)
 	}
 	return withItems([]Note{{Heading: "Skipped files", Items: skipped}, {Heading: "About this run", Items: run}})
 }
