@@ -15,6 +15,9 @@ type Suite struct {
 	MaxSteps uint64
 }
 
+// Overhead is what a cast of the suite spends outside its tests.
+func (s *Suite) Overhead() time.Duration { return milliseconds(s.OverheadMS) }
+
 // Test is a test that passed in the baseline. Order is its place there.
 type Test struct {
 	protocol.Test
@@ -39,7 +42,7 @@ func UsualTime(tests []*Test) (total time.Duration) {
 		total += t.Time()
 	}
 	for _, s := range SuitesOf(tests) {
-		total += milliseconds(s.OverheadMS)
+		total += s.Overhead()
 	}
 	return total
 }

@@ -34,7 +34,8 @@ func batches(ranked []*coverage.Test, firstAlone bool) (casts []Selection) {
 		switch {
 		case suite.RunsToEnd:
 			for size := 1; len(tests) > 0; size *= batchGrowth {
-				n := min(size, len(tests))
+				// Tests that take less than another start would are not worth holding back.
+				n := max(min(size, len(tests)), len(firstWithin(tests, suite.Overhead())))
 				casts, tests = append(casts, Selection{Tests: tests[:n]}), tests[n:]
 			}
 		case joinable:

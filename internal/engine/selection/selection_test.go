@@ -42,7 +42,7 @@ const reaches = ` "reached":[1]`
 func TestWhichTestsASurvivorFaces(t *testing.T) {
 	var nine []string
 	for _, id := range "abcdefghi" {
-		nine = append(nine, string(id)+reaches)
+		nine = append(nine, string(id)+` "ms":1,`+reaches)
 	}
 	for name, c := range map[string]struct {
 		suite   string
@@ -74,6 +74,7 @@ func TestWhichTestsASurvivorFaces(t *testing.T) {
 		"one test where none can kill":  {"", []string{`a "ms":9,"inert":[1],` + reaches, `b "inert":[1],` + reaches}, nil, "b"},
 		"a suite that only runs whole":  {`"whole":true`, []string{`a "stateless":true`, "b" + reaches}, nil, "a b in order"},
 		"batches that grow":             {`"runs_to_end":true`, nine, strings.Fields(strings.Repeat(`"settled":true `, 3)), "a | b c d e f g | h i"},
+		"quick tests share a start":     {`"runs_to_end":true,"overhead_ms":3`, nine, strings.Fields(strings.Repeat(`"settled":true `, 2)), "a b c d | e f g h i"},
 		"one unsettled batch is enough": {`"runs_to_end":true`, nine[:2], []string{"", `"settled":true`}, "a | b | a b in order"},
 		"costly fixtures keep the order": {
 			`"fixtures_ms":51`, []string{`a "ms":3,` + reaches, `b "ms":2,` + reaches, `c "ms":1,` + reaches}, []string{`"settled":true`}, "c a b",
