@@ -31,7 +31,7 @@ func TestALogHasALineAtEachStageAndEveryThirtySeconds(t *testing.T) {
 		const want = `kalku: building go
 kalku: building go (30s so far)
 kalku: 1 test fails
-kalku: TestA: \x1b[2J
+kalku: TestA: \u001b[2J
 kalku: trying 9 changes, which may take about 3 minutes
 kalku: still trying the first change, after 30s
 kalku: tried 6 of 9 changes; the rest may take about 30 seconds

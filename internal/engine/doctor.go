@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // Diagnosis is one project, and what a run of it would find or miss.
@@ -18,6 +19,8 @@ func Doctor(ctx context.Context, req Request, languages []language.Language) ([]
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := timeouts.Within(ctx, timeouts.ProjectCommand, "checking the toolchains")
+	defer cancel()
 	var diagnoses []Diagnosis
 	for _, p := range layout.Projects {
 		if !p.Touches(req.scope().Dir) {

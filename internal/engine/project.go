@@ -18,6 +18,7 @@ import (
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/timeouts"
 )
 
 // workers is a project's pool, with what a session has to remember of it.
@@ -104,6 +105,8 @@ func (p *project) newWorkers(ctx context.Context) (*workers, error) {
 	if err := os.MkdirAll(launch.Cache, 0o755); err != nil {
 		return nil, errors.Join(err, errors.New("set KALKU_CACHE_DIR to a folder you can write to"))
 	}
+	ctx, cancel := timeouts.Within(ctx, timeouts.ProjectCommand, "building the worker")
+	defer cancel()
 	command, err := p.Language.Command(ctx, launch)
 	if err != nil {
 		return nil, err

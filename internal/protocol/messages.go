@@ -107,20 +107,22 @@ type Unit struct {
 
 // Site is one place where one spell can be cast.
 type Site struct {
-	Key         int             `json:"key,omitempty"`
-	File        string          `json:"file"`
-	Start       int             `json:"start"`
-	End         int             `json:"end"`
-	Replacement string          `json:"replacement"`
-	Edits       []Edit          `json:"edits,omitempty"`
-	Spell       string          `json:"spell"`
-	Enclosing   string          `json:"enclosing"`
-	Statement   [2]int          `json:"statement"`
-	Noise       string          `json:"noise,omitempty"`
-	Calls       []string        `json:"calls,omitempty"`
-	Operator    []string        `json:"operator,omitempty"`
-	Anchor      int             `json:"anchor,omitempty"`
-	Data        json.RawMessage `json:"data,omitempty"`
+	Key         int      `json:"key,omitempty"`
+	File        string   `json:"file"`
+	Start       int      `json:"start"`
+	End         int      `json:"end"`
+	Replacement string   `json:"replacement"`
+	Edits       []Edit   `json:"edits,omitempty"`
+	Spell       string   `json:"spell"`
+	Enclosing   string   `json:"enclosing"`
+	Statement   [2]int   `json:"statement"`
+	Noise       string   `json:"noise,omitempty"`
+	Calls       []string `json:"calls,omitempty"`
+	Operator    []string `json:"operator,omitempty"`
+	Anchor      int      `json:"anchor,omitempty"`
+	// Reserved marks a site in skipped code. It is never cast, and only keeps the ids of the others the same.
+	Reserved bool            `json:"reserved,omitempty"`
+	Data     json.RawMessage `json:"data,omitempty"`
 }
 
 // Edit replaces the bytes from Start to End with Text.

@@ -66,11 +66,11 @@ func TestTheGate(t *testing.T) {
 func TestARunSaysAllThatItCouldNotMeasure(t *testing.T) {
 	for count, want := range map[int][]string{
 		1: {
-			"1 test fails with no change made; fix or skip, then run again", "kalku failed to try 1 change",
+			"1 test fails with no change made; fix or skip, or list under run.known_failures, then run again", "kalku failed to try 1 change",
 			"1 change was not tried; raise --limit or --budget, or pass --allow-partial",
 		},
 		2: {
-			"2 tests fail with no change made; fix or skip, then run again", "kalku failed to try 2 changes",
+			"2 tests fail with no change made; fix or skip, or list under run.known_failures, then run again", "kalku failed to try 2 changes",
 			"2 changes were not tried; raise --limit or --budget, or pass --allow-partial", "4 of the 6 changes tried crashed or did not compile",
 		},
 	} {

@@ -81,6 +81,10 @@ func TestCodeThatCannotBeCastIsListed(t *testing.T) {
 	root := kalkutest.Project(t, "elixir/unmeasured")
 	r := kalkutest.Run(t, root, oneWorker)
 	kalkutest.Want(t, root, r)
+	// Its id counts the same literal in the branch that is not compiled.
+	if !slices.ContainsFunc(r.Wekufe, func(w report.Wekufe) bool { return w.Original == "100" && w.Ordinal == 2 }) {
+		t.Error("the second 100 in limit/0 has lost its ordinal")
+	}
 	listed := map[string]string{}
 	for _, entry := range r.Unmeasured {
 		for _, lines := range entry.Lines {

@@ -103,7 +103,10 @@ func (p *Plan) add(file File, sites []protocol.Site, skipped []protocol.Skipped,
 	for i, j := range jobs {
 		p.Waivers.matched = append(p.Waivers.matched, rules.Waivers.apply(keys[i], &j.Wekufe)...)
 		line := text.line(cmp.Or(j.Site.Anchor, j.Site.Start))
-		if !file.Lines.Overlap(line, line) || !strings.HasPrefix(j.Wekufe.ID, rules.IDPrefix) || (rules.Wanted != nil && !rules.Wanted(&j.Wekufe, line)) {
+		if j.Site.Reserved || !file.Lines.Overlap(line, line) {
+			continue
+		}
+		if !strings.HasPrefix(j.Wekufe.ID, rules.IDPrefix) || (rules.Wanted != nil && !rules.Wanted(&j.Wekufe, line)) {
 			continue
 		}
 		if rule := rules.noiseRule(j.Site); rule != "" {

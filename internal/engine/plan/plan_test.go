@@ -48,3 +48,19 @@ func TestUnmeasuredLinesAreThoseInScope(t *testing.T) {
 		}
 	}
 }
+
+func TestAReservedSiteKeepsTheIdsOfTheOthers(t *testing.T) {
+	files := []plan.File{{Path: "a", Text: "1 1", Lines: diffscope.Lines{Whole: true}}}
+	var plans []plan.Plan
+	for _, reserved := range []bool{false, true} {
+		sites := []protocol.Site{{File: "a", End: 1, Spell: "literal", Reserved: reserved}, {File: "a", Start: 2, End: 3, Spell: "literal"}}
+		p, err := plan.Make(files, protocol.Sites{Sites: sites}, plan.Rules{Spells: []string{"literal"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		plans = append(plans, p)
+	}
+	if len(plans[1].Jobs) != 1 || !slices.Equal(plans[1].InScope, plans[0].InScope[1:]) {
+		t.Errorf("got %q, and with the first reserved %q", plans[0].InScope, plans[1].InScope)
+	}
+}

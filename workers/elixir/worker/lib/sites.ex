@@ -38,7 +38,7 @@ defmodule Kalku.Sites do
       source |> Walk.file(spells) |> Enum.split_with(fn {_, scope} -> scope.unmeasured == nil end)
 
     %{
-      sites: sites(measured, file),
+      sites: sites(measured ++ unmeasured, file),
       units: Units.of(source, file),
       skipped: Unmeasured.edits(unmeasured, file) ++ Unmeasured.sigils(source, file)
     }
@@ -57,6 +57,7 @@ defmodule Kalku.Sites do
         statement: Tuple.to_list(scope.statement || {start, stop}),
         noise: scope.noise,
         calls: scope.calls,
+        reserved: scope.unmeasured != nil,
         data: scope.region
       }
     end
