@@ -105,11 +105,26 @@ func (req *Request) layOut(ctx context.Context, builtIn []language.Language, rev
 		revise(&origin)
 	}
 	layout := discover.Find(origin, path.Clean(req.Dir), languages)
+	for _, p := range layout.Projects {
+		layout.Projects = append(layout.Projects, req.members(p)...)
+	}
 	// Another mutation tester needs no project of kalku's.
 	if len(languages) > 0 && len(req.Config.Foreign) == 0 {
 		err = layout.NeedProject(path.Clean(req.Dir))
 	}
 	return layout, err
+}
+
+func (req *Request) members(p *discover.Project) (members []*discover.Project) {
+	if p.Language.Members == nil {
+		return nil
+	}
+	for _, dir := range p.Language.Members(req.launch(p)) {
+		if member := p.Member(dir); member != nil {
+			members = append(members, member)
+		}
+	}
+	return members
 }
 
 func (req *Request) plugIns() (languages []language.Language) {

@@ -14,6 +14,8 @@ type Language struct {
 	// Manifests are globs of the file names that mark a project. With none, the repository is one project.
 	Manifests []string
 	Grouping  Grouping
+	// Members lists the folders within a project, from its own, that are projects too. It may be nil.
+	Members func(Launch) []string
 	// Disposable names folders of build output or installed packages. Where git tracks
 	// nothing in one, it is not copied to the reni.
 	Disposable []string

@@ -21,7 +21,7 @@ type interpreter struct {
 
 // findInterpreter takes the Python that the user's own test command would most likely run.
 func findInterpreter(ctx context.Context, given language.Launch) (interpreter, error) {
-	project := projectDir(given)
+	project := projectDir(workspaceOf(given))
 	if name, _ := given.Settings["interpreter"].(string); name != "" {
 		return configuredInterpreter(project, name)
 	}

@@ -22,6 +22,7 @@ var Language = language.Language{
 	Extensions: []string{".py"},
 	Manifests:  []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile", "pytest.ini", "tox.ini"},
 	Grouping:   language.Outermost,
+	Members:    members,
 	Disposable: disposable,
 	Tests: language.TestSyntax{
 		Files:    regexp.MustCompile(`\.py$`),
@@ -57,6 +58,8 @@ type launch struct {
 	// DjangoRefusal, if it is set, is the error to give unless pytest-django runs the tests.
 	DjangoRefusal string `json:"django_refusal"`
 	Install       plan   `json:"install"`
+	// EnvironmentDir is the folder in the tree whose dependencies the tests run with: the project's, or its workspace's.
+	EnvironmentDir string `json:"environment_dir"`
 }
 
 func command(ctx context.Context, given language.Launch) ([]string, error) {
@@ -74,12 +77,13 @@ func command(ctx context.Context, given language.Launch) ([]string, error) {
 	}
 	told := launch{Bytecode: filepath.Join(given.Cache, "bytecode"), Source: python.source, Configured: python.configured}
 	if given.Origin != "" {
-		project := projectFiles(given)
+		project, workspace := projectFiles(given), workspaceOf(given)
+		told.EnvironmentDir = workspace.Project
 		if told.Runner, told.TestArgs, err = chooseRunner(project, given.Settings); err != nil {
 			return nil, err
 		}
 		told.Tests, told.DjangoRefusal = findTestPatterns(project, told.Runner, told.TestArgs), djangoRefusal(project, told.Runner)
-		if told.Install, err = planInstall(project, told.Runner); err != nil {
+		if told.Install, err = planInstall(projectFiles(workspace), told.Runner); err != nil {
 			return nil, err
 		}
 	}

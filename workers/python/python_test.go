@@ -190,3 +190,17 @@ func write(t *testing.T, dir string, files map[string]string) {
 		}
 	}
 }
+
+func TestAWorkspaceMemberRunsOnlyItsOwnTests(t *testing.T) {
+	kalkutest.SkipIfShort(t)
+	repo := gittest.New(t)
+	repo.Commit(gittest.Files{
+		"pyproject.toml":            "[tool.uv.workspace]\nmembers = ['libs/*']\n",
+		"libs/apple/pyproject.toml": "[tool.pytest.ini_options]\npython_functions = 'check'\n",
+		"libs/apple/apple.py":       "def days():\n    return 90  # want: literal=killed\n",
+		"libs/apple/test_apple.py":  "import pytest\nimport apple\n\n\ndef check_days():\n    assert apple.days() == 90\n",
+		"libs/pear/pyproject.toml":  "[tool.pytest.ini_options]\n",
+		"libs/pear/test_pear.py":    "import not_installed\n",
+	})
+	kalkutest.Want(t, repo.Root, kalkutest.Run(t, repo.Root, oneWorker, func(req *engine.Request) { req.Dir = "libs/apple" }))
+}

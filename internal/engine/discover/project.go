@@ -27,6 +27,16 @@ func (p *Project) Claims(file string) bool {
 	return len(p.Manifests) == 0 || slices.ContainsFunc(p.Manifests, func(manifest string) bool { return Within(file, path.Dir(manifest)) })
 }
 
+// Member returns the project in a folder within this one, or nil if that folder has none of its manifests.
+func (p *Project) Member(dir string) *Project {
+	dir = path.Join(p.Dir, dir)
+	if !slices.ContainsFunc(p.Manifests, func(manifest string) bool { return path.Dir(manifest) == dir }) {
+		return nil
+	}
+	inside := slices.DeleteFunc(slices.Clone(p.Manifests), func(manifest string) bool { return !Within(manifest, dir) })
+	return &Project{Language: p.Language, Dir: dir, Manifests: inside}
+}
+
 // Touches reports whether some of the project lies in dir.
 func (p *Project) Touches(dir string) bool {
 	return p.Claims(dir) || slices.ContainsFunc(p.Manifests, func(manifest string) bool { return Within(manifest, dir) })

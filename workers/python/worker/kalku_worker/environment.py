@@ -29,7 +29,7 @@ def choose(workspace: Workspace, wire: Wire) -> Interpreter:
     hello, launch = workspace.hello, workspace.launch
     if not launch["configured"]:
         if hello["setup_ran"]:
-            for folder in (workspace.project, workspace.tree):
+            for folder in (workspace.tree / launch["environment_dir"], workspace.tree):
                 for name in (".venv", "venv"):
                     if (python := folder / name / "bin" / "python").exists():
                         return Interpreter(str(python), f"the {name} that setup made")

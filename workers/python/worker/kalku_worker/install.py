@@ -14,10 +14,10 @@ from .workspace import Workspace
 
 def install(workspace: Workspace) -> str:
     """Follows the plan of install.go, and returns the new interpreter."""
-    plan, project = workspace.launch["install"], workspace.project
+    plan, project = workspace.launch["install"], workspace.tree / workspace.launch["environment_dir"]
     manifests = [(workspace.tree / file).read_bytes() for file in workspace.hello.get("manifests", [])]
     # No two runs have the same tree at the same time, so none installs into another's environment.
-    name = hashlib.sha256(repr((sys.version, project, plan, manifests)).encode()).hexdigest()[:16]
+    name = hashlib.sha256(repr((sys.version, workspace.project, plan, manifests)).encode()).hexdigest()[:16]
     folder = Path(workspace.hello["cache"], f"venv-{name}")
     python = str(folder / "bin" / "python")
     # What building the project wrote into the tree, such as a _version.py.

@@ -33,6 +33,7 @@ class Launch(TypedDict):
     tests: TestPatterns
     django_refusal: str
     install: InstallPlan
+    environment_dir: str
     # Added by a worker that restarts itself on another interpreter: the requests that it has already read.
     resume: NotRequired[tuple[Hello, Prepare]]
 
