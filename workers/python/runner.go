@@ -38,7 +38,7 @@ func chooseRunner(project fs.FS, settings map[string]any) (runner string, args [
 		}
 	case pytest, unittest, django:
 	default:
-		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q, %q or %q", runner, django, pytest, unittest)
+		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q, %q or %q", runner, pytest, unittest, django)
 	}
 	if runner == django {
 		script := manageScript(project)
