@@ -40,6 +40,13 @@ func TestMavenModulesAreTestedAsSurefireWould(t *testing.T) {
 	}
 }
 
+func TestPackagedModulesWithServicesAndArchitectureRules(t *testing.T) {
+	root := kalkutest.Project(t, "java/packaged")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	wantComplete(t, r)
+}
+
 func TestEveryFormMeansItsPatch(t *testing.T) {
 	root := kalkutest.Project(t, "java/forms")
 	// No locale, as in a bare container.

@@ -49,8 +49,7 @@ final class Describer {
         out.put("run.directory", project.getBasedir().getPath());
         String classes = project.getBuild().getOutputDirectory();
         String testClasses = project.getBuild().getTestOutputDirectory();
-        File jar = project.getArtifact().getFile();
-        put("main.outputs", jar == null ? List.of(classes) : List.of(classes, jar.getPath()));
+        put("main.outputs", mainOutputs(classes));
         put("test.outputs", testOutputs(testClasses));
         put("main.roots", project.getCompileSourceRoots());
         put("test.roots", project.getTestCompileSourceRoots());
@@ -70,6 +69,16 @@ final class Describer {
             }
         }
         return out;
+    }
+
+    private List<String> mainOutputs(String classes) {
+        Stream<Artifact> attached = project.getAttachedArtifacts().stream()
+                .filter(artifact -> artifact.getType().equals("jar"));
+        Stream<String> jars = Stream.concat(Stream.of(project.getArtifact()), attached)
+                .map(Artifact::getFile)
+                .filter(Objects::nonNull)
+                .map(File::getPath);
+        return Stream.concat(Stream.of(classes), jars).toList();
     }
 
     private List<String> testOutputs(String testClasses) {
@@ -208,6 +217,7 @@ final class Describer {
             throw new IOException("Surefire's argLine: " + e.getMessage(), e);
         }
         put("run.jvmArguments", arguments);
+        out.put("run.allowsModulePath", String.valueOf(allowsModulePath(surefire)));
         out.put("run.directory", inProject(surefire.text("workingDirectory")));
         surefire.children("environmentVariables").forEach(each -> out.put("env." + each.name(), each.value()));
         out.put("property.basedir", project.getBasedir().getPath());
@@ -219,6 +229,14 @@ final class Describer {
             surefire.children(parameter).forEach(each -> out.put("property." + each.name(), each.value()));
         }
         session.getUserProperties().forEach((name, value) -> out.put("property." + name, value));
+    }
+
+    /** Surefire has used the module path since 2.21, and only in a JVM of its own. */
+    private boolean allowsModulePath(Configuration surefire) {
+        String version = project.getPlugin("org.apache.maven.plugins:" + SUREFIRE).getVersion();
+        return !String.valueOf(version).matches("2\\.(1?\\d|20)(\\..*)?")
+                && !surefire.text("useModulePath", "surefire.useModulePath").equals("false")
+                && !surefire.text("forkCount", "forkCount").equals("0");
     }
 
     /** Surefire brings the launcher, and the engine where a project lists only the API. */

@@ -13,6 +13,7 @@ import org.apache.maven.MavenExecutionException;
 import org.apache.maven.artifact.DependencyResolutionRequiredException;
 import org.apache.maven.execution.MavenSession;
 import org.apache.maven.execution.ProjectDependencyGraph;
+import org.apache.maven.lifecycle.LifecycleExecutor;
 import org.apache.maven.project.MavenProject;
 import org.eclipse.aether.RepositoryException;
 import org.eclipse.aether.RepositorySystem;
@@ -47,6 +48,9 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
     /** Set by Maven, as components.xml asks. */
     private RepositorySystem repositories;
 
+    private LifecycleExecutor lifecycle;
+
+    private final Packaging packaging = new Packaging();
     private final Set<MavenProject> affected = new HashSet<>();
 
     @Override
@@ -65,6 +69,9 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
             Files.write(model(session).resolve("roles"), roles);
             Path tree = Path.of(Files.readString(model(session).resolve("tree")));
             session.getProjects().forEach(project -> BuildFolders.keepInside(tree, project));
+            if (session.getProjects().size() > 1 && !affected.isEmpty()) {
+                Files.writeString(model(session).resolve("has-siblings"), "");
+            }
         } catch (IOException e) {
             throw new MavenExecutionException(e.toString(), e);
         }
@@ -81,6 +88,9 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
             project.getBuild().getPlugins().removeIf(plugin -> CHECKERS.contains(plugin.getArtifactId()));
             project.getBuild().flushPluginMap();
         }
+        if (session.getGoals().contains("package")) {
+            packaging.removeOtherGoals(session, lifecycle);
+        }
     }
 
     @Override
@@ -88,6 +98,7 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
         if (session.getResult().hasExceptions()) {
             return;
         }
+        packaging.restoreGoals();
         for (MavenProject project : session.getProjects()) {
             if (affected.contains(project) && !project.getPackaging().equals("pom")) {
                 Path file = model(session).resolve(session.getProjects().indexOf(project) + ".properties");

@@ -61,14 +61,30 @@ public record BuildTool(boolean maven, List<String> command) {
         arguments.addAll(workspace.settings().buildArgs());
         if (maven) {
             Path extension = mavenExtension(workspace, plugins);
-            arguments.addAll(List.of("-B", "-q", "-Dmaven.ext.class.path=" + extension, "process-test-classes"));
+            arguments.addAll(List.of("-B", "-q", "-Dmaven.ext.class.path=" + extension));
+            runMaven(workspace, arguments);
         } else {
             Path script = workspace.home().resolve("plugins/gradle/describe.gradle");
             arguments.addAll(List.of("--no-daemon", "--console=plain", "-q", "-Dorg.gradle.configuration-cache=false"));
             arguments.addAll(List.of(
                     "-Dorg.gradle.configureondemand=false", "--init-script", script.toString(), ":kalkuDescribe"));
+            run(workspace, arguments);
         }
-        run(workspace, arguments);
+    }
+
+    /** Packaging takes time, so it is done only when compiling fails: a module may need the jar of another. */
+    private void runMaven(Workspace workspace, List<String> options) throws IOException, InterruptedException {
+        List<String> arguments = new ArrayList<>(options);
+        arguments.add("process-test-classes");
+        try {
+            run(workspace, arguments);
+        } catch (UserError e) {
+            if (!Files.exists(Model.folder(workspace).resolve("has-siblings"))) {
+                throw e;
+            }
+            arguments.set(options.size(), "package");
+            run(workspace, arguments);
+        }
     }
 
     /** Every Maven 3 has the interfaces that the extension needs, so it is compiled against the first Maven found. */

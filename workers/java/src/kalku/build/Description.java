@@ -116,7 +116,18 @@ final class Description {
                 section("env."),
                 section("property."),
                 settings,
-                Boolean.parseBoolean(text("run.isolated")));
+                Boolean.parseBoolean(text("run.isolated")),
+                isModular());
+    }
+
+    /** Gradle uses the module path only for tests that are a module themselves. */
+    private boolean isModular() {
+        List<Path> folders = new ArrayList<>(paths("run.classes"));
+        if (text("tool").equals("maven")) {
+            folders.addAll(paths("main.classes"));
+        }
+        return !text("run.allowsModulePath").equals("false")
+                && folders.stream().anyMatch(folder -> Files.exists(folder.resolve("module-info.class")));
     }
 
     private String text(String key) {

@@ -51,6 +51,7 @@ public record Module(
      * @param classes the classes that the build's patterns choose, in the order to run them
      * @param settings for the framework's driver
      * @param isolated whether each class gets a JVM of its own
+     * @param modular whether the build runs them on the module path
      */
     public record Tests(
             String framework,
@@ -61,7 +62,8 @@ public record Module(
             Map<String, String> environment,
             Map<String, String> properties,
             Map<String, String> settings,
-            boolean isolated) {}
+            boolean isolated,
+            boolean modular) {}
 
     /** The module that has a file under its main source roots, or null. */
     public static Module owner(List<Module> modules, Path file) {

@@ -5,6 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +36,7 @@ public record Baseline(Plan plan, Jvms jvms) {
         }
     }
 
-    private Reply.Test describe(Module module, Outcome.Test test) {
+    private Reply.Test describe(Module module, Outcome.Test test, boolean plain) {
         boolean writes = test.effects().contains(Effect.WRITES);
         boolean sharesMemory = test.effects().contains(Effect.SHARES_OBJECTS)
                 || test.effects().contains(Effect.JVM_WIDE);
@@ -46,7 +47,7 @@ public record Baseline(Plan plan, Jvms jvms) {
                 Reply.Status.valueOf(test.status().name()),
                 test.message(),
                 test.nanos() / NANOS_PER_MILLI,
-                plan.reached(test.reached()),
+                plain ? visibleSites(module) : plan.reached(test.reached()),
                 plan.inert(test),
                 plan.switched(test.changed()),
                 plan.entered(test.reached()),
@@ -54,7 +55,15 @@ public record Baseline(Plan plan, Jvms jvms) {
                 channels(true, writes || test.effects().contains(Effect.READS)),
                 channels(test.leavesObjects() || sharesMemory, writes),
                 test.steps(),
-                new Reply.TestData(test.testClass(), test.skips(), test.state()));
+                new Reply.TestData(test.testClass(), test.skips(), test.state(), plain));
+    }
+
+    /** Nothing tells which sites a test without probes runs, so it is taken to reach them all. */
+    private List<Integer> visibleSites(Module module) {
+        return plan.targets().keySet().stream()
+                .filter(key -> plan.targets().get(key).testers().contains(module.id()))
+                .sorted()
+                .toList();
     }
 
     /** The channel "files" stands for all that lies outside the JVM, such as a database. */
@@ -70,7 +79,7 @@ public record Baseline(Plan plan, Jvms jvms) {
         BitSet outside = new BitSet();
         long outsideSteps = 0;
         boolean tainted = false;
-        jvms.get(module);
+        jvms.get(module, false);
         long started = System.nanoTime();
         for (List<String> together :
                 module.tests().isolated() ? classes.stream().map(List::of).toList() : List.of(classes)) {
@@ -93,19 +102,28 @@ public record Baseline(Plan plan, Jvms jvms) {
         boolean runsToEnd = !tainted && !module.tests().isolated() && overheadMs <= MAX_CHEAP_START_MILLIS;
         send.accept(new Reply.Suite(
                 module.id(), overheadMs, plan.reached(outside), plan.entered(outside), outsideSteps, runsToEnd));
-        tests.values().forEach(test -> send.accept(describe(module, test)));
+        sendTests(module, tests.values(), send);
+    }
+
+    private void sendTests(Module module, Collection<Outcome.Test> probed, Consumer<Reply> send) throws IOException {
+        Map<String, List<Outcome.Test>> plain = new PlainTests(jvms, module).find(probed);
+        Map<String, Reply.Test> messages = new LinkedHashMap<>();
+        for (Outcome.Test test : probed) {
+            if (plain.containsKey(test.id())) {
+                plain.get(test.id()).forEach(result -> messages.put(result.id(), describe(module, result, true)));
+            } else {
+                messages.putIfAbsent(test.id(), describe(module, test, false));
+            }
+        }
+        messages.values().forEach(send);
     }
 
     private Outcome run(Module module, List<String> classes) throws IOException {
-        TestJvm jvm = jvms.get(module);
-        jvm.send(new Job(Job.Mutant.NONE, Job.Selection.allOf(classes), true, true));
-        Outcome outcome = jvm.receive().outcome();
+        Jvms.BaselineRun run = jvms.runBaseline(module, Job.Selection.allOf(classes), false);
+        Outcome outcome = run.outcome();
         if (outcome == null) {
             throw new UserError("the tests of " + module.describe()
-                    + " end their JVM with no change made; fix that first: " + jvm.exitMessage());
-        }
-        if (outcome.tainted()) {
-            jvm.kill();
+                    + " end their JVM with no change made; fix that first: " + run.jvm().exitMessage());
         }
         if (outcome.end() == Outcome.End.OUT_OF_MEMORY) {
             throw new UserError("the tests of " + module.describe()

@@ -35,6 +35,11 @@ record Batch(Suite suite, List<Test> tests, boolean byClass) {
                 .toList();
     }
 
+    /** Whether it must run on classes that have no probes. */
+    boolean isPlain() {
+        return tests.stream().anyMatch(Test::plain);
+    }
+
     Job.Selection selection() {
         List<String> classes = tests.stream().map(Test::testClass).distinct().toList();
         List<String> ids = tests.stream().map(Test::id).toList();

@@ -51,9 +51,11 @@ public final class Caster {
     public Reply.Cast cast(Request.Cast request, CastControl control) throws IOException, InterruptedException {
         int key = request.site().key();
         Plan.Target target = plan.targets().get(key);
-        boolean slowPath = target.form() != Form.SWITCHED;
+        List<Batch> batches = batches(request);
+        boolean plain = batches.stream().anyMatch(Batch::isPlain);
+        boolean slowPath = plain || target.form() != Form.SWITCHED;
         if (slowPath && !request.control()) {
-            Optional<String> complaint = overlay.show(target.site());
+            Optional<String> complaint = overlay.show(target.site(), plain);
             if (complaint.isPresent()) {
                 return Reply.Cast.compileError(complaint.get());
             }
@@ -63,11 +65,12 @@ public final class Caster {
         // A constant's probes miss the copies of its value, and a control has nothing to settle.
         boolean maySettle = !request.control()
                 && !request.inOrder()
+                && !plain
                 && target.site().constant() == null
                 && suites.values().stream().noneMatch(suite -> suite.isReachedByAll(key));
         Job.Mutant mutant =
                 new Job.Mutant(request.control() || slowPath ? 0 : key, overlay.classes(), loopLimit(request));
-        return new Trial(jvms, control, plan, mutant, slowPath).run(batches(request), maySettle);
+        return new Trial(jvms, control, plan, mutant, slowPath).run(batches, maySettle);
     }
 
     private static Job.LoopLimit loopLimit(Request.Cast request) {

@@ -2,8 +2,10 @@ package kalku.cast;
 
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.PathMatcher;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -14,12 +16,20 @@ import kalku.build.Folders;
 import kalku.build.Module;
 import kalku.build.Workspace;
 import kalku.probe.Relay;
+import kalku.runner.Job;
+import kalku.runner.Outcome;
 import kalku.runner.Setup;
 
-/** This worker's test JVMs: one for each module in use, since each has its own class path, arguments and folder. */
+/**
+ * This worker's test JVMs: one for each module in use, since each has its own class path, arguments and folder. A
+ * module with {@link PlainTests} has a second, which runs the build's classes in place of the mutant schemata.
+ */
 public final class Jvms {
+    private record Key(String module, boolean plain) {}
+
     private static final Map<String, String> DRIVERS =
             Map.of("platform", "PlatformDriver", "junit4", "JUnit4Driver", "testng", "TestNgDriver");
+    private static final PathMatcher ARCHUNIT = FileSystems.getDefault().getPathMatcher("glob:**/archunit-*.jar");
     private static final int MAX_JVMS = 4;
     private static final int MB_PER_JVM = 500;
     private static final int UNLIMITED_MB = 4000;
@@ -32,7 +42,7 @@ public final class Jvms {
     private final List<Module> modules;
     private final int memoryMb;
     /** The least recently used comes first. */
-    private final Map<String, TestJvm> running = new LinkedHashMap<>(MAX_JVMS, 1, true);
+    private final Map<Key, TestJvm> running = new LinkedHashMap<>(MAX_JVMS, 1, true);
 
     private Plan plan;
 
@@ -65,31 +75,86 @@ public final class Jvms {
         plan = built;
         Folders.empty(overlay());
         for (Module module : modules) {
-            if (isWarm(module)) {
-                running.get(module.id()).renew(setup(module));
+            closePlain(module);
+            if (isWarm(module, false)) {
+                running.get(new Key(module.id(), false)).renew(setup(module));
             }
         }
         if (!suites().isEmpty()) {
-            get(suites().get(0));
+            get(suites().get(0), false);
         }
     }
 
-    boolean isWarm(Module module) {
-        return running.containsKey(module.id()) && running.get(module.id()).isAlive();
+    boolean isWarm(Module module, boolean plain) {
+        TestJvm jvm = running.get(new Key(module.id(), plain));
+        return jvm != null && jvm.isAlive();
     }
 
-    TestJvm get(Module module) throws IOException {
-        TestJvm jvm = running.get(module.id());
+    TestJvm get(Module module, boolean plain) throws IOException {
+        Key key = new Key(module.id(), plain);
+        TestJvm jvm = running.get(key);
         if (jvm == null || !jvm.isAlive()) {
-            running.remove(module.id());
+            running.remove(key);
             if (running.size() >= Math.max(1, Math.min(MAX_JVMS, memoryMb / MB_PER_JVM))) {
                 running.remove(running.keySet().iterator().next()).kill();
             }
-            jvm = start(module);
-            running.put(module.id(), jvm);
+            jvm = start(module, plain);
+            running.put(key, jvm);
         }
         jvm.awaitWarm();
         return jvm;
+    }
+
+    /** The outcome is null if the tests ended the JVM. */
+    record BaselineRun(TestJvm jvm, Outcome outcome) {}
+
+    /** Runs tests with no wekufe, and on past any failure. */
+    BaselineRun runBaseline(Module module, Job.Selection selection, boolean plain) throws IOException {
+        TestJvm jvm = get(module, plain);
+        try (ReplacedClasses built = builtClasses(module)) {
+            // ArchUnit takes a class's probed or its plain copy by the hash of the path, which differs between workers.
+            if (!plain && module.tests().classPath().stream().anyMatch(ARCHUNIT::matches)) {
+                for (Path schema : schemata(module)) {
+                    built.replaceWith(schema);
+                }
+            }
+            jvm.send(new Job(Job.Mutant.NONE, selection, true, true));
+            Outcome outcome = jvm.receive().outcome();
+            if (outcome == null) {
+                jvm.awaitExit();
+            } else if (outcome.tainted()) {
+                jvm.kill();
+            }
+            return new BaselineRun(jvm, outcome);
+        }
+    }
+
+    ReplacedClasses builtClasses(Module module) {
+        return new ReplacedClasses(module.tests().classPath().stream()
+                .filter(entry -> entry.startsWith(workspace.tree()) && Files.isDirectory(entry))
+                .toList());
+    }
+
+    private List<Path> schemata(Module module) {
+        return modules.stream()
+                .filter(module::sees)
+                .map(seen -> Plan.schema(workspace, seen))
+                .toList();
+    }
+
+    private Path services(Module module) throws IOException {
+        Path folder = workspace.scratch().resolve("services-" + modules.indexOf(module));
+        if (!Files.exists(folder)) {
+            Services.write(module.tests().classPath(), folder);
+        }
+        return folder;
+    }
+
+    void closePlain(Module module) {
+        TestJvm jvm = running.remove(new Key(module.id(), true));
+        if (jvm != null) {
+            jvm.kill();
+        }
     }
 
     public void close() {
@@ -97,11 +162,14 @@ public final class Jvms {
         running.clear();
     }
 
-    private TestJvm start(Module module) throws IOException {
+    private TestJvm start(Module module, boolean plain) throws IOException {
         Module.Tests tests = module.tests();
         List<Path> classPath = new ArrayList<>(List.of(overlay()));
-        modules.stream().filter(module::sees).forEach(seen -> classPath.add(Plan.schema(workspace, seen)));
+        classPath.addAll(plain ? List.of() : schemata(module));
         classPath.addAll(tests.classPath());
+        if (tests.modular()) {
+            classPath.add(services(module));
+        }
         classPath.addAll(
                 List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
 
@@ -116,7 +184,7 @@ public final class Jvms {
 
         ProcessBuilder builder = workspace.process(command, Files.createDirectories(tests.directory()));
         builder.environment().putAll(tests.environment());
-        Path log = workspace.scratch().resolve("tests-" + modules.indexOf(module) + ".log");
+        Path log = workspace.scratch().resolve((plain ? "plain-" : "tests-") + modules.indexOf(module) + ".log");
         return new TestJvm(builder, setup(module), log);
     }
 

@@ -18,6 +18,7 @@ final class Overlay {
     private final Path aside;
     private final Patcher patcher;
     private Site compiled;
+    private boolean compiledPlain;
     private Optional<String> complaint = Optional.empty();
     private Set<String> classes = Set.of();
     private boolean shown;
@@ -30,14 +31,15 @@ final class Overlay {
     }
 
     /** Puts a wekufe's classes in the folder, unless the compiler complains of it. */
-    Optional<String> show(Site site) throws IOException, InterruptedException {
-        if (site != compiled) {
+    Optional<String> show(Site site, boolean plain) throws IOException, InterruptedException {
+        if (site != compiled || plain != compiledPlain) {
             hide();
             compiled = null;
             Folders.empty(aside);
-            complaint = patcher.compile(site, aside);
+            complaint = patcher.compile(site, plain, aside);
             classes = Set.copyOf(Folders.classNames(aside));
             compiled = site;
+            compiledPlain = plain;
         }
         if (!shown && complaint.isEmpty()) {
             Files.delete(folder);

@@ -19,8 +19,16 @@ final class Suite {
     /**
      * @param id the test framework's id for it
      * @param index its place in the baseline's order
+     * @param plain whether it passes only on classes that have no probes
      */
-    record Test(String id, int index, Reply.Status status, String testClass, int skips, Set<String> changedClasses) {}
+    record Test(
+            String id,
+            int index,
+            Reply.Status status,
+            String testClass,
+            int skips,
+            Set<String> changedClasses,
+            boolean plain) {}
 
     private final Module module;
     private final BitSet reachedByAll = new BitSet();
@@ -46,7 +54,14 @@ final class Suite {
     Test add(Reply.Test message) {
         Reply.TestData data = message.data();
         String id = message.id().substring(protocolId("").length());
-        Test test = new Test(id, tests.size(), message.status(), data.testClass(), data.skips(), data.state().keySet());
+        Test test = new Test(
+                id,
+                tests.size(),
+                message.status(),
+                data.testClass(),
+                data.skips(),
+                data.state().keySet(),
+                data.plain());
         tests.put(id, test);
         data.state().forEach((type, state) -> history.computeIfAbsent(type, key -> new TreeMap<>())
                 .put(test.index(), state));

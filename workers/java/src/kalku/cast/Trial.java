@@ -6,6 +6,7 @@ import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import kalku.build.Module;
 import kalku.protocol.Reply;
 import kalku.protocol.Reply.Status;
 import kalku.runner.Effect;
@@ -72,15 +73,22 @@ final class Trial {
 
     /** Whether the batch's tests all ran and none failed. */
     private boolean runsThrough(Batch batch) throws IOException {
-        if (!jvms.isWarm(batch.suite().module())) {
+        Module module = batch.suite().module();
+        if (!jvms.isWarm(module, batch.isPlain())) {
             control.pauseDeadline();
         }
-        TestJvm jvm = jvms.get(batch.suite().module());
-        control.resumeDeadline();
-        jvm.send(new Job(mutant, batch.selection(), false, settled));
-        control.setBusy(jvm);
-        JobLog log = jvm.receive();
-        control.setBusy(null);
+        TestJvm jvm = jvms.get(module, batch.isPlain());
+        JobLog log;
+        try (ReplacedClasses built = jvms.builtClasses(module)) {
+            if (batch.isPlain()) {
+                built.replaceWith(jvms.overlay());
+            }
+            control.resumeDeadline();
+            jvm.send(new Job(mutant, batch.selection(), false, settled));
+            control.setBusy(jvm);
+            log = jvm.receive();
+            control.setBusy(null);
+        }
         Outcome outcome = log.outcome();
         if (outcome == null) {
             lostJvm = true;

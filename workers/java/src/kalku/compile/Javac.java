@@ -39,7 +39,13 @@ public final class Javac {
     }
 
     /** @param processors the annotation processors to run; with none, processing is off */
-    public record Setup(List<String> options, List<Path> classPath, List<Path> processors) {}
+    public record Setup(List<String> options, List<Path> classPath, List<Path> processors) {
+        Setup withUsualConcatenation() {
+            List<String> usual = new ArrayList<>(options);
+            usual.add("-XDstringConcat=indyWithConstants");
+            return new Setup(usual, classPath, processors);
+        }
+    }
 
     private static final int PROBLEMS_SHOWN = 5;
 
@@ -118,10 +124,11 @@ public final class Javac {
         files.setLocationFromPaths(StandardLocation.SOURCE_PATH, List.of());
         files.setLocation(StandardLocation.CLASS_PATH, existing(setup.classPath()));
         files.setLocation(StandardLocation.ANNOTATION_PROCESSOR_PATH, existing(setup.processors()));
-        List<String> options = new ArrayList<>(setup.options());
+        List<String> options = new ArrayList<>();
         // Inline concatenation spares each fresh class loader the linking of a method handle per call site.
         options.addAll(List.of("-g", "-nowarn", "-Xlint:none", "-Xmaxerrs", "10000", "-XDstringConcat=inline"));
         options.addAll(List.of("-XDshould-stop.ifError=FLOW", "-XDcompilePolicy=simple"));
+        options.addAll(setup.options());
         if (setup.processors().isEmpty()) {
             options.add("-proc:none");
         }

@@ -43,8 +43,12 @@ public final class Patcher {
         this.buildTool = buildTool;
     }
 
-    /** Writes the wekufe's classes to an empty folder. The result is the compiler's complaint, if it has one. */
-    public Optional<String> compile(Site site, Path output) throws IOException, InterruptedException {
+    /**
+     * Writes the wekufe's classes to an empty folder. The result is the compiler's complaint, if it has one.
+     *
+     * @param plain whether the classes must be as the build would make them, and so have no loop guard
+     */
+    public Optional<String> compile(Site site, boolean plain, Path output) throws IOException, InterruptedException {
         Path file = workspace.tree().resolve(site.file());
         Module owner = Module.owner(modules, file);
         Compilation own = new Compilation(javac, owner.main(), workspace.classes());
@@ -52,19 +56,19 @@ public final class Patcher {
         patch.replace(site.change().span(), site.change().replacement());
         ParsedFile patched = own.parse(file, patch.text());
         if (site.constant() == null) {
-            return complaint(javac.compile(Map.of(file, withLoopGuard(patched)), own.setup(), output));
+            return complaint(compile(Map.of(file, patched), own.setup(), plain, output));
         }
 
         Set<String> names = new HashSet<>(Constants.visibleDependents(patched, Set.of(site.constant())));
         for (SourceSet sources : Dependents.of(owner, modules).sourceSets()) {
             Compilation compilation = new Compilation(javac, sources, workspace.classes());
-            Map<Path, String> users = users(compilation, names);
+            Map<Path, ParsedFile> users = users(compilation, names);
             if (sources == owner.main()) {
-                users.put(file, withLoopGuard(patched));
+                users.put(file, patched);
             }
             // Annotation processors run, since what they generate may hold the value too.
             Javac.Setup setup = compilation.setup(List.of(output), sources.processors());
-            List<Javac.Problem> problems = users.isEmpty() ? List.of() : javac.compile(users, setup, output);
+            List<Javac.Problem> problems = users.isEmpty() ? List.of() : compile(users, setup, plain, output);
             if (!problems.isEmpty()) {
                 return complaint(problems);
             }
@@ -75,6 +79,13 @@ public final class Patcher {
                     .compile(site.file(), patch.text().getBytes(owner.main().charset()), output);
         }
         return Optional.empty();
+    }
+
+    private List<Javac.Problem> compile(Map<Path, ParsedFile> files, Javac.Setup setup, boolean plain, Path output)
+            throws IOException {
+        Map<Path, String> sources = new HashMap<>();
+        files.forEach((file, parsed) -> sources.put(file, plain ? parsed.text() : withLoopGuard(parsed)));
+        return javac.compile(sources, plain ? setup.withUsualConcatenation() : setup, output);
     }
 
     private Optional<String> complaint(List<Javac.Problem> problems) {
@@ -88,8 +99,8 @@ public final class Patcher {
     }
 
     /** The compiled files that mention one of the constants. Constants made from those are added to the names. */
-    private Map<Path, String> users(Compilation compilation, Set<String> names) throws IOException {
-        Map<Path, String> users = new HashMap<>();
+    private Map<Path, ParsedFile> users(Compilation compilation, Set<String> names) throws IOException {
+        Map<Path, ParsedFile> users = new HashMap<>();
         int known = 0;
         while (names.size() > known) {
             known = names.size();
@@ -99,7 +110,7 @@ public final class Patcher {
                     String text = read(compilation, file);
                     ParsedFile parsed = mentions.test(text) ? compilation.parse(file, text) : null;
                     if (parsed != null && FileFacts.wasCompiled(parsed, compilation.sources())) {
-                        users.put(file, withLoopGuard(parsed));
+                        users.put(file, parsed);
                         names.addAll(Constants.visibleDependents(parsed, names));
                     }
                 }

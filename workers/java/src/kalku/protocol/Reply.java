@@ -88,8 +88,9 @@ public interface Reply {
      *
      * @param skips how many of its invocations skipped themselves
      * @param state by class, the fingerprint of its static fields where this test changed it
+     * @param plain whether it passes only on classes that have no probes
      */
-    record TestData(String testClass, int skips, Map<String, Long> state) {}
+    record TestData(String testClass, int skips, Map<String, Long> state, boolean plain) {}
 
     record Cast(
             Status status,

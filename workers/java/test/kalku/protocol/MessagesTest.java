@@ -36,7 +36,7 @@ class MessagesTest {
 
     @Test
     void aTestIsReadBackAsItWasSent() {
-        Reply.TestData data = new Reply.TestData("A", 1, Map.of("shop.Cache", Long.MAX_VALUE - 1));
+        Reply.TestData data = new Reply.TestData("A", 1, Map.of("shop.Cache", Long.MAX_VALUE - 1), true);
         List<Integer> keys = List.of(1, 2);
         Reply.Test sent = new Reply.Test(
                 ". a", "a", ".", Reply.Status.SKIPPED, "", 0.5, keys, keys, keys, keys, List.of(), List.of(), 9, data);

@@ -9,6 +9,10 @@
           <role>org.eclipse.aether.RepositorySystem</role>
           <field-name>repositories</field-name>
         </requirement>
+        <requirement>
+          <role>org.apache.maven.lifecycle.LifecycleExecutor</role>
+          <field-name>lifecycle</field-name>
+        </requirement>
       </requirements>
     </component>
   </components>
