@@ -97,7 +97,7 @@ func (s *scheduler) work(ctx context.Context, worker Worker, queue <-chan int, p
 		s.machine.RLock()
 		f := s.try(ctx, worker, job, nil, parallel)
 		s.machine.RUnlock()
-		if f.then != tryAlone {
+		if f.then == accept {
 			record(job, f)
 		} else if retries = append(retries, retry{job, f}); len(retries) == 1 {
 			oldest = time.Now()
