@@ -22,6 +22,8 @@ const (
 	TypeTest      = "test"
 	TypeAdopt     = "adopt"
 	TypeCast      = "cast"
+	TypePlain     = "plain"
+	TypeWitness   = "witness"
 	TypeRunning   = "running"
 	TypeCompiling = "compiling"
 	TypeAbort     = "abort"
@@ -31,6 +33,9 @@ const (
 	TypeProgress  = "progress"
 	TypeError     = "error"
 )
+
+// CanSkip is the capability of running part of the baseline.
+const CanSkip = "skip"
 
 // Hello tells a worker who and where it is.
 type Hello struct {
@@ -120,6 +125,9 @@ type Site struct {
 	Calls       []string `json:"calls,omitempty"`
 	Operator    []string `json:"operator,omitempty"`
 	Anchor      int      `json:"anchor,omitempty"`
+	// Declaration is the bytes of what Enclosing names. SameAs is those of a compare site that makes the same program.
+	Declaration [2]int `json:"declaration,omitzero"`
+	SameAs      [2]int `json:"same_as,omitzero"`
 	// Reserved marks a site in skipped code. It is never cast, and only keeps the ids of the others the same.
 	Reserved bool            `json:"reserved,omitempty"`
 	Data     json.RawMessage `json:"data,omitempty"`
@@ -197,9 +205,16 @@ type Test struct {
 	// A nil Sees is every kind, unless the test is Stateless.
 	Sees   []string `json:"sees,omitzero"`
 	Leaves []string `json:"leaves,omitempty"`
+	// Sources are the test files, or folders of them, whose edit can change it. Nil is all.
+	Sources []string `json:"sources,omitempty"`
 	// Steps is the loop guard's count.
 	Steps uint64          `json:"steps,omitempty"`
 	Data  json.RawMessage `json:"data,omitempty"`
+}
+
+// RunBaseline asks for a Baseline without the tests in Skip.
+type RunBaseline struct {
+	Skip []string `json:"skip,omitempty"`
 }
 
 // Baseline is one run of the tests with no wekufe. On the wire its suites and tests come first, each as a message.
@@ -208,6 +223,8 @@ type Baseline struct {
 	Tests  []Test  `json:"-"`
 	// Uncacheable is as in Prepared, for what only the tests reveal.
 	Uncacheable string `json:"uncacheable,omitempty"`
+	// Traced says that no test could have run the project's code where the worker would not see it.
+	Traced bool `json:"traced,omitempty"`
 }
 
 // Status is how a test or a cast ended.

@@ -25,6 +25,10 @@ func Hint(name, original, replacement string) string {
 		return swapped + "; no test checks this value."
 	case "call":
 		return "The suite passes without this call; assert its result or its effect."
+	case "arithmetic":
+		return swapped + "; assert the exact result, with numbers for which the two differ."
+	case "return":
+		return swapped + "; assert what this returns."
 	case "await":
 		return "The suite passes with this wait changed; test what happens when the other side is slow."
 	case "supervise":

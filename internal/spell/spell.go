@@ -28,6 +28,8 @@ var All = []Spell{
 	{"negate", "a condition is inverted", "a guard the wrong way round", true, 1},
 	{"literal", "a number, string or boolean changes", "a wrong seed or base case", true, 1},
 	{"call", "a call is left out, leaving its argument or nothing", "a step that quietly does nothing", true, 1},
+	{"arithmetic", "an operator on numbers becomes its neighbour", "a wrong formula", false, 1},
+	{"return", "a function gives an empty answer", "a result that nothing looks at", false, 1},
 	{"await", "a wait loses its deadline, or a call loses its wait", "a hang or a race", false, 3},
 	{"supervise", "what follows a process's death changes", "a failure that is not recovered from", false, 3},
 	{Foreign, "whatever another framework's operator did", "as that framework describes it", false, 1},
