@@ -21,6 +21,8 @@ type baseline struct {
 	// needPlain holds the ids of the tests that fail only with the schema. A repeated baseline does not look for more.
 	needPlain map[string]bool
 	repeated  bool
+	// untraced says that some test so far could have run the project's code without its probes.
+	untraced bool
 }
 
 // suiteRun is one run of all the tests of a suite.
@@ -42,10 +44,19 @@ func (r *suiteRun) failures() (names []string) {
 	return names
 }
 
+// traced reports whether the probes saw all that the tests did with the project's code.
+// The access log covers only the tests themselves, so a suite that could do more around them is in doubt.
+func (r *suiteRun) traced(s *builtSuite) bool {
+	if len(r.fatal) > 0 || s.ParsesGo || r.report.NamedSource || s.StartsProcesses && (s.HasMain || r.report.OutsideAtStart) {
+		return false
+	}
+	return !slices.ContainsFunc(r.report.Begun(), func(i int) bool { return r.report.Accesses[i]&suite.Code != 0 })
+}
+
 func noAnnouncement() error { return nil }
 
 // run returns the messages for one suite.
-func (b baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []protocol.Test, error) {
+func (b *baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []protocol.Test, error) {
 	binary, err := b.binaries.schema(ctx, s, noAnnouncement)
 	if err != nil {
 		return protocol.Suite{}, nil, err
@@ -58,6 +69,7 @@ func (b baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []pro
 	if err != nil {
 		return protocol.Suite{}, nil, err
 	}
+	b.untraced = b.untraced || len(needPlain) > 0 || !run.traced(s)
 	tests := b.describeTests(s, run)
 	for i := range tests {
 		test := &tests[i]
@@ -74,7 +86,7 @@ func (b baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []pro
 
 // runAll runs a suite in one process. If a test brings that down, it runs the suite again
 // without that test, so that the others still have what earlier tests leave for them.
-func (b baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binary) (_ *suiteRun, err error) {
+func (b *baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binary) (_ *suiteRun, err error) {
 	run := &suiteRun{tests: slices.Clone(s.Tests)}
 	for {
 		req := suite.Request{Keys: b.plan.maxKey(), Baseline: true}
@@ -99,7 +111,7 @@ func (b baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binary
 }
 
 // failOnlyWithSchema returns those of the failed tests that pass in a plain build, and then fail again with the schema.
-func (b baseline) failOnlyWithSchema(ctx context.Context, s *builtSuite, withSchema suite.Binary, failed []string) ([]string, error) {
+func (b *baseline) failOnlyWithSchema(ctx context.Context, s *builtSuite, withSchema suite.Binary, failed []string) ([]string, error) {
 	if b.repeated {
 		return slices.DeleteFunc(failed, func(name string) bool { return !b.needPlain[s.ID+"."+name] }), nil
 	}
@@ -124,7 +136,7 @@ func (b baseline) failOnlyWithSchema(ctx context.Context, s *builtSuite, withSch
 	return slices.DeleteFunc(failed, func(name string) bool { return !slices.Contains(again.failures(), name) }), nil
 }
 
-func (b baseline) describeSuite(s *builtSuite, report *suite.Report) protocol.Suite {
+func (b *baseline) describeSuite(s *builtSuite, report *suite.Report) protocol.Suite {
 	keys := slices.Concat(keysWith(report.Shared(), shm.Reached), keysWith(report.Unattributed(), shm.Reached), s.Untraced)
 	data := suiteData{Runs: map[int]uint64{}}
 	for key, count := range report.Counts[:b.plan.Sites+1] {
@@ -148,7 +160,7 @@ func (b baseline) describeSuite(s *builtSuite, report *suite.Report) protocol.Su
 
 var statuses = map[shm.State]protocol.Status{shm.Passed: protocol.Passed, shm.Failed: protocol.Failed, shm.Skipped: protocol.TestSkipped}
 
-func (b baseline) describeTests(s *builtSuite, run *suiteRun) (tests []protocol.Test) {
+func (b *baseline) describeTests(s *builtSuite, run *suiteRun) (tests []protocol.Test) {
 	report := run.report
 	// A file that one test opens can be kept in a variable, and used by another with no line in the access log.
 	keepsOutsideFile := slices.ContainsFunc(report.Begun(), func(i int) bool {

@@ -2,6 +2,8 @@ package golang_test
 
 import (
 	"io"
+	"os"
+	"os/exec"
 	"path"
 	"reflect"
 	"strings"
@@ -21,6 +23,7 @@ type client struct {
 	conn  *protocol.Conn
 	sites map[string]protocol.Site
 	tests map[string]protocol.Test
+	tree  string
 }
 
 // call sends a request and decodes the reply of the given type.
@@ -61,7 +64,7 @@ func startBaselined(t *testing.T) *client {
 	go golang.Serve(requests, replies)
 	t.Cleanup(func() { toWorker.Close() })
 
-	c := &client{protocol.NewConn(fromWorker, toWorker), map[string]protocol.Site{}, map[string]protocol.Test{}}
+	c := &client{protocol.NewConn(fromWorker, toWorker), map[string]protocol.Site{}, map[string]protocol.Test{}, tree}
 	files = files[1:]
 	var found protocol.Sites
 	c.call(t, protocol.TypeHello, hello, protocol.TypeReady, &struct{}{}, nil)
@@ -123,6 +126,32 @@ func TestReplies(t *testing.T) {
 			if got.Hermetic != want.hermetic || got.Sees == nil || strings.Join(got.Sees, " ") != want.sees || strings.Join(got.Leaves, " ") != want.leaves {
 				t.Errorf("%s: hermetic %v, sees %q, leaves %q", name, got.Hermetic, got.Sees, got.Leaves)
 			}
+		}
+	})
+
+	t.Run("the plain commands run the chosen tests on what is on disk", func(t *testing.T) {
+		passes := func(ask protocol.AskPlain) (builds, passes bool) {
+			var plain protocol.Plain
+			c.call(t, protocol.TypePlain, ask, protocol.TypePlain, &plain, nil)
+			run := func(words []string) bool {
+				command := exec.Command(words[0], words[1:]...)
+				command.Dir, command.Env = path.Join(c.tree, plain.Dir), append(os.Environ(), plain.Env...)
+				return command.Run() == nil
+			}
+			return run(plain.Build), run(plain.Test)
+		}
+		offered := &protocol.OfferedTest{File: "state/red_test.go", Name: "TestRed"}
+		defer os.Remove(path.Join(c.tree, offered.File))
+		put(t, path.Join(c.tree, offered.File), "package state\n\nimport \"testing\"\n\nfunc TestRed(t *testing.T) { t.Fail() }\n")
+		if builds, passes := passes(protocol.AskPlain{Only: ids("state.TestPure early.TestValue")}); !builds || !passes {
+			t.Errorf("two tests of two packages: builds %v, passes %v", builds, passes)
+		}
+		if builds, passes := passes(protocol.AskPlain{Offered: offered}); !builds || passes {
+			t.Errorf("a red test: builds %v, passes %v", builds, passes)
+		}
+		put(t, path.Join(c.tree, offered.File), "package state\n\nvar _ = absent\n")
+		if builds, _ := passes(protocol.AskPlain{Offered: offered}); builds {
+			t.Error("a broken file builds")
 		}
 	})
 

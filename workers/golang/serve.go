@@ -82,11 +82,13 @@ func (w *worker) answer(ctx context.Context, message protocol.Message) (kind str
 	case protocol.TypeBuild:
 		return serve(ctx, message, protocol.TypeBuilt, w.build)
 	case protocol.TypeBaseline:
-		return protocol.TypeBaseline, nil, w.baseline(ctx)
+		return serve(ctx, message, protocol.TypeBaseline, w.baseline)
 	case protocol.TypeAdopt:
 		return protocol.TypeAdopt, nil, w.adopt()
 	case protocol.TypeCast:
 		return serve(ctx, message, protocol.TypeCast, w.cast)
+	case protocol.TypePlain:
+		return serve(ctx, message, protocol.TypePlain, w.plain)
 	case protocol.TypeReset, protocol.TypeReload:
 		// Each cast is a new process, so there is nothing to undo.
 		return message.Type, nil, nil

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready,
 	}
 	ready := protocol.Ready{
 		Version: protocol.Version, Language: "go", Spells: sites.Spells,
-		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt},
+		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain},
 	}
 	if w.gowork == "off" {
 		return ready, nil
@@ -108,27 +109,30 @@ func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err
 	return struct{}{}, err
 }
 
-func (w *worker) baseline(ctx context.Context) error {
-	b := baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, repeated: w.needPlain != nil}
+func (w *worker) baseline(ctx context.Context, _ protocol.RunBaseline) (protocol.Baseline, error) {
+	b := &baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, repeated: w.needPlain != nil}
 	if !b.repeated {
 		w.needPlain = map[string]bool{}
 	}
 	b.needPlain = w.needPlain
 	for _, s := range w.plan.Suites {
 		described, tests, err := b.run(ctx, s)
+		if err == nil {
+			err = w.sendSuite(described, tests)
+		}
 		if err != nil {
-			return err
-		}
-		if err := w.conn.Send(protocol.TypeSuite, described); err != nil {
-			return err
-		}
-		for _, test := range tests {
-			if err := w.conn.Send(protocol.TypeTest, test); err != nil {
-				return err
-			}
+			return protocol.Baseline{}, err
 		}
 	}
-	return nil
+	return protocol.Baseline{Traced: !b.untraced}, nil
+}
+
+func (w *worker) sendSuite(described protocol.Suite, tests []protocol.Test) error {
+	err := w.conn.Send(protocol.TypeSuite, described)
+	for _, test := range tests {
+		err = cmp.Or(err, w.conn.Send(protocol.TypeTest, test))
+	}
+	return err
 }
 
 // adopt puts the suites and tests that kalku has just sent in the place of any earlier ones.

@@ -27,8 +27,10 @@ const (
 	Writes
 	// WritesOutside is a file beyond the tree and TMPDIR that the test opened and that has changed since.
 	WritesOutside
+	// Code is a source file or a program, through which the project's code could run without its probes.
+	Code
 
-	unknown = Env | Files | Outside | Writes
+	unknown = Env | Files | Outside | Writes | Code
 )
 
 // readAccesses reads the log that the testing package keeps for the go command's cache of results.
@@ -113,7 +115,12 @@ func ofFile(verb, name string, own []string, began time.Time) Access {
 		}
 		return access
 	}
-	switch info, err := os.Stat(name); {
+	info, err := os.Stat(name)
+	// Starting a program counts as opening it.
+	if strings.HasSuffix(name, ".go") || err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		access |= Code
+	}
+	switch {
 	case err != nil || !info.Mode().IsRegular():
 		access |= Writes
 	case info.ModTime().After(began.Add(-2 * time.Second)): // Some file systems count in whole seconds.

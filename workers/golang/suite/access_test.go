@@ -32,6 +32,7 @@ func TestReadAccesses(t *testing.T) {
 		"open /dev/null":                  0,
 		"getenv HOME":                     Env,
 		"open old":                        Files,
+		"open gone.go":                    Files | Writes | Code,
 		"stat new":                        Files,
 		"open new":                        Files | Writes,
 		"open " + os.TempDir() + "/gone":  Files | Writes,

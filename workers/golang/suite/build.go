@@ -135,10 +135,7 @@ func (b Builder) Build(ctx context.Context, dir string, suites []*Suite, overlay
 	if err != nil {
 		return nil, err
 	}
-	flags := []string{"-c", "-vet=off", "-overlay=" + description}
-	if !strings.Contains(b.Toolchain.Flags+strings.Join(b.Tool.Flags, " "), "-ldflags") {
-		flags = append(flags, "-ldflags=-s -w") // Linking is most of a build, and debug information most of that.
-	}
+	flags := append([]string{"-c", "-vet=off", "-overlay=" + description}, b.linkFlags()...)
 	binaries := map[*Suite]Binary{}
 	for _, batch := range batches(suites) {
 		out, err := os.MkdirTemp(dir, "bin")
@@ -155,6 +152,14 @@ func (b Builder) Build(ctx context.Context, dir string, suites []*Suite, overlay
 		}
 	}
 	return binaries, nil
+}
+
+// linkFlags leave out debug information, which is most of linking, as that is most of a build.
+func (b Builder) linkFlags() []string {
+	if strings.Contains(b.Toolchain.Flags+strings.Join(b.Tool.Flags, " "), "-ldflags") {
+		return nil
+	}
+	return []string{"-ldflags=-s -w"}
 }
 
 // Link links a binary that another worker built into a folder of dir.

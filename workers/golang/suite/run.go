@@ -139,17 +139,24 @@ func guardLoops(ctx context.Context, record string, req Request, stop context.Ca
 
 // timeoutOf returns the -timeout that a binary goes by when it gets these arguments.
 func timeoutOf(args []string) time.Duration {
-	limit := defaultTimeout
+	if limit, err := time.ParseDuration(flagValue(args, "test.timeout")); err == nil {
+		return limit
+	}
+	return defaultTimeout
+}
+
+// flagValue returns the last value that the arguments give to a flag.
+func flagValue(args []string, flag string) (last string) {
 	for i, arg := range args {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		if !hasValue && i+1 < len(args) {
 			value = args[i+1]
 		}
-		if given, err := time.ParseDuration(value); name == "test.timeout" && err == nil {
-			limit = given
+		if name == flag {
+			last = value
 		}
 	}
-	return limit
+	return last
 }
 
 // transcript keeps the beginning and the end of what a process prints.

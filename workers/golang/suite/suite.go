@@ -27,6 +27,8 @@ type Suite struct {
 	Hooked, Wrapped []string
 	// UsesSourcePath says that its code can see the path it was compiled from, so each worker needs a build of its own.
 	UsesSourcePath bool
+	// ParsesGo says that its code imports a package that reads Go source.
+	ParsesGo bool
 	// OpensSockets and StartsProcesses say that the linker kept code for that. Inspect sets them.
 	OpensSockets, StartsProcesses bool
 }
@@ -49,9 +51,15 @@ func Describe(p *project.Project, pkg *project.Package, graph *effects.Graph) *S
 		s.UsesSourcePath = s.UsesSourcePath || slices.ContainsFunc(used.Files, func(f *project.File) bool {
 			return (used == pkg || !f.Test) && p.CallsRuntimeCaller(f)
 		})
+		s.ParsesGo = s.ParsesGo || slices.ContainsFunc(used.Imports, parsesGo)
 	}
+	s.ParsesGo = s.ParsesGo || slices.ContainsFunc(slices.Concat(pkg.TestImports, pkg.XTestImports), parsesGo)
 	s.listTests(pkg, graph)
 	return s
+}
+
+func parsesGo(importPath string) bool {
+	return strings.HasPrefix(importPath, "go/") || strings.HasPrefix(importPath, "golang.org/x/tools/go/")
 }
 
 func (s *Suite) listTests(pkg *project.Package, graph *effects.Graph) {

@@ -42,6 +42,9 @@ func Path(name string) string {
 	if !tracing {
 		return name
 	}
+	if path.Ext(name) == ".go" {
+		Record.NamedSource = true
+	}
 	full := path.Clean(name)
 	if !path.IsAbs(full) {
 		dir, _ := syscall.Getwd() // Without it the path stays relative, and counts as outside.

@@ -51,6 +51,8 @@ type Header struct {
 	Attached bool
 	// OutsideAtStart says that an outside path was used, or a child process ran, before the first test.
 	OutsideAtStart bool
+	// NamedSource says that the project's code gave package os the path of a Go file.
+	NamedSource bool
 }
 
 // Steps is how many loop iterations have been counted.

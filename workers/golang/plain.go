@@ -1,0 +1,53 @@
+package golang
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/workers/golang/suite"
+)
+
+// plain names the go commands that run some tests on the tree as it is on disk.
+func (w *worker) plain(_ context.Context, req protocol.AskPlain) (protocol.Plain, error) {
+	if w.plan == nil {
+		return protocol.Plain{}, errors.New("the Go worker was asked for its plain commands before it had built")
+	}
+	choices := chooseTests(w.plan.Suites, req)
+	if len(choices) == 0 && (req.Offered != nil || len(req.Only) > 0) {
+		return protocol.Plain{}, fmt.Errorf("no package of this build has the tests that were asked for: %q", req.Only)
+	}
+	installs := filepath.Join(w.hello.Scratch, "plain-gopath")
+	if err := os.RemoveAll(installs); err != nil {
+		return protocol.Plain{}, err
+	}
+	return w.runner.Plain(choices, installs)
+}
+
+func chooseTests(suites []*builtSuite, req protocol.AskPlain) (choices []suite.Choice) {
+	for _, s := range suites {
+		if req.Offered != nil {
+			if path.Dir(req.Offered.File) == s.Dir {
+				return []suite.Choice{{Suite: s.Suite, Added: req.Offered.Name}}
+			}
+			continue
+		}
+		choice := suite.Choice{Suite: s.Suite}
+		for _, test := range s.Tests {
+			if id := s.ID + "." + test.Name; slices.Contains(req.Skip, id) || len(req.Only) > 0 && !slices.Contains(req.Only, id) {
+				choice.Skip = append(choice.Skip, test.Name)
+			} else {
+				choice.Run = append(choice.Run, test.Name)
+			}
+		}
+		if len(choice.Run) > 0 || len(req.Only) == 0 && len(choice.Skip) == 0 {
+			choices = append(choices, choice)
+		}
+	}
+	return choices
+}
