@@ -3,7 +3,6 @@
 package cold
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/process"
+	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -40,15 +40,11 @@ func Try(ctx context.Context, root, command string, w report.Wekufe) (suite, err
 
 // Patch returns the source with the wekufe in it.
 func Patch(source []byte, w report.Wekufe) []byte {
-	edits := slices.Clone(w.Edits)
-	if len(edits) == 0 {
-		edits = []report.Edit{{Start: w.Span.Start.Byte, End: w.Span.End.Byte, Text: w.Replacement}}
+	site := protocol.Site{Start: w.Span.Start.Byte, End: w.Span.End.Byte, Replacement: w.Replacement}
+	for _, edit := range w.Edits {
+		site.Edits = append(site.Edits, protocol.Edit(edit))
 	}
-	slices.SortFunc(edits, func(a, b report.Edit) int { return cmp.Or(b.Start-a.Start, b.End-a.End) })
-	for _, edit := range edits {
-		source = slices.Concat(source[:edit.Start], []byte(edit.Text), source[edit.End:])
-	}
-	return source
+	return protocol.Apply(source, site.Patch())
 }
 
 // write moves the file's time on by two seconds or more: some build tools compare whole seconds.

@@ -30,13 +30,23 @@ func (c Config) IsSource(file string, languages []language.Language) bool {
 	for _, worker := range c.Workers {
 		extensions = append(extensions, worker.Extensions...)
 	}
+	return c.IsForeign(file) || language.Other(file) != "" || slices.ContainsFunc(extensions, func(extension string) bool { return strings.HasSuffix(file, extension) })
+}
+
+// IsForeign reports whether a table under [foreign] claims a file, given from the root.
+func (c Config) IsForeign(file string) bool {
 	for _, driver := range c.Foreign {
-		below, inside := strings.CutPrefix(file, driver.Dir+"/")
-		if (inside || path.Clean(driver.Dir) == ".") && slices.ContainsFunc(driver.Files, func(glob string) bool {
-			return doublestar.MatchUnvalidated(path.Clean(glob), below)
-		}) {
+		if driver.Claims(file) {
 			return true
 		}
 	}
-	return language.Other(file) != "" || slices.ContainsFunc(extensions, func(extension string) bool { return strings.HasSuffix(file, extension) })
+	return false
+}
+
+// Claims reports whether the driver answers for a file, given from the root.
+func (d Driver) Claims(file string) bool {
+	below, inside := strings.CutPrefix(file, d.Dir+"/")
+	return (inside || path.Clean(d.Dir) == ".") && slices.ContainsFunc(d.Files, func(glob string) bool {
+		return doublestar.MatchUnvalidated(path.Clean(glob), below)
+	})
 }

@@ -38,7 +38,7 @@ func eachSource(t *testing.T, visit func(name, text string, file *ast.File)) {
 // layers lists the engine's packages from the bottom up. Each may import only those before it.
 var layers = []string{
 	"internal/engine/discover", "internal/engine/workspace", "internal/engine/workerpool", "internal/engine/plan", "internal/engine/coverage",
-	"internal/engine/selection", "internal/engine/judge", "internal/engine/verdictcache", "internal/engine",
+	"internal/engine/selection", "internal/engine/judge", "internal/engine/textpatch", "internal/engine/verdictcache", "internal/engine",
 }
 
 // foundations are the other packages that the engine may import.

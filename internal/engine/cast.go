@@ -13,6 +13,7 @@ import (
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/textpatch"
 	"github.com/kalku/action/internal/engine/verdictcache"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
@@ -81,6 +82,10 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 	p.findings.FlakyTests = append(p.findings.FlakyTests, results.Flaky...)
 	p.findings.Timing.Cast, p.findings.Timing.Workers = time.Since(began).Milliseconds(), results.Time
 
+	if err := p.patch(ctx, todo); err != nil && ctx.Err() == nil {
+		return err
+	}
+
 	if !steady || !results.Steady {
 		// A later run that reused the verdicts, or this baseline, would not name the test in doubt.
 		p.workers.baseline = nil
@@ -88,6 +93,26 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 		p.findings.Warnings = append(p.findings.Warnings, fmt.Sprintf("the verdicts could not be cached: %v", err))
 	}
 	return nil
+}
+
+// patch revises verdicts by plain runs. Those cannot say which test failed, so they are no use where only some tests may judge.
+func (p *project) patch(ctx context.Context, todo planned) error {
+	lead, began := p.workers.pool.Lead(), time.Now()
+	if !lead.CanRunPlain() || p.run.filter.Tests != nil {
+		return nil
+	}
+	found := checkByPatching(ctx, lead, p.workers.covered, todo.open, p.run.progress)
+	for _, j := range found.revised {
+		todo.saved.Add(*j, coverage.Reach{}, judge.Verdict{Momentary: j.Wekufe.Outcome == report.Timeout})
+	}
+	for _, j := range found.unconfirmed {
+		todo.saved.Add(*j, coverage.Reach{}, judge.Verdict{Momentary: true})
+	}
+	if found.warning != "" {
+		p.findings.Warnings = append(p.findings.Warnings, fmt.Sprintf("%s: %s", p, found.warning))
+	}
+	p.findings.Timing.Plain = time.Since(began).Milliseconds()
+	return found.err
 }
 
 // buildAndBaseline builds the open jobs' wekufe, and learns which tests reach each. It reports whether what it learned may be kept.
@@ -107,8 +132,14 @@ func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bo
 	began = time.Now()
 	p.run.progress(Progress{Message: "running the tests of " + p.String()})
 	settings := p.run.request.Config.Run
-	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return pool.Baseline(ctx) }, len(todo.open),
-		coverage.Options{Judges: p.run.filter.Tests, MayFail: settings.IsKnownFailure})
+	options := coverage.Options{Judges: p.run.filter.Tests, MayFail: settings.IsKnownFailure}
+	if pool.Lead().CanRunPlain() {
+		options.PassPlain = func(failing, others []string, usual time.Duration) []string {
+			p.run.progress(Progress{Message: "running " + report.Count(len(failing), "failing test", "failing tests") + " with the project's own test command"})
+			return textpatch.PassPlain(ctx, pool.Lead(), failing, others, usual)
+		}
+	}
+	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return pool.Baseline(ctx) }, len(todo.open), options)
 	p.findings.Timing.Baseline = time.Since(began).Milliseconds()
 	p.findings.FlakyTests, p.findings.KnownFailures = covered.Flaky, covered.Known
 	for _, failure := range covered.Failing {
@@ -126,7 +157,7 @@ func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bo
 	}
 	p.standAside(covered.Baseline.Uncacheable)
 	pool.HandOver(covered.Baseline)
-	p.workers.baseline = map[string]builtSite{}
+	p.workers.baseline, p.workers.covered = map[string]builtSite{}, covered
 	for i, j := range todo.open {
 		p.workers.baseline[j.Wekufe.ID] = builtSite{j.Site.Key, covered.Reach[i]}
 	}

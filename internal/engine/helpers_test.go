@@ -21,6 +21,9 @@ func TestMain(m *testing.M) {
 		serveToy(os.Args[2])
 		return
 	}
+	if len(os.Args) == 3 && os.Args[1] == plainSubcommand {
+		os.Exit(runPlain(os.Args[2]))
+	}
 	if len(os.Args) == 3 && os.Args[1] == modelSubcommand {
 		serveModel(os.Args[2])
 		return

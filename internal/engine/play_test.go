@@ -42,8 +42,8 @@ type toyProject struct {
 //	$ env NAME=VALUE
 //	$ run OPTION... JSON  # remark
 //
-// The JSON is laid over the request. The options are since (the last commit), cache, warm, import, doctor, impatient
-// and interrupted (at the first verdict), and for more output trace (what the lead was asked), detail and alive (workers).
+// The JSON is laid over the request. The options are since (the last commit), cache, warm, import, doctor, impatient,
+// optional (the language near is) and interrupted (at the first verdict), and for more output trace (what the lead was asked), detail and alive (workers).
 func play(t *testing.T) {
 	t.Helper()
 	file := filepath.Join("testdata", strings.TrimPrefix(t.Name(), "Test")+".txtar")
@@ -151,10 +151,12 @@ func (toy *toyProject) run(options []string, changes word) string {
 		defer engine.EndWaitsAtOnce()()
 		analyses = []engine.Analysis{weakened.Within(-time.Hour)}
 	}
+	languages := slices.Clone(toys)
+	languages[1].Optional = slices.Contains(options, "optional")
 	var r *report.Report
 	switch {
 	case slices.Contains(options, "doctor"):
-		return fmt.Sprintln(engine.Doctor(ctx, req, toys))
+		return fmt.Sprintln(engine.Doctor(ctx, req, languages))
 	case slices.Contains(options, "import"):
 		content, err := os.ReadFile(filepath.Join(req.Root, "found.json"))
 		must(toy.T, err)
@@ -164,7 +166,7 @@ func (toy *toyProject) run(options []string, changes word) string {
 	case slices.Contains(options, "warm"):
 		r = toy.session.Run(ctx, req, progress)
 	default:
-		r = engine.Run(ctx, req, toys, progress, analyses...)
+		r = engine.Run(ctx, req, languages, progress, analyses...)
 	}
 	var journal []byte
 	if detail || slices.Contains(options, "trace") {

@@ -31,6 +31,7 @@ type workers struct {
 	edits protocol.Update
 	// baseline holds, by wekufe id, the sites of the last build and baseline, for as long as those hold.
 	baseline map[string]builtSite
+	covered  coverage.Coverage
 }
 
 // builtSite is a site's key in the workers' build, and the tests that reach it.
@@ -112,14 +113,14 @@ func (p *project) newWorkers(ctx context.Context) (*workers, error) {
 		return nil, err
 	}
 	config := workerpool.Config{
-		Files: p.Files,
-		Env:   func(tree string, worker int) []string { return p.lease.WorkerEnv(tree, worker, p.Language.Name) },
+		Command: command, Files: p.Files,
+		Env: func(tree string, worker int) []string { return p.lease.WorkerEnv(tree, worker, p.Language.Name) },
 		Hello: protocol.Hello{
 			Cache: launch.Cache, Origin: req.Root, Project: p.Dir, Manifests: p.Manifests, Settings: launch.Settings,
 			SetupRan: req.Config.Run.Setup != "", Install: req.Install, MemoryLimitMB: req.memoryLimitMB(),
 		},
 	}
-	if config.Command, err = p.lease.Confine(ctx, command, append(confine.Caches(p.Language.Toolchain), launch.Cache)); err != nil {
+	if config.Prefix, err = p.lease.Confine(ctx, nil, append(confine.Caches(p.Language.Toolchain), launch.Cache)); err != nil {
 		return nil, err
 	}
 	if config.Hello.Shared, err = p.lease.Reni.Folder("shared"); err != nil {

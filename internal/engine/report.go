@@ -94,6 +94,7 @@ func addFindings(r *report.Report, f Findings) {
 	}
 	t := &r.Timing
 	t.Prepare, t.Baseline, t.Cast, t.Weakened = t.Prepare+f.Timing.Prepare, t.Baseline+f.Timing.Baseline, t.Cast+f.Timing.Cast, t.Weakened+f.Timing.Weakened
+	t.Plain, t.Witnesses = t.Plain+f.Timing.Plain, t.Witnesses+f.Timing.Witnesses
 	for kind, ms := range f.Timing.Workers {
 		t.Workers[kind] += ms
 	}

@@ -87,7 +87,7 @@ func (req *Request) memoryLimitMB() int {
 }
 
 func (req *Request) scope() discover.Scope {
-	return discover.Scope{Kind: req.Scope.Kind, Paths: req.Scope.Paths, Changed: req.Changed, Dir: path.Clean(req.Dir), Excludes: req.Config.Run.Excludes}
+	return discover.Scope{Kind: req.Scope.Kind, Paths: req.Scope.Paths, Changed: req.Changed, Dir: path.Clean(req.Dir), Excludes: req.Config.Run.Excludes, Foreign: req.Config.IsForeign}
 }
 
 // layOut finds the projects in the checkout, or in the version of it that revise makes.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -113,7 +114,7 @@ func (r run) measure(ctx context.Context, found *outcome) (err error) {
 			findings := measureProject(ctx, r, held, work, r.rules(found))
 			if !errors.Is(findings.Err, errNotWarm) {
 				found.warm = held.resumed
-				add(findings)
+				add(excuse(ctx, findings, work, found.layout, req))
 				break
 			}
 			held.reusable = false
@@ -140,6 +141,19 @@ func (r run) measure(ctx context.Context, found *outcome) (err error) {
 		})...)
 	}
 	return nil
+}
+
+// excuse turns the error of an optional language's project into unmeasured lines, if the checkout has another to measure.
+func excuse(ctx context.Context, f Findings, work discover.Work, layout discover.Layout, req Request) Findings {
+	isRequired := func(p *discover.Project) bool { return !p.Language.Optional }
+	if f.Err == nil || ctx.Err() != nil || isRequired(work.Project) || !slices.ContainsFunc(layout.Projects, isRequired) {
+		return f
+	}
+	reason, _, _ := strings.Cut(f.Err.Error(), "\n")
+	excused := Findings{Subject: f.Subject, Files: f.Files, Timing: f.Timing, Warnings: []string{fmt.Sprintf("%s: %v", f.Subject, f.Err)}}
+	source := slices.DeleteFunc(slices.Clone(f.Files), language.IsOtherNonSource)
+	excused.Unmeasured = unmeasured(req, source, reason, "mend that, or list these files under run.exclude")
+	return excused
 }
 
 // rules are those of the next plan.

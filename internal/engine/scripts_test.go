@@ -71,6 +71,10 @@ func TestEveryChangedLineIsAccountedFor(t *testing.T)             { play(t) }
 func TestAWorkerDeclaresItsSpellsAndGetsTheBaseline(t *testing.T) { play(t) }
 func TestAKnownFailureJudgesNothingAndFailsNoRun(t *testing.T)    { play(t) }
 
+func TestUnreachedCodeIsCheckedByPatching(t *testing.T)                   { play(t) }
+func TestATestThatFailsOnlyInTheWorkersBuildJudgesByPatches(t *testing.T) { play(t) }
+func TestAnOptionalLanguageFailsNoRunOfAnother(t *testing.T)              { play(t) }
+
 func TestEveryScriptIsPlayedAndSaysWhatItShows(t *testing.T) {
 	list, err := os.ReadFile("scripts_test.go")
 	must(t, err)

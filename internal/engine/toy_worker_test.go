@@ -122,6 +122,8 @@ func (w *toyWorker) answer(request protocol.Message) {
 		w.baseline()
 	case protocol.TypeCast:
 		w.cast(decoded[protocol.Cast](request))
+	case protocol.TypePlain:
+		w.plain(decoded[protocol.AskPlain](request))
 	case protocol.TypeSuite:
 	case protocol.TypeTest:
 		test := decoded[protocol.Test](request)
@@ -240,7 +242,7 @@ func (w *toyWorker) baseline() {
 			w.send(protocol.TypeTest, t)
 		}
 	}
-	w.send(protocol.TypeBaseline, nil)
+	w.send(protocol.TypeBaseline, protocol.Baseline{Traced: w.traits.value("traced") != ""})
 }
 
 func (w *toyWorker) cast(cast protocol.Cast) {

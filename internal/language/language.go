@@ -14,6 +14,9 @@ type Language struct {
 	// Manifests are globs of the file names that mark a project. With none, the repository is one project.
 	Manifests []string
 	Grouping  Grouping
+	// Optional marks a language that many projects of other languages hold a little of. Beside such a project, one of
+	// its own that cannot be run is unmeasured, which is no error. A file that [foreign] claims is left to that.
+	Optional bool
 	// Members lists the folders within a project, from its own, that are projects too. It may be nil.
 	Members func(Launch) []string
 	// Disposable names folders of build output or installed packages. Where git tracks

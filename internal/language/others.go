@@ -27,9 +27,12 @@ var others = func() map[string]string {
 // otherNonSource matches the usual names of tests, declarations and bundles in those languages.
 var otherNonSource = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/|[._](test|spec|d|min)\.\w+$`)
 
+// IsOtherNonSource reports whether a file has such a name.
+func IsOtherNonSource(file string) bool { return otherNonSource.MatchString(file) }
+
 // Other names the language of a source file that no worker takes. It is "" for any other file.
 func Other(file string) string {
-	if otherNonSource.MatchString(file) {
+	if IsOtherNonSource(file) {
 		return ""
 	}
 	return others[path.Ext(file)]

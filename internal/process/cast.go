@@ -80,6 +80,10 @@ func (w *Worker) Cast(ctx context.Context, cast protocol.Cast, limits Limits) (r
 
 var aborted = protocol.Result{Status: protocol.Aborted}
 
+func overCeiling(bytes int64) protocol.Result {
+	return protocol.Result{Status: protocol.Crashed, Message: fmt.Sprintf("it passed the memory ceiling of %d MB", bytes>>20)}
+}
+
 // monitor is the state of one cast.
 type monitor struct {
 	worker *Worker
@@ -119,7 +123,7 @@ func (r *monitor) poll() *protocol.Result {
 		r.members, r.counted = r.worker.processTree.members(), time.Now()
 	}
 	if r.limits.Memory > 0 && resident(r.members)-r.worker.idle > r.limits.Memory {
-		return &protocol.Result{Status: protocol.Crashed, Message: fmt.Sprintf("it passed the memory ceiling of %d MB", r.limits.Memory>>20)}
+		return new(overCeiling(r.limits.Memory))
 	}
 	switch {
 	case r.escalated.IsZero():

@@ -77,12 +77,15 @@ func reap(command int, out *json.Encoder) {
 	}
 }
 
+// exitStatus starts the failure of a command that ended by itself.
+const exitStatus = "exit status "
+
 func describe(status syscall.WaitStatus) string {
 	switch {
 	case status.Signaled():
 		return fmt.Sprintf("signal: %v", status.Signal())
 	case status.ExitStatus() != 0:
-		return fmt.Sprintf("exit status %d", status.ExitStatus())
+		return fmt.Sprint(exitStatus, status.ExitStatus())
 	}
 	return ""
 }

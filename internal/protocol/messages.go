@@ -133,13 +133,6 @@ type Site struct {
 	Data     json.RawMessage `json:"data,omitempty"`
 }
 
-// Edit replaces the bytes from Start to End with Text.
-type Edit struct {
-	Start int    `json:"start"`
-	End   int    `json:"end"`
-	Text  string `json:"text"`
-}
-
 // Skipped is a file, or with End set a part of one, that has no sites for a reason users should see.
 type Skipped struct {
 	File   string `json:"file"`

@@ -202,13 +202,16 @@ type Timing struct {
 	Prepare  int64 `json:"prepare"`
 	Baseline int64 `json:"baseline"`
 	Cast     int64 `json:"cast"`
-	Weakened int64 `json:"weakened,omitempty"`
+	// Plain is for the runs of the project's own test command after casting, and Witnesses for the search for those.
+	Plain     int64 `json:"plain,omitempty"`
+	Witnesses int64 `json:"witnesses,omitempty"`
+	Weakened  int64 `json:"weakened,omitempty"`
 	// Workers is their time in casting, summed, by the outcome of each try or else under "slow_path".
 	Workers map[string]int64 `json:"workers,omitempty"`
 }
 
-// Stages is the time of preparing, the baseline and casting, without the check for weakened tests.
-func (t Timing) Stages() int64 { return t.Prepare + t.Baseline + t.Cast }
+// Stages is the time of all stages but the check for weakened tests.
+func (t Timing) Stages() int64 { return t.Prepare + t.Baseline + t.Cast + t.Plain + t.Witnesses }
 
 // Place is where reviewers see the wekufe: in the pull request's head, if that differs.
 func (w *Wekufe) Place() Span {

@@ -19,6 +19,10 @@ const (
 	// MinCompile and CompileFactor, times the first build, bound the compiling of one wekufe.
 	MinCompile    = time.Minute
 	CompileFactor = 5
+	// PlainControl, and ten times the tests' usual time, is for the project's own commands with no wekufe, which may have
+	// everything to build. With one they get PlainRun and three times what that took, or until it is known, MinCompile more.
+	PlainControl = 10 * time.Minute
+	PlainRun     = 10 * time.Second
 	// Refresh is for a reset, reload or adopt request, before the worker is replaced.
 	Refresh = time.Minute
 	// Follower is for a session's workers that the last run left starting.

@@ -14,11 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/engine"
-	"github.com/kalku/action/internal/engine/discover"
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/stryker"
 )
@@ -31,10 +28,10 @@ func Drive(ctx context.Context, pass engine.Pass) (all []engine.Findings) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(req.Config.Foreign)) {
 		d := driver{req.Config.Foreign[name], name}
-		if !slices.ContainsFunc(pass.Layout.Origin.Files, d.claims) {
+		if !slices.ContainsFunc(pass.Layout.Origin.Files, d.Claims) {
 			return append(all, engine.Findings{Err: fmt.Errorf("foreign.%s.files matches no file; its globs start at the folder of %s", name, config.FileName)})
 		}
-		found := claim(pass, d.claims)
+		found := claim(pass, d.Claims)
 		if found.Subject = "foreign." + name; found.Err == nil && len(found.Files) > 0 {
 			found.Err = d.drive(ctx, pass, &found)
 		}
@@ -47,12 +44,6 @@ func Drive(ctx context.Context, pass engine.Pass) (all []engine.Findings) {
 type driver struct {
 	config.Driver
 	name string
-}
-
-func (d driver) claims(file string) bool {
-	return discover.Within(file, d.Dir) && slices.ContainsFunc(d.Files, func(glob string) bool {
-		return doublestar.MatchUnvalidated(path.Clean(glob), d.fromDir(file))
-	})
 }
 
 func (d driver) fromDir(file string) string { return strings.TrimPrefix(file, d.Dir+"/") }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kalku/action/internal/protocol"
 )
@@ -20,19 +21,44 @@ type Coverage struct {
 	// those that failed and are allowed to. None of them judges anything.
 	Failing      []Failure
 	Flaky, Known []string
+	// PlainOnly are the tests that fail in the worker's build and pass in the project's own.
+	PlainOnly []Failure
 	// Baseline is the last run, in which flaky tests count as failed.
 	Baseline protocol.Baseline
 }
 
 // Failure is a test that fails with no wekufe.
-type Failure struct{ Name, Message string }
+type Failure struct{ ID, Name, Message string }
 
 func (f Failure) String() string { return strings.TrimSpace(f.Name + ": " + f.Message) }
 
-// Options pick tests by name. Either may be nil.
+// Unsound returns the ids of the tests that judge nothing in any build.
+func (c *Coverage) Unsound() (ids []string) {
+	for _, t := range c.Baseline.Tests {
+		if t.Status == protocol.Failed && !slices.ContainsFunc(c.PlainOnly, func(f Failure) bool { return f.ID == t.ID }) {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}
+
+// Time is how long all the tests took.
+func (c *Coverage) Time() (total time.Duration) {
+	for _, s := range c.Baseline.Suites {
+		total += milliseconds(s.OverheadMS)
+	}
+	for _, t := range c.Baseline.Tests {
+		total += milliseconds(t.MS)
+	}
+	return total
+}
+
+// Options may each be nil.
 type Options struct {
 	// Judges are the tests that count, and MayFail those that are known to be red.
 	Judges, MayFail func(name string) bool
+	// PassPlain returns those of the failing tests that pass in the project's own build, when the others are skipped. All are ids.
+	PassPlain func(failing, others []string, usual time.Duration) []string
 }
 
 // Measure calls run for the baseline, and once more if a test fails that is not known to.
@@ -53,6 +79,9 @@ func Measure(run func() (protocol.Baseline, error), sites int, options Options) 
 		}
 		flaky = c.compare(first, mayFail)
 	}
+	if len(c.Failing) > 0 && options.PassPlain != nil {
+		c.setApart(options.PassPlain)
+	}
 	red := false
 	for i := range c.Baseline.Tests {
 		t := &c.Baseline.Tests[i]
@@ -60,7 +89,7 @@ func Measure(run func() (protocol.Baseline, error), sites int, options Options) 
 			c.Known = append(c.Known, nameOf(*t))
 		}
 	}
-	if (red || len(c.Failing) > 0) && !slices.ContainsFunc(c.Baseline.Tests, is(protocol.Passed)) {
+	if (red || len(c.Failing) > 0) && len(c.PlainOnly) == 0 && !slices.ContainsFunc(c.Baseline.Tests, is(protocol.Passed)) {
 		err := errors.New("no test passes reliably with no change made, so there is nothing to measure with; fix the tests first")
 		if len(c.Failing) > 0 {
 			err = fmt.Errorf("%w\n%s", err, c.Failing[0])
@@ -69,6 +98,21 @@ func Measure(run func() (protocol.Baseline, error), sites int, options Options) 
 	}
 	c.Reach = reachOf(c.Baseline, sites, flaky, func(t protocol.Test) bool { return options.Judges == nil || options.Judges(nameOf(t)) })
 	return c, nil
+}
+
+// setApart moves the tests that only the worker's build makes fail from Failing to PlainOnly.
+func (c *Coverage) setApart(passPlain func(failing, others []string, usual time.Duration) []string) {
+	var failing []string
+	for _, f := range c.Failing {
+		failing = append(failing, f.ID)
+	}
+	passing := passPlain(failing, slices.DeleteFunc(c.Unsound(), func(id string) bool { return slices.Contains(failing, id) }), c.Time())
+	c.Failing = slices.DeleteFunc(c.Failing, func(f Failure) bool {
+		if slices.Contains(passing, f.ID) {
+			c.PlainOnly = append(c.PlainOnly, f)
+		}
+		return slices.Contains(passing, f.ID)
+	})
 }
 
 func is(status protocol.Status) func(protocol.Test) bool {
@@ -115,7 +159,7 @@ func (c *Coverage) compare(first []protocol.Test, mayFail func(protocol.Test) bo
 		case mayFail(*t):
 			continue
 		case failedBefore && t.Status != protocol.Passed:
-			c.Failing = append(c.Failing, Failure{nameOf(*t), before.Message})
+			c.Failing = append(c.Failing, Failure{t.ID, nameOf(*t), before.Message})
 		case failedBefore || t.Status == protocol.Failed:
 			c.Flaky, flaky[t.ID] = append(c.Flaky, nameOf(*t)), true
 			// The run in which it failed may have stopped short of some sites.
@@ -127,7 +171,7 @@ func (c *Coverage) compare(first []protocol.Test, mayFail func(protocol.Test) bo
 	}
 	for _, vanished := range first {
 		if _, left := failedFirst[vanished.ID]; left && !mayFail(vanished) {
-			c.Failing = append(c.Failing, Failure{nameOf(vanished), vanished.Message})
+			c.Failing = append(c.Failing, Failure{vanished.ID, nameOf(vanished), vanished.Message})
 		}
 	}
 	return flaky

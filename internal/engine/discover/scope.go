@@ -21,8 +21,8 @@ type Scope struct {
 	Changed diffscope.Scope
 	// Dir is the folder that the run keeps to, unless it names paths.
 	Dir string
-	// Excludes tells the files of run.exclude.
-	Excludes func(file string) bool
+	// Excludes tells the files of run.exclude, and Foreign those that another mutation tester answers for.
+	Excludes, Foreign func(file string) bool
 }
 
 // Files returns those of a checkout's sorted files that are in scope, the excluded ones among them.
@@ -100,6 +100,7 @@ func Assign(l Layout, scope Scope, wanted func(*Project, string) bool) (Assignme
 			continue
 		}
 		switch folder := l.skippedFolder(file, known); {
+		case known.Optional && (scope.Foreign(file) || (owner == nil && language.IsOtherNonSource(file))):
 		case folder != "":
 			// In a whole run these would only bury the list.
 			if scope.Kind != report.ScopeAll {

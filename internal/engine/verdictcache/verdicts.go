@@ -153,10 +153,11 @@ func (r record) testsBehind(j plan.Job, reach coverage.Reach) cache.Key {
 // Add notes a job's outcome in this run. verdict is the zero value for one that was not cast.
 func (v *Verdicts) Add(j plan.Job, reach coverage.Reach, verdict judge.Verdict) {
 	w := j.Wekufe
+	name, own := v.name(j)
 	if !v.enabled || verdict.Momentary || w.Outcome == report.Error || w.Outcome == report.Nondeterministic {
+		delete(v.file.Records, name)
 		return
 	}
-	name, own := v.name(j)
 	saved := record{Tree: v.tree, Outcome: w.Outcome, Why: w.Why, KilledBy: w.KilledBy, CoveringTests: w.CoveringTests, CoveringCount: w.CoveringCount}
 	if t := &verdict.Trace; t.Known && t.Units.BitLen() <= len(v.units) {
 		saved.Entered, saved.Settled = new(big.Int), t.Settled

@@ -13,7 +13,8 @@ import (
 
 // Config is what all the workers of a project are started with.
 type Config struct {
-	Command []string
+	// Prefix goes before Command, and before any other command that runs the project's code.
+	Prefix, Command []string
 	// Hello lacks what is a worker's own: its number, tree and scratch folder.
 	Hello protocol.Hello
 	// Files are those in scope.
@@ -127,6 +128,9 @@ func (p *Pool) Baseline(ctx context.Context) (run protocol.Baseline, err error) 
 
 // HandOver gives each worker that asks for it this baseline, before its next cast.
 func (p *Pool) HandOver(baseline protocol.Baseline) { p.shared.baseline = &baseline }
+
+// Lead returns the first slot.
+func (p *Pool) Lead() *Slot { return p.lead }
 
 // Slots returns the lead, and then the followers.
 func (p *Pool) Slots() []*Slot { return append([]*Slot{p.lead}, p.followers...) }

@@ -29,6 +29,7 @@ type Slot struct {
 	// started closes when a follower is running, or has failed with startErr.
 	started  chan struct{}
 	startErr error
+	plain    plainRuns
 }
 
 // AwaitStart returns once the slot can take a cast, or with the reason why it cannot.
@@ -63,6 +64,8 @@ func (s *Slot) Cast(ctx context.Context, cast protocol.Cast, limit time.Duration
 func (s *Slot) alive() bool { return s.worker != nil && s.worker.Alive() }
 
 func (s *Slot) can(request string) bool { return slices.Contains(s.ready.Capabilities, request) }
+
+func (s *Slot) variables() []string { return append(s.Env(s.tree.Path, s.number), "TMPDIR="+s.temp) }
 
 func (s *Slot) stop() {
 	if s.worker != nil {
@@ -107,8 +110,7 @@ func (s *Slot) start(ctx context.Context, lead bool) (prepared protocol.Prepared
 	if s.temp, err = s.reni.Folder(fmt.Sprint("tmp", s.number)); err != nil {
 		return prepared, err
 	}
-	env := append(s.Env(s.tree.Path, s.number), "TMPDIR="+s.temp)
-	if s.worker, err = process.Start(process.Spec{Command: s.Command, Dir: s.tree.Path, Env: env}); err != nil {
+	if s.worker, err = process.Start(process.Spec{Command: slices.Concat(s.Prefix, s.Command), Dir: s.tree.Path, Env: s.variables()}); err != nil {
 		return prepared, err
 	}
 	s.ready, s.adopted = protocol.Ready{}, nil

@@ -174,8 +174,13 @@ func whereTimeWent(t report.Timing) string {
 	}
 	seconds := func(ms int64) time.Duration { return (time.Duration(ms) * time.Millisecond).Round(time.Second) }
 	text := fmt.Sprintf("time: %v to build, %v to run the tests unchanged, %v to try the changes", seconds(t.Prepare), seconds(t.Baseline), seconds(t.Cast))
-	if t.Weakened > 0 {
-		text += fmt.Sprintf(", %v to check the edited tests", seconds(t.Weakened))
+	for _, stage := range []struct {
+		ms   int64
+		what string
+	}{{t.Plain, "check with the project's own test command"}, {t.Witnesses, "look for calls that go wrong"}, {t.Weakened, "check the edited tests"}} {
+		if seconds(stage.ms) > 0 {
+			text += fmt.Sprintf(", %v to %s", seconds(stage.ms), stage.what)
+		}
 	}
 	return text
 }

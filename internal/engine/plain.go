@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kalku/action/internal/engine/coverage"
+	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/textpatch"
+	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/internal/report"
+)
+
+// ownCommand is named as the killer when a plain run fails, since only its exit code is known.
+const ownCommand = "the project's own test command"
+
+// plainFindings is what plain runs add to a project's findings.
+type plainFindings struct {
+	// revised are the jobs whose outcome rests on a plain run, and unconfirmed those that should have had one.
+	revised, unconfirmed []*plan.Job
+	warning              string
+	err                  error
+}
+
+// checkByPatching gives a second opinion on what the worker's build cannot show: that no test runs
+// a site, and that the tests which fail in that build let a survivor pass.
+func checkByPatching(ctx context.Context, runner textpatch.Runner, covered coverage.Coverage, jobs []*plan.Job, progress func(Progress)) (found plainFindings) {
+	unreached, survivors := withOutcome(jobs, report.NoCoverage), withOutcome(jobs, report.Survived)
+	apart := len(covered.PlainOnly) > 0
+	if len(unreached) > 0 && (apart || !covered.Baseline.Traced) {
+		progress(Progress{Message: "checking with the project's own test command that no test runs " + report.Count(len(unreached), "change", "changes")})
+		judge := textpatch.NewJudge(runner, protocol.AskPlain{Skip: covered.Unsound()}, covered.Time())
+		verdicts, err := judge.Unreached(ctx, sitesOf(unreached))
+		if err != nil {
+			found.unconfirmed, found.warning = unreached, fmt.Sprintf("the code that no test seems to run could not be checked by patching it, since %v", err)
+		}
+		for i, verdict := range verdicts {
+			if verdict.Outcome != "" {
+				found.revised = append(found.revised, revise(unreached[i], verdict, ownCommand))
+			}
+		}
+	}
+	if len(survivors) == 0 || !apart {
+		return found
+	}
+
+	var ids, names []string
+	for _, t := range covered.PlainOnly {
+		ids, names = append(ids, t.ID), append(names, t.Name)
+	}
+	killer := ownCommand
+	if len(names) == 1 {
+		killer = names[0]
+	}
+	progress(Progress{Message: fmt.Sprintf("running %s on %s written into the source", strings.Join(names[:min(len(names), NamedTests)], ", "), report.Count(len(survivors), "change", "changes"))})
+	verdicts, err := textpatch.NewJudge(runner, protocol.AskPlain{Only: ids}, covered.Time()).Each(ctx, sitesOf(survivors))
+	if err != nil {
+		// They have not faced every test.
+		for _, j := range survivors {
+			found.unconfirmed, found.err = append(found.unconfirmed, revise(j, textpatch.Verdict{Outcome: report.NotRun}, "")), err
+		}
+	}
+	for i, verdict := range verdicts {
+		found.revised = append(found.revised, revise(survivors[i], verdict, killer))
+	}
+	return found
+}
+
+func revise(j *plan.Job, verdict textpatch.Verdict, killer string) *plan.Job {
+	if j.Wekufe.Cached = false; verdict.Outcome != "" {
+		j.Wekufe.Outcome, j.Wekufe.Why = verdict.Outcome, verdict.Why
+	}
+	if verdict.Outcome == report.Killed {
+		j.Wekufe.KilledBy = &killer
+	}
+	return j
+}
+
+func withOutcome(jobs []*plan.Job, outcome report.Outcome) []*plan.Job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(j *plan.Job) bool { return j.Wekufe.Outcome != outcome })
+}
+
+func sitesOf(jobs []*plan.Job) (sites []protocol.Site) {
+	for _, j := range jobs {
+		sites = append(sites, j.Site)
+	}
+	return sites
+}
