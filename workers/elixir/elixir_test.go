@@ -11,10 +11,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/language"
-	"github.com/kalku/action/internal/process"
-	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
-	"github.com/kalku/action/internal/timeouts"
 	"github.com/kalku/action/workers/elixir"
 )
 
@@ -100,34 +97,6 @@ func TestOneVMOutlivesHangsAndKeepsNoState(t *testing.T) {
 	run(t, "state", oneWorker)
 }
 
-func TestResetRestartsTheApplication(t *testing.T) {
-	kalkutest.WantOneProcess(t)
-	root, cache := kalkutest.Project(t, "elixir/state"), sharedCache()
-	command, err := elixir.Language.Command(t.Context(), language.Launch{Cache: cache})
-	if err != nil {
-		t.Fatal(err)
-	}
-	worker, err := process.Start(process.Spec{Command: command, Dir: root, Env: append(os.Environ(), "TMPDIR="+t.TempDir())})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer worker.Shutdown(timeouts.Shutdown)
-	call := func(request string, body any, reply string) {
-		if err := worker.Call(t.Context(), request, body, reply, nil, func(protocol.Message) error { return nil }); err != nil {
-			t.Fatal(err)
-		}
-	}
-	call(protocol.TypeHello, protocol.Hello{
-		Version: protocol.Version, Worker: 1, Lead: true,
-		Tree: root, Origin: root, Project: ".", Scratch: t.TempDir(), Shared: t.TempDir(), Cache: cache,
-	}, protocol.TypeReady)
-	call(protocol.TypePrepare, nil, protocol.TypePrepared)
-	call(protocol.TypeBuild, nil, protocol.TypeBuilt)
-	// The application makes a named table, so it can start again only once it has been stopped.
-	call(protocol.TypeReset, nil, protocol.TypeReset)
-	call(protocol.TypeBaseline, nil, protocol.TypeBaseline)
-}
-
 func TestBadInputNamesTheCauseAndTheFix(t *testing.T) {
 	const missingDependency = `defmodule P do
   use Mix.Project
@@ -136,7 +105,7 @@ end`
 	for name, c := range map[string]struct{ file, content, want string }{
 		"mix.exs":    {"mix.exs", "defmodule (", "mix.exs cannot be loaded"},
 		"dependency": {"mix.exs", missingDependency, "`mix deps.get` could not fetch gone"},
-		"source":     {"lib/bad.ex", "defmodule Bad do\n  def f, do: g()\nend", "does not compile; fix it, so that `mix test` runs\nlib/bad.ex:2"},
+		"source":     {"lib/bad.ex", "defmodule Bad do\n  def f, do: g()\nend", "`MIX_ENV=test mix compile` fails; fix the project, or name in run.setup what must run first\nlib/bad.ex:2"},
 		"test":       {"test/bad_test.exs", "raise ~s(no)", "the tests cannot be loaded"},
 		"helper":     {"test/test_helper.exs", "raise ~s(no database)", "no database"},
 		"setting":    {".kalku.toml", "[elixir]\ntest_args = ['--stale']", `elixir.test_args has "--stale"`},

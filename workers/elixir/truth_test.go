@@ -118,6 +118,9 @@ func TestBuildsStayInTheCopyAndFollowAnEditedDependency(t *testing.T) {
 		t.Setenv(name, filepath.Join(outside, name))
 	}
 	write(t, filepath.Join(outside, "rates/mix.exs"), `defmodule Rates.MixProject do use Mix.Project; def project, do: [app: :rates, version: "0.1.0"] end`)
+	beside, _ := filepath.Rel(root, filepath.Join(outside, "rates"))
+	manifest, _ := os.ReadFile(filepath.Join(root, "mix.exs"))
+	write(t, filepath.Join(root, "mix.exs"), strings.Replace(string(manifest), "RATES", beside, 1))
 	// Every version has the same size and time, so only its content tells it from the last.
 	runWith := func(total string, want report.Outcome) {
 		t.Helper()

@@ -5,7 +5,8 @@ defmodule Kalku.Baseline do
   alias Kalku.Baseline.Report
   alias Kalku.Run.{Effects, Snapshot, Teardown, Tests}
 
-  @spec run(State.t()) :: State.t()
+  @doc "Also tells whether the switches saw every run of the project's code."
+  @spec run(State.t()) :: {boolean, State.t()}
   def run(state) do
     state = restarted(state)
     Switch.drain()
@@ -26,7 +27,11 @@ defmodule Kalku.Baseline do
       Enum.each(Report.tests(state.plan, tests, Effects.native?()), &Wire.write(:test, &1))
     end
 
-    State.clean_up(state)
+    unseen? =
+      state.plan.start_unseen? or Effects.native?() or state.project.command.steps != [] or
+        Enum.any?(tests, &(:other_code in &1.effects or :reads_beam in &1.effects))
+
+    {not unseen?, State.clean_up(state)}
   end
 
   defp restarted(state) do

@@ -109,6 +109,9 @@ defmodule Kalku.Build do
       start_us: start_us + tests_us,
       start_outside?:
         :outside in start_effects or (loading_writes? and :outside in loading_effects),
+      # Doctests read `.beam` files as they load, but only for the documentation.
+      start_unseen?:
+        :other_code in (start_effects ++ loading_effects) or :reads_beam in start_effects,
       start_writes?: :writes in start_effects or loading_writes?,
       loading_has_effects?: loading_writes? or after_suite != [] or lasting_state() != before
     }

@@ -2,7 +2,7 @@ defmodule Kalku.Project do
   @moduledoc "The Mix project, loaded into this VM as `mix test` would load it."
 
   alias Kalku.{Failure, Files}
-  alias Kalku.Project.{BuildCache, Dependencies, Folders, Graph, TestCommand, Tracer}
+  alias Kalku.Project.{BuildCache, Dependencies, Folders, Graph, Neighbours, TestCommand, Tracer}
 
   defstruct [:tree, :dir, :deps, :apps, :command, compiled?: false, outside_trees: []]
 
@@ -23,6 +23,7 @@ defmodule Kalku.Project do
   def open(hello) do
     dir = Path.expand(hello["project"], hello["tree"])
     File.cd!(dir)
+    if hello["lead"], do: Neighbours.relocate(hello)
     enter_mix(hello)
 
     %__MODULE__{
@@ -131,7 +132,10 @@ defmodule Kalku.Project do
   end
 
   defp compile do
-    explained("the project does not compile; fix it, so that `mix test` runs", fn ->
+    cause =
+      "`MIX_ENV=test mix compile` fails; fix the project, or name in run.setup what must run first"
+
+    explained(cause, fn ->
       case Tracer.traced(fn ->
              Mix.Task.run("compile", ~w(--return-errors --no-warnings-as-errors))
            end) do

@@ -1,12 +1,25 @@
 defmodule Kalku.Server do
   @moduledoc "The worker's entry point: one request at a time, each with its reply."
 
-  alias Kalku.{Baseline, Build, Cast, Failure, Project, Sites, State, Update, Watchdog, Wire}
+  alias Kalku.{
+    Baseline,
+    Build,
+    Cast,
+    Failure,
+    Plain,
+    Project,
+    Sites,
+    State,
+    Update,
+    Watchdog,
+    Wire
+  }
+
   alias Kalku.Baseline.Summary
   alias Kalku.Project.{Folders, Graph}
   alias Kalku.Run.SavedFiles
 
-  @capabilities ~w(reset reload update adopt)
+  @capabilities ~w(reset reload update adopt plain)
   @spells ~w(arm compare connect negate literal call await supervise)
 
   @spec main() :: no_return
@@ -92,7 +105,14 @@ defmodule Kalku.Server do
     {:built, [], Build.run(state, request["sites"] || [], units)}
   end
 
-  defp handle("baseline", _request, state), do: {:baseline, [], Baseline.run(state)}
+  defp handle("baseline", _request, state) do
+    {traced?, state} = Baseline.run(state)
+    {:baseline, [traced: traced?], state}
+  end
+
+  # The project is stopped, since it may hold a port or a database that the commands need.
+  defp handle("plain", request, state),
+    do: {:plain, Plain.commands(state, request), State.stop(state, :graceful)}
 
   defp handle("adopt", _request, state), do: {:adopt, [], state}
 

@@ -1,6 +1,7 @@
 defmodule Kalku.Baseline.Report do
   @moduledoc "Turns what the baseline observed into the fields of `suite` and `test` messages."
 
+  alias Kalku.Run.Effects
   alias Kalku.Switch
 
   @typedoc "`coverage` and `effects` include those of the module's `setup_all`."
@@ -9,7 +10,7 @@ defmodule Kalku.Baseline.Report do
           outcome: Kalku.Run.Tests.outcome(),
           ms: number,
           coverage: Switch.coverage(),
-          effects: [Kalku.Run.Effects.effect()],
+          effects: [Effects.effect()],
           changes_memory?: boolean,
           shares_state?: boolean
         }
@@ -86,7 +87,7 @@ defmodule Kalku.Baseline.Report do
   defp isolation(%{outside?: outside?} = test, plan, cached?) do
     inside? = not (outside? or plan.start_outside?) and test.ms < @max_hermetic_ms
     leaves_memory? = test.changes_memory? or test.shares_state?
-    clean? = test.effects -- [:reads] == [] and not leaves_memory?
+    clean? = Effects.only_reads?(test.effects) and not leaves_memory?
 
     [
       hermetic: inside? and not cached?,

@@ -41,8 +41,8 @@ defmodule Kalku.Project.Dependencies do
 
     if path && Path.type(path) == :relative && not Files.inside?(options[:dest], hello["tree"]) do
       raise Failure,
-            "the dependency #{name} is at #{path}, outside the repository, and kalku copies only " <>
-              "the repository; give it an absolute path, or move it inside"
+            "the dependency #{name} is outside the repository, and not found; make `mix test` " <>
+              "run, and write its path in mix.exs as an absolute one or as a string that starts with ../"
     end
   end
 

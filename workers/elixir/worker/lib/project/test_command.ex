@@ -6,9 +6,16 @@ defmodule Kalku.Project.TestCommand do
 
   alias Kalku.Failure
 
-  defstruct [:steps, :start?, :include, :exclude]
+  defstruct [:steps, :start?, :include, :exclude, :args]
 
-  @type t :: %__MODULE__{steps: [String.t() | fun], start?: boolean, include: list, exclude: list}
+  @typedoc "`args` are the options of `mix test` that give `start?`, `include` and `exclude`."
+  @type t :: %__MODULE__{
+          steps: [String.t() | fun],
+          start?: boolean,
+          include: list,
+          exclude: list,
+          args: [String.t()]
+        }
 
   @switches [include: :keep, exclude: :keep, only: :keep, start: :boolean]
 
@@ -28,6 +35,7 @@ defmodule Kalku.Project.TestCommand do
 
     %__MODULE__{
       steps: steps,
+      args: OptionParser.to_argv(options),
       start?: Keyword.get(options, :start, true),
       include: filters.(:include) ++ filters.(:only),
       exclude: filters.(:exclude) ++ if(options[:only], do: [:test], else: [])

@@ -3,8 +3,11 @@ defmodule Kalku.Run.Effects do
 
   alias Kalku.{Compiler, Files}
 
-  @typedoc "`:outside` is any use of a port, a program, or a file outside the tree and `TMPDIR`."
-  @type effect :: :reads | :writes | :outside | :runs_elixir
+  @typedoc """
+  `:outside` is any use of a port, a program, or a file outside the tree and `TMPDIR`.
+  `:other_code` is starting a program or reading an `.ex` file, which may run code with no switches.
+  """
+  @type effect :: :reads | :writes | :outside | :runs_elixir | :other_code | :reads_beam
 
   @reads ~w(read_file read_file_info read_link read_link_info list_dir list_dir_all consult set_cwd)a
   @writes ~w(write_file delete rename copy make_dir del_dir make_link make_symlink write_file_info)a
@@ -41,6 +44,10 @@ defmodule Kalku.Run.Effects do
         calls |> Enum.flat_map(&effects(&1, own)) |> Enum.uniq()
     end
   end
+
+  @doc "Whether some effects are no more than reading the project's own files."
+  @spec only_reads?([effect]) :: boolean
+  def only_reads?(effects), do: :writes not in effects and :outside not in effects
 
   @doc "Whether a library has native code, which no trace sees into."
   @spec native?() :: boolean
@@ -80,8 +87,10 @@ defmodule Kalku.Run.Effects do
   defp use_of({:file, name, [path | _]}),
     do: {if(name in @writes, do: :writes, else: :reads), [path]}
 
+  defp use_of({:erlang, :open_port, [{:spawn_driver, _}, _]}), do: :outside
+
   defp use_of({module, name, args}) when {module, name} in [{:erlang, :open_port}, {:os, :cmd}],
-    do: if(inspect(args) =~ ~r/\b(mix|elixir|iex)\b/, do: :runs_elixir, else: :outside)
+    do: if(inspect(args) =~ ~r/\b(mix|elixir|iex)\b/, do: :runs_elixir, else: :other_code)
 
   defp use_of(_connection), do: :outside
 
@@ -91,10 +100,24 @@ defmodule Kalku.Run.Effects do
         do: own ++ Enum.map(Compiler.toolchain_folders(), &Files.real/1),
         else: own
 
-    if Enum.all?(paths, &inside?(&1, folders)), do: [kind], else: [kind, :outside]
+    outside = if Enum.all?(paths, &inside?(&1, folders)), do: [], else: [:outside]
+    [kind | outside] ++ Enum.flat_map(paths, &code_in/1)
   end
 
-  defp effects(effect, _own), do: [effect, :outside]
+  defp effects(:outside, _own), do: [:outside]
+  defp effects(program, _own), do: [program, :other_code, :outside]
+
+  defp code_in(path) when is_binary(path) or is_list(path) do
+    case IO.chardata_to_string(:filename.extension(path)) do
+      ".ex" -> [:other_code]
+      ".beam" -> [:reads_beam]
+      _ -> []
+    end
+  rescue
+    _not_a_path -> []
+  end
+
+  defp code_in(_device), do: []
 
   # The working directory may have changed since, so `..` could have led anywhere.
   defp inside?(path, folders) when is_binary(path) or is_list(path) do

@@ -36,7 +36,7 @@ defmodule Kalku.Run.Setup do
     apps = Snapshot.stop_applications(before, :graceful)
 
     # Steps that only filled the application's memory, such as seeds, must run at every start.
-    if effects -- [:reads] == [] and Enum.any?(project.apps, &(&1.name in apps)) do
+    if Effects.only_reads?(effects) and Enum.any?(project.apps, &(&1.name in apps)) do
       Snapshot.return_to(before, :graceful)
       %__MODULE__{before: before, repeat?: true}
     else
