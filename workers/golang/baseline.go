@@ -104,7 +104,7 @@ func (b *baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binar
 		}
 		// A check in TestMain may well fail because a test did.
 		if !run.report.Succeeded() && len(run.failures()) == 0 {
-			return nil, fmt.Errorf("the tests of %s fail outside any test, with no change made; fix that first:\n%s", s.ID, run.report.Cause())
+			return nil, fmt.Errorf("the tests of %s fail outside any test, with no change made; make `go test %[1]s` pass, or give it what it needs with go.test_args or run.setup in .kalku.toml:\n%s", s.ID, run.report.Cause())
 		}
 		return run, nil
 	}

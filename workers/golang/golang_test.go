@@ -11,7 +11,9 @@ import (
 
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/workers/golang"
 )
 
 func TestMain(m *testing.M) { kalkutest.Main(m) }
@@ -107,6 +109,25 @@ func TestOnlyTestsThatDependOnTheChangeCount(t *testing.T) {
 	r := kalkutest.Run(t, kalkutest.Project(t, "go/modules"), func(req *engine.Request) { req.Dir = "svc/b" })
 	if len(r.Wekufe) != 1 || in(t, r, "Less").Outcome != report.Survived || r.Exit != report.ExitGated {
 		t.Errorf("exit %d, failing %q, errors %q, %+v", r.Exit, r.FailingTests, r.Errors, r.Wekufe)
+	}
+}
+
+func TestAStaleModuleThatUsesTheChangedOneIsLeftOut(t *testing.T) {
+	root := write(t, map[string]string{
+		"go.mod":  "module example.com/bare\n\ngo 1.22\n",
+		"bare.go": "package bare\n\nfunc Less(a, b int) bool { return a < b } // want: compare=survived\n",
+	})
+	if err := os.Mkdir(root+"/examples", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	// It names an older Go than the module that it requires.
+	put(t, root+"/examples/go.mod", "module example.com/examples\n\ngo 1.21\n\nrequire example.com/bare v0.0.0\n\nreplace example.com/bare => ../\n")
+	put(t, root+"/examples/use_test.go", "package examples\n\nimport \"example.com/bare\"\n\nvar _ = 1 / map[bool]int{false: 1}[bare.Less(1, 1)]\n")
+	kalkutest.Want(t, root, kalkutest.Run(t, root, oneWorker))
+
+	checks := golang.Language.Doctor(t.Context(), language.Launch{Origin: root, Project: "."})
+	if len(checks) != 3 || checks[1].Found != "example.com/bare in ." || checks[2].Found != "example.com/examples in examples" {
+		t.Errorf("doctor lists %+v", checks)
 	}
 }
 

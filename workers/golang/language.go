@@ -46,15 +46,6 @@ var Language = language.Language{
 	Doctor:     doctor,
 }
 
-func doctor(ctx context.Context, launch language.Launch) []language.Check {
-	toolchain, err := project.Tool{Tree: launch.Origin}.Toolchain(ctx, &project.Workspace{Dir: launch.Project})
-	check := language.Check{Name: "go", Found: describe(toolchain)}
-	if err != nil {
-		check.Found, check.Fix = "", explain(err).Error()
-	}
-	return []language.Check{check}
-}
-
 func describe(toolchain project.Toolchain) string {
 	if toolchain.Version == "" {
 		return ""

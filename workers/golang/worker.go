@@ -72,6 +72,12 @@ func (w *worker) prepare(ctx context.Context, req protocol.Prepare) (protocol.Pr
 	if err != nil {
 		return protocol.Prepared{}, err
 	}
+	for _, refusal := range p.Unusable {
+		note := fmt.Sprintf("leaving out the tests of the module in %s, which needs go mod tidy or go mod vendor", refusal.Dir)
+		if err := w.conn.Send(protocol.TypeProgress, protocol.Note{Message: note}); err != nil {
+			return protocol.Prepared{}, err
+		}
+	}
 	w.analysis = &analysis{project: p}
 	return protocol.Prepared{
 		Toolchain:    describe(p.Toolchain),

@@ -28,6 +28,8 @@ type Project struct {
 	Suites []*Package
 	// Dependencies are the imported packages that are not the repository's own.
 	Dependencies Dependencies
+	// Unusable says why the go command refuses some modules that use the changed ones. Their tests are left out.
+	Unusable []*Failure
 
 	workspaces []*Workspace
 	packages   map[string]*Package
@@ -69,16 +71,37 @@ type Package struct {
 const packageFields = "-json=ImportPath,Name,Dir,GoFiles,CgoFiles,SFiles,TestGoFiles,XTestGoFiles,Imports,TestImports," +
 	"XTestImports,EmbedPatterns,TestEmbedPatterns,XTestEmbedPatterns,Module,Error"
 
+// untidy matches the go command's refusal to work in a module whose go.mod, go.sum or vendor folder is out of date.
+var untidy = regexp.MustCompile(`updates to go\.(mod|sum) needed|missing go\.sum entry|inconsistent vendoring`)
+
 // Load lists the packages, fetches what they need, and type-checks those that the files concern.
 func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, error) {
+	workspaces, err := findWorkspaces(tool.Tree, manifests, files)
+	if err != nil {
+		return nil, err
+	}
+	var unusable []*Failure
+	for {
+		p, err := load(ctx, tool, workspaces, files)
+		if err == nil {
+			p.Unusable = unusable
+			return p, nil
+		}
+		// A module that only uses the changed one, as a folder of examples does, is often stale. Its tests cannot run under go test either.
+		refusal, refused := errors.AsType[*Failure](err)
+		i := slices.IndexFunc(workspaces, func(w *Workspace) bool { return refused && w.Dir == refusal.Dir && !w.changed })
+		if i < 0 || !untidy.MatchString(refusal.Output) {
+			return nil, err
+		}
+		workspaces, unusable = slices.Delete(workspaces, i, i+1), append(unusable, refusal)
+	}
+}
+
+func load(ctx context.Context, tool Tool, workspaces []*Workspace, files []string) (*Project, error) {
 	p := &Project{
 		Tool: tool, Fset: token.NewFileSet(), Info: newInfo(), Dependencies: Dependencies{},
-		packages: map[string]*Package{}, files: map[string]*File{},
+		workspaces: workspaces, packages: map[string]*Package{}, files: map[string]*File{},
 		byToken: map[*token.File]*File{}, imported: map[string]*types.Package{},
-	}
-	var err error
-	if p.workspaces, err = findWorkspaces(tool.Tree, manifests, files); err != nil {
-		return nil, err
 	}
 	if err := p.listPackages(ctx); err != nil {
 		return nil, err
@@ -105,7 +128,7 @@ func Load(ctx context.Context, tool Tool, manifests, files []string) (*Project, 
 }
 
 // ErrBroken introduces a compiler's complaint about the code as the user wrote it.
-var ErrBroken = errors.New("the project does not build; fix that first")
+var ErrBroken = errors.New("the project does not build; fix that first, or give it what it needs with go.tags, go.build_flags or run.setup in .kalku.toml")
 
 func (p *Project) listPackages(ctx context.Context) error {
 	listings := make([][]*Package, len(p.workspaces))

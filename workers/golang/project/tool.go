@@ -29,10 +29,13 @@ type Tool struct {
 
 // Failure is a go command that ran and failed.
 type Failure struct {
-	Verb, Output string
+	// Command is its verb with the user's flags, and Dir its folder in the tree.
+	Command, Dir, Output string
 }
 
-func (f *Failure) Error() string { return fmt.Sprintf("go %s failed:\n%s", f.Verb, f.Output) }
+func (f *Failure) Error() string {
+	return fmt.Sprintf("`go %s` failed in %q:\n%s", f.Command, f.Dir, f.Output)
+}
 
 var (
 	sourceComplaint  = regexp.MustCompile(`\.go:\d+`)
@@ -59,7 +62,7 @@ func (t Tool) run(ctx context.Context, workspace *Workspace, args ...string) ([]
 	output, err := command.Output()
 	if _, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
 		text := strings.ReplaceAll(complaints.String()+string(output), t.Tree+"/", "")
-		return nil, &Failure{Verb: args[0], Output: strings.TrimSpace(text)}
+		return nil, &Failure{Command: strings.Join(append([]string{args[0]}, t.Flags...), " "), Dir: workspace.Dir, Output: strings.TrimSpace(text)}
 	}
 	return output, err
 }

@@ -22,8 +22,10 @@ type Workspace struct {
 
 	// modules are the main modules, and replaced those that they take from folders of the repository.
 	modules, replaced []Module
-	toolchain         Toolchain
-	packages          map[string]*Package
+	// changed says that a file in scope lies in one of its main modules.
+	changed   bool
+	toolchain Toolchain
+	packages  map[string]*Package
 }
 
 // Module is a module of the repository.
@@ -71,9 +73,17 @@ func findWorkspaces(tree string, manifests, files []string) ([]*Workspace, error
 	for _, file := range files {
 		changed[nearest(file, moduleDirs)] = true
 	}
-	return slices.DeleteFunc(workspaces, func(w *Workspace) bool {
-		return !slices.ContainsFunc(slices.Concat(w.modules, w.replaced), func(m Module) bool { return changed[m.Dir] })
-	}), nil
+	isChanged := func(m Module) bool { return changed[m.Dir] }
+	for _, w := range workspaces {
+		w.changed = slices.ContainsFunc(w.modules, isChanged)
+	}
+	return slices.DeleteFunc(workspaces, func(w *Workspace) bool { return !w.changed && !slices.ContainsFunc(w.replaced, isChanged) }), nil
+}
+
+// ModuleIn returns the module whose go.mod lies in a folder of the tree.
+func ModuleIn(tree, dir string) (Module, error) {
+	module, _, err := readModule(tree, dir)
+	return module, err
 }
 
 func readModule(tree, dir string) (Module, []Module, error) {

@@ -119,12 +119,17 @@ func (r *Report) Message(test int) string {
 	if r.Entries[test].State != shm.Failed {
 		return r.Cause()
 	}
-	return cmp.Or(firstLines(r.failure(test)), r.Cause())
+	_, ofSpec := r.failedSpec(test)
+	return cmp.Or(firstLines(ofSpec), firstLines(r.failure(test)), r.Cause())
 }
 
 // FailedSubtest is the full name of the first subtest of a test that failed, at its deepest level, or empty if none did.
+// A spec of Ginkgo counts as a subtest.
 func (r *Report) FailedSubtest(test int) (name string) {
 	parent := r.names[test]
+	if spec, _ := r.failedSpec(test); spec != "" {
+		return firstLines(parent + "/" + spec)
+	}
 	for line := range strings.Lines(r.failure(test)) {
 		heading, isFailure := strings.CutPrefix(strings.TrimLeft(line, " "), "--- FAIL: ")
 		// The testing package replaces the spaces in a name.
@@ -133,6 +138,15 @@ func (r *Report) FailedSubtest(test int) (name string) {
 		}
 	}
 	return firstLines(name)
+}
+
+// failedSpec reads Ginkgo's report, which ends just before the line that says that its test failed.
+func (r *Report) failedSpec(test int) (name, message string) {
+	before, _, failed := strings.Cut(r.output, "--- FAIL: "+r.names[test]+" (")
+	if !failed {
+		return "", ""
+	}
+	return failedSpec(before[max(0, strings.LastIndex(before, "--- FAIL: ")):])
 }
 
 func (r *Report) failure(test int) string {

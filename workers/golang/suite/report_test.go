@@ -115,3 +115,17 @@ func TestTimeoutOf(t *testing.T) {
 		}
 	}
 }
+
+func TestASpecOfGinkgoIsNamedWithItsMessage(t *testing.T) {
+	const output = "  Timeline >>\n  [FAILED] in [It] - /m/a_test.go:34\n  << Timeline\n\n" +
+		"  \x1b[38;5;9m[FAILED] Expected\n      <bool>: false\n  to be true\x1b[0m\n  \x1b[38;5;9mIn \x1b[1m[It]\x1b[0m at: /m/a_test.go:34\n\n" +
+		"\x1b[38;5;9m\x1b[1mSummarizing 1 Failure:\x1b[0m\n  \x1b[38;5;9m[FAIL]\x1b[0m \x1b[0mGate \x1b[38;5;9m\x1b[1m[It] opens at the edge\x1b[0m\n" +
+		"  /m/a_test.go:34\n\n--- FAIL: TestA (0.01s)\n--- FAIL: TestB (0.00s)\nFAIL\n"
+	r := reportOf(1, output, shm.Failed, shm.Failed)
+	if name, message := r.FailedSubtest(0), r.Message(0); name != "TestA/Gate opens at the edge" || message != "Expected\n      <bool>: false\n  to be true" {
+		t.Errorf("%q failed with %q", name, message)
+	}
+	if name := r.FailedSubtest(1); name != "" {
+		t.Errorf("a later test is given the spec %q", name)
+	}
+}

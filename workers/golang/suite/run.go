@@ -63,6 +63,9 @@ func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (
 	if !req.Baseline {
 		header.ExitOnFailure, header.MemoryLimit = !s.HasMain, r.MemoryLimit
 		args = append(args, "-test.failfast")
+		if s.UsesGinkgo {
+			args = append(args, "-ginkgo.fail-fast")
+		}
 	}
 	// New files each time, since a process left over from an earlier run may still write to the old ones.
 	defer os.Remove(record)

@@ -27,6 +27,8 @@ type Suite struct {
 	Hooked, Wrapped []string
 	// UsesSourcePath says that its code can see the path it was compiled from, so each worker needs a build of its own.
 	UsesSourcePath bool
+	// UsesGinkgo says that its binary takes the flags of Ginkgo 2.
+	UsesGinkgo bool
 	// ParsesGo says that its code imports a package that reads Go source.
 	ParsesGo bool
 	// OpensSockets and StartsProcesses say that the linker kept code for that. Inspect sets them.
@@ -53,7 +55,8 @@ func Describe(p *project.Project, pkg *project.Package, graph *effects.Graph) *S
 		})
 		s.ParsesGo = s.ParsesGo || slices.ContainsFunc(used.Imports, parsesGo)
 	}
-	s.ParsesGo = s.ParsesGo || slices.ContainsFunc(slices.Concat(pkg.TestImports, pkg.XTestImports), parsesGo)
+	imports := slices.Concat(pkg.TestImports, pkg.XTestImports)
+	s.ParsesGo, s.UsesGinkgo = s.ParsesGo || slices.ContainsFunc(imports, parsesGo), slices.Contains(imports, ginkgoPath)
 	s.listTests(pkg, graph)
 	return s
 }
