@@ -120,6 +120,8 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, depth int, wanted ...st
 	if r.partial {
 		// Otherwise the server leaves out the files of every commit that the checkout claims to have.
 		args = append(args, "--refetch")
+		// git would check that the commits of the checkout's own refs are whole, which they need not be.
+		g = g.WithConfig("core.alternateRefsPrefixes", "refs/kalku/none")
 	}
 	if _, err := g.Text(ctx, slices.Concat(args, []string{"--", remote.URL}, wanted)...); err != nil {
 		return fmt.Errorf("%w from %s: %w", ErrFetch, remote.URL, err)

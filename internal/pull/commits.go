@@ -63,6 +63,9 @@ func (p *Pull) findCommits(ctx context.Context, source Source) (err error) {
 	if err := p.repo.Fetch(ctx, source.Remote, p.start); err != nil {
 		return missing(p.start, err)
 	}
+	// A sparse checkout lacks its own files outside its folders. A commit that only the job has cannot be fetched,
+	// and then the diff says if it needed any of them.
+	_ = p.repo.Fetch(ctx, source.Remote, p.checkedOut)
 	return nil
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/kalku/action/internal/report"
 )
 
-// placeInHead gives each finding its place in the commit head, which reviewers see. When a merge with the base
+// placeInHead gives each finding, and each unmeasured line, its place in the commit head, which reviewers see. When a merge with the base
 // was measured instead, the base may have moved the finding's line or renamed its file.
 func placeInHead(ctx context.Context, repo *git.Repo, r *report.Report, head string, merged bool) error {
-	if len(r.Wekufe) == 0 {
+	if len(r.Wekufe)+len(r.Unmeasured) == 0 {
 		return nil
 	}
 	var files []string
@@ -22,6 +22,9 @@ func placeInHead(ctx context.Context, repo *git.Repo, r *report.Report, head str
 		if test := r.Wekufe[i].WasKilledBy; test != nil {
 			files = append(files, test.File)
 		}
+	}
+	for _, u := range r.Unmeasured {
+		files = append(files, u.File)
 	}
 	counterparts, err := diffscope.Counterparts(ctx, repo, head, slices.Compact(slices.Sorted(slices.Values(files))))
 	if err != nil {
@@ -46,7 +49,21 @@ func placeInHead(ctx context.Context, repo *git.Repo, r *report.Report, head str
 			w.HeadSpan = new(w.Span)
 		}
 	}
+	for i, u := range r.Unmeasured {
+		if inHead, differs := counterparts[u.File]; differs {
+			r.Unmeasured[i].File, r.Unmeasured[i].Lines = inHead.Path, linesIn(inHead, u.Lines)
+		}
+	}
 	return nil
+}
+
+func linesIn(head diffscope.Counterpart, ranges [][2]int) [][2]int {
+	moved := slices.Clone(ranges)
+	for i, lines := range ranges {
+		moved[i][0], _ = head.Line(lines[0])
+		moved[i][1], _ = head.Line(lines[1])
+	}
+	return moved
 }
 
 // spanIn widens an end of the span to the whole line where the head does not have that line as it is.

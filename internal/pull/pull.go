@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
@@ -90,7 +91,8 @@ func (p *Pull) Close() {
 // Finish adds to the run's report where its findings are in the head, and what the change loosens.
 // It needs no network. If it fails, the report says so and is incomplete.
 func (p *Pull) Finish(ctx context.Context, r *report.Report) {
-	r.Loosened = p.loosened
+	r.Loosened.Waivers = slices.Concat(p.loosened.Waivers, r.Loosened.Waivers)
+	r.Loosened.Settings = slices.Concat(p.loosened.Settings, r.Loosened.Settings)
 	r.Warnings = append(r.Warnings, p.warnings...)
 	if len(r.Wekufe) == 0 && r.Complete && r.Scope.Kind == report.ScopeDiff && p.start == p.checkedOut {
 		r.Empty = "the base already holds this commit, so there is nothing to compare"

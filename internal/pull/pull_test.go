@@ -110,6 +110,11 @@ func TestOnlyTheChangesOwnLinesAreTakenAndFindingsLandInTheHead(t *testing.T) {
 			want(t, "unmoved", r.Wekufe[0].HeadSpan, &r.Wekufe[0].Span)
 			want(t, "moved", r.Wekufe[1].Place(), comparisonOn(edited, 10))
 			want(t, "file", r.Wekufe[1].PlaceFile(), "a.go")
+
+			inSource := report.Loosened{Waivers: []string{"a waiver in a comment"}}
+			r = finished(t, change, report.Report{Loosened: inSource, Unmeasured: []report.Unmeasured{{File: "renamed.go", Lines: [][2]int{{15, 16}}}}})
+			want(t, "unmeasured", r.Unmeasured, []report.Unmeasured{{File: "a.go", Lines: [][2]int{{10, 11}}}})
+			want(t, "what the engine listed", r.Loosened, inSource)
 			if checkout.Snapshot() != before {
 				t.Error("the checkout was written to")
 			}
