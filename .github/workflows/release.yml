@@ -83,6 +83,17 @@ jobs:
             digest=$(docker buildx imagetools inspect "$name" --format '{{json .Manifest}}' | jq -r .digest)
             echo "$target $name@$digest" >>dist/images.txt
           done
+      # A runner pulls an Action's image before any step can log in, and a new package is private.
+      - name: Pull each image with no login
+        run: |
+          docker logout ghcr.io
+          while read -r _ image; do
+            for arch in amd64 arm64; do
+              docker pull --quiet --platform "linux/$arch" "$image" ||
+                { echo "::error::$image cannot be pulled with no login; make the package public, and run this job again"; exit 1; }
+              docker image rm "$image"
+            done
+          done <dist/images.txt
       # The pins are a commit on top of main that only the tags reach.
       - name: Pin, tag and publish
         env:
