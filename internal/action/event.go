@@ -82,6 +82,14 @@ func (e event) repositoryURL() string {
 	return strings.TrimSuffix(cmp.Or(os.Getenv("GITHUB_SERVER_URL"), "https://github.com"), "/") + "/" + e.Repository.FullName
 }
 
+// runURL is the page of the workflow's run, which shows the job's summary.
+func (e event) runURL() string {
+	if id := os.Getenv("GITHUB_RUN_ID"); id != "" {
+		return e.repositoryURL() + "/actions/runs/" + id
+	}
+	return ""
+}
+
 // source says which commits the event is about.
 func (e event) source() pull.Source {
 	// The remote's HEAD is its default branch, for the events that do not name it.

@@ -51,5 +51,6 @@ func (s *step) postReview(ctx context.Context, r *report.Report) error {
 	return annotate.PostReview(ctx, annotate.Review{
 		Pull: client.Repo(owner, repo).Pull(s.event.PullRequest.Number),
 		Head: s.event.PullRequest.Head.SHA, Dir: s.request.Dir, MaxComments: s.request.Config.Review.MaxComments,
+		RunURL: s.event.runURL(), Log: s.say,
 	}, r)
 }

@@ -54,8 +54,8 @@ func checkAnnotations(r *report.Report) []github.Annotation {
 	return all[:min(len(all), maxCheckAnnotations)]
 }
 
-// unmeasuredAnnotations mark the lines that got no verdict. Only a check run has them: the Action may have measured
-// a merge commit, whose lines are not the head's, and shows one annotation for all of them.
+// unmeasuredAnnotations mark the lines that got no verdict. Only a check run has them: a step of the Action
+// may show few annotations, and so has one for all such lines.
 func unmeasuredAnnotations(r *report.Report) (all []github.Annotation) {
 	level := "notice"
 	if r.UnmeasuredGates() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report"
@@ -27,6 +28,10 @@ type Review struct {
 	MaxComments int
 	// Commands says that something listens for /kalku replies.
 	Commands bool
+	// RunURL is the page of the job or check run, which has the whole report. It may be empty.
+	RunURL string
+	// Log, which may be nil, is told what is no failure but may puzzle a reader of the pull request.
+	Log func(message string)
 }
 
 // part names the folder and shard that the run covered. Each part has its own threads and summary.
@@ -44,6 +49,9 @@ func PostReview(ctx context.Context, review Review, r *report.Report) error {
 	err := postReview(ctx, review, r)
 	if github.Denied(err) {
 		return fmt.Errorf("%w: %w", ErrReadOnly, err)
+	}
+	if github.NotFound(err) {
+		return fmt.Errorf("GitHub cannot find the pull request; it was deleted or moved, or the token cannot see it: %w", err)
 	}
 	return err
 }
@@ -72,12 +80,18 @@ func postReview(ctx context.Context, review Review, r *report.Report) error {
 		return ErrStaleHead
 	}
 
-	if err := editThreads(ctx, review.Pull, plan.edits); err != nil {
+	if err := editThreads(ctx, review, plan.edits); err != nil {
 		return err
 	}
 	rejected, err := startThreads(ctx, review, drafts)
 	if err != nil {
 		return err
 	}
-	return postSummary(ctx, review, r, plan.open+len(drafts)-len(rejected), append(rejected, rest...))
+	if len(plan.edits)+len(drafts) > 0 {
+		if threads, err = ownThreads(ctx, review.Pull); err != nil {
+			return err
+		}
+	}
+	open := slices.DeleteFunc(threads, func(t *thread) bool { return t.Part != writer.part || t.resolved() })
+	return postSummary(ctx, review, r, open, append(rejected, rest...))
 }

@@ -31,7 +31,7 @@ type draft struct {
 // planReview keeps each wekufe in the thread that has it, wherever its code has moved.
 // A new wekufe joins the open thread on its line, if there is one.
 func planReview(writer threadWriter, threads []*thread, topics []topic) reviewPlan {
-	threads = slices.DeleteFunc(threads, func(t *thread) bool { return t.Part != writer.part })
+	threads = slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return t.Part != writer.part })
 	threadOf, ids := map[string]*thread{}, map[*thread][]string{}
 	for _, t := range threads {
 		for _, e := range t.Entries {

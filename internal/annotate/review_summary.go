@@ -13,30 +13,37 @@ import (
 )
 
 // postSummary edits the one summary comment. It makes one only when there is something to say.
-func postSummary(ctx context.Context, review Review, r *report.Report, threads int, rest []topic) error {
+func postSummary(ctx context.Context, review Review, r *report.Report, threads []*thread, rest []topic) error {
 	own, err := review.Pull.OwnComments(ctx)
 	if err != nil {
 		return err
 	}
 	body := mark("summary", review.part(r)) + summaryText(review, r, threads, rest)
 	switch earlier := github.FindByFirstLine(own, body); {
-	case earlier == nil && (threads+len(rest)+len(format.Alerts(r)) > 0 || r.Exit != report.ExitPass):
+	case earlier == nil && (len(threads)+len(rest)+len(format.Alerts(r)) > 0 || r.Exit != report.ExitPass):
 		return review.Pull.CreateComment(ctx, body)
 	case earlier != nil && earlier.Body != body:
-		return review.Pull.EditComment(ctx, earlier.ID, body)
+		if err := review.Pull.EditComment(ctx, earlier.ID, body); !github.NotFound(err) {
+			return err
+		}
+		// A person has deleted it since it was read.
+		return review.Pull.CreateComment(ctx, body)
 	}
 	return nil
 }
 
-func summaryText(review Review, r *report.Report, threads int, rest []topic) string {
+func summaryText(review Review, r *report.Report, threads []*thread, rest []topic) string {
 	const maxHeadlineChars, maxAlertChars = 300, 1000
 	where := "At " + format.MarkdownCode(fmt.Sprintf("%.7s", review.Head))
 	if part := review.part(r); part != "." {
 		where += " in " + format.MarkdownCode(part)
 	}
 	text := fmt.Sprintf("## kalku: %s\n\n%s. %s\n", format.MarkdownText(fmt.Sprintf("%.*s", maxHeadlineChars, format.Headline(r))), where, format.Tally(r))
-	if threads > 0 {
-		text += "\n" + report.Count(threads, "finding has a review thread.", "findings have a review thread.") + "\n"
+	if review.RunURL != "" {
+		text += "\n" + link("The whole report", review.RunURL) + " is on the run's page.\n"
+	}
+	if len(threads) > 0 {
+		text += threadsText(threads)
 	}
 	for _, alert := range format.Alerts(r) {
 		lines := fmt.Sprintf("%.*s", maxAlertChars, strings.Join(alert.Items, "\n"))
@@ -50,6 +57,25 @@ func summaryText(review Review, r *report.Report, threads int, rest []topic) str
 	}
 	return strings.TrimSpace(text)
 }
+
+// threadsText links to the open threads.
+func threadsText(threads []*thread) string {
+	const maxLinks, maxPathChars = 30, 200
+	var links []string
+	for _, t := range threads[:min(len(threads), maxLinks)] {
+		place := fmt.Sprintf("%.*s", maxPathChars, t.comment.Path)
+		if t.comment.Line > 0 {
+			place += fmt.Sprintf(":%d", t.comment.Line)
+		}
+		links = append(links, link(format.MarkdownCode(place), t.comment.URL))
+	}
+	if len(threads) > maxLinks {
+		links = append(links, "and more")
+	}
+	return "\n" + report.Count(len(threads), "finding has a review thread: ", "findings have a review thread: ") + strings.Join(links, ", ") + ".\n"
+}
+
+func link(markdown, url string) string { return "[" + markdown + "](" + url + ")" }
 
 // restText lists the topics that have no thread, as many as fit.
 func restText(rest []topic, room int) string {

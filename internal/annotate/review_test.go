@@ -205,8 +205,14 @@ func TestAThreadFollowsItsWekufeAndIsResolvedByAKill(t *testing.T) {
 
 func TestAThreadSaysWhatKilledItWhereTheTokenMayNotResolve(t *testing.T) {
 	p := openReviewed(t, githubtest.Permissions{"pull_requests": githubtest.Write})
-	p.post(survivorAt("a", "Allow", 5))
-	thread := p.post(turned(survivorAt("a", "Allow", 5), report.Killed))[0]
+	var logged []string
+	p.review.Log = func(message string) { logged = append(logged, message) }
+	all := manySurvivors(2)
+	p.post(all...)
+	thread := p.post(turned(all[0], report.Killed), turned(all[1], report.Killed))[0]
+	if len(logged) != 1 || !strings.Contains(logged[0], "contents: write") {
+		t.Errorf("the log has %q", logged)
+	}
 	p.wantText(thread.Body, "TestAtTheLimit")
 	p.wantText(p.summary(), "Passed")
 	if thread.Resolved {
@@ -430,5 +436,38 @@ func TestAFailureThatLastsIsReported(t *testing.T) {
 	p.Close(1)
 	if err := p.try(concluded(first)); !errors.Is(err, annotate.ErrStaleHead) {
 		t.Errorf("closed: got %v", err)
+	}
+}
+
+func TestAReviewThatAppearsAfterItsFailureIsNotRepeated(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	p.failOnce(githubtest.Fault{Status: http.StatusBadGateway, Late: 3}, "pulls/create-review", "issues/create-comment")
+	p.post(manySurvivors(2)...)
+	p.post(manySurvivors(2)...)
+	p.wantLines(1, 2)
+	p.summary()
+}
+
+func TestTheSummaryLinksToTheOpenThreadsAndTheRun(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	p.review.RunURL = "https://github.example/runs/7"
+	all := manySurvivors(2)
+	p.post(all...)
+	threads := p.post(turned(all[0], report.Killed), all[1])
+	p.wantText(p.summary(), "(https://github.example/runs/7)",
+		fmt.Sprintf("1 finding has a review thread: [`shop.go:2`](https://github.example/octo/shop/pull#discussion_r%d).", threads[1].ID))
+}
+
+func TestWhatIsNotFoundIsNoMissingPermission(t *testing.T) {
+	p := openReviewed(t, mayResolve)
+	all := manySurvivors(2)
+	p.post(all[0])
+	p.failOnce(githubtest.Fault{Status: http.StatusNotFound}, "pulls/update-review-comment")
+	p.post(turned(all[0], report.Killed), all[1])
+	p.wantLines(1, 2)
+
+	p.review.Pull = p.repo.Pull(9)
+	if err := p.try(concluded(all...)); errors.Is(err, annotate.ErrReadOnly) || !strings.Contains(fmt.Sprint(err), "cannot find the pull request") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -33,13 +33,14 @@ func (v visibleLines) anchor(t topic) (topic, bool) {
 	return t, false
 }
 
-func editThreads(ctx context.Context, pull github.Pull, edits []threadEdit) error {
+func editThreads(ctx context.Context, review Review, edits []threadEdit) error {
 	var nodes map[int64]string
+	pull, mayResolve := review.Pull, true
 	for _, edit := range edits {
 		id := edit.comment.ID
 		// kalku resolves or reopens a thread only when its findings change, so that a person's own choice stands.
 		// The edited comment records the new state, so it is written last: a failure before it is made good next time.
-		if edit.resolved != edit.thread.resolved() {
+		if mayResolve && edit.resolved != edit.thread.resolved() {
 			var err error
 			if nodes == nil {
 				nodes, err = pull.ThreadNodes(ctx)
@@ -47,13 +48,17 @@ func editThreads(ctx context.Context, pull github.Pull, edits []threadEdit) erro
 			if nodes[id] != "" {
 				err = pull.SetResolved(ctx, nodes[id], edit.resolved)
 			}
-			if err != nil && !github.Denied(err) {
+			if mayResolve = !github.Denied(err); mayResolve && err != nil && !github.NotFound(err) {
 				return err
 			}
 		}
-		if err := pull.EditReviewComment(ctx, id, edit.body); err != nil {
+		// A person may have deleted the thread since it was read.
+		if err := pull.EditReviewComment(ctx, id, edit.body); err != nil && !github.NotFound(err) {
 			return err
 		}
+	}
+	if !mayResolve && review.Log != nil {
+		review.Log("threads are edited but not resolved or reopened, because that needs the permission contents: write")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/report"
 )
@@ -69,7 +70,7 @@ func TestTheWordsOfTheSummary(t *testing.T) {
 	whole := found("a1 F 1 killed")
 	whole.Scope.Shard = report.Shard{Index: 1, Count: 1}
 	goldentest.Want(t, "summary.md", strings.Join([]string{
-		summaryText(review, r, 2, topicsOf(r)), summaryText(Review{Head: "0123456789"}, whole, 0, nil),
+		summaryText(review, r, twoThreads, topicsOf(r)), summaryText(Review{Head: "0123456789"}, whole, nil, nil),
 	}, "\n======\n")+"\n")
 }
 
@@ -97,9 +98,9 @@ func TestLongTextsAreCut(t *testing.T) {
 		"one line":       {message([]string{long}), 2000, "ñ…"},
 		"lines that fit": {message([]string{"a", long[:2*1997]}), 1997, "ñ"},
 		"a later line":   {message([]string{"", long[:2*1999]}), 0, "\n…"},
-		"the headline":   {summaryText(Review{}, &report.Report{Complete: true, Empty: long}, 0, nil), 300 - len("Nothing to mutate: "), "."},
-		"an alert":       {summaryText(Review{}, &report.Report{Warnings: []string{long}}, 0, nil), 1000, "ñ…\n1 entry in all\n```"},
-		"several":        {summaryText(Review{}, &report.Report{Warnings: []string{long[:2000], ""}}, 0, nil), 1000, "ñ…\n2 entries in all\n```"},
+		"the headline":   {summaryText(Review{}, &report.Report{Complete: true, Empty: long}, nil, nil), 300 - len("Nothing to mutate: "), "."},
+		"an alert":       {summaryText(Review{}, &report.Report{Warnings: []string{long}}, nil, nil), 1000, "ñ…\n1 entry in all\n```"},
+		"several":        {summaryText(Review{}, &report.Report{Warnings: []string{long[:2000], ""}}, nil, nil), 1000, "ñ…\n2 entries in all\n```"},
 	} {
 		if kept := strings.Count(c.text, "ñ"); kept != c.kept || !strings.HasSuffix(c.text, c.ending) {
 			t.Errorf("%s: %d characters are kept of %q", name, kept, c.text)
@@ -113,7 +114,7 @@ func TestLongTextsAreCut(t *testing.T) {
 func TestTextsOfAReportStayText(t *testing.T) {
 	for text, want := range map[string]string{
 		message([]string{"a\u202eb"}): `a\u202eb`,
-		summaryText(Review{}, &report.Report{Complete: true, Empty: "*a*"}, 0, nil): `\*a\*`,
+		summaryText(Review{}, &report.Report{Complete: true, Empty: "*a*"}, nil, nil): `\*a\*`,
 		resolution(&report.Wekufe{Outcome: "*a*"}):                                  `\*a\*`,
 	} {
 		if !strings.Contains(text, want) {
@@ -159,4 +160,9 @@ func TestAReleasedMarkIsStillRead(t *testing.T) {
 	if !readMark("thread", released, &got) || got.Part != "svc 1/2" || !slices.Equal(got.Entries, []entry{{"a", "its line #"}, {"b", ""}}) {
 		t.Errorf("got %+v", got)
 	}
+}
+
+var twoThreads = []*thread{
+	{comment: github.Comment{Path: "shop.go", Line: 5, URL: "https://github.example/thread/1"}},
+	{comment: github.Comment{Path: "a](b) @c.go", URL: "https://github.example/thread/2"}},
 }

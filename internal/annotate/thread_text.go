@@ -13,6 +13,9 @@ import (
 // maxShown is how many of a thread's wekufe are spelled out, of each kind.
 const maxShown = 5
 
+// installURL is for a reviewer who has no kalku command yet.
+const installURL = "https://github.com/kalku/action/blob/main/docs/install.md"
+
 // threadWriter words threads from one report.
 type threadWriter struct {
 	part     string
@@ -99,7 +102,7 @@ func survivorsText(survivors []report.Wekufe) string {
 		text = "**The tests still pass with each of these changes.**\n"
 	}
 	for _, w := range survivors[:min(len(survivors), maxShown)] {
-		text += "\n" + format.MarkdownFinding(w) + "\nTry it again with " + format.MarkdownCode("kalku cast "+w.ID) + ".\n"
+		text += "\n" + format.MarkdownFinding(w) + "\nTry it again with " + link(format.MarkdownCode("kalku cast "+w.ID), installURL) + ".\n"
 	}
 	return text + more(len(survivors))
 }

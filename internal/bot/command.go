@@ -45,8 +45,8 @@ func (c givenCommand) answer(ctx context.Context, text string) (err error) {
 	} else {
 		err = annotate.AnswerInThread(ctx, c.pull, c.Thread, c.Comment, text)
 	}
-	if github.Denied(err) {
-		c.log.Warn("may not answer a command", "error", err)
+	if github.Denied(err) || github.NotFound(err) {
+		c.log.Warn("cannot answer a command", "error", err)
 		return nil
 	}
 	return err

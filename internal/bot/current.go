@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +33,9 @@ func (r run) targetKey() string {
 	}
 	return fmt.Sprintf("%d-pull-%d", r.Repo.ID, r.Pull)
 }
+
+// resultKey names the run's measurement in the database.
+func (r run) resultKey() string { return "result " + r.Key }
 
 // newKey puts the target in the key, because the event that asks to run a check again names only the key.
 func (r run) newKey() string {
@@ -136,7 +138,7 @@ func (t task) cancel(ctx context.Context, r run, why string) error {
 	}
 	err := annotate.FinishCheck(ctx, t.checks(r.Head), r.Key, annotate.Verdict{Conclusion: "cancelled", Title: why, Summary: why + "."})
 	// A commit that was pushed over may be gone, with its check runs.
-	if github.Status(err) == http.StatusNotFound || github.Rejected(err) {
+	if github.NotFound(err) || github.Rejected(err) {
 		return nil
 	}
 	return err

@@ -44,9 +44,17 @@ type event struct {
 	Pull     int        `json:"pull,omitempty"`
 	Head     string     `json:"head,omitempty"`
 	Base     string     `json:"base,omitempty"`
+	// Updated is when the pull request last changed, by its event.
+	Updated time.Time `json:"updated,omitzero"`
 	// Check is the key of the check run to repeat, or empty for the head's newest.
 	Check   string  `json:"check,omitempty"`
 	Command command `json:"command,omitzero"`
+}
+
+// isAheadOf reports whether the event tells of a change that the API does not show yet. Times are in whole seconds,
+// so within one second only the head can tell.
+func (e event) isAheadOf(pull github.PullState) bool {
+	return e.Updated.After(pull.UpdatedAt) || (!e.Updated.IsZero() && e.Updated.Equal(pull.UpdatedAt) && e.Head != pull.Head)
 }
 
 // command is a comment that starts with /kalku.
@@ -68,9 +76,13 @@ type payload struct {
 		Name  string
 		Owner struct{ Login string }
 	}
-	PullRequest struct{ Number int } `json:"pull_request"`
-	Changes     struct{ Base *struct{} }
-	MergeGroup  struct {
+	PullRequest struct {
+		Number    int
+		Head      struct{ SHA string }
+		UpdatedAt time.Time `json:"updated_at"`
+	} `json:"pull_request"`
+	Changes    struct{ Base *struct{} }
+	MergeGroup struct {
 		Head string `json:"head_sha"`
 		Base string `json:"base_sha"`
 	} `json:"merge_group"`
@@ -121,7 +133,7 @@ func (p *payload) event(appID int64, name string) event {
 	switch name + "." + p.Action {
 	case "pull_request.opened", "pull_request.reopened", "pull_request.synchronize", "pull_request.closed", "pull_request.edited":
 		if p.Action != "edited" || p.Changes.Base != nil {
-			return event{What: pullChanged, Pull: p.PullRequest.Number}
+			return event{What: pullChanged, Pull: p.PullRequest.Number, Head: p.PullRequest.Head.SHA, Updated: p.PullRequest.UpdatedAt}
 		}
 	case "merge_group.checks_requested":
 		return event{What: queued, Head: p.MergeGroup.Head, Base: p.MergeGroup.Base}

@@ -4,12 +4,16 @@ package bot
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/kalku/action/internal/github"
 )
 
+// maxLaggingReads, with the queue's growing pauses, waits half an hour for the API to catch up with an event.
+const maxLaggingReads = 11
+
 // handle acts on an event. Events come late, twice and out of order, so it reads the present state from GitHub.
-func (t task) handle(ctx context.Context, e event) error {
+func (t task) handle(ctx context.Context, e event, attempt int) error {
 	if e.What == rerunAsked {
 		if err := t.findRerun(ctx, &e); err != nil || (e.Pull == 0 && e.Base == "") {
 			return err
@@ -25,7 +29,7 @@ func (t task) handle(ctx context.Context, e event) error {
 		case e.What == waiveCommand:
 			return t.commandIn(e).waive(ctx)
 		default:
-			return t.handlePull(ctx, e, now)
+			return t.handlePull(ctx, e, now, attempt)
 		}
 	})
 }
@@ -49,11 +53,23 @@ func (t task) findRerun(ctx context.Context, e *event) error {
 	return nil
 }
 
-func (t task) handlePull(ctx context.Context, e event, now currentRun) error {
+func (t task) handlePull(ctx context.Context, e event, now currentRun, attempt int) error {
 	pull, err := t.remote.Pull(e.Pull).State(ctx)
 	if err != nil {
 		return err
 	}
+	if err := t.followPull(ctx, e, now, pull); err != nil {
+		return err
+	}
+	// No other event will tell of this change, so the job must stay until the API shows it.
+	if e.isAheadOf(pull) && attempt < maxLaggingReads {
+		return fmt.Errorf("GitHub's API does not show yet what its event says of %.12s", e.Head)
+	}
+	return nil
+}
+
+// followPull gives the pull request the run that its state calls for.
+func (t task) followPull(ctx context.Context, e event, now currentRun, pull github.PullState) error {
 	if !pull.Open {
 		return t.retire(ctx, now, "The pull request was closed")
 	}

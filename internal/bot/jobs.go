@@ -53,7 +53,7 @@ func (j *jobRunner) config() river.Config {
 		ctx, cancel := context.WithTimeout(ctx, timeouts.BotJob)
 		defer cancel()
 		e := job.Args
-		return j.work(ctx, e.Repo, j.log.With("delivery", e.Delivery, "what", e.What), func(t task) error { return t.handle(ctx, e) })
+		return j.work(ctx, e.Repo, j.log.With("delivery", e.Delivery, "what", e.What), func(t task) error { return t.handle(ctx, e, job.Attempt) })
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[run]) error {
 		r := job.Args

@@ -5,7 +5,6 @@ package bot
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"slices"
 	"time"
 
@@ -108,7 +107,7 @@ func (m maintenance) catchUp(ctx context.Context) error {
 
 func (m maintenance) storeMissed(ctx context.Context, d github.Attempt) error {
 	payload, err := m.app.Payload(ctx, d)
-	if github.Status(err) == http.StatusNotFound {
+	if github.NotFound(err) {
 		return nil // It has just aged out of the log.
 	}
 	if err != nil {

@@ -30,10 +30,10 @@ type measurer struct {
 	log *slog.Logger
 }
 
-// measured is a run's report, with the one setting that posting it needs.
+// measured is a run's report, with the one setting that posting it needs. It is stored as JSON until it is posted.
 type measured struct {
-	*report.Report
-	maxComments int
+	Report      *report.Report `json:"report"`
+	MaxComments int            `json:"max_comments"`
 }
 
 func failed(r run, err error) measured {

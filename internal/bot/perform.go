@@ -18,6 +18,8 @@ import (
 const (
 	// maxMeasurements is how often a run starts before later attempts only close its check.
 	maxMeasurements = 6
+	// maxReviewAttempts is the attempt after which a review that GitHub fails to take no longer holds the check back.
+	maxReviewAttempts = 3
 	// pacesPerProgress keeps progress from using up the installation's writes.
 	pacesPerProgress = 15
 )
@@ -40,9 +42,10 @@ func (t task) perform(ctx context.Context, r run, attempt int) error {
 	if errors.Is(err, errObsolete) {
 		t.log.Info("dropped an obsolete run")
 		t.metrics.runs.WithLabelValues("cancelled").Inc()
-		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	return t.store.Delete(ctx, r.resultKey())
 }
 
 func (t task) performWanted(ctx context.Context, r run, attempt int) error {
@@ -59,16 +62,30 @@ func (t task) performWanted(ctx context.Context, r run, attempt int) error {
 		return err
 	}
 
-	result := failed(r, fmt.Errorf("the run broke off %d times; the bot's log says why", maxMeasurements))
-	if attempt <= maxMeasurements {
-		if result, err = t.measureWhileWanted(ctx, r, check); err != nil {
-			if errors.Is(err, errObsolete) || ctx.Err() != nil || attempt < maxMeasurements {
-				return err
-			}
-			result = failed(r, err)
-		}
+	result, err := t.resultOf(ctx, r, check, attempt)
+	if err != nil {
+		return err
 	}
-	return t.whileWanted(ctx, r, func() error { return t.publish(ctx, r, result) })
+	return t.whileWanted(ctx, r, func() error { return t.publish(ctx, r, check, result, attempt) })
+}
+
+// resultOf measures a run, unless an earlier attempt has and then failed to post it.
+func (t task) resultOf(ctx context.Context, r run, check github.CheckRun, attempt int) (result measured, err error) {
+	if err := t.store.Get(ctx, r.resultKey(), &result); err != nil || result.Report != nil {
+		return result, err
+	}
+	if attempt > maxMeasurements {
+		return failed(r, fmt.Errorf("the run broke off %d times; the bot's log says why", maxMeasurements)), nil
+	}
+	result, err = t.measureWhileWanted(ctx, r, check)
+	switch {
+	case err == nil:
+		return result, t.store.Put(ctx, r.resultKey(), result)
+	case errors.Is(err, errObsolete) || ctx.Err() != nil || attempt < maxMeasurements:
+		return result, err
+	default:
+		return failed(r, err), nil
+	}
 }
 
 // measureWhileWanted shows progress, and ends the measurement once the run is obsolete.
@@ -126,24 +143,30 @@ func (t task) showProgress(ctx context.Context, r run, check github.CheckRun, ti
 }
 
 // publish finishes the check last, because a finished check says that nothing is left to do.
-func (t task) publish(ctx context.Context, r run, result measured) error {
+func (t task) publish(ctx context.Context, r run, check github.CheckRun, result measured, attempt int) error {
 	if r.Pull != 0 {
-		review := annotate.Review{Pull: t.remote.Pull(r.Pull), Head: r.Head, MaxComments: result.maxComments, Commands: true}
+		review := annotate.Review{
+			Pull: t.remote.Pull(r.Pull), Head: r.Head, MaxComments: result.MaxComments, Commands: true,
+			RunURL: check.URL, Log: func(message string) { t.log.Info(message) },
+		}
 		if err := annotate.PostReview(ctx, review, result.Report); err != nil && !errors.Is(err, annotate.ErrStaleHead) {
+			if !github.Denied(err) && !github.NotFound(err) && attempt < maxReviewAttempts {
+				return err
+			}
 			t.log.Warn("cannot post the review", "error", err)
 			why := "GitHub did not take it"
 			if errors.Is(err, annotate.ErrReadOnly) {
 				why = "the App lacks the permission Pull requests: write"
 			}
-			result.Warnings = append(result.Warnings, "The review was not posted, because "+why+". The findings are all here.")
+			result.Report.Warnings = append(result.Report.Warnings, "The review was not posted, because "+why+". The findings are all here.")
 		}
 	}
 	verdict := annotate.VerdictOf(result.Report)
 	if err := annotate.FinishCheck(ctx, t.checks(r.Head), r.Key, verdict); err != nil {
 		return err
 	}
-	t.log.Info("finished", "pull", r.Pull, "conclusion", verdict.Conclusion, "exit", result.Exit, "wekufe", len(result.Wekufe))
+	t.log.Info("finished", "pull", r.Pull, "conclusion", verdict.Conclusion, "exit", result.Report.Exit, "wekufe", len(result.Report.Wekufe))
 	labels := map[int]string{report.ExitPass: "passed", report.ExitGated: "gated", report.ExitUnmeasured: "unmeasured"}
-	t.metrics.runs.WithLabelValues(labels[result.Exit]).Inc()
+	t.metrics.runs.WithLabelValues(labels[result.Report.Exit]).Inc()
 	return nil
 }

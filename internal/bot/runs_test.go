@@ -3,6 +3,7 @@
 package bot_test
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -123,5 +124,39 @@ func TestAMergeQueuesCommitIsCheckedAndCanBeRunAgain(t *testing.T) {
 	p.deliverUntilIdle()
 	if check := w.wantChecks(head, "failure", "failure"); len(check.Annotations) != 1 || len(w.Threads(1)) > 0 {
 		t.Errorf("annotations %+v, threads %+v", check.Annotations, w.Threads(1))
+	}
+}
+
+func TestAHeadThatTheAPIShowsLateGetsItsCheck(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot()
+	w.OpenPull(onlyProse)
+	p.deliverUntilIdle()
+	w.Lag(1, 2)
+	head := w.Push(1, files{"README.md": "Another shop.\n"})
+	p.deliverUntilIdle()
+	w.wantChecks(head, "success")
+}
+
+func TestAMeasurementOutlastsFailuresToPostIt(t *testing.T) {
+	w := newWorld(t)
+	p := w.startBot()
+	failures := map[string]int{"pulls/create-review": 1, "checks/update": 1}
+	w.SetFault(func(operation string) githubtest.Fault {
+		// The check's progress is shown before the review, and its conclusion after.
+		if failures[operation] == 0 || (operation == "checks/update" && failures["posted"] == 0) {
+			failures["posted"] += map[string]int{"issues/create-comment": 1}[operation]
+			return githubtest.Fault{}
+		}
+		failures[operation]--
+		return githubtest.Fault{Status: http.StatusBadRequest}
+	})
+	head := w.Head(w.OpenPull(weaklyTested))
+	p.deliverUntilIdle()
+	check := w.wantChecks(head, "failure")
+	wantText(t, p.get("/metrics"), "kalku_job_failures_total 2\n")
+	wantText(t, w.Comments(1)[0].Body, fmt.Sprintf("/runs/%d)", check.ID))
+	if measured := strings.Count(p.log(), `"msg":"measuring"`); measured != 1 || len(w.Threads(1)) != 1 {
+		t.Errorf("measured %d times, with the threads %+v", measured, w.Threads(1))
 	}
 }

@@ -73,26 +73,46 @@ func TestTheConversationThroughTheBot(t *testing.T) {
 	wantText(t, p.get("/metrics"), `kalku_runs_total{result="gated"} 3`, `kalku_runs_total{result="passed"} 1`)
 }
 
+// step runs the Action on pull request 1, and returns its exit code and log.
+func (w *world) step(event githubtest.Delivery, folders []string, env ...string) (int, string) {
+	scratch := w.t.TempDir()
+	eventFile := filepath.Join(scratch, "event.json")
+	must(w.t, os.WriteFile(eventFile, event.Payload, 0o600))
+	checkout, merge := w.Checkout(1, folders...)
+	step := exec.Command("/proc/self/exe", "action")
+	step.Env = append([]string{
+		systemPath, "HOME=" + scratch, "RUNNER_TEMP=" + scratch, "GITHUB_WORKSPACE=" + checkout, "GITHUB_SHA=" + merge,
+		"GITHUB_EVENT_NAME=pull_request", "GITHUB_EVENT_PATH=" + eventFile,
+		"GITHUB_SERVER_URL=" + w.URL, "GITHUB_API_URL=" + w.APIURL, "GITHUB_GRAPHQL_URL=" + w.GraphQLURL,
+		"INPUT_REVIEW=true", "INPUT_TOKEN=" + w.Token(githubtest.Permissions{"contents": githubtest.Write, "pull_requests": githubtest.Write}),
+	}, env...)
+	log, _ := step.CombinedOutput()
+	return step.ProcessState.ExitCode(), string(log)
+}
+
 func TestTheConversationThroughTheAction(t *testing.T) {
 	w := newWorld(t)
-	scratch := t.TempDir()
-	event := filepath.Join(scratch, "event.json")
+	var event githubtest.Delivery
 	converse(t, w, func(again bool) bool {
 		if !again {
-			must(t, os.WriteFile(event, w.Deliveries()[0].Payload, 0o600))
+			event = w.Deliveries()[0]
 		}
-		checkout, merge := w.Checkout(1)
-		step := exec.Command("/proc/self/exe", "action")
-		step.Env = []string{
-			systemPath, "HOME=" + scratch, "RUNNER_TEMP=" + scratch, "GITHUB_WORKSPACE=" + checkout, "GITHUB_SHA=" + merge,
-			"GITHUB_EVENT_NAME=pull_request", "GITHUB_EVENT_PATH=" + event,
-			"GITHUB_SERVER_URL=" + w.URL, "GITHUB_API_URL=" + w.APIURL, "GITHUB_GRAPHQL_URL=" + w.GraphQLURL,
-			"INPUT_REVIEW=true", "INPUT_TOKEN=" + w.Token(githubtest.Permissions{"contents": githubtest.Write, "pull_requests": githubtest.Write}),
-		}
-		log, _ := step.CombinedOutput()
-		if exit := step.ProcessState.ExitCode(); exit != 0 && exit != 1 {
+		exit, log := w.step(event, nil, "GITHUB_RUN_ID=77")
+		if exit != 0 && exit != 1 {
 			t.Fatalf("exit %d:\n%s", exit, log)
 		}
-		return step.ProcessState.Success()
+		return exit == 0
 	})
+	wantText(t, w.Comments(1)[0].Body, w.URL+"/octo/shop/actions/runs/77)")
+}
+
+func TestASparseCheckoutIsMeasuredWhateverChangesOutsideIt(t *testing.T) {
+	const notes = "1\n2\n3\n4\n5\n6\n7\n8\n"
+	w := newWorldOf(t, files{".kalku.toml": withSetup("true"), "api/requirements.txt": "", "docs/notes": notes, "docs/old": "old\n"})
+	w.OpenPull(files{"api/gate.py": gate, "api/test_gate.py": weakTest, "docs/notes": "first\n" + notes, "docs/new": "new\n"})
+	w.PushMain(files{"docs/notes": notes + "last\n", "docs/old": "edited\n"})
+	exit, log := w.step(w.Deliveries()[0], []string{"api"}, "INPUT_WORKING-DIRECTORY=api")
+	if threads := w.Threads(1); exit != 1 || len(threads) != 1 || threads[0].Path != "api/gate.py" {
+		t.Errorf("exit %d and the threads %+v:\n%s", exit, threads, log)
+	}
 }

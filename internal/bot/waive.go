@@ -57,7 +57,7 @@ func (c givenCommand) waive(ctx context.Context) error {
 		c.log.Info("committed a waiver", "file", file, "by", c.Author)
 		return c.answer(ctx, fmt.Sprintf("Added to `%s`:\n\n%s", file, shown))
 	case errors.Is(err, errCannotCommit), errors.Is(err, github.ErrUnreadable),
-		github.Denied(err), github.Rejected(err), github.Status(err) == http.StatusConflict:
+		github.Denied(err), github.NotFound(err), github.Rejected(err), github.Status(err) == http.StatusConflict:
 		c.log.Info("cannot commit a waiver", "error", err)
 		return c.answer(ctx, fmt.Sprintf("kalku cannot commit to this branch. Add this to `%s`:\n\n%s", file, shown))
 	default:

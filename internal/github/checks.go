@@ -23,7 +23,7 @@ func (r Repo) Checks(app int64, name, head string) Checks { return Checks{r, app
 // CheckRun is a check run as it stands. Key is its external id, and Annotations counts those that it has.
 type CheckRun struct {
 	ID          int64
-	Key         string
+	Key, URL    string
 	Finished    bool
 	Annotations int
 }
@@ -53,7 +53,7 @@ func (c Checks) List(ctx context.Context) ([]CheckRun, error) {
 	})
 	var runs []CheckRun
 	for _, run := range listed {
-		runs = append(runs, CheckRun{run.GetID(), run.GetExternalID(), run.GetStatus() == "completed", run.GetOutput().GetAnnotationsCount()})
+		runs = append(runs, CheckRun{run.GetID(), run.GetExternalID(), run.GetHTMLURL(), run.GetStatus() == "completed", run.GetOutput().GetAnnotationsCount()})
 	}
 	return runs, err
 }
@@ -83,7 +83,7 @@ func (c Checks) Queue(ctx context.Context, key string) (CheckRun, error) {
 		})
 	})
 	if created != nil {
-		found = CheckRun{ID: created.GetID(), Key: key}
+		found = CheckRun{ID: created.GetID(), Key: key, URL: created.GetHTMLURL()}
 	}
 	return found, err
 }

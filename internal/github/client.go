@@ -63,10 +63,16 @@ func Status(err error) int {
 	return 0
 }
 
-// Denied reports whether the caller lacks a permission. GitHub says "not found" for some.
+// Denied reports whether the caller lacks a permission.
 func Denied(err error) bool {
 	refusal, ok := errors.AsType[*graphQLError](err)
-	return Status(err) == http.StatusForbidden || Status(err) == http.StatusNotFound || (ok && refusal.Type == "FORBIDDEN")
+	return Status(err) == http.StatusForbidden || (ok && refusal.Type == "FORBIDDEN")
+}
+
+// NotFound reports whether the thing asked for is gone, or hidden from the caller. GitHub does not say which.
+func NotFound(err error) bool {
+	refusal, ok := errors.AsType[*graphQLError](err)
+	return Status(err) == http.StatusNotFound || (ok && refusal.Type == "NOT_FOUND")
 }
 
 // Rejected reports whether GitHub understood a write and found its content invalid.

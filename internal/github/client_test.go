@@ -137,8 +137,9 @@ func TestRequestsKeepToGitHubsPace(t *testing.T) {
 		"not with a token that is bad":    {read, "401", "0s", "401"},
 		"one that hangs is given up":      {read, "hang|200", "0s 1m1s", ""},
 		"an edit is repeated":             {edit, "500|drop|200", "0s 1s 3s", ""},
-		"a new comment if it is absent":   {create, "500|" + viewer + "|" + listed("me", "other") + "|200", "0s 1s 1s 1s", ""},
-		"or is someone else's":            {create, "500|" + viewer + "|" + listed("you", "mark") + "|200", "0s 1s 1s 1s", ""},
+		"a new comment if it is absent":   {create, "500|" + viewer + "|" + listed("me", "other") + "|200", "0s 1s 1s 3s 7s 15s 31s 31s", ""},
+		"or is someone else's":            {create, "500|" + viewer + "|" + listed("you", "mark") + "|200", "0s 1s 1s 3s 7s 15s 31s 31s", ""},
+		"not if it arrives late":          {create, "502|" + viewer + "|200|200|" + listed("me", "mark"), "0s 1s 1s 3s 7s", ""},
 		"but not if it arrived":           {create, "500|" + viewer + "|" + listed("me", `mark\r\nedited`), "0s 1s 1s", ""},
 		"nor if that cannot be told":      {create, "500|" + viewer + "|404", "0s 1s 1s", "404"},
 		"Retry-After is kept":             {create, "403 Retry-After=7|200", "0s 7s", ""},
@@ -173,7 +174,7 @@ func TestAClientFindsGraphQLBesideItsAPI(t *testing.T) {
 	} {
 		client, hub := scripted(t, access, "404")
 		err := query(t.Context(), client)
-		if got := fmt.Sprint(hub.last.URL, " ", hub.last.UserAgent(), " ", hub.last.Header.Get("Authorization")); got != want || !github.Denied(err) {
+		if got := fmt.Sprint(hub.last.URL, " ", hub.last.UserAgent(), " ", hub.last.Header.Get("Authorization")); got != want || !github.NotFound(err) || github.Denied(err) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}
 	}

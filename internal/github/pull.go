@@ -25,7 +25,7 @@ type PullState struct {
 	// FromFork also holds for a fork that has been deleted.
 	FromFork                     bool
 	Head, HeadBranch, BaseBranch string
-	SeenAt                       time.Time
+	UpdatedAt, SeenAt            time.Time
 }
 
 // State reads the pull request.
@@ -40,7 +40,8 @@ func (p Pull) State(ctx context.Context) (PullState, error) {
 	head, base := pull.GetHead(), pull.GetBase()
 	return PullState{
 		Open: pull.GetState() == "open", FromFork: head.GetRepo().GetID() != base.GetRepo().GetID(),
-		Head: head.GetSHA(), HeadBranch: head.GetRef(), BaseBranch: base.GetRef(), SeenAt: dateOf(response),
+		Head: head.GetSHA(), HeadBranch: head.GetRef(), BaseBranch: base.GetRef(),
+		UpdatedAt: pull.GetUpdatedAt().Time, SeenAt: dateOf(response),
 	}, nil
 }
 
@@ -62,6 +63,7 @@ type Comment struct {
 	ID   int64
 	Body string
 	// The rest is for a review comment. Line is 0 once a push has changed the line.
+	URL     string
 	Path    string
 	Line    int
 	IsReply bool

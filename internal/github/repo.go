@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	api "github.com/google/go-github/v62/github"
 )
@@ -23,7 +22,7 @@ func (r Repo) MayWrite(ctx context.Context, login string) (bool, error) {
 	level, _, err := read(ctx, r.client, func(ctx context.Context) (*api.RepositoryPermissionLevel, *api.Response, error) {
 		return r.client.api.Repositories.GetPermissionLevel(ctx, r.owner, r.name, login)
 	})
-	if Status(err) == http.StatusNotFound {
+	if NotFound(err) {
 		return false, nil
 	}
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
@@ -48,7 +47,7 @@ func (r Repo) File(ctx context.Context, branch, path string) (File, error) {
 	})
 	file := File{Branch: branch, Path: path}
 	switch {
-	case Status(err) == http.StatusNotFound:
+	case NotFound(err):
 		return file, nil
 	case err != nil:
 		return file, err

@@ -16,8 +16,12 @@ import (
 	"github.com/kalku/action/internal/timeouts"
 )
 
-// maxTries is how often one request is sent, whatever went wrong.
-const maxTries = 5
+const (
+	// maxTries is how often one request is sent, whatever went wrong.
+	maxTries = 5
+	// maxLooks, with pauses that double, waits half a minute for a write to appear.
+	maxLooks = 5
+)
 
 // RateLimitError says that GitHub takes no request for longer than is worth waiting.
 type RateLimitError struct{ Until time.Time }
@@ -59,18 +63,38 @@ func (s *sender) do(ctx context.Context, r request) error {
 			}
 			continue
 		}
-		if !s.isTransient(err) || try == maxTries {
+		if !s.isTransient(err) {
 			return err
 		}
-		if err := sleep(ctx, s.pace<<(try-1)); err != nil {
+		mayArrive := r.tookEffect != nil && Status(err) != http.StatusUnauthorized
+		if mayArrive {
+			if done, err := s.awaitEffect(ctx, r.tookEffect); done || err != nil {
+				return err
+			}
+		}
+		if try == maxTries {
 			return err
 		}
-		if r.tookEffect != nil {
-			if done, err := r.tookEffect(); done || err != nil {
+		if !mayArrive {
+			if err := sleep(ctx, s.pace<<(try-1)); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// awaitEffect looks for a write whose reply was lost. GitHub goes on working after its gateway has given up,
+// so a large review can appear many seconds later.
+func (s *sender) awaitEffect(ctx context.Context, tookEffect func() (bool, error)) (bool, error) {
+	for look := range maxLooks {
+		if err := sleep(ctx, s.pace<<look); err != nil {
+			return false, err
+		}
+		if done, err := tookEffect(); done || err != nil {
+			return done, err
+		}
+	}
+	return false, nil
 }
 
 func (s *sender) isTransient(err error) bool {

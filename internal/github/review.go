@@ -20,7 +20,7 @@ func (p Pull) OwnReviewComments(ctx context.Context) ([]Comment, error) {
 	var own []Comment
 	for _, comment := range all {
 		if comment.GetUser().GetLogin() == self {
-			own = append(own, Comment{comment.GetID(), comment.GetBody(), comment.GetPath(), comment.GetLine(), comment.InReplyTo != nil})
+			own = append(own, Comment{comment.GetID(), comment.GetBody(), comment.GetHTMLURL(), comment.GetPath(), comment.GetLine(), comment.InReplyTo != nil})
 		}
 	}
 	return own, err

@@ -5,6 +5,7 @@ package githubtest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -40,16 +41,20 @@ func (s *Server) PushMain(files map[string]string) string {
 }
 
 // Checkout does what a bare actions/checkout does for a pull request: one commit, the merge.
-func (s *Server) Checkout(number int) (dir, mergeCommit string) {
+// With folders it does what its input sparse-checkout does, and fetches no file outside them.
+func (s *Server) Checkout(number int, folders ...string) (dir, mergeCommit string) {
 	defer s.lock()()
 	ref := fmt.Sprintf("refs/pull/%d/merge", number)
 	mergeCommit, dir = s.git.merge(ref, s.pulls.all[number-1].head), s.t.TempDir()
-	for _, args := range [][]string{
-		{"init", "--quiet"},
-		{"remote", "add", "origin", s.URL + "/" + Owner + "/" + Repo},
-		{"fetch", "--quiet", "--depth=1", "file://" + s.git.dir, ref},
-		{"checkout", "--quiet", "--detach", mergeCommit},
-	} {
+	fetch := []string{"fetch", "--quiet", "--depth=1", "origin", "+" + ref + ":refs/remotes/pull/merge"}
+	steps := [][]string{{"init", "--quiet"}, {"remote", "add", "origin", "file://" + s.git.dir}, fetch}
+	if len(folders) > 0 {
+		steps = append(steps[:2], append(fetch, "--filter=blob:none"), append([]string{"sparse-checkout", "set"}, folders...))
+	}
+	for _, args := range append(steps,
+		[]string{"checkout", "--quiet", "--detach", mergeCommit},
+		[]string{"remote", "set-url", "origin", s.URL + "/" + Owner + "/" + Repo},
+	) {
 		if _, err := runGit(dir, "", args...); err != nil {
 			s.t.Fatal(err)
 		}
@@ -76,10 +81,17 @@ func (s *Server) Push(number int, files map[string]string) string {
 	return s.pulls.all[number-1].head
 }
 
+// Lag has the API give a pull request as it is now for so many more reads, whatever happens to it meanwhile.
+func (s *Server) Lag(number, reads int) {
+	defer s.lock()()
+	p := s.pulls.all[number-1]
+	p.lagging = slices.Repeat([]object{s.pulls.describe(p)}, reads)
+}
+
 // Close closes a pull request.
 func (s *Server) Close(number int) {
 	defer s.lock()()
-	s.pulls.all[number-1].closed = true
+	s.pulls.all[number-1].closed, s.pulls.all[number-1].updated = true, s.clock.nextTime()
 	s.pulls.emit("closed", s.pulls.all[number-1])
 }
 

@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"unicode/utf8"
@@ -83,6 +84,7 @@ func (c *Check) describe() object {
 	return object{
 		"id": c.ID, "name": c.Name, "head_sha": c.Head, "external_id": c.ExternalID, "status": c.Status(),
 		"app": object{"id": AppID}, "output": object{"annotations_count": len(c.Annotations)}, "pull_requests": []object{},
+		"html_url": fmt.Sprintf("https://github.example/%s/%s/runs/%d", Owner, Repo, c.ID),
 	}
 }
 

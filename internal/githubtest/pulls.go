@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // pulls is the repository's pull requests, with their comments and threads.
@@ -24,6 +25,9 @@ type pull struct {
 	reviewBody   string
 	threads      []*Thread
 	comments     []*Comment
+	updated      time.Time
+	// lagging is what the next reads of the pull request get in place of its present state.
+	lagging []object
 }
 
 func (ps *pulls) open(files map[string]string, fork bool) int {
@@ -45,7 +49,7 @@ func (ps *pulls) push(p *pull, files map[string]string) {
 }
 
 func (ps *pulls) moveHead(p *pull, files map[string]string) {
-	p.head = ps.git.commit(p.branch, p.head, files)
+	p.head, p.updated = ps.git.commit(p.branch, p.head, files), ps.clock.nextTime()
 	ps.git.run("", "update-ref", fmt.Sprintf("refs/pull/%d/head", p.number), p.head)
 }
 
@@ -69,13 +73,20 @@ func (ps *pulls) describe(p *pull) object {
 		from = object{"id": forkID, "name": Repo, "full_name": Outsider + "/" + Repo, "owner": object{"login": Outsider}, "fork": true}
 	}
 	return object{
-		"number": p.number, "state": state,
+		"number": p.number, "state": state, "updated_at": p.updated,
 		"head": object{"sha": p.head, "ref": p.branch, "repo": from},
 		"base": object{"sha": p.base, "ref": "main", "repo": describeRepository(ps.url)},
 	}
 }
 
-func (ps *pulls) getPull(_ *call, p *pull) (int, any) { return http.StatusOK, ps.describe(p) }
+func (ps *pulls) getPull(_ *call, p *pull) (int, any) {
+	if len(p.lagging) > 0 {
+		old := p.lagging[0]
+		p.lagging = p.lagging[1:]
+		return http.StatusOK, old
+	}
+	return http.StatusOK, ps.describe(p)
+}
 
 // maxPatchBytes stands for GitHub's unpublished limit, past which it lists a file without its patch.
 const maxPatchBytes = 20_000
@@ -92,6 +103,7 @@ func (ps *pulls) listFiles(c *call, p *pull) (int, any) {
 	}
 	return http.StatusOK, files
 }
+
 func (ps *pulls) emit(action string, p *pull) {
 	ps.events.emit("pull_request", action, object{"number": p.number, "pull_request": ps.describe(p)})
 }

@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -47,6 +48,7 @@ func (t *Thread) follow(hunks []*diff.Hunk) {
 func (t *Thread) describe(comment Comment) object {
 	described := comment.describe()
 	described["path"], described["line"] = t.Path, nil
+	described["html_url"] = fmt.Sprintf("https://github.example/%s/%s/pull#discussion_r%d", Owner, Repo, comment.ID)
 	if t.Line > 0 {
 		described["line"] = t.Line
 	}

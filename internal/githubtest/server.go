@@ -5,6 +5,7 @@ package githubtest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -36,9 +37,12 @@ type Server struct {
 	t testing.TB
 
 	// mu guards all below.
-	mu     sync.Mutex
-	fault  func(operation string) Fault
-	calls  map[string]int
+	mu    sync.Mutex
+	fault func(operation string) Fault
+	calls map[string]int
+	// late holds what is to happen when the count of all requests reaches a number.
+	late   map[int][]func()
+	served int
 	clock  *clock
 	git    *gitRepo
 	auth   *auth
@@ -60,12 +64,17 @@ func (c *clock) nextID() int64 {
 	return c.lastID
 }
 
+// nextTime stands for a time that need only be later than the last.
+func (c *clock) nextTime() time.Time { return time.Unix(c.nextID(), 0).UTC() }
+
 // Fault is a reply in place of the right one. The zero value is no fault.
 type Fault struct {
 	Status int
 	Header http.Header
 	// Applied lets the request take effect first, as when a gateway gives up waiting.
 	Applied bool
+	// Late, if above 0, lets it take effect only after so many more requests.
+	Late int
 }
 
 // New starts a server whose default branch, main, holds the files.
@@ -79,7 +88,7 @@ func New(t testing.TB, files map[string]string) *Server {
 	t.Cleanup(server.Close)
 	s := &Server{
 		URL: server.URL, APIURL: server.URL + apiPath, GraphQLURL: server.URL + "/api/graphql",
-		t: t, calls: map[string]int{}, clock: &clock{lastID: 1000}, git: git, events: &events{t: t, url: server.URL},
+		t: t, calls: map[string]int{}, late: map[int][]func(){}, clock: &clock{lastID: 1000}, git: git, events: &events{t: t, url: server.URL},
 	}
 	s.auth = &auth{
 		url: s.URL, clock: s.clock, tokens: map[string]*grant{}, manifests: map[string]bool{},
@@ -158,6 +167,14 @@ func (s *Server) serve(route route) http.HandlerFunc {
 		var fault Fault
 		if s.fault != nil {
 			fault = s.fault(route.id)
+		}
+		for _, takeEffect := range s.late[s.served] {
+			takeEffect()
+		}
+		s.served++
+		if fault.Late > 0 {
+			kept := &call{Request: r.Clone(context.WithoutCancel(r.Context())), body: body, reply: http.Header{}}
+			s.late[s.served+fault.Late] = append(s.late[s.served+fault.Late], func() { s.answer(route, kept) })
 		}
 		var status int
 		var reply any
