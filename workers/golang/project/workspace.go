@@ -22,7 +22,7 @@ type Workspace struct {
 
 	// modules are the main modules, and replaced those that they take from folders of the repository.
 	modules, replaced []Module
-	// changed says that a file in scope lies in one of its main modules.
+	// changed says that a source file in scope lies in one of its main modules.
 	changed   bool
 	toolchain Toolchain
 	packages  map[string]*Package
@@ -69,15 +69,17 @@ func findWorkspaces(tree string, manifests, files []string) ([]*Workspace, error
 		workspace.replaced = append(workspace.replaced, replaced...)
 	}
 
-	changed := map[string]bool{}
+	changed, changedSource := map[string]bool{}, map[string]bool{}
 	for _, file := range files {
-		changed[nearest(file, moduleDirs)] = true
+		dir := nearest(file, moduleDirs)
+		changed[dir], changedSource[dir] = true, changedSource[dir] || !strings.HasSuffix(file, "_test.go")
 	}
-	isChanged := func(m Module) bool { return changed[m.Dir] }
 	for _, w := range workspaces {
-		w.changed = slices.ContainsFunc(w.modules, isChanged)
+		w.changed = slices.ContainsFunc(w.modules, func(m Module) bool { return changedSource[m.Dir] })
 	}
-	return slices.DeleteFunc(workspaces, func(w *Workspace) bool { return !w.changed && !slices.ContainsFunc(w.replaced, isChanged) }), nil
+	return slices.DeleteFunc(workspaces, func(w *Workspace) bool {
+		return !slices.ContainsFunc(slices.Concat(w.modules, w.replaced), func(m Module) bool { return changed[m.Dir] })
+	}), nil
 }
 
 // ModuleIn returns the module whose go.mod lies in a folder of the tree.
