@@ -48,6 +48,11 @@ func TestEachFormActsAsItsPatch(t *testing.T) {
 	kalkutest.Cold(t, root, r, "go test -vet=off -ldflags='-s -w' .")
 }
 
+func TestArithmeticAndReturnActAsTheirPatches(t *testing.T) {
+	root, r := run(t, "named", 0)
+	kalkutest.Cold(t, root, r, "go test -vet=off -ldflags='-s -w' .")
+}
+
 func TestShapesOfRealRepositories(t *testing.T) {
 	_, r := run(t, "shapes", 3)
 	for enclosing, killer := range map[string]string{"Over": "TestOver", "Shown": "Example", "Seeded": "FuzzSeeded/seed#0"} {

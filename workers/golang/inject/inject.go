@@ -13,7 +13,7 @@ const Folder = "_kalku"
 
 const ownPath = "github.com/kalku/action/workers/golang/inject"
 
-//go:embed shm/shm.go probe/probe.go probe/attach.go probe/trace.go probe/observe.go harness/harness.go
+//go:embed shm/shm.go probe/probe.go probe/arithmetic.go probe/attach.go probe/trace.go probe/observe.go harness/harness.go
 var source embed.FS
 
 // Probe is the import path of the package that rewritten code calls.

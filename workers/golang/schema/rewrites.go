@@ -54,6 +54,32 @@ func Connect(f *project.File, e *ast.BinaryExpr, pureRight bool) Rewrite {
 	}}
 }
 
+var operations = map[token.Token]string{token.ADD: "Add", token.SUB: "Subtract", token.MUL: "Multiply", token.QUO: "Divide", token.REM: "Remainder"}
+
+// Arithmetic swaps an operator on numbers of a type with its neighbour.
+func Arithmetic(f *project.File, e *ast.BinaryExpr, t Type) Rewrite {
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		maps.Copy(out.imports, t.imports)
+		out.wrap(e, asValue, fmt.Sprintf("_k.%s[%s](%d, ", operations[e.Op], t.text, key), ")")
+		out.replace(e.OpPos, e.OpPos+1, ",")
+	}}
+}
+
+// Negate changes the sign of the right side of += or -=, which swaps the two.
+func Negate(f *project.File, e ast.Expr, t Type) Rewrite {
+	return Rewrite{f, e, func(out *fileEdits, key int) {
+		maps.Copy(out.imports, t.imports)
+		out.wrap(e, asOperand, fmt.Sprintf("_k.Negate[%s](%d, ", t.text, key), ")")
+	}}
+}
+
+// Instead runs other code in place of a statement.
+func Instead(f *project.File, statement ast.Stmt, code string) Rewrite {
+	return Rewrite{f, statement, func(out *fileEdits, key int) {
+		out.wrap(statement, asStatement, fmt.Sprintf("if _k.On(%d) { %s } else { ", key, code), " }")
+	}}
+}
+
 // Pick gives a constant expression another value.
 func Pick(f *project.File, e ast.Expr, t Type, value string) Rewrite {
 	return Rewrite{f, e, func(out *fileEdits, key int) {

@@ -36,7 +36,7 @@ type definition struct {
 
 // proposeConstant switches the value at every use that the change alters.
 func proposeConstant(s *search, site *Site, c change) {
-	if !slices.Contains(s.spells, site.Spell) {
+	if !s.wants(site) {
 		return
 	}
 	v := &evaluation{constants: s.constants, change: c, values: map[*types.Const]constant.Value{}}

@@ -81,6 +81,7 @@ func negateIf(s *search, statement *ast.IfStmt) {
 		return
 	}
 	site := s.newSite("negate", statement.Cond, "!("+s.file.Text(statement.Cond)+")")
+	site.SameAs = equalityIn(s, statement.Cond)
 	proposeBoolean(s, site, statement.Cond, schema.InvertCondition(s.file, statement.Cond))
 }
 
@@ -89,11 +90,20 @@ func dropNot(s *search, e *ast.UnaryExpr) {
 		return
 	}
 	site := s.newSite("negate", e, s.file.Text(e.X))
+	site.SameAs = equalityIn(s, e.X)
 	if s.isConstant(e) {
 		proposeConstant(s, site, change{node: e, op: token.NOT})
 	} else {
 		proposeBoolean(s, site, e, schema.Invert(s.file, e))
 	}
+}
+
+// equalityIn returns the bytes of a condition's == or !=. Swapping that is the same as inverting the condition.
+func equalityIn(s *search, condition ast.Expr) (operator [2]int) {
+	if e, ok := ast.Unparen(condition).(*ast.BinaryExpr); ok && (e.Op == token.EQL || e.Op == token.NEQ) {
+		return [2]int{s.file.Offset(e.OpPos), s.file.Offset(e.OpPos) + len("==")}
+	}
+	return operator
 }
 
 // proposeBoolean uses a rewrite that works on plain bool, unless the expression has a boolean type of its own.

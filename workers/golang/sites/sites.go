@@ -17,7 +17,7 @@ import (
 )
 
 // Spells are the spells that have sites in Go.
-var Spells = []string{"arm", "compare", "connect", "negate", "literal", "call", "await", "supervise"}
+var Spells = []string{"arm", "compare", "connect", "negate", "literal", "call", "arithmetic", "return", "await", "supervise"}
 
 // Site is a site with what the build needs to know of it.
 type Site struct {
@@ -63,8 +63,16 @@ type search struct {
 func (f *Finder) Find(file *project.File, spells []string) []*Site {
 	s := &search{Finder: f, file: file, spells: spells, names: newUsage(f.info, file)}
 	s.countsLines = slices.ContainsFunc(file.Package.Files, f.project.CallsRuntimeCaller)
+	// Where return has sites depends on those of the other spells, whether or not they are asked for.
+	returns := slices.Contains(spells, "return")
+	if returns {
+		s.spells = Spells
+	}
 	ast.Inspect(file.Syntax, s.visit)
-	return s.found
+	if returns {
+		emptyResults(s, s.found)
+	}
+	return slices.DeleteFunc(s.found, func(site *Site) bool { return !slices.Contains(spells, site.Spell) })
 }
 
 func (s *search) visit(node ast.Node) bool {
@@ -80,6 +88,9 @@ func (s *search) visit(node ast.Node) bool {
 	case *ast.BinaryExpr:
 		compare(s, n)
 		connect(s, n)
+		arithmetic(s, n)
+	case *ast.AssignStmt:
+		arithmeticAssignment(s, n)
 	case *ast.IfStmt:
 		negateIf(s, n)
 	case *ast.UnaryExpr:
@@ -93,6 +104,7 @@ func (s *search) visit(node ast.Node) bool {
 			return false
 		}
 		changeCall(s, n)
+		swapExtreme(s, n)
 	}
 	return true
 }
@@ -119,8 +131,13 @@ func (s *search) newSite(spell string, node ast.Node, replacement string) *Site 
 			site.Calls = append(site.Calls, types.ExprString(n.Fun))
 		case *ast.ValueSpec:
 			site.Enclosing = n.Names[max(0, slices.IndexFunc(n.Values, func(v ast.Expr) bool { return holds(v, node) }))].Name
+			site.Declaration = s.bytesOf(n)
+		case *ast.GenDecl:
+			if !n.Lparen.IsValid() {
+				site.Declaration = s.bytesOf(n)
+			}
 		case *ast.FuncDecl:
-			site.Enclosing, site.FuncBody = funcName(n), n.Body
+			site.Enclosing, site.Declaration, site.FuncBody = funcName(n), s.bytesOf(n), n.Body
 		}
 	}
 	return site
@@ -139,9 +156,15 @@ func (s *search) add(site *Site) {
 	if s.countsLines {
 		s.keepLines(site)
 	}
-	if slices.Contains(s.spells, site.Spell) {
+	if s.wants(site) {
 		s.found = append(s.found, site)
 	}
+}
+
+func (s *search) wants(site *Site) bool { return slices.Contains(s.spells, site.Spell) }
+
+func (s *search) bytesOf(node ast.Node) [2]int {
+	return [2]int{s.file.Offset(node.Pos()), s.file.Offset(node.End())}
 }
 
 // keepLines pads a replacement to as many lines as it replaces, so that a test

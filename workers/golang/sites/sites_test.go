@@ -24,7 +24,11 @@ func TestSites(t *testing.T) {
 	}
 	var all []*sites.Site
 	for _, file := range pkg.Files {
-		found := finder.Find(file, spell.Defaults())
+		spells := spell.Defaults()
+		if file.Path == "named.go" {
+			spells = []string{"arithmetic", "return"}
+		}
+		found := finder.Find(file, spells)
 		t.Run(file.Path, func(t *testing.T) { wantMarks(t, file, found) })
 		all = append(all, found...)
 	}
@@ -52,6 +56,25 @@ func TestSites(t *testing.T) {
 			if !slices.ContainsFunc(all, func(site *sites.Site) bool { return site.Replacement == wanted }) {
 				t.Errorf("no site has the replacement %s", wanted)
 			}
+		}
+	})
+
+	t.Run("an inverted equality names its twin, and a site its declaration", func(t *testing.T) {
+		twins := 0
+		for _, site := range all {
+			source := site.Source.Source
+			name := site.Enclosing[strings.LastIndex(site.Enclosing, ".")+1:]
+			if d := site.Declaration; d[0] > site.Start || d[1] < site.End || !bytes.Contains(source[d[0]:d[1]], []byte(name)) {
+				t.Errorf("%s: the declaration is %q", site.Source.Position(site.Start), source[d[0]:d[1]])
+			}
+			if twin := string(source[site.SameAs[0]:site.SameAs[1]]); twin != "" {
+				if twins++; site.Spell != "negate" || twin != "==" && twin != "!=" {
+					t.Errorf("%s is the same as %q", site.Source.Position(site.Start), twin)
+				}
+			}
+		}
+		if twins == 0 {
+			t.Error("no site has a twin")
 		}
 	})
 

@@ -20,7 +20,7 @@ defmodule Kalku.Server do
   alias Kalku.Run.SavedFiles
 
   @capabilities ~w(reset reload update adopt plain)
-  @spells ~w(arm compare connect negate literal call await supervise)
+  @spells ~w(arm compare connect negate literal call arithmetic return await supervise)
 
   @spec main() :: no_return
   def main do

@@ -55,6 +55,8 @@ defmodule Kalku.Sites do
         spell: spell,
         enclosing: Scope.enclosing(scope),
         statement: Tuple.to_list(scope.statement || {start, stop}),
+        declaration: scope.declaration && Tuple.to_list(scope.declaration),
+        same_as: scope.same_as && Tuple.to_list(scope.same_as),
         noise: scope.noise,
         calls: scope.calls,
         reserved: scope.unmeasured != nil,

@@ -47,6 +47,40 @@ defmodule Kalku.SitesTest do
            ]
   end
 
+  test "arithmetic changes operators on numbers, and no capture or pattern" do
+    text = "def f(-1, a), do: {a + a, rem(a - a, a), a |> min(a), &g/1, a ++ a}"
+
+    assert changes(text, ["arithmetic"]) ==
+             [{"+", "-"}, {"rem(a - a, a)", "((a - a) * a)"}, {"-", "+"}, {"min", "max"}]
+  end
+
+  test "return empties only a result that has no other site" do
+    text = """
+    def a(x), do: g(x, x)
+    def b(x), do: x > x
+    def c(x) do
+      g(x, 1)
+      [x]
+    end
+    def d, do: nil
+    def e, do: raise("no")
+    def f(x \\\\ [])
+    """
+
+    assert changes(text, ["return"]) == [{"g(x, x)", "nil"}, {"[x]", "[]"}]
+  end
+
+  test "an inverted equality names its twin, and a site its whole declaration" do
+    function = "@doc false\ndef f(a) when a == 1, do: a\ndef f(a), do: if(a != a, do: a < a)"
+    found = edits("@x a\n#{function}\ndef g, do: a", ["negate"])
+
+    slices = fn scope ->
+      Enum.map([scope.same_as, scope.declaration], &Source.slice(scope.source, &1))
+    end
+
+    assert for({_, _, scope} <- found, do: slices.(scope)) == [["==", function], ["!=", function]]
+  end
+
   test "noise rules name what they cover" do
     text = ~s|def f do\n  Logger.info("a")\n  raise "b"\n  Process.sleep(1)\n  "c"\nend|
 

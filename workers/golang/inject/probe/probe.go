@@ -6,10 +6,7 @@ package probe
 
 import "sync/atomic"
 
-type ordered interface {
-	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr |
-		~float32 | ~float64 | ~string
-}
+type ordered interface{ number | ~string }
 
 // visit records that a site ran, and reports whether it is the active one.
 //

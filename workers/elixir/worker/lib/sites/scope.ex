@@ -5,7 +5,9 @@ defmodule Kalku.Sites.Scope do
   `region` is the function clause or module attribute that can hold a switch, and is
   `nil` in code that only the compiler runs. `quoted` is set under `quote`, and in a module
   that a function defines. `form` is the innermost piece of the file that parses by itself.
-  `unmeasured` says why the edits found here cannot be cast.
+  `unmeasured` says why the edits found here cannot be cast. `declaration` is the function
+  or attribute around it, and `declarations` has those of the module's functions by name.
+  `same_as` is a `compare` edit that makes the same program.
   """
 
   alias Kalku.Sites.Source
@@ -18,6 +20,9 @@ defmodule Kalku.Sites.Scope do
     :noise,
     :function,
     :unmeasured,
+    :declaration,
+    :same_as,
+    declarations: %{},
     modules: [],
     calls: [],
     mode: :body,
@@ -33,6 +38,9 @@ defmodule Kalku.Sites.Scope do
           noise: atom,
           function: String.t() | nil,
           unmeasured: map | nil,
+          declaration: Source.range() | nil,
+          declarations: %{String.t() => Source.range()},
+          same_as: Source.range() | nil,
           modules: [String.t()],
           calls: [String.t()],
           mode: :body | :guard | :pattern,

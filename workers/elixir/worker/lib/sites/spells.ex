@@ -103,8 +103,16 @@ defmodule Kalku.Sites.Spells do
       else: {:call, range, operand(argument, scope)}
   end
 
-  # A node's text, in parentheses where its new neighbours could regroup it.
-  defp operand(node, scope) do
+  @doc "The range of a condition's `==` or the like. Swapping that is the same as inverting the condition."
+  @spec equality(Macro.t(), Scope.t()) :: Source.range() | nil
+  def equality({operator, meta, [_, _]}, scope) when operator in [:==, :!=, :===, :!==],
+    do: Span.token(meta, operator, scope.source)
+
+  def equality(_node, _scope), do: nil
+
+  @doc "A node's text, in parentheses where its new neighbours could regroup it."
+  @spec operand(Macro.t(), Scope.t()) :: String.t()
+  def operand(node, scope) do
     text = Source.slice(scope.source, Span.of(node, scope.source))
     if needs_parentheses?(node), do: "(#{text})", else: text
   end

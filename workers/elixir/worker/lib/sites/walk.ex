@@ -1,7 +1,7 @@
 defmodule Kalku.Sites.Walk do
   @moduledoc "Visits the parts of a file that hold behaviour, and pairs each edit with its scope."
 
-  alias Kalku.Sites.{Branches, Concurrency, Noise, Scope, Source, Span, Spells}
+  alias Kalku.Sites.{Branches, Concurrency, Noise, Scope, Source, Span, Spells, Values}
 
   @functions [:def, :defp]
   @definitions @functions ++ [:defmacro, :defmacrop, :defguard, :defguardp]
@@ -12,6 +12,8 @@ defmodule Kalku.Sites.Walk do
     macrocallback optional_callbacks behaviour impl compile dialyzer deprecated derive vsn
     external_resource file on_load on_definition before_compile after_compile after_verify
     fallback_to_any nifs)a
+
+  @annotations [:doc, :spec, :impl, :deprecated]
 
   @type found :: {Spells.edit(), Scope.t()}
 
@@ -25,6 +27,7 @@ defmodule Kalku.Sites.Walk do
   defp body([{:->, _, _} | _] = clauses, scope), do: clauses(clauses, :pattern, scope)
 
   defp body({:__block__, _, [_, _ | _] = statements}, scope) do
+    scope = %{scope | declarations: declarations(statements, scope)}
     function_arms(statements, scope) ++ Enum.flat_map(statements, &body(&1, scope))
   end
 
@@ -41,16 +44,18 @@ defmodule Kalku.Sites.Walk do
 
   defp visit({:@, _, [{name, _, [value]}]} = node, scope) when is_atom(name) do
     region = unless scope.quoted, do: region(:attribute, node, scope)
-    visit(value, %{scope | function: "@#{name}", region: region})
+    declaration = Span.of(node, scope.source)
+    visit(value, %{scope | function: "@#{name}", region: region, declaration: declaration})
   end
 
-  defp visit({form, _, [name | _] = args}, scope) when form in @modules do
+  defp visit({form, _, [name | _] = args} = node, scope) when form in @modules do
     names =
       for module <- [name, Enum.find_value(args, &Scope.blocks([&1])[:for])], module, do: module
 
     modules = scope.modules ++ for({:__aliases__, _, _} = alias <- names, do: text(alias, scope))
     quoted = scope.quoted or scope.function != nil
     inner = %{scope | modules: modules, function: nil, region: nil, quoted: quoted}
+    inner = %{inner | declaration: Span.of(node, scope.source), declarations: %{}}
     body(Scope.blocks(args)[:do], inner)
   end
 
@@ -58,9 +63,13 @@ defmodule Kalku.Sites.Walk do
     scope = definition(node, scope)
     {{_, _, parameters}, guards} = signature(head)
     heading = %{scope | statement: Span.of(head, scope.source)}
+    inside = blocks(form, rest, scope)
+
+    result =
+      if form in @functions, do: Values.return(Scope.blocks(rest)[:do], inside, scope), else: []
 
     visit(List.wrap(if is_list(parameters), do: parameters), %{heading | mode: :pattern}) ++
-      Enum.flat_map(guards, &guard(&1, heading)) ++ blocks(form, rest, scope)
+      Enum.flat_map(guards, &guard(&1, heading)) ++ inside ++ result
   end
 
   defp visit({:quote, _, [_ | _] = args}, scope) do
@@ -87,7 +96,8 @@ defmodule Kalku.Sites.Walk do
     own = %{scope | noise: rule, calls: stage(node) ++ calls}
     asked_for = %{own | noise: if(own.noise != :concurrency, do: own.noise)}
 
-    found(Spells.at(node, scope), own) ++
+    found(Spells.at(node, scope), %{own | same_as: same_as(node, scope)}) ++
+      found(Values.arithmetic(node, scope), own) ++
       found(Concurrency.at(node, scope), asked_for) ++ inside(node, scope)
   end
 
@@ -185,11 +195,19 @@ defmodule Kalku.Sites.Walk do
 
   defp guard(test, scope), do: condition(test, %{scope | mode: :guard})
 
-  defp condition(node, scope), do: [{Spells.negation(node, scope), scope} | visit(node, scope)]
+  defp condition(node, scope), do: [negation(node, scope) | visit(node, scope)]
+
+  defp negation(node, scope),
+    do: {Spells.negation(node, scope), %{scope | same_as: Spells.equality(node, scope)}}
+
+  defp same_as({form, _, [condition, _]}, %{piped: false} = scope) when form in [:if, :unless],
+    do: Spells.equality(condition, scope)
+
+  defp same_as(_node, _scope), do: nil
 
   defp filters(:for, values, scope) do
     for {form, _, _} = filter <- values, form not in [:<-, :=, :<<>>] do
-      {Spells.negation(filter, scope), scope}
+      negation(filter, scope)
     end
   end
 
@@ -221,8 +239,29 @@ defmodule Kalku.Sites.Walk do
       scope
       | function: name,
         region: region,
+        declaration: scope.declarations[name] || Span.of(node, scope.source),
         noise: if(name == "message/1" and exception?(scope), do: :message)
     }
+  end
+
+  # A function reaches from the annotations above its first clause to the end of its last.
+  defp declarations(statements, scope) do
+    {ranges, _} =
+      Enum.reduce(statements, {%{}, nil}, fn
+        {:@, _, [{name, _, _}]} = node, {ranges, above} when name in @annotations ->
+          {ranges, above || node}
+
+        {form, _, [_ | _]} = node, {ranges, above} when form in @definitions ->
+          {start, stop} = Span.of([above, node], scope.source)
+
+          {Map.update(ranges, function_name(node, scope), {start, stop}, &{elem(&1, 0), stop}),
+           nil}
+
+        _other, {ranges, _} ->
+          {ranges, nil}
+      end)
+
+    ranges
   end
 
   defp exception?(scope), do: scope.source.text =~ "defexception"
