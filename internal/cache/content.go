@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/kalku/action/internal/sparse"
 )
 
 // File returns the key of a file's content.
@@ -18,9 +20,18 @@ func File(path string) (Key, error) {
 	}
 	defer file.Close()
 	sum := sha256.New()
-	_, err = io.Copy(sum, file)
+	err = sparse.EachPart(file, func(offset int64, data io.Reader) error {
+		length, err := io.Copy(sum, data)
+		fmt.Fprint(sum, " ", offset, length)
+		return err
+	})
+	size, _ := file.Seek(0, io.SeekEnd)
+	fmt.Fprint(sum, " ", size)
 	return Key(sum.Sum(nil)), err
 }
+
+// Folder is how Tree describes one.
+const Folder = "folder"
 
 // Tree describes everything under root by its relative path, but for the folders that skip accepts.
 func Tree(ctx context.Context, root string, skip func(dir string) bool) (map[string]string, error) {
@@ -35,7 +46,7 @@ func Tree(ctx context.Context, root string, skip func(dir string) bool) (map[str
 		case skip(name):
 			return fs.SkipDir
 		}
-		entries[name] = "folder"
+		entries[name] = Folder
 		return context.Cause(ctx)
 	})
 }
@@ -56,8 +67,13 @@ func Describe(root, name string) (string, error) {
 func Paths(paths []string) Key {
 	var parts []any
 	for _, path := range paths {
-		content, _ := File(path)
-		entries, _ := os.ReadDir(path)
+		var content Key
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			content, _ = File(path)
+		} else {
+			parts = append(parts, Folder)
+		}
 		parts = append(parts, content)
 		for _, entry := range entries {
 			parts = append(parts, entry.Name())

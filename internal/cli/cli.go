@@ -77,7 +77,7 @@ could not measure all that it was asked to.`,
 	root.AddCommand(
 		runCommand(a), showCommand(a), castCommand(a), proposeCommand(a),
 		mergeCommand(a), reportCommand(a), ratchetCommand(a), importCommand(a),
-		initCommand(a), doctorCommand(a), infoCommand(a), serveCommand(a), mcpCommand(a),
+		baselineCommand(a), initCommand(a), doctorCommand(a), infoCommand(a), serveCommand(a), mcpCommand(a),
 	)
 	return root
 }

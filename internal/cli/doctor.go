@@ -45,7 +45,7 @@ func (d *diagnosis) check(name, found string, err error) {
 func doctorCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check that a run would find all it needs, without running a test",
+		Short: "Check the toolchains and build each project as a run would, without running a test",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			request, err := a.runner.Request(cmd.Context())
@@ -63,7 +63,8 @@ func doctorCommand(a *app) *cobra.Command {
 			if engine.RunsAsRoot(request) {
 				d.add("note", "user", strings.Replace(engine.RootWarning, "tests ran", "tests would run", 1))
 			}
-			d.projects(engine.Doctor(cmd.Context(), request, a.runner.Languages))
+			d.projects(engine.Doctor(cmd.Context(), request, a.runner.Languages, a.runner.Progress.Show))
+			a.runner.Progress.Clear()
 			if d.faulty {
 				a.exit = report.ExitUnmeasured
 			}
@@ -107,10 +108,13 @@ func (d *diagnosis) projects(found []engine.Diagnosis, err error) {
 	for _, project := range found {
 		d.add("ok", project.Language+" project", project.Dir)
 		for _, check := range project.Checks {
-			if check.Fix != "" {
-				d.fault("  "+check.Name, check.Fix)
-			} else {
+			switch {
+			case check.Fix == "":
 				d.add("ok", "  "+check.Name, check.Found)
+			case project.Excused:
+				d.add("note", "  "+check.Name, check.Fix)
+			default:
+				d.fault("  "+check.Name, check.Fix)
 			}
 		}
 	}

@@ -51,6 +51,7 @@ func (r Run) check() error {
 		atLeast("run.memory_limit_mb", *cmp.Or(r.MemoryLimitMB, new(0)), 0),
 		atLeast("run.timeout_floor_ms", r.TimeoutFloorMS, 1),
 		globs("run.exclude", r.Exclude),
+		globs("run.leave_out", r.LeaveOut),
 		globs("run.exclude_calls", r.ExcludeCalls),
 	)
 }

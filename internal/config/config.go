@@ -24,6 +24,7 @@ type Run struct {
 	Workers        int      `toml:"workers" json:"workers"`
 	Exclude        []string `toml:"exclude" json:"exclude"`
 	ExcludeCalls   []string `toml:"exclude_calls" json:"exclude_calls"`
+	LeaveOut       []string `toml:"leave_out" json:"leave_out,omitempty"`
 	SkipNoise      bool     `toml:"skip_noise" json:"skip_noise"`
 	Weakened       bool     `toml:"weakened" json:"weakened"`
 	TimeoutFloorMS int      `toml:"timeout_floor_ms" json:"timeout_floor_ms"`

@@ -40,6 +40,7 @@ var ownTables = []Table{
 		{Key: "memory_limit_mb", Kind: wholeNumber, Help: "for each worker; 0 is no limit; unset, they share a quarter of the machine"},
 		{Key: "setup", Kind: language.Text, Help: "a shell command run in kalku's copy of the project before any test"},
 		{Key: "known_failures", Kind: language.TextList, Help: "names of tests that may fail with no change made, in which * stands for any text"},
+		{Key: "leave_out", Kind: language.TextList, Help: "globs of ignored paths that the tests do not need, and that kalku then does not copy"},
 		{Key: "confine", Kind: language.Boolean, Help: "let tests write only in kalku's copy, its temporary folder and the toolchains' caches"},
 	}},
 	{"score", []language.Setting{

@@ -11,8 +11,13 @@ import (
 )
 
 // Excludes reports whether run.exclude takes in a file, given from the root. A glob that names a folder takes in all below it.
-func (r Run) Excludes(file string) bool {
-	return slices.ContainsFunc(r.Exclude, func(glob string) bool {
+func (r Run) Excludes(file string) bool { return takeIn(r.Exclude, file) }
+
+// LeavesOut is the same for run.leave_out.
+func (r Run) LeavesOut(file string) bool { return takeIn(r.LeaveOut, file) }
+
+func takeIn(globs []string, file string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
 		glob = path.Clean(glob)
 		return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
 	})

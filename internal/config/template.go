@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/kalku/action/internal/language"
@@ -13,10 +14,13 @@ var samples = map[language.Kind]string{
 	language.Text: "''", language.TextList: "[]", language.Boolean: "true", wholeNumber: "2048", number: "0.8",
 }
 
-// Template is a file that changes nothing, with every key explained in a comment.
-func Template(languages []language.Language) string {
+// Template is a file that names the projects that were found, and explains every key in a comment.
+func Template(languages []language.Language, found []string) string {
 	var text strings.Builder
 	text.WriteString("# Settings for kalku. Each is optional, and shown with its default if it has one.\n")
+	for _, project := range found {
+		fmt.Fprintf(&text, "## Found: %s\n", strings.Trim(strconv.Quote(project), `"`))
+	}
 	defaults := Default().Values()
 	for _, table := range Tables(languages) {
 		if len(table.Keys) > 0 {

@@ -52,8 +52,8 @@ type Findings struct {
 	// Subject is what was measured, as errors name it. Files are those in scope that it answers for.
 	Subject string
 	Files   []string
-	// Err is why it ended early.
-	Err error
+	// Err is why it ended early, and excused is the same where that is no error.
+	Err, excused error
 
 	Wekufe []report.Wekufe
 	plan.Account
@@ -62,7 +62,7 @@ type Findings struct {
 	LackingSpells                           []string
 	FailingTests, FlakyTests, KnownFailures []string
 	Warnings, Errors                        []string
-	SlowPath                                int
+	SlowPath, SparedTests                   int
 	Timing                                  report.Timing
 	// Reaching names the tests that reach a site in scope.
 	Reaching []string

@@ -42,7 +42,7 @@ var layers = []string{
 }
 
 // foundations are the other packages that the engine may import.
-var foundations = strings.Fields("cache config confine diffscope environment git language process protocol reni report spell timeouts waiver")
+var foundations = strings.Fields("cache config confine diffscope environment git language process protocol reni report sparse spell timeouts waiver")
 
 func TestNoPackageOfTheEngineImportsOneAboveIt(t *testing.T) {
 	eachSource(t, func(name, _ string, file *ast.File) {

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/kalku/action/internal/config"
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
-	"github.com/kalku/action/internal/engine/textpatch"
 	"github.com/kalku/action/internal/engine/verdictcache"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
@@ -98,7 +95,7 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 // patch revises verdicts by plain runs. Those cannot say which test failed, so they are no use where only some tests may judge.
 func (p *project) patch(ctx context.Context, todo planned) error {
 	lead, began := p.workers.pool.Lead(), time.Now()
-	if !lead.CanRunPlain() || p.run.filter.Tests != nil {
+	if !lead.Can(protocol.TypePlain) || p.run.filter.Tests != nil {
 		return nil
 	}
 	found := checkByPatching(ctx, lead, p.workers.covered, todo.open, p.run.progress)
@@ -117,66 +114,24 @@ func (p *project) patch(ctx context.Context, todo planned) error {
 
 // buildAndBaseline builds the open jobs' wekufe, and learns which tests reach each. It reports whether what it learned may be kept.
 func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bool, err error) {
-	build := protocol.Build{Units: todo.saved.Units()}
-	for i, j := range todo.open {
-		j.Site.Key = i + 1
-		build.Sites = append(build.Sites, j.Site)
-	}
-	pool, began := p.workers.pool, time.Now()
-	p.run.progress(Progress{Message: "building " + p.String()})
-	if err := pool.Build(ctx, build, min(p.run.request.workers(), len(todo.open))); err != nil {
+	b, pool, sites := p.baseliner(todo.version), p.workers.pool, sitesOf(todo.open)
+	if err := b.build(ctx, sites, min(p.run.request.workers(), len(sites)), &p.findings); err != nil {
 		return false, err
 	}
-	p.findings.Timing.Prepare += time.Since(began).Milliseconds()
-
-	began = time.Now()
-	p.run.progress(Progress{Message: "running the tests of " + p.String()})
-	settings := p.run.request.Config.Run
-	options := coverage.Options{Judges: p.run.filter.Tests, MayFail: settings.IsKnownFailure}
-	if pool.Lead().CanRunPlain() {
-		options.PassPlain = func(failing, others []string, usual time.Duration) []string {
-			p.run.progress(Progress{Message: "running " + report.Count(len(failing), "failing test", "failing tests") + " with the project's own test command"})
-			return textpatch.PassPlain(ctx, pool.Lead(), failing, others, usual)
-		}
-	}
-	covered, err := coverage.Measure(func() (protocol.Baseline, error) { return pool.Baseline(ctx) }, len(todo.open), options)
-	p.findings.Timing.Baseline = time.Since(began).Milliseconds()
-	p.findings.FlakyTests, p.findings.KnownFailures = covered.Flaky, covered.Known
-	for _, failure := range covered.Failing {
-		p.findings.FailingTests = append(p.findings.FailingTests, failure.Name)
-	}
+	covered, err := b.measure(ctx, sites, &p.findings)
 	if err != nil {
 		return false, err
 	}
-	if len(covered.Failing) > 0 {
-		advice := adviceOn(covered.Failing, settings)
-		p.findings.Warnings = append(p.findings.Warnings, advice...)
-		// The run will exit 2, which nobody should have to wait for to hear.
-		count := report.Count(len(covered.Failing), "test fails", "tests fail")
-		p.run.progress(Progress{Message: count + " with no change made, so this run will exit 2\n" + strings.Join(advice, "\n"), Alert: true})
+	if p.standAside(covered.Baseline.Uncacheable); covered.Baseline.Uncacheable == "" && pool.Lead().Can(protocol.CanSkip) {
+		// A cache that cannot be written is named when the verdicts are saved.
+		_ = verdictcache.SaveBaseline(todo.version, verdictcache.OfLastRun, covered.Baseline)
 	}
-	p.standAside(covered.Baseline.Uncacheable)
 	pool.HandOver(covered.Baseline)
 	p.workers.baseline, p.workers.covered = map[string]builtSite{}, covered
 	for i, j := range todo.open {
-		p.workers.baseline[j.Wekufe.ID] = builtSite{j.Site.Key, covered.Reach[i]}
+		p.workers.baseline[j.Wekufe.ID] = builtSite{sites[i].Key, covered.Reach[i]}
 	}
 	return len(covered.Failing)+len(covered.Flaky) == 0 && covered.Baseline.Uncacheable == "", nil
-}
-
-// adviceOn gives the first failures with their messages, and the setting that allows them all.
-func adviceOn(failing []coverage.Failure, settings config.Run) (advice []string) {
-	const maxShown = 20
-	var names []string
-	for _, failure := range failing {
-		if names = append(names, failure.Name); len(names) <= maxShown {
-			advice = append(advice, failure.String())
-		}
-	}
-	if len(names) > maxShown {
-		return append(advice, fmt.Sprintf("%d more tests fail; run.known_failures takes globs of the names of tests that may", len(names)-maxShown))
-	}
-	return append(advice, "if that is expected here, put this under [run] in "+config.FileName+": "+settings.KnownFailuresLine(names))
 }
 
 func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string]builtSite) judge.Results {

@@ -156,7 +156,7 @@ func (toy *toyProject) run(options []string, changes word) string {
 	var r *report.Report
 	switch {
 	case slices.Contains(options, "doctor"):
-		return fmt.Sprintln(engine.Doctor(ctx, req, languages))
+		return fmt.Sprintln(engine.Doctor(ctx, req, languages, nil))
 	case slices.Contains(options, "import"):
 		content, err := os.ReadFile(filepath.Join(req.Root, "found.json"))
 		must(toy.T, err)
@@ -212,6 +212,7 @@ func describe(r *report.Report, detail bool) string {
 	say("lacking", r.LackingSpells)
 	say("noise", r.Noise)
 	say("slow path", r.SlowPath)
+	say("spared", r.SparedTests)
 	say("warm", r.Warm)
 	say("empty", r.Empty)
 	say("warnings", slices.DeleteFunc(r.Warnings, func(warning string) bool { return warning == engine.RootWarning }))

@@ -52,8 +52,9 @@ type project struct {
 // planned is a plan, and the jobs in it that have no verdict yet.
 type planned struct {
 	plan.Plan
-	saved *verdictcache.Verdicts
-	open  []*plan.Job
+	version verdictcache.Version
+	saved   *verdictcache.Verdicts
+	open    []*plan.Job
 }
 
 func measureProject(ctx context.Context, r run, l *lease, work discover.Work, rules plan.Rules) Findings {
@@ -77,9 +78,12 @@ func (p *project) measure(ctx context.Context, rules plan.Rules) (err error) {
 	p.workers = p.lease.workers
 	p.workers.pool.OnProgress(func(message string) { p.run.progress(Progress{Message: message}) })
 
+	if !p.run.request.Casts() {
+		return p.stopShort(ctx, rules.Spells)
+	}
 	todo, err := p.plan(ctx, rules)
 	p.findings.Timing.Prepare += time.Since(began).Milliseconds()
-	if err != nil || p.run.request.PrepareOnly {
+	if err != nil {
 		return err
 	}
 	p.findings.Account = todo.Account
@@ -99,6 +103,33 @@ func (p *project) measure(ctx context.Context, rules plan.Rules) (err error) {
 		}
 	}
 	return nil
+}
+
+// stopShort serves the requests that cast nothing.
+func (p *project) stopShort(ctx context.Context, spells []string) error {
+	req := p.run.request
+	known, err := p.takeInventory(ctx, spells)
+	if err != nil {
+		return err
+	}
+	p.findings.Projects = []report.Project{{Language: p.Language.Name, Dir: p.Dir, Toolchain: known.Prepared.Toolchain}}
+	version, err := p.version(known)
+	switch {
+	case err != nil || req.PrepareOnly:
+		return err
+	case req.SaveBaseline:
+		return p.baseliner(version).saveAll(ctx, known.Prepared, &p.findings)
+	}
+	return p.baseliner(version).checkBuild(ctx, known.Found.Sites, &p.findings)
+}
+
+func (p *project) version(known verdictcache.Inventory) (verdictcache.Version, error) {
+	tests := p.Language.Tests
+	return verdictcache.ReadVersion(p.lease.inputs, p.String(), known, func(file string) bool { return tests.From == nil && tests.IsTestFile(file) })
+}
+
+func (p *project) baseliner(version verdictcache.Version) baseliner {
+	return baseliner{p.String(), p.workers.pool, version, p.run.request.Config.Run, p.run.filter.Tests, p.run.progress}
 }
 
 func (p *project) newWorkers(ctx context.Context) (*workers, error) {
@@ -157,7 +188,7 @@ func (p *project) plan(ctx context.Context, rules plan.Rules) (todo planned, err
 		p.findings.LackingSpells = slices.DeleteFunc(slices.Clone(rules.Spells), func(name string) bool { return slices.Contains(known.Spells, name) })
 	}
 	p.standAside(known.Prepared.Uncacheable)
-	if usable || p.run.request.PrepareOnly {
+	if usable {
 		return todo, nil
 	}
 	return p.planFrom(known, rules)
@@ -172,9 +203,10 @@ func (p *project) planFrom(known verdictcache.Inventory, rules plan.Rules) (todo
 		}
 		files[i] = plan.File{Path: file, Language: p.Language.Name, Text: string(content), Lines: p.run.request.scope().Lines(file)}
 	}
-	if todo.saved, err = verdictcache.Open(p.lease.inputs, p.String(), known); err != nil {
+	if todo.version, err = p.version(known); err != nil {
 		return planned{}, err
 	}
+	todo.saved = verdictcache.Open(todo.version)
 	if todo.Plan, err = plan.Make(files, known.Found, rules); err != nil {
 		return planned{}, err
 	}

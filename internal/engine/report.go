@@ -64,7 +64,9 @@ func writeReport(req Request, found outcome) *report.Report {
 	if req.Scope.Shard.Count > 0 && wholePlan {
 		r.Scope.Plan = plan.Digest(inScope)
 	}
-	if len(r.Errors) == 0 && !req.PrepareOnly && !slices.ContainsFunc(r.Wekufe, func(w report.Wekufe) bool { return !w.Weakened }) {
+	if !req.Casts() {
+		r.Unmeasured = nil
+	} else if len(r.Errors) == 0 && !slices.ContainsFunc(r.Wekufe, func(w report.Wekufe) bool { return !w.Weakened }) {
 		r.Empty = whyEmpty(req, r, len(inScope), len(claimed) > 0)
 	}
 	r.Conclude()
@@ -81,7 +83,7 @@ func addFindings(r *report.Report, f Findings) {
 	r.Warnings, r.Errors = append(r.Warnings, f.Warnings...), append(r.Errors, f.Errors...)
 	r.KnownFailures = append(r.KnownFailures, f.KnownFailures...)
 	slices.Sort(r.FailingTests)
-	r.SlowPath += f.SlowPath
+	r.SlowPath, r.SparedTests = r.SlowPath+f.SlowPath, r.SparedTests+f.SparedTests
 	maps.Copy(r.Sources, f.Sources)
 	for rule, count := range f.Noise {
 		r.Noise[rule] += count

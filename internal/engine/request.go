@@ -49,7 +49,13 @@ type Request struct {
 	Install bool `json:"install,omitempty"`
 	// PrepareOnly stops when dependencies are in place, so that the run proper needs no network.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
+	// SaveBaseline runs all tests and saves what each entered, for later runs. BuildOnly stops before any test. Both take the scope for all.
+	SaveBaseline bool `json:"save_baseline,omitempty"`
+	BuildOnly    bool `json:"build_only,omitempty"`
 }
+
+// Casts reports whether the run goes as far as wekufe.
+func (req *Request) Casts() bool { return !req.PrepareOnly && !req.SaveBaseline && !req.BuildOnly }
 
 // Progress is one step of a run. Total is above 0 while casting; otherwise Message says what goes on.
 // Message may hold a project's own text.
@@ -101,6 +107,7 @@ func (req *Request) layOut(ctx context.Context, builtIn []language.Language, rev
 	if err != nil {
 		return discover.Layout{}, err
 	}
+	origin.DoWithout(req.Config.Run.LeavesOut)
 	if revise != nil {
 		revise(&origin)
 	}

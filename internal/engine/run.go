@@ -145,12 +145,11 @@ func (r run) measure(ctx context.Context, found *outcome) (err error) {
 
 // excuse turns the error of an optional language's project into unmeasured lines, if the checkout has another to measure.
 func excuse(ctx context.Context, f Findings, work discover.Work, layout discover.Layout, req Request) Findings {
-	isRequired := func(p *discover.Project) bool { return !p.Language.Optional }
-	if f.Err == nil || ctx.Err() != nil || isRequired(work.Project) || !slices.ContainsFunc(layout.Projects, isRequired) {
+	if f.Err == nil || ctx.Err() != nil || !layout.Excuses(work.Project) {
 		return f
 	}
 	reason, _, _ := strings.Cut(f.Err.Error(), "\n")
-	excused := Findings{Subject: f.Subject, Files: f.Files, Timing: f.Timing, Warnings: []string{fmt.Sprintf("%s: %v", f.Subject, f.Err)}}
+	excused := Findings{excused: f.Err, Subject: f.Subject, Files: f.Files, Timing: f.Timing, Warnings: []string{fmt.Sprintf("%s: %v", f.Subject, f.Err)}}
 	source := slices.DeleteFunc(slices.Clone(f.Files), language.IsOtherNonSource)
 	excused.Unmeasured = unmeasured(req, source, reason, "mend that, or list these files under run.exclude")
 	return excused
@@ -203,7 +202,7 @@ func readWaivers(root string) (plan.Waivers, error) {
 
 // readRatchet returns the recorded score, if the run is held to it.
 func readRatchet(req Request) (*float64, error) {
-	if !req.Config.Score.Ratchet || req.Scope.Kind != report.ScopeAll {
+	if !req.Casts() || !req.Config.Score.Ratchet || req.Scope.Kind != report.ScopeAll {
 		return nil, nil
 	}
 	content, err := reni.ReadInside(req.Root, waiver.ScoreFile)

@@ -74,6 +74,10 @@ func TestAKnownFailureJudgesNothingAndFailsNoRun(t *testing.T)    { play(t) }
 func TestUnreachedCodeIsCheckedByPatching(t *testing.T)                   { play(t) }
 func TestATestThatFailsOnlyInTheWorkersBuildJudgesByPatches(t *testing.T) { play(t) }
 func TestAnOptionalLanguageFailsNoRunOfAnother(t *testing.T)              { play(t) }
+func TestASavedBaselineSparesTheTestsThatAnEditCannotAffect(t *testing.T) { play(t) }
+func TestAnEditToATestFileSparesTheVerdictsOfOthers(t *testing.T)         { play(t) }
+func TestIgnoredPathsCanBeLeftOut(t *testing.T)                           { play(t) }
+func TestDoctorFailsWhereARunWould(t *testing.T)                          { play(t) }
 
 func TestEveryScriptIsPlayedAndSaysWhatItShows(t *testing.T) {
 	list, err := os.ReadFile("scripts_test.go")

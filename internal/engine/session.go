@@ -53,6 +53,9 @@ func NewSession(languages []language.Language, analyses ...Analysis) *Session {
 
 // Run gives the report that the package's Run would.
 func (s *Session) Run(ctx context.Context, req Request, progress func(Progress)) *report.Report {
+	if req.SaveBaseline || req.BuildOnly {
+		req.Scope.Kind = report.ScopeAll
+	}
 	r := run{session: s, request: req, progress: serialized(progress), casts: new(0)}.report(ctx)
 	if ctx.Err() != nil {
 		r.Errors = []string{"the run was interrupted"}
@@ -71,7 +74,7 @@ func (s *Session) Close() error {
 // acquire returns the workspace that the last run left if it suits this work, and else a new one.
 func (s *Session) acquire(ctx context.Context, r run, layout discover.Layout, work []discover.Work) (l *lease, err error) {
 	req := r.request
-	l = &lease{reusable: !s.once && len(work) == 1}
+	l = &lease{reusable: !s.once && len(work) == 1 && req.Casts()}
 	if l.reusable && req.Config.Run.Setup != "" {
 		l.reusable, l.warnings = false, []string{"no worker is kept warm, because run.setup has to run again for each run"}
 	}

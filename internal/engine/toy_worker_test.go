@@ -119,7 +119,7 @@ func (w *toyWorker) answer(request protocol.Message) {
 		w.note("build", len(w.built.Sites))
 		w.send(protocol.TypeBuilt, nil)
 	case protocol.TypeBaseline:
-		w.baseline()
+		w.baseline(decoded[protocol.RunBaseline](request).Skip)
 	case protocol.TypeCast:
 		w.cast(decoded[protocol.Cast](request))
 	case protocol.TypePlain:
@@ -166,7 +166,7 @@ func (w *toyWorker) prepare(kind string, update protocol.Update) {
 
 func (w *toyWorker) sites(files []string) (found protocol.Sites) {
 	for _, d := range declarationsUnder(w.hello.Project, "."+w.language) {
-		if d.kind == "fn" || d.kind == "test" {
+		if d.kind == "fn" || (d.kind == "test" && w.traits.value("units") != "code") {
 			unit := protocol.Unit{File: d.file, Name: d.name.text, Start: d.start, End: d.end}
 			d.name.layOver(&unit)
 			// A worker may list them in any order.
@@ -226,11 +226,17 @@ func (w *toyWorker) tests() []declaration {
 	return declarationsUnder(w.hello.Project, "_test."+w.language)
 }
 
-func (w *toyWorker) baseline() {
-	w.note("baseline")
+func (w *toyWorker) baseline(skip []string) {
+	w.note("baseline", map[bool]string{true: fmt.Sprint("without ", skip)}[skip != nil])
 	w.send(protocol.TypeSuite, protocol.Suite{ID: "main"})
 	for _, d := range w.tests() {
 		t := w.reach(d)
+		if slices.Contains(skip, d.name.text) {
+			continue
+		}
+		if w.traits.value("units") == "code" {
+			t.Sources = []string{d.file}
+		}
 		if d.kind == "suite" {
 			suite := protocol.Suite{ID: d.name.text, Reached: t.Reached, Inert: t.Inert, Entered: t.Entered}
 			d.name.layOver(&suite)

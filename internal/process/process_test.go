@@ -123,3 +123,19 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
+
+func TestAPlainCommandFailsOnlyByItsExitCode(t *testing.T) {
+	for script, want := range map[string]protocol.Status{
+		"true": protocol.Passed, "exit 3": protocol.Failed, "kill -SEGV $$": protocol.Crashed, "sleep 600": protocol.Aborted,
+		"head -c 300000000 /dev/zero | tail -n 1; sleep 600": protocol.Crashed,
+	} {
+		limits := process.Limits{Time: time.Hour, Memory: 64 << 20}
+		if want == protocol.Aborted {
+			limits.Time = time.Millisecond
+		}
+		result, err := process.RunWithin(t.Context(), process.Spec{Command: []string{"sh", "-c", script}, Dir: t.TempDir()}, limits)
+		if err != nil || result.Status != want {
+			t.Errorf("%s: %s (%s, error %v), not %s", script, result.Status, result.Message, err, want)
+		}
+	}
+}

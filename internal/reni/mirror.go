@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/kalku/action/internal/cache"
+	"github.com/kalku/action/internal/sparse"
 )
 
 // mirror makes one tree equal to another, touching only what differs.
@@ -113,8 +114,12 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Chmod(info.Mode()), copied.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	err = sparse.EachPart(source, func(offset int64, data io.Reader) error {
+		_, seekErr := copied.Seek(offset, io.SeekStart)
+		_, err := io.Copy(copied, data)
+		return errors.Join(seekErr, err)
+	})
+	return errors.Join(err, copied.Truncate(info.Size()), copied.Chmod(info.Mode()), copied.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // unlessOutOfReach forgives a source that is gone or unreadable: tests could not have read it either.

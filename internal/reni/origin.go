@@ -27,6 +27,8 @@ type Origin struct {
 	disposable func(dir string) bool
 	// tracked holds the folders with a file that git tracks; nil outside a repository.
 	tracked map[string]bool
+	// unneeded, if set, tells the ignored paths that copies do without.
+	unneeded func(path string) bool
 	// lacks and has are what Rewind was given.
 	lacks []string
 	has   map[string]File
@@ -88,16 +90,34 @@ func (o *Origin) walk(ctx context.Context) error {
 	})
 }
 
+// DoWithout leaves the paths that match out of every copy, as long as they hold nothing that is listed in a repository.
+func (o *Origin) DoWithout(matches func(path string) bool) {
+	if o.tracked == nil {
+		o.Files = slices.DeleteFunc(o.Files, matches)
+	}
+	listed := o.Files
+	o.unneeded = func(path string) bool {
+		if !matches(path) {
+			return false
+		}
+		_, isListed := slices.BinarySearch(listed, path)
+		next, _ := slices.BinarySearch(listed, path+"/")
+		return !isListed && (next == len(listed) || !strings.HasPrefix(listed[next], path+"/"))
+	}
+}
+
+func (o *Origin) isUnneeded(path string) bool { return o.unneeded != nil && o.unneeded(path) }
+
 // LeavesOut reports whether a folder, given from the root, is in no copy.
 func (o *Origin) LeavesOut(dir string) bool {
-	return !o.tracked[dir] && o.disposable(filepath.Join(o.Root, dir))
+	return !o.tracked[dir] && (o.isUnneeded(dir) || o.disposable(filepath.Join(o.Root, dir)))
 }
 
 func (o *Origin) copies(file string, entry fs.DirEntry, workspace string) bool {
 	if entry.IsDir() {
 		return !o.LeavesOut(file) && filepath.Join(o.Root, file) != workspace
 	}
-	return o.tracked[file] || !editorsOwn.MatchString(entry.Name())
+	return o.tracked[file] || (!editorsOwn.MatchString(entry.Name()) && !o.isUnneeded(file))
 }
 
 // copyTo copies ignored files too, since a build may need one that was generated.

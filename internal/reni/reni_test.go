@@ -158,3 +158,10 @@ func TestATemporaryDirectoryThatCannotServeIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestASparseFileTakesNoRoomInACopy(t *testing.T) {
+	origin, _, follower := copies(t, "cd shop; truncate -s 32M disk.img; echo middle >>disk.img; truncate -s 64M disk.img")
+	if got := shell(t, follower.Path, "cmp disk.img '"+origin.Root+"/disk.img' && test $(du -k disk.img | cut -f1) -lt 8192 && echo same"); !strings.Contains(got, "same") {
+		t.Errorf("the copy differs, or is filled in: %s", got)
+	}
+}

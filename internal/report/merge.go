@@ -118,7 +118,7 @@ func (s Scope) commits() string {
 // absorb adds a shard. Every shard plans the whole run, so lists such as Skipped repeat in each, and are joined without duplicates.
 func (r *Report) absorb(shard *Report) {
 	r.Wekufe = append(r.Wekufe, shard.Wekufe...)
-	r.SlowPath += shard.SlowPath
+	r.SlowPath, r.SparedTests = r.SlowPath+shard.SlowPath, max(r.SparedTests, shard.SparedTests)
 	r.FailingTests = union(r.FailingTests, shard.FailingTests)
 	r.KnownFailures = union(r.KnownFailures, shard.KnownFailures)
 	r.FlakyTests = union(r.FlakyTests, shard.FlakyTests)

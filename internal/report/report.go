@@ -22,8 +22,10 @@ type Report struct {
 	// Noise counts the sites in scope that each noise rule left out.
 	Noise map[string]int `json:"noise,omitempty"`
 	// SlowPath counts the wekufe that needed a compile or load of their own.
-	SlowPath int       `json:"slow_path"`
-	Projects []Project `json:"projects,omitempty"`
+	SlowPath int `json:"slow_path"`
+	// SparedTests counts the tests that a saved baseline showed to have nothing to do with the change.
+	SparedTests int       `json:"spared_tests,omitempty"`
+	Projects    []Project `json:"projects,omitempty"`
 	// Warm says that the workers of an earlier run served this one.
 	Warm bool `json:"warm,omitempty"`
 	// Loosened lists the waivers and settings that the pull request itself adds, so that reviewers see them.

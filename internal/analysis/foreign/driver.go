@@ -23,7 +23,7 @@ import (
 // Drive is the analysis that runs each command under [foreign] that has a file in scope.
 func Drive(ctx context.Context, pass engine.Pass) (all []engine.Findings) {
 	req := pass.Request
-	if req.PrepareOnly {
+	if !req.Casts() {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(req.Config.Foreign)) {

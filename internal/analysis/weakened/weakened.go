@@ -34,7 +34,7 @@ func Find(ctx context.Context, pass engine.Pass) []engine.Findings {
 func Within(advice time.Duration) engine.Analysis {
 	return func(ctx context.Context, pass engine.Pass) []engine.Findings {
 		req := pass.Request
-		if !req.Config.Run.Weakened || req.Only != "" || req.PrepareOnly {
+		if !req.Config.Run.Weakened || req.Only != "" || !req.Casts() {
 			return nil
 		}
 		var reaching []string

@@ -61,9 +61,16 @@ type Options struct {
 	PassPlain func(failing, others []string, usual time.Duration) []string
 }
 
+func (o Options) mayFail(t protocol.Test) bool { return o.MayFail != nil && o.MayFail(nameOf(t)) }
+
+// FailsUnexpectedly reports whether a test failed that is not known to.
+func (o Options) FailsUnexpectedly(t protocol.Test) bool {
+	return t.Status == protocol.Failed && !o.mayFail(t)
+}
+
 // Measure calls run for the baseline, and once more if a test fails that is not known to.
 func Measure(run func() (protocol.Baseline, error), sites int, options Options) (c Coverage, err error) {
-	mayFail := func(t protocol.Test) bool { return options.MayFail != nil && options.MayFail(nameOf(t)) }
+	mayFail := options.mayFail
 	checkedRun := func() (protocol.Baseline, error) {
 		baseline, err := run()
 		return baseline, cmp.Or(err, check(baseline, sites))
@@ -72,7 +79,7 @@ func Measure(run func() (protocol.Baseline, error), sites int, options Options) 
 		return Coverage{}, err
 	}
 	flaky := map[string]bool{}
-	if first := c.Baseline.Tests; slices.ContainsFunc(first, func(t protocol.Test) bool { return t.Status == protocol.Failed && !mayFail(t) }) {
+	if first := c.Baseline.Tests; slices.ContainsFunc(first, options.FailsUnexpectedly) {
 		// The whole run again, since a test may fail only after another.
 		if c.Baseline, err = checkedRun(); err != nil {
 			return Coverage{}, err

@@ -85,6 +85,11 @@ func (l Layout) NeedProject(dir string) error {
 	return fmt.Errorf("no project was found in %s; run kalku in a folder with one of %s", filepath.Join(l.Origin.Root, dir), strings.Join(manifests, ", "))
 }
 
+// Excuses reports whether a run may do without a project: its language is optional, and another's is not.
+func (l Layout) Excuses(p *Project) bool {
+	return p.Language.Optional && slices.ContainsFunc(l.Projects, func(other *Project) bool { return !other.Language.Optional })
+}
+
 // Skips reports whether a file of a language lies in a folder of vendored code or fixtures.
 func (l Layout) Skips(file string, known *language.Language) bool {
 	return l.skippedFolder(file, known) != ""

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"math/big"
 	"slices"
 	"time"
 
@@ -115,36 +114,4 @@ func (c *caster) control(ctx context.Context, chosen selection.Selection, fresh 
 		return controlResult{failed: cmp.Or(find(chosen.Tests, r.Test), chosen.Tests[len(ids)-1]), hung: r.Status == protocol.Aborted, ran: true}, nil
 	}
 	return controlResult{}, fmt.Errorf("with no change made, %s ran and ended as %s: %s", report.Count(len(r.Ran), "test", "tests"), r.Status, r.Message)
-}
-
-// Trace is the units of code that a verdict rests on.
-type Trace struct {
-	// Units has a bit for each, by its place in the worker's list.
-	Units big.Int
-	// Known is false when some cast did not say what it entered.
-	Known bool
-	// Settled says that no test but those that reach the wekufe could see it.
-	Settled bool
-}
-
-func (t *Trace) add(r reply) {
-	t.Known = t.Known && r.Entered != nil
-	t.addUnits(r.Entered)
-	for _, test := range r.chosen.Tests {
-		// What they enter with no wekufe counts too: the control and the worker's reasoning rest on it.
-		if r.Status != protocol.Failed || slices.Contains(r.Ran, test.ID) {
-			t.addUnits(test.Entered)
-			t.addUnits(test.Suite.Entered)
-		}
-	}
-}
-
-func (t *Trace) addUnits(units []int) {
-	for _, unit := range units {
-		if unit < 0 || unit > protocol.MaxLine {
-			t.Known = false
-			return
-		}
-		t.Units.SetBit(&t.Units, unit, 1)
-	}
 }

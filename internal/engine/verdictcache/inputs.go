@@ -91,10 +91,8 @@ func (in Inputs) findReads(files []string) {
 	}
 }
 
-// key stands for a project with these files, and with what lies outside them.
-func (in Inputs) key(project string, outside cache.Key, files map[string]string) cache.Key {
-	return cache.KeyOf(in.settings, in.reads, project, outside, files)
-}
+// key stands for some values, with the settings and the environment.
+func (in Inputs) key(parts ...any) cache.Key { return cache.KeyOf(in.settings, in.reads, parts) }
 
 // unitsByFile gives places in units, in the order of each file.
 func unitsByFile(units []protocol.Unit) map[string][]int {
@@ -108,9 +106,9 @@ func unitsByFile(units []protocol.Unit) map[string][]int {
 	return byFile
 }
 
-// withoutUnits describes the tree with the units' text cut out, and returns the key of each unit.
-func (in Inputs) withoutUnits(units []protocol.Unit, byFile map[string][]int) (rest map[string]string, keys []cache.Key, err error) {
-	rest, keys = maps.Clone(in.files), make([]cache.Key, len(units))
+// outline describes each file with the units' text cut out, and returns the key of each unit.
+func (in Inputs) outline(units []protocol.Unit, byFile map[string][]int) (rest map[string]string, keys []cache.Key, err error) {
+	rest, keys = map[string]string{}, make([]cache.Key, len(units))
 	for file, indexes := range byFile {
 		content, err := reni.ReadInside(in.tree, file)
 		if err != nil {

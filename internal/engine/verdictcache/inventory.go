@@ -39,5 +39,5 @@ func SaveInventory(in Inputs, question any, taken Inventory) {
 }
 
 func inventoryKey(in Inputs, question any) cache.Key {
-	return cache.KeyOf(in.key("", cache.Key{}, in.files), question)
+	return in.key(in.files, question)
 }

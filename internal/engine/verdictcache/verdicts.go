@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"sort"
 
 	"github.com/kalku/action/internal/cache"
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
-	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -38,8 +36,11 @@ type record struct {
 	CoveringTests []string
 	CoveringCount int
 
-	// With Entered set it also holds while those units are the same, and Tests still describes the baseline.
+	// With Entered set it also holds while those units are the same, Written still stands for
+	// the test files that Sources names, and Tests still describes the baseline.
 	Entered *big.Int
+	Sources []string
+	Written cache.Key
 	Killer  string
 	Settled bool
 	Tests   cache.Key
@@ -47,38 +48,29 @@ type record struct {
 
 // Verdicts is one project's saved verdicts, opened for one run.
 type Verdicts struct {
-	enabled   bool
-	store     cache.Store
+	version   Version
 	key, tree cache.Key
 	file      cacheFile
-	units     []protocol.Unit
-	byFile    map[string][]int
 	// bit maps each unit to its place in the file; present has the bits of all of them.
 	bit     []int
 	present big.Int
 }
 
 // Open returns the verdicts of a project. Where caching is off, it has none and saves none.
-func Open(in Inputs, project string, known Inventory) (*Verdicts, error) {
-	if !in.enabled() || !known.Cacheable() {
-		return &Verdicts{file: cacheFile{Records: map[string]record{}}}, nil
+func Open(version Version) *Verdicts {
+	if !version.Cacheable() {
+		return &Verdicts{file: cacheFile{Records: map[string]record{}}}
 	}
-	units, outside := known.Found.Units, cache.KeyOf(known.Prepared.Fingerprint, known.Outside)
-	byFile := unitsByFile(units)
-	rest, keys, err := in.withoutUnits(units, byFile)
-	if err != nil {
-		return nil, err
-	}
-	v := &Verdicts{enabled: true, store: in.store, key: in.key(project, outside, rest), tree: in.key(project, outside, in.files), units: units, byFile: byFile}
+	v := &Verdicts{version: version, key: version.rest(), tree: cache.KeyOf(version.project, version.inputs.files)}
 	// A file that is mostly of versions long gone starts afresh.
-	if v.file, _ = cache.Load[cacheFile](in.store, v.key); v.file.Records == nil || len(v.file.Units) > 4*len(units)+1000 {
+	if v.file, _ = cache.Load[cacheFile](version.inputs.store, v.key); v.file.Records == nil || len(v.file.Units) > 4*len(version.units)+1000 {
 		v.file = cacheFile{Records: map[string]record{}}
 	}
 	bits := map[cache.Key]int{}
 	for bit, key := range v.file.Units {
 		bits[key] = bit
 	}
-	for _, key := range keys {
+	for _, key := range version.keys {
 		bit, ok := bits[key]
 		if !ok {
 			bit, v.file.Units = len(v.file.Units), append(v.file.Units, key)
@@ -86,11 +78,8 @@ func Open(in Inputs, project string, known Inventory) (*Verdicts, error) {
 		v.bit = append(v.bit, bit)
 		v.present.SetBit(&v.present, bit, 1)
 	}
-	return v, nil
+	return v
 }
-
-// Units are those that the workers should trace.
-func (v *Verdicts) Units() []protocol.Unit { return v.units }
 
 // Notes are those of the run that last saved.
 func (v *Verdicts) Notes() Notes { return v.file.Notes }
@@ -99,12 +88,10 @@ func (v *Verdicts) Notes() Notes { return v.file.Notes }
 // do: after an edit it can belong to another site.
 func (v *Verdicts) name(j plan.Job) (name string, unit int) {
 	name = fmt.Sprintf("%s %s %q", j.Wekufe.ID, j.Wekufe.Fingerprint, j.Site.Replacement)
-	units := v.byFile[j.Site.File]
-	at := sort.Search(len(units), func(i int) bool { return j.Site.Start < v.units[units[i]].End })
-	if at == len(units) || j.Site.Start < v.units[units[at]].Start {
-		return name, -1
+	if unit = v.version.unitAround(j.Site); unit < 0 {
+		return name, unit
 	}
-	return fmt.Sprint(name, j.Site.Start-v.units[units[at]].Start), units[at]
+	return fmt.Sprint(name, j.Site.Start-v.version.units[unit].Start), unit
 }
 
 // IfSameTree returns the job's wekufe with its saved verdict, if nothing at all has changed since.
@@ -123,7 +110,8 @@ func (v *Verdicts) IfSameTree(j plan.Job) (report.Wekufe, bool) {
 func (v *Verdicts) IfSameUnits(j plan.Job, reach coverage.Reach) (report.Wekufe, bool) {
 	name, _ := v.name(j)
 	saved := v.file.Records[name]
-	if saved.Entered == nil || new(big.Int).AndNot(saved.Entered, &v.present).Sign() != 0 || saved.Tests != saved.testsBehind(j, reach) {
+	if saved.Entered == nil || new(big.Int).AndNot(saved.Entered, &v.present).Sign() != 0 ||
+		saved.Written != v.version.sourcesKey(saved.Sources) || saved.Tests != saved.testsBehind(j, reach) {
 		return j.Wekufe, false
 	}
 	saved.Tree, saved.CoveringTests, saved.CoveringCount = v.tree, j.Wekufe.CoveringTests, j.Wekufe.CoveringCount
@@ -154,13 +142,14 @@ func (r record) testsBehind(j plan.Job, reach coverage.Reach) cache.Key {
 func (v *Verdicts) Add(j plan.Job, reach coverage.Reach, verdict judge.Verdict) {
 	w := j.Wekufe
 	name, own := v.name(j)
-	if !v.enabled || verdict.Momentary || w.Outcome == report.Error || w.Outcome == report.Nondeterministic {
+	if !v.version.Cacheable() || verdict.Momentary || w.Outcome == report.Error || w.Outcome == report.Nondeterministic {
 		delete(v.file.Records, name)
 		return
 	}
 	saved := record{Tree: v.tree, Outcome: w.Outcome, Why: w.Why, KilledBy: w.KilledBy, CoveringTests: w.CoveringTests, CoveringCount: w.CoveringCount}
-	if t := &verdict.Trace; t.Known && t.Units.BitLen() <= len(v.units) {
+	if t := &verdict.Trace; t.Known && t.Units.BitLen() <= len(v.bit) {
 		saved.Entered, saved.Settled = new(big.Int), t.Settled
+		saved.Sources, saved.Written = t.Sources(), v.version.sourcesKey(t.Sources())
 		for unit, bit := range v.bit {
 			if unit == own || t.Units.Bit(unit) == 1 {
 				saved.Entered.SetBit(saved.Entered, bit, 1)
@@ -176,9 +165,9 @@ func (v *Verdicts) Add(j plan.Job, reach coverage.Reach, verdict judge.Verdict) 
 
 // Save writes the verdicts.
 func (v *Verdicts) Save(notes Notes) error {
-	if !v.enabled {
+	if !v.version.Cacheable() {
 		return nil
 	}
 	v.file.Notes = notes
-	return v.store.Save(v.key, v.file)
+	return v.version.inputs.store.Save(v.key, v.file)
 }

@@ -22,9 +22,6 @@ type plainRuns struct {
 	ended   time.Time
 }
 
-// CanRunPlain reports whether the worker knows the project's own commands.
-func (s *Slot) CanRunPlain() bool { return s.can(protocol.TypePlain) }
-
 // Plain writes the wekufe of these sites into the tree as text, runs the project's own commands, and puts the tree back.
 // A build that fails gives CompileError. The build and the tests may each take limit.
 func (s *Slot) Plain(ctx context.Context, ask protocol.AskPlain, sites []protocol.Site, limit time.Duration) (result process.Result, err error) {

@@ -56,7 +56,7 @@ func (p *Pool) Started() bool { return p.lead.alive() }
 
 // CanUpdate reports whether the lead can serve another run.
 func (p *Pool) CanUpdate() bool {
-	return p.lead.alive() && p.lead.leads && p.lead.can(protocol.TypeUpdate)
+	return p.lead.alive() && p.lead.leads && p.lead.Can(protocol.TypeUpdate)
 }
 
 // Spells are those that the lead offers, or nil if it did not say.
@@ -103,12 +103,12 @@ func (p *Pool) Build(ctx context.Context, build protocol.Build, count int) error
 	return nil
 }
 
-// Baseline has the lead run the tests with no wekufe.
-func (p *Pool) Baseline(ctx context.Context) (run protocol.Baseline, err error) {
+// Baseline has the lead run the tests with no wekufe, but for those to skip.
+func (p *Pool) Baseline(ctx context.Context, skip []string) (run protocol.Baseline, err error) {
 	if err := p.lead.ensureRunning(ctx); err != nil {
 		return run, err
 	}
-	err = p.lead.worker.Call(ctx, protocol.TypeBaseline, nil, protocol.TypeBaseline, &run, func(message protocol.Message) error {
+	err = p.lead.worker.Call(ctx, protocol.TypeBaseline, protocol.RunBaseline{Skip: skip}, protocol.TypeBaseline, &run, func(message protocol.Message) error {
 		switch message.Type {
 		case protocol.TypeSuite:
 			run.Suites = append(run.Suites, protocol.Suite{})

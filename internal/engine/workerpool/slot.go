@@ -63,14 +63,15 @@ func (s *Slot) Cast(ctx context.Context, cast protocol.Cast, limit time.Duration
 
 func (s *Slot) alive() bool { return s.worker != nil && s.worker.Alive() }
 
-func (s *Slot) can(request string) bool { return slices.Contains(s.ready.Capabilities, request) }
+// Can reports whether the worker has a capability.
+func (s *Slot) Can(request string) bool { return slices.Contains(s.ready.Capabilities, request) }
 
 func (s *Slot) variables() []string { return append(s.Env(s.tree.Path, s.number), "TMPDIR="+s.temp) }
 
 func (s *Slot) stop() {
 	if s.worker != nil {
 		limit := timeouts.Shutdown
-		if s.can(protocol.TypeShutdown) {
+		if s.Can(protocol.TypeShutdown) {
 			limit = timeouts.Cleanup
 		}
 		s.worker.Shutdown(limit)
@@ -156,7 +157,7 @@ func (s *Slot) ensureRunning(ctx context.Context) error {
 
 // adopt sends the baseline to a worker that wants it and lacks it.
 func (s *Slot) adopt(ctx context.Context) (err error) {
-	if s.adopted == s.baseline || !s.can(protocol.TypeAdopt) {
+	if s.adopted == s.baseline || !s.Can(protocol.TypeAdopt) {
 		return nil
 	}
 	for _, suite := range s.baseline.Suites {
@@ -196,7 +197,7 @@ func (s *Slot) cleanUp(ctx context.Context, tainted bool) error {
 func (s *Slot) refresh(ctx context.Context, request string) {
 	switch {
 	case !s.alive():
-	case s.can(request):
+	case s.Can(request):
 		_ = s.worker.Call(ctx, request, nil, request, nil, nil)
 		// A reset returns it to the state after build.
 		s.adopted = nil

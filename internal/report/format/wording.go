@@ -213,6 +213,9 @@ func Background(r *report.Report) []Note {
 	if reused := slices.DeleteFunc(slices.Clone(r.Wekufe), func(w report.Wekufe) bool { return !w.Cached }); len(reused) > 0 {
 		run = append(run, report.Count(len(reused), "result was", "results were")+" reused from an earlier run")
 	}
+	if r.SparedTests > 0 {
+		run = append(run, "a saved baseline stood in for "+report.Count(r.SparedTests, "test", "tests"))
+	}
 	if r.SlowPath > 0 {
 		run = append(run, report.Count(r.SlowPath, "change needed a build of its own", "changes needed a build of their own"))
 	}
