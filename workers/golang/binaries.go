@@ -2,10 +2,14 @@ package golang
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/workers/golang/inject"
+	"github.com/kalku/action/workers/golang/inject/calls"
 	"github.com/kalku/action/workers/golang/sites"
 	"github.com/kalku/action/workers/golang/suite"
 )
@@ -17,7 +21,7 @@ type binaries struct {
 	scratch string
 	lead    bool
 
-	schemata, originals map[*builtSuite]suite.Binary
+	schemata, originals, recorders map[*builtSuite]suite.Binary
 	// patches are the builds of the wekufe whose key is patchedKey. They are kept for its further casts.
 	patches    map[patchKind]suite.Binary
 	patchedKey int
@@ -31,7 +35,7 @@ type patchKind struct {
 func newBinaries(builder suite.Builder, hello protocol.Hello) *binaries {
 	return &binaries{
 		builder: builder, scratch: hello.Scratch, lead: hello.Lead,
-		schemata: map[*builtSuite]suite.Binary{}, originals: map[*builtSuite]suite.Binary{},
+		schemata: map[*builtSuite]suite.Binary{}, originals: map[*builtSuite]suite.Binary{}, recorders: map[*builtSuite]suite.Binary{},
 	}
 }
 
@@ -56,6 +60,20 @@ func (b *binaries) schema(ctx context.Context, s *builtSuite, compiling func() e
 // original returns a build of the source as it is, with no probe.
 func (b *binaries) original(ctx context.Context, s *builtSuite, compiling func() error) (suite.Binary, error) {
 	return once(b.originals, s, func() (suite.Binary, error) { return b.compile(ctx, b.scratch, s, nil, compiling) })
+}
+
+// recording returns a build of the schema that also records calls. It is apart, since recording moves arguments to the heap.
+func (b *binaries) recording(ctx context.Context, s *builtSuite, compiling func() error) (suite.Binary, error) {
+	return once(b.recorders, s, func() (suite.Binary, error) {
+		changed, err := s.Recording.Read()
+		if err != nil {
+			return suite.Binary{}, err
+		}
+		changed[path.Join(s.Dir, "kalku_varies_test.go")] = fmt.Appendf(nil,
+			"package %s\n\nimport (\n\t_kt \"testing\"\n\t_kr %q\n)\n\nfunc %s(*_kt.T) { _kr.Vary() }\n",
+			s.Package, inject.Recorder(s.Workspace.Host.Path), calls.VaryingTest)
+		return b.compile(ctx, b.scratch, s, changed, compiling)
+	})
 }
 
 // patched returns a build of the source with one wekufe written into it.

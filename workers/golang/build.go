@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/ast"
 	"os"
 	"path"
 	"regexp"
@@ -17,6 +18,7 @@ import (
 	"github.com/kalku/action/workers/golang/schema"
 	"github.com/kalku/action/workers/golang/sites"
 	"github.com/kalku/action/workers/golang/suite"
+	"github.com/kalku/action/workers/golang/witness"
 )
 
 // keyedSite is a site that may be cast.
@@ -43,20 +45,24 @@ type schemaBuild struct {
 	units []schema.Rewrite
 	// loops, skips and paths are probes that only observe.
 	loops, skips, paths []schema.Rewrite
+	// functions have their calls recorded in a further build.
+	functions []witness.Declared
 }
 
 // buildSchema compiles the suites that can depend on the sites.
 func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir string, req protocol.Build) (*plan, error) {
 	b := &schemaBuild{project: a.project, builder: builder, dir: dir, units: a.units[:len(req.Units)]}
-	changed := map[*project.Package]bool{}
+	changed, bodies := map[*project.Package]bool{}, map[*ast.BlockStmt]bool{}
 	for _, site := range req.Sites {
 		found := a.sites[idOf(site)]
 		if found == nil {
 			return nil, fmt.Errorf("%s has no site at byte %d", site.File, site.Start)
 		}
 		b.sites, changed[found.Source.Package] = append(b.sites, keyedSite{found, site.Key}), true
+		bodies[found.FuncBody] = true
 	}
 	b.findProbes()
+	b.functions = witness.Choose(a.project, bodies, changed)
 
 	p := &plan{Toolchain: a.project.Toolchain, Programs: a.project.Programs(), Sites: len(req.Sites), SlowPath: map[int]bool{}}
 	graph := effects.Analyse(a.project)
@@ -81,6 +87,9 @@ func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir st
 	}
 
 	p.Units = len(b.units)
+	for _, function := range b.functions {
+		p.Functions = append(p.Functions, function.Function)
+	}
 	for _, site := range b.sites {
 		if !site.SlowPath {
 			continue
@@ -111,8 +120,8 @@ func (b *schemaBuild) findProbes() {
 	}
 }
 
-// render returns the rewritten files of the schema, and those with the skip probes alone.
-func (b *schemaBuild) render(host project.Module) (whole, skipsOnly map[string][]byte) {
+// render returns the rewritten files of the schema, those with the skip probes alone, and those that record calls too.
+func (b *schemaBuild) render(host project.Module) (whole, skipsOnly, recording map[string][]byte) {
 	rewritten, probe := schema.New(b.project.Info), inject.Probe(host.Path)
 	for _, rewrite := range b.skips {
 		rewritten.Add(rewrite, 0)
@@ -129,7 +138,11 @@ func (b *schemaBuild) render(host project.Module) (whole, skipsOnly map[string][
 	for _, rewrite := range slices.Concat(b.loops, b.paths) {
 		rewritten.Add(rewrite, 0)
 	}
-	return rewritten.Render(probe), skipsOnly
+	whole = rewritten.Render(probe)
+	for id, function := range b.functions {
+		rewritten.Add(schema.RecordCalls(function.Source, function.Syntax, inject.Recorder(host.Path)), id)
+	}
+	return whole, skipsOnly, rewritten.Render(probe)
 }
 
 // compile builds the suites of one workspace with the schema. If the compiler refuses the schema
@@ -139,7 +152,7 @@ func (b *schemaBuild) compile(ctx context.Context, built []*builtSuite) (retry b
 	for _, s := range built {
 		suites = append(suites, s.Suite)
 	}
-	whole, skipsOnly := b.render(suites[0].Workspace.Host)
+	whole, skipsOnly, withCalls := b.render(suites[0].Workspace.Host)
 	overlay, binaries, err := b.builder.Compile(ctx, b.dir, suites, whole)
 	if refusal, refused := errors.AsType[*project.Failure](err); refused {
 		if _, _, err := b.builder.Compile(ctx, b.dir, suites, nil); err != nil {
@@ -155,8 +168,12 @@ func (b *schemaBuild) compile(ctx context.Context, built []*builtSuite) (retry b
 	if err != nil {
 		return false, err
 	}
+	recording, err := suite.StoreFiles(b.dir, withCalls)
+	if err != nil {
+		return false, err
+	}
 	for _, s := range built {
-		s.Overlay, s.Binary, s.SkipProbes = overlay, binaries[s.Suite].Path, skipProbes
+		s.Overlay, s.Binary, s.SkipProbes, s.Recording = overlay, binaries[s.Suite].Path, skipProbes, recording
 		if err := s.Inspect(binaries[s.Suite]); err != nil {
 			return false, err
 		}

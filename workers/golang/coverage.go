@@ -41,11 +41,14 @@ type coveredSuite struct {
 	*builtSuite
 	// reached holds the sorted keys that all its tests can see.
 	reached []int
+	// unrecordable says that the compiler refused its build that records calls.
+	unrecordable bool
 }
 
 type coveredTest struct {
 	testData
 	id, name string
+	ms       float64
 	suite    *coveredSuite
 	// infections holds the sorted keys of the wekufe that might have acted otherwise than the original.
 	infections []int
@@ -77,7 +80,7 @@ func (c *coverage) addSuite(p *plan, message protocol.Message) error {
 	for key, runs := range data.Runs {
 		c.runs[key] += runs
 	}
-	c.suites[sent.ID] = &coveredSuite{p.Suites[i], slices.Sorted(slices.Values(sent.Reached))}
+	c.suites[sent.ID] = &coveredSuite{builtSuite: p.Suites[i], reached: slices.Sorted(slices.Values(sent.Reached))}
 	return nil
 }
 
@@ -86,7 +89,7 @@ func (c *coverage) addTest(message protocol.Message) error {
 	if err := message.Decode(&sent); err != nil {
 		return err
 	}
-	test := &coveredTest{id: sent.ID, name: sent.Name, suite: c.suites[sent.Suite]}
+	test := &coveredTest{id: sent.ID, name: sent.Name, ms: sent.MS, suite: c.suites[sent.Suite]}
 	if err := json.Unmarshal(sent.Data, &test.testData); err != nil || test.suite == nil {
 		return fmt.Errorf("the test %q is not of this build", sent.ID)
 	}

@@ -18,7 +18,7 @@ func (w *worker) plain(_ context.Context, req protocol.AskPlain) (protocol.Plain
 	if w.plan == nil {
 		return protocol.Plain{}, errors.New("the Go worker was asked for its plain commands before it had built")
 	}
-	choices := chooseTests(w.plan.Suites, req)
+	choices := chooseTests(w.plan, req)
 	if len(choices) == 0 && (req.Offered != nil || len(req.Only) > 0) {
 		return protocol.Plain{}, fmt.Errorf("no package of this build has the tests that were asked for: %q", req.Only)
 	}
@@ -29,14 +29,27 @@ func (w *worker) plain(_ context.Context, req protocol.AskPlain) (protocol.Plain
 	return w.runner.Plain(choices, installs)
 }
 
-func chooseTests(suites []*builtSuite, req protocol.AskPlain) (choices []suite.Choice) {
-	for _, s := range suites {
-		if req.Offered != nil {
-			if path.Dir(req.Offered.File) == s.Dir {
-				return []suite.Choice{{Suite: s.Suite, Added: req.Offered.Name}}
-			}
-			continue
+// chooseOffered finds the package of an offered test, which may have had no tests until now.
+func chooseOffered(p *plan, offered *protocol.OfferedTest) []suite.Choice {
+	dir := path.Dir(offered.File)
+	for _, s := range p.Suites {
+		if s.Dir == dir {
+			return []suite.Choice{{Suite: s.Suite, Added: offered.Name}}
 		}
+	}
+	for _, f := range p.Functions {
+		if path.Dir(f.File) == dir {
+			return []suite.Choice{{Suite: &suite.Suite{ID: f.Package, Dir: dir, Workspace: f.Workspace}, Added: offered.Name}}
+		}
+	}
+	return nil
+}
+
+func chooseTests(p *plan, req protocol.AskPlain) (choices []suite.Choice) {
+	if req.Offered != nil {
+		return chooseOffered(p, req.Offered)
+	}
+	for _, s := range p.Suites {
 		choice := suite.Choice{Suite: s.Suite}
 		for _, test := range s.Tests {
 			if id := s.ID + "." + test.Name; slices.Contains(req.Skip, id) || len(req.Only) > 0 && !slices.Contains(req.Only, id) {

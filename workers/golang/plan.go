@@ -9,6 +9,7 @@ import (
 
 	"github.com/kalku/action/workers/golang/project"
 	"github.com/kalku/action/workers/golang/suite"
+	"github.com/kalku/action/workers/golang/witness"
 )
 
 // planFile is where the lead leaves its plan for the other workers.
@@ -24,6 +25,8 @@ type plan struct {
 	Sites, Units int
 	// SlowPath holds the keys of the sites that are not in the schema.
 	SlowPath map[int]bool
+	// Functions are those whose calls are compared in the search for a witness.
+	Functions []witness.Function
 }
 
 // builtSuite is a suite compiled with the schema.
@@ -35,6 +38,8 @@ type builtSuite struct {
 	Untraced []int
 	// SkipProbes holds the files that call t.Skip, rewritten to record only that, for builds on the slow path.
 	SkipProbes suite.Overlay
+	// Recording holds the files of the schema with the Functions rewritten too.
+	Recording suite.Overlay
 }
 
 func (p *plan) maxKey() int { return p.Sites + p.Units }

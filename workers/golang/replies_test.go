@@ -50,9 +50,9 @@ func (c *client) call(t *testing.T, kind string, body any, replyKind string, rep
 	}
 }
 
-func startBaselined(t *testing.T) *client {
+func startBaselined(t *testing.T, fixture, spell string) *client {
 	kalkutest.SkipIfShort(t)
-	tree, files := projecttest.Unpack(t, "../../testdata/go/replies.txtar")
+	tree, files := projecttest.Unpack(t, "../../testdata/go/"+fixture+".txtar")
 	hello := protocol.Hello{
 		Version: protocol.Version, Lead: true, Tree: tree, Origin: tree, Scratch: t.TempDir(), Shared: t.TempDir(),
 		Manifests: []string{"go.mod"}, Settings: map[string]any{"test_args": []string{"-timeout=3s"}},
@@ -69,7 +69,7 @@ func startBaselined(t *testing.T) *client {
 	var found protocol.Sites
 	c.call(t, protocol.TypeHello, hello, protocol.TypeReady, &struct{}{}, nil)
 	c.call(t, protocol.TypePrepare, protocol.Prepare{Files: files}, protocol.TypePrepared, &struct{}{}, nil)
-	c.call(t, protocol.TypeSites, protocol.FindSites{Files: files, Spells: []string{"negate"}}, protocol.TypeSites, &found, nil)
+	c.call(t, protocol.TypeSites, protocol.FindSites{Files: files, Spells: []string{spell}}, protocol.TypeSites, &found, nil)
 	for i := range found.Sites {
 		site := &found.Sites[i]
 		site.Key = i + 1
@@ -104,7 +104,7 @@ func ids(names string) (full []string) {
 }
 
 func TestReplies(t *testing.T) {
-	c := startBaselined(t)
+	c := startBaselined(t, "replies", "negate")
 
 	t.Run("the baseline says what each test shares", func(t *testing.T) {
 		for name, want := range map[string]struct {

@@ -60,7 +60,7 @@ func listen(conn *protocol.Conn, requests chan<- request) error {
 			return err
 		case message.Type == protocol.TypeAbort:
 			abort()
-		case message.Type == protocol.TypeCast:
+		case message.Type == protocol.TypeCast, message.Type == protocol.TypeWitness:
 			abort()
 			cast, cancel := context.WithCancel(conversation)
 			abort = cancel
@@ -89,6 +89,8 @@ func (w *worker) answer(ctx context.Context, message protocol.Message) (kind str
 		return serve(ctx, message, protocol.TypeCast, w.cast)
 	case protocol.TypePlain:
 		return serve(ctx, message, protocol.TypePlain, w.plain)
+	case protocol.TypeWitness:
+		return serve(ctx, message, protocol.TypeWitness, w.witness)
 	case protocol.TypeReset, protocol.TypeReload:
 		// Each cast is a new process, so there is nothing to undo.
 		return message.Type, nil, nil

@@ -43,7 +43,7 @@ func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready,
 	}
 	ready := protocol.Ready{
 		Version: protocol.Version, Language: "go", Spells: sites.Spells,
-		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain},
+		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain, protocol.TypeWitness},
 	}
 	if w.gowork == "off" {
 		return ready, nil

@@ -13,7 +13,8 @@ const Folder = "_kalku"
 
 const ownPath = "github.com/kalku/action/workers/golang/inject"
 
-//go:embed shm/shm.go probe/probe.go probe/arithmetic.go probe/attach.go probe/trace.go probe/observe.go harness/harness.go
+//go:embed shm/shm.go probe/probe.go probe/arithmetic.go probe/attach.go probe/trace.go probe/observe.go probe/search.go harness/harness.go
+//go:embed calls/calls.go recorder/describe.go recorder/recorder.go recorder/vary.go values/data.go values/facts.go values/source.go values/vary.go
 var source embed.FS
 
 // Probe is the import path of the package that rewritten code calls.
@@ -22,10 +23,13 @@ func Probe(module string) string { return path.Join(module, Folder, "probe") }
 // Harness is the import path of the package that takes charge of a test binary.
 func Harness(module string) string { return path.Join(module, Folder, "harness") }
 
+// Recorder is the import path of the package that records calls, in the search for a witness.
+func Recorder(module string) string { return path.Join(module, Folder, "recorder") }
+
 // Files returns the sources for a host module, by their paths below its root.
 func Files(module string) (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, folder := range []string{"shm", "probe", "harness"} {
+	for _, folder := range []string{"shm", "probe", "harness", "calls", "recorder", "values"} {
 		entries, err := source.ReadDir(folder)
 		if err != nil {
 			return nil, err

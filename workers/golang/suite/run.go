@@ -48,6 +48,8 @@ type Request struct {
 	// The loop guard ends a run that has lasted MinTime and counted more than MaxSteps, unless that is 0.
 	MaxSteps uint64
 	MinTime  time.Duration
+	// Env holds further variables.
+	Env []string
 }
 
 var errLooped = errors.New("the loop guard ended the tests")
@@ -73,7 +75,7 @@ func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (
 	if err := os.WriteFile(record, shm.New(header, strings.Join(req.Tests, "\n"), r.Tool.Tree, os.TempDir()), 0o644); err != nil {
 		return nil, err
 	}
-	env := environment(r.Toolchain, binary, record)
+	env := append(environment(r.Toolchain, binary, record), req.Env...)
 	if s.StartsProcesses && len(r.Programs) > 0 {
 		defer os.RemoveAll(gopath)
 		redirected, err := redirectInstalls(r.Toolchain, gopath, r.Programs)

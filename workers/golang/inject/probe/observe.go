@@ -20,6 +20,9 @@ func Step() {
 		var local byte
 		stack := uint32(uintptr(unsafe.Pointer(&local)) >> 12)
 		header.Loops[stack*0x9E3779B1>>28].Steps++
+		if maxSteps > 0 && header.Steps() > maxSteps {
+			panic("a loop does not end")
+		}
 	}
 }
 
@@ -28,7 +31,7 @@ func Step() {
 //go:noinline
 //go:norace
 func Skip() {
-	if test, ok := currentTest(); ok {
+	if test, ok := CurrentTest(); ok {
 		atomic.AddUint32(&Record.Entries[test].Skips, 1)
 	}
 }
@@ -39,6 +42,7 @@ func Skip() {
 //go:noinline
 //go:norace
 func Path(name string) string {
+	paths++
 	if !tracing {
 		return name
 	}

@@ -15,7 +15,7 @@ type ordered interface{ number | ~string }
 func visit(key uint32, infected bool) bool {
 	if key == active {
 		Record.Hits++
-		if test, ok := currentTest(); ok {
+		if test, ok := CurrentTest(); ok {
 			Record.LastHitBy = uint32(test) + 1
 		}
 		return true

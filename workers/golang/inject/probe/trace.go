@@ -49,10 +49,10 @@ func slotOf(own unsafe.Pointer) *owner {
 	return &owners[i]
 }
 
-// currentTest returns the number of the test that began the calling goroutine.
+// CurrentTest returns the number of the test that began the calling goroutine.
 //
 //go:norace
-func currentTest() (test int, known bool) {
+func CurrentTest() (test int, known bool) {
 	own := labels()
 	if own == nil || owners == nil {
 		return 0, false
@@ -80,7 +80,7 @@ func trace(key uint32, infected bool) {
 		marks |= shm.Infected
 	}
 	Record.Counts[key].Runs++
-	if test, ok := currentTest(); ok {
+	if test, ok := CurrentTest(); ok {
 		mark(&Record.Row(test)[key], marks)
 		entry := &Record.Entries[test]
 		if entry.State == shm.Running {
