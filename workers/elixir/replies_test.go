@@ -1,9 +1,12 @@
 package elixir_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kalku/action/internal/kalkutest"
@@ -55,6 +58,21 @@ func startPrepared(t *testing.T, fixture string) *client {
 	return c
 }
 
+// adopt hands the baseline that has just run back to the worker.
+func (c *client) adopt(t *testing.T) {
+	for _, message := range c.sent {
+		var whole map[string]any
+		if err := message.Decode(&whole); err != nil {
+			t.Fatal(err)
+		}
+		delete(whole, "type")
+		if err := c.worker.Notify(t.Context(), message.Type, whole); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.call(t, protocol.TypeAdopt, nil, protocol.TypeAdopt, nil)
+}
+
 // plain asks for the plain commands, and returns them with a function that tells whether one succeeds.
 func (c *client) plain(t *testing.T, ask protocol.AskPlain) (plain protocol.Plain, succeeds func([]string) bool) {
 	c.call(t, protocol.TypePlain, ask, protocol.TypePlain, &plain)
@@ -80,15 +98,33 @@ func TestResetRestartsTheApplication(t *testing.T) {
 }
 
 func TestReplies(t *testing.T) {
+	t.Setenv("OUTSIDE", t.TempDir())
 	c := startPrepared(t, "replies")
-	c.call(t, protocol.TypeBuild, nil, protocol.TypeBuilt, nil)
+	var found protocol.Sites
+	c.call(t, protocol.TypeSites, protocol.FindSites{Files: []string{"lib/shop.ex"}, Spells: []string{"compare"}}, protocol.TypeSites, &found)
+	for i := range found.Sites {
+		found.Sites[i].Key = i + 1
+	}
+	c.call(t, protocol.TypeBuild, protocol.Build{Sites: found.Sites}, protocol.TypeBuilt, nil)
+	red := []string{"RedTest: test free"}
 	var baseline protocol.Baseline
-	if c.call(t, protocol.TypeBaseline, nil, protocol.TypeBaseline, &baseline); baseline.Traced {
+	if c.call(t, protocol.TypeBaseline, protocol.RunBaseline{Skip: red}, protocol.TypeBaseline, &baseline); baseline.Traced {
 		t.Error("the alias's first step ran with no switches, and the baseline counts as traced")
 	}
+	var ids []string
+	for _, message := range c.sent {
+		var test protocol.Test
+		if message.Type == protocol.TypeTest && message.Decode(&test) == nil && test.Status != protocol.TestSkipped {
+			if ids = append(ids, test.ID); !slices.Equal(test.Sources, []string{"test/shop_test.exs"}) {
+				t.Errorf("%s ran, and has the sources %q", test.ID, test.Sources)
+			}
+		}
+	}
+	c.adopt(t)
+
+	t.Run("witnesses, and tests that hold them", func(t *testing.T) { wantWitnesses(t, c, found.Sites, ids) })
 
 	t.Run("the plain commands run the chosen tests on what is on disk", func(t *testing.T) {
-		red := []string{"RedTest: test free"}
 		if plain, succeeds := c.plain(t, protocol.AskPlain{Only: red}); succeeds(plain.Test) {
 			t.Error("the red test passes")
 		}
@@ -101,4 +137,48 @@ func TestReplies(t *testing.T) {
 			t.Error("a broken file builds")
 		}
 	})
+}
+
+func wantWitnesses(t *testing.T, c *client, sites []protocol.Site, tests []string) {
+	file := filepath.Join(c.tree, "lib/shop.ex")
+	content, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, changed := string(content), string(content)
+	offered := protocol.OfferedTest{File: "test/offered_test.exs"}
+	defer os.Remove(filepath.Join(c.tree, offered.File))
+	slices.SortFunc(sites, func(a, b protocol.Site) int { return b.Start - a.Start })
+	for _, site := range sites {
+		// A prefix that forbids nothing shows what the worker itself holds back.
+		ask := protocol.FindWitness{Site: site, Tests: tests, MS: 600_000, Sealed: &protocol.Sealed{Command: []string{"env"}}}
+		var reply protocol.Witnessed
+		c.call(t, protocol.TypeWitness, ask, protocol.TypeWitness, &reply)
+		got := "none"
+		if w := reply.Found; w != nil {
+			got = fmt.Sprintf("%s: %s gives %s, then %s", w.From, w.Call, w.Original, w.Changed)
+		}
+		line, _, _ := strings.Cut(source[site.Start:], "\n")
+		if _, want, _ := strings.Cut(line, "# "); got != want || !reply.Searched {
+			t.Errorf("%s: searched %v\ngot  %s\nwant %s", site.Enclosing, reply.Searched, got, want)
+		}
+		if reply.Offered != nil {
+			offered.Text += reply.Offered.Text
+			changed = changed[:site.Start] + site.Replacement + changed[site.End:]
+		}
+	}
+	saved, _ := os.ReadFile(os.Getenv("OUTSIDE") + "/saved")
+	if inputs := slices.Compact(strings.Fields(string(saved))); !slices.Equal(inputs, []string{"7"}) {
+		t.Errorf("the function that writes a file was given %q", inputs)
+	}
+
+	write(t, filepath.Join(c.tree, offered.File), offered.Text)
+	if plain, succeeds := c.plain(t, protocol.AskPlain{Offered: &offered}); !succeeds(plain.Test) {
+		t.Errorf("the offered tests fail:\n%s", offered.Text)
+	}
+	// The functions share no code, so one run can have all their wekufe.
+	killing := exec.CommandContext(t.Context(), "elixir", "-e", changed+"ExUnit.start()\n"+offered.Text)
+	if output, _ := killing.CombinedOutput(); !strings.Contains(string(output), "3 tests, 3 failures") {
+		t.Errorf("with the wekufe:\n%s", output)
+	}
 }

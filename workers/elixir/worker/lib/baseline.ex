@@ -1,18 +1,20 @@
 defmodule Kalku.Baseline do
   @moduledoc "Answers `baseline`: runs every test with no wekufe, noting what it reaches and leaves."
 
-  alias Kalku.{Failure, State, Switch, Wire}
+  alias Kalku.{Failure, Project, State, Switch, Wire}
   alias Kalku.Baseline.Report
+  alias Kalku.Project.Dependents
   alias Kalku.Run.{Effects, Snapshot, Teardown, Tests}
 
   @doc "Also tells whether the switches saw every run of the project's code."
-  @spec run(State.t()) :: {boolean, State.t()}
-  def run(state) do
+  @spec run(State.t(), [String.t()]) :: {boolean, State.t()}
+  def run(state, skip) do
     state = restarted(state)
     Switch.drain()
 
     groups =
       state.tests
+      |> Map.drop(skip)
       |> Enum.sort_by(fn {_, test} ->
         {Enum.find_index(state.project.apps, &(&1.name == test.app)), test.file, test.module,
          test.line}
@@ -24,7 +26,10 @@ defmodule Kalku.Baseline do
 
     if tests != [] do
       Wire.write(:suite, Report.suite(state.plan, tests, teardown))
-      Enum.each(Report.tests(state.plan, tests, Effects.native?()), &Wire.write(:test, &1))
+      sources = Map.new(Project.tests(state.project), &{&1, sources(state, &1)})
+
+      for fields <- Report.tests(state.plan, tests, Effects.native?()),
+          do: Wire.write(:test, [{:sources, sources[state.tests[fields[:id]].file]} | fields])
     end
 
     unseen? =
@@ -32,6 +37,15 @@ defmodule Kalku.Baseline do
         Enum.any?(tests, &(:other_code in &1.effects or :reads_beam in &1.effects))
 
     {not unseen?, State.clean_up(state)}
+  end
+
+  # A test file can use a module that another defines.
+  defp sources(%{project: project} = state, file) do
+    reachable = Dependents.reachable(state.graph, file)
+
+    for test <- Project.tests(project),
+        test in reachable,
+        do: Path.relative_to(test, project.tree)
   end
 
   defp restarted(state) do

@@ -12,14 +12,15 @@ defmodule Kalku.Server do
     State,
     Update,
     Watchdog,
-    Wire
+    Wire,
+    Witness
   }
 
   alias Kalku.Baseline.Summary
   alias Kalku.Project.{Folders, Graph}
   alias Kalku.Run.SavedFiles
 
-  @capabilities ~w(reset reload update adopt plain)
+  @capabilities ~w(reset reload update adopt plain witness skip)
   @spells ~w(arm compare connect negate literal call arithmetic return await supervise)
 
   @spec main() :: no_return
@@ -51,7 +52,9 @@ defmodule Kalku.Server do
   end
 
   defp answer(request, state) do
-    if request["type"] in ~w(build baseline cast reset reload), do: State.restore_files(state)
+    if request["type"] in ~w(build baseline cast witness reset reload),
+      do: State.restore_files(state)
+
     {type, fields, state} = handle(request["type"], request, state)
     Wire.write(type, fields)
     state
@@ -105,8 +108,8 @@ defmodule Kalku.Server do
     {:built, [], Build.run(state, request["sites"] || [], units)}
   end
 
-  defp handle("baseline", _request, state) do
-    {traced?, state} = Baseline.run(state)
+  defp handle("baseline", request, state) do
+    {traced?, state} = Baseline.run(state, request["skip"] || [])
     {:baseline, [traced: traced?], state}
   end
 
@@ -119,6 +122,11 @@ defmodule Kalku.Server do
   defp handle("cast", request, state) do
     {reply, state} = Cast.run(state, request)
     {:cast, reply, state}
+  end
+
+  defp handle("witness", request, state) do
+    {reply, state} = Witness.run(state, request)
+    {:witness, reply, state}
   end
 
   defp handle(type, _request, state) when type in ["reset", "reload"] do

@@ -103,6 +103,7 @@ defmodule Kalku.Baseline.Report do
       data:
         names(
           clean: clean?,
+          inside: not outside? and :writes not in test.effects,
           run_elixir: :runs_elixir in test.effects,
           maybe_hermetic: inside? and cached?
         )
