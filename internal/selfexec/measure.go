@@ -17,6 +17,7 @@ import (
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/toolchain"
 	"github.com/kalku/action/workers"
 )
 
@@ -94,9 +95,27 @@ func serveMeasure() int {
 		stop()
 	}()
 	updates := json.NewEncoder(os.Stdout)
-	result := engine.Run(ctx, req, workers.All, func(p engine.Progress) { _ = updates.Encode(update{Progress: &p}) }, analysis.All...)
+	result := runOnOwnToolchains(ctx, req, func(p engine.Progress) { _ = updates.Encode(update{Progress: &p}) })
 	if updates.Encode(update{Report: result}) != nil {
 		return report.ExitUnmeasured
 	}
 	return 0
+}
+
+// runOnOwnToolchains first installs the versions that the projects pin, if the request allows installing.
+func runOnOwnToolchains(ctx context.Context, req engine.Request, progress func(engine.Progress)) *report.Report {
+	var warnings []string
+	if req.Install {
+		began := time.Now()
+		var err error
+		if warnings, err = toolchain.Select(ctx, req, workers.All, func(message string) { progress(engine.Progress{Message: message}) }); err != nil {
+			return report.Failure(req.Scope, err)
+		}
+		if req.Budget > 0 {
+			req.Budget = max(req.Budget-time.Since(began), 1)
+		}
+	}
+	result := engine.Run(ctx, req, workers.All, progress, analysis.All...)
+	result.Warnings = append(warnings, result.Warnings...)
+	return result
 }

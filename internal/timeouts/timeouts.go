@@ -55,6 +55,8 @@ const (
 	ActionReview = 5 * time.Minute
 	// FileCommand is for the Action to copy the checkout, or to change the owner of a cache.
 	FileCommand = 30 * time.Minute
+	// Download is for installing one toolchain, and for fetching or saving one archive of the Action's cache.
+	Download = 15 * time.Minute
 	// BotJob is what a job of the bot gets for talking to GitHub, besides the time limit of its run.
 	BotJob = 15 * time.Minute
 	// DatabaseQuery is for one query, DatabaseOpen for connecting and migrating, and DatabaseClose for saying goodbye.
