@@ -25,7 +25,7 @@ defmodule Kalku.Project.BuildCache do
 
     cached = restore(entry <> ".build", build, inputs, hello)
     compile.()
-    if own_deps? and fetched?, do: pack(entry <> ".deps", deps, nil, hello)
+    if own_deps? and fetched?, do: pack(entry <> ".deps", deps, File.read(lockfile()), hello)
     made_from = describe(inputs)
     if made_from != cached, do: pack(entry <> ".build", build, made_from, hello)
     :erlang.garbage_collect()
@@ -116,9 +116,15 @@ defmodule Kalku.Project.BuildCache do
     File.rm(archive_path(hello))
   end
 
+  # A project with no lock file gets the one that fetching wrote, or Mix would fetch again.
   defp unpack(entry, folder, hello) do
-    with {:ok, {_, archive}} <- Store.read(entry), do: extract(archive, folder, hello)
+    with {:ok, {lock, archive}} <- Store.read(entry) do
+      extract(archive, folder, hello)
+      with {:ok, text} <- lock, do: File.write(lockfile(), text, [:exclusive])
+    end
   end
+
+  defp lockfile, do: Mix.Project.config()[:lockfile]
 
   defp extract(archive, folder, hello) do
     File.mkdir_p!(folder)
