@@ -30,6 +30,9 @@ inputs:
   review:
     description: auto posts review threads when the token may, true warns when it may not, false never posts.
     default: auto
+  cache:
+    description: true keeps dependencies, builds, verdicts and the default branch's baseline for later jobs; false does not.
+    default: "true"
   report:
     description: Where to write the JSON report. By default in the runner's temporary directory.
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/config"
+	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/language"
@@ -23,7 +24,6 @@ import (
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/runner"
-	"github.com/kalku/action/internal/selfexec"
 )
 
 // step is one run of the Action.
@@ -35,6 +35,8 @@ type step struct {
 	event     event
 	// request is empty until the checkout has been found.
 	request engine.Request
+	// afterwards is what the result need not wait for. It is nil until the engine is about to run.
+	afterwards func(context.Context)
 }
 
 // Run runs the step that the environment describes, and returns its exit code.
@@ -44,7 +46,11 @@ func Run(ctx context.Context, log io.Writer, languages []language.Language) int 
 	if err != nil {
 		result = report.Failure(report.Scope{Kind: s.inputs.scope, Shard: s.inputs.shard}, err)
 	}
-	return s.publish(ctx, result)
+	exit := s.publish(ctx, result)
+	if s.afterwards != nil {
+		s.afterwards(ctx)
+	}
+	return exit
 }
 
 func (s *step) measure(ctx context.Context) (*report.Report, error) {
@@ -127,23 +133,58 @@ func (s *step) runEngine(ctx context.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
+	keep := func(context.Context) {}
+	s.afterwards = func(ctx context.Context) {
+		if ctx.Err() == nil {
+			keep(ctx)
+		}
 		if err := t.close(context.WithoutCancel(ctx)); err != nil {
 			s.say("cannot clean up: " + err.Error())
 		}
-	}()
+	}
 	if len(t.dropped) > 0 {
 		s.say("leaving out " + strings.Join(t.dropped, ", ") + ": the container lacks what they name, or the tests' user cannot write there")
 	}
-	cmd, request, err := t.prepare(ctx, s.request)
+	request, err := t.prepare(ctx, s.request)
 	if err != nil {
 		return nil, err
 	}
-	result := selfexec.Measure(ctx, cmd, request, s.progress())
+	if s.inputs.cache {
+		keep = s.warmUp(ctx, t, &request)
+	}
+	result := t.measure(ctx, request, s.progress())
 	if t.inImage && request.Config.Run.Confine && len(result.Errors) > 0 {
 		result.Warnings = append(result.Warnings, confineInContainer)
 	}
 	return result, nil
+}
+
+// warmUp restores what earlier jobs kept, and returns the function that keeps this job's for later ones.
+func (s *step) warmUp(ctx context.Context, t *testUser, request *engine.Request) (keep func(context.Context)) {
+	inFolder := os.Getenv(cacheVariable) != ""
+	var service *keeper
+	if !inFolder && t.user != nil {
+		service = restoreCaches(ctx, t, s.request, s.languages, s.say)
+		request.CacheDir = filepath.Join(t.home, ownCache)
+	}
+	checkedOut, _ := git.In(s.request.Root).Text(ctx, "rev-parse", "HEAD")
+	if (service == nil && !inFolder) || !s.event.mayWriteCache(checkedOut) {
+		return func(context.Context) {}
+	}
+	return func(ctx context.Context) {
+		if s.event.isOnDefaultBranch() && s.inputs.shard.Index <= 1 {
+			s.say("saving this commit's baseline for pull requests")
+			baseline := *request
+			baseline.Scope, baseline.Changed, baseline.Past = report.Scope{Kind: report.ScopeAll, Head: checkedOut}, nil, diffscope.Past{}
+			baseline.SaveBaseline = true
+			if result := t.measure(ctx, baseline, s.progress()); result.Exit != report.ExitPass {
+				s.say("no baseline was saved: " + strings.Join(result.Incomplete, "; "))
+			}
+		}
+		if service != nil {
+			service.save(ctx)
+		}
+	}
 }
 
 const confineInContainer = "run.confine needs user namespaces, which Docker denies to a container by default. " +

@@ -75,6 +75,24 @@ func (e event) checkTrust() error {
 	return fmt.Errorf("kalku does not run a fork's code under %s, where its tests could take the repository's secrets; use the pull_request event", e.name)
 }
 
+// mayWriteCache reports whether the checked-out code belongs to the ref that GitHub files the job's cache entries under.
+// Under pull_request_target or issue_comment, say, a pull request's code would write the default branch's.
+func (e event) mayWriteCache(checkedOut string) bool {
+	switch e.name {
+	case "pull_request", "merge_group":
+		return true
+	case "push", "schedule", "workflow_dispatch":
+		return checkedOut == os.Getenv("GITHUB_SHA")
+	default:
+		return false
+	}
+}
+
+func (e event) isOnDefaultBranch() bool {
+	// A schedule always runs there, and its payload may not name the branch.
+	return e.name == "schedule" || (!e.proposesChange() && os.Getenv("GITHUB_REF") == "refs/heads/"+e.Repository.DefaultBranch)
+}
+
 // proposesChange reports whether the code has yet to be accepted, so that its base sets the gate whatever the scope.
 func (e event) proposesChange() bool { return e.PullRequest != nil || e.MergeGroup != nil }
 

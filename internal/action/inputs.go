@@ -25,6 +25,7 @@ const (
 type inputs struct {
 	token, workingDirectory, scope, base  string
 	spells, failOn, setup, review, report string
+	cache                                 bool
 	budget                                time.Duration
 	shard                                 report.Shard
 }
@@ -45,6 +46,7 @@ func readInputs() (inputs, error) {
 		spells: runner.Input("spells"), failOn: runner.Input("fail-on"), setup: runner.Input("setup"), report: runner.Input("report"),
 		scope:  choice("scope", report.ScopeDiff, report.ScopeAll),
 		review: choice("review", reviewAuto, reviewAlways, reviewNever),
+		cache:  choice("cache", "true", "false") == "true",
 	}
 	var err error
 	if text := runner.Input("budget"); text != "" {

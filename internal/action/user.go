@@ -14,6 +14,7 @@ import (
 
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/language"
+	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/selfexec"
 	"github.com/kalku/action/internal/timeouts"
 )
@@ -32,13 +33,16 @@ type testUser struct {
 	// inImage says that kalku installs the dependencies.
 	inImage bool
 	// user is nil unless the step runs as root in the image.
-	user    *syscall.Credential
+	user *syscall.Credential
+	// home is that user's, and kept the folders in it that are worth keeping.
+	home    string
+	kept    []string
 	atClose []func(context.Context) error
 }
 
 func newTestUser(token string, languages []language.Language) (*testUser, error) {
 	name := os.Getenv(userVariable)
-	t := &testUser{env: withoutSecrets(os.Environ(), token), inImage: name != ""}
+	t := &testUser{env: withoutSecrets(os.Environ(), token), inImage: name != "", kept: keptFolders(languages)}
 	if !t.inImage {
 		return t, nil
 	}
@@ -54,36 +58,42 @@ func newTestUser(token string, languages []language.Language) (*testUser, error)
 			return nil, fmt.Errorf("%s: %w", userVariable, err)
 		}
 		uid, t.user = uint32(id), &syscall.Credential{Uid: uint32(id), Gid: uint32(group)}
+		t.home = account.HomeDir
 		t.env = append(t.env, "HOME="+account.HomeDir, "USER="+name, "LOGNAME="+name)
 	}
 	t.env, t.dropped = withoutHostToolchains(t.env, uid, languages)
 	return t, nil
 }
 
-// prepare returns the engine's command, and the request as that process can carry it out.
-func (t *testUser) prepare(ctx context.Context, request engine.Request) (*exec.Cmd, engine.Request, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, request, err
-	}
+// prepare returns the request as the user can carry it out.
+func (t *testUser) prepare(ctx context.Context, request engine.Request) (_ engine.Request, err error) {
 	request.Install = t.inImage
 	if cache := os.Getenv(cacheVariable); t.user != nil && cache != "" {
 		if request.CacheDir, err = t.borrowCache(ctx, cache); err != nil {
-			return nil, request, fmt.Errorf("cannot use %s: %w", cacheVariable, err)
+			return request, fmt.Errorf("cannot use %s: %w", cacheVariable, err)
 		}
 	}
 	if t.user != nil && !t.canRead(ctx, request.Root) {
 		if request.Root, err = t.copyCheckout(ctx, request.Root); err != nil {
-			return nil, request, fmt.Errorf("the tests' user cannot read the checkout, and copying it failed: %w", err)
+			return request, fmt.Errorf("the tests' user cannot read the checkout, and copying it failed: %w", err)
 		}
+	}
+	return request, nil
+}
+
+// measure runs the engine as the user, on a request that prepare returned.
+func (t *testUser) measure(ctx context.Context, request engine.Request, progress func(engine.Progress)) *report.Report {
+	self, err := os.Executable()
+	if err != nil {
+		return report.Failure(request.Scope, err)
 	}
 	cmd := exec.Command(self, selfexec.MeasureSubcommand)
 	cmd.Dir, cmd.Env = request.Root, t.env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: t.user}
-	return cmd, request, nil
+	return selfexec.Measure(ctx, cmd, request, progress)
 }
 
-// borrowCache gives the user a folder in the job's cache, and arranges for the job to get it back.
+// borrowCache gives the user a folder in the job's cache, for kalku and the package managers, and arranges for the job to get it back.
 func (t *testUser) borrowCache(ctx context.Context, cache string) (string, error) {
 	dir, err := filepath.Abs(filepath.Join(cache, "container"))
 	if err != nil {
@@ -93,9 +103,18 @@ func (t *testUser) borrowCache(ctx context.Context, cache string) (string, error
 		return "", err
 	}
 	t.atClose = append(t.atClose, func(ctx context.Context) error {
-		return runProgram(ctx, nil, "chown", "-R", "--reference="+filepath.Dir(dir), dir)
+		// Go makes its modules' folders read-only, and the runner could not remove those.
+		return errors.Join(runProgram(ctx, t.user, "chmod", "-R", "u+w", dir), runProgram(ctx, nil, "chown", "-R", "--reference="+filepath.Dir(dir), dir))
 	})
-	return dir, t.chownToUser(ctx, dir)
+	if err := t.chownToUser(ctx, dir); err != nil {
+		return "", err
+	}
+	for _, folder := range t.kept {
+		kept, usual := filepath.Join(dir, "home", folder), filepath.Join(t.home, folder)
+		// A folder that cannot be linked only starts empty.
+		_ = runProgram(ctx, t.user, "sh", "-c", `mkdir -p "$1" "${2%/*}" && ln -sT "$1" "$2"`, "sh", kept, usual)
+	}
+	return dir, nil
 }
 
 // canRead is false on a runner with a strict umask. It asks the kernel, as the user.

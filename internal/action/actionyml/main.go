@@ -33,6 +33,7 @@ var inputs = []input{
 	{"budget", "How long the run may take, such as 5m. What is left untried fails the step.", ""},
 	{"shard", "The part of the run that this job takes, such as 1/4.", ""},
 	{"review", "auto posts review threads when the token may, true warns when it may not, false never posts.", "auto"},
+	{"cache", "true keeps dependencies, builds, verdicts and the default branch's baseline for later jobs; false does not.", "true"},
 	{"report", "Where to write the JSON report. By default in the runner's temporary directory.", ""},
 }
 
