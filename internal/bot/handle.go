@@ -71,6 +71,8 @@ func (t task) handlePull(ctx context.Context, e event, now currentRun, attempt i
 // followPull gives the pull request the run that its state calls for.
 func (t task) followPull(ctx context.Context, e event, now currentRun, pull github.PullState) error {
 	if !pull.Open {
+		// If it was merged, the default branch has moved.
+		t.askForWarming(e.Repo)
 		return t.retire(ctx, now, "The pull request was closed")
 	}
 	next := currentRun{

@@ -119,7 +119,7 @@ type process struct {
 func (w *world) newBot(args ...string) *process {
 	p := &process{world: w, logFile: filepath.Join(w.t.TempDir(), "log"), args: append([]string{
 		"bot", "--listen=127.0.0.1:0", "--data-dir=" + openDir(w.t), "--github-url=" + w.URL,
-		"--registries=" + w.registry.Listener.Addr().String(), "--pace=1ms", "--workers=1", "--shutdown-grace=1ms",
+		"--registries=" + w.registry.Listener.Addr().String(), "--pace=1ms", "--workers=1", "--shutdown-grace=1ms", "--warm=false",
 	}, args...)}
 	w.t.Cleanup(func() {
 		if p.cmd != nil {

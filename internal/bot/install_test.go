@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 )
@@ -54,4 +56,37 @@ func TestDependenciesComeFromTheRegistriesAndLastIntoTheOfflinePass(t *testing.T
 	w.Rerun(refused, "")
 	p.deliverUntilIdle()
 	wantText(t, w.wantChecks(head, "failure", "success").Title, "noticed every change")
+}
+
+// The setup command installs with plain pip and starts a database, in both passes.
+func TestSetupInstallsWithPipAndStartsPostgreSQLAndTheDefaultBranchLendsItsCaches(t *testing.T) {
+	var downloads atomic.Int32
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".whl") {
+			downloads.Add(1)
+		}
+		serveIndex(w, r)
+	}))
+	defer index.Close()
+	const setup = `set -e; pip install limits; test ! -e ~/planted || test -e planter; test ! -e planter || touch ~/planted
+data=$(mktemp -d); initdb --no-sync --auth=trust "$data"; pg_ctl -D "$data" -o "-k /tmp" -l "$data/log" --wait start`
+	const asksDatabase = `
+    def test_the_database(self):
+        import limits, subprocess
+        count = subprocess.check_output(["psql", "-h", "localhost", "-tc", "select 3", "postgres"])
+        self.assertTrue(allow(int(count), limits.LIMIT))
+`
+	w := newWorldOf(t, files{"requirements.txt": "", ".kalku.toml": withSetup(setup), "gate.py": gate, "test_gate.py": weakTest + asksDatabase})
+	p := w.startBot("--warm", "--registries="+index.Listener.Addr().String(), "--sandbox-env=PIP_INDEX_URL="+index.URL+",PATH="+postgresDir(t)+":/usr/bin:/bin")
+	edited := strings.Replace(gate, "count >= limit", "limit <= count", 1)
+	for _, change := range []files{onlyProse, {"gate.py": edited, "planter": ""}, {"gate.py": edited}} {
+		w.OpenPull(change)
+		p.deliverUntilIdle()
+	}
+	for _, number := range []int{2, 3} {
+		wantText(t, w.wantChecks(w.Head(number), "success").Title, "noticed every change")
+	}
+	if warmed := strings.Count(p.log(), "warmed the default branch"); warmed != 1 || downloads.Load() != 1 {
+		t.Errorf("%d runs of the default branch, and %d downloads", warmed, downloads.Load())
+	}
 }

@@ -59,6 +59,9 @@ func (j *jobRunner) config() river.Config {
 		r := job.Args
 		return j.work(ctx, r.Repo, j.log.With("run", r.Key, "head", r.Head), func(t task) error { return t.perform(ctx, r, job.Attempt) })
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[warming]) error {
+		return j.work(ctx, job.Args.Repo, j.log, func(t task) error { return measurer{j.settings, j.box, j.app, t.log}.warmUp(ctx, t.repo) })
+	}))
 	return river.Config{
 		Workers: workers,
 		Queues:  map[string]river.QueueConfig{eventQueue: {MaxWorkers: eventWorkers}, runQueue: {MaxWorkers: j.runs}},

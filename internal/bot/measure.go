@@ -53,24 +53,19 @@ func (m measurer) measure(ctx context.Context, r run, progress func(engine.Progr
 }
 
 func (m measurer) measureInSpace(ctx context.Context, r run, progress func(engine.Progress)) (measured, error) {
-	space, err := m.box.Open(r.targetKey(), r.Repo.Name)
+	space, closeSpace, err := m.open(ctx, r.Repo, r.targetKey())
 	if err != nil {
 		return measured{}, err
 	}
-	defer func() {
-		if err := space.Close(); err != nil {
-			m.log.Warn("cannot remove a checkout", "error", err)
-		}
-	}()
-	remote := git.Remote{URL: m.githubURL + "/" + r.Repo.Owner + "/" + r.Repo.Name + ".git"}
-	if remote.Token, err = m.app.FetchToken(ctx, r.Repo.Installation, r.Repo.ID); err != nil {
+	defer closeSpace()
+	remote, err := m.remoteOf(ctx, r.Repo)
+	if err != nil {
 		return measured{}, err
 	}
 	if err := fetchHead(ctx, space.Checkout, remote, r.Head); err != nil {
 		return measured{}, err
 	}
-	// A small pack can unfold into more files than a disk holds.
-	if err := space.Execute(ctx, sandbox.Unpacking, "git", "checkout", "--quiet", "--detach", r.Head); err != nil {
+	if err := checkOut(ctx, space, r.Head); err != nil {
 		return failed(r, err), nil
 	}
 	change, err := pull.Open(ctx, pull.Source{Root: space.Checkout, Dir: ".", Remote: remote, Head: r.Head, Base: r.Base}, workers.All)
@@ -85,6 +80,29 @@ func (m measurer) measureInSpace(ctx context.Context, r run, progress func(engin
 	result := m.measureInside(ctx, space, m.fitToSandbox(change.Request, space), progress)
 	change.Finish(ctx, result)
 	return measured{result, change.Request.Config.Review.MaxComments}, nil
+}
+
+// open makes a space. If its home is new, that starts as a copy of the default branch's.
+func (m measurer) open(ctx context.Context, repo repository, home string) (space *sandbox.Space, closeSpace func(), err error) {
+	if err := m.box.Lend(ctx, repo.sharedHome(), home); err != nil {
+		m.log.Warn("cannot copy the default branch's caches", "error", err)
+	}
+	space, err = m.box.Open(home, repo.Name)
+	return space, func() {
+		if err := space.Close(); err != nil {
+			m.log.Warn("cannot remove a checkout", "error", err)
+		}
+	}, err
+}
+
+func (m measurer) remoteOf(ctx context.Context, repo repository) (git.Remote, error) {
+	token, err := m.app.FetchToken(ctx, repo.Installation, repo.ID)
+	return git.Remote{URL: m.githubURL + "/" + repo.Owner + "/" + repo.Name + ".git", Token: token}, err
+}
+
+// checkOut runs in the sandbox, because a small pack can unfold into more files than a disk holds.
+func checkOut(ctx context.Context, space *sandbox.Space, commit string) error {
+	return space.Execute(ctx, sandbox.Unpacking, "git", "checkout", "--quiet", "--detach", commit)
 }
 
 // fetchHead leaves no trace of the token in the checkout.

@@ -165,6 +165,7 @@ func (t task) publish(ctx context.Context, r run, check github.CheckRun, result 
 	if err := annotate.FinishCheck(ctx, t.checks(r.Head), r.Key, verdict); err != nil {
 		return err
 	}
+	t.askForWarming(r.Repo)
 	t.log.Info("finished", "pull", r.Pull, "conclusion", verdict.Conclusion, "exit", result.Report.Exit, "wekufe", len(result.Report.Wekufe))
 	labels := map[int]string{report.ExitPass: "passed", report.ExitGated: "gated", report.ExitUnmeasured: "unmeasured"}
 	t.metrics.runs.WithLabelValues(labels[result.Report.Exit]).Inc()

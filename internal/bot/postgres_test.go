@@ -14,17 +14,23 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// startPostgres runs a server of the test's own on loopback, and returns its URL.
-func startPostgres(t testing.TB) string {
+// postgresDir is the folder of PostgreSQL's programs.
+func postgresDir(t testing.TB) string {
 	t.Helper()
-	dir := openDir(t)
 	initdb, err := exec.LookPath("initdb")
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
 		initdb, err = debian[len(debian)-1], nil
 	}
 	must(t, err)
+	return filepath.Dir(initdb)
+}
+
+// startPostgres runs a server of the test's own on loopback, and returns its URL.
+func startPostgres(t testing.TB) string {
+	t.Helper()
+	dir, bin := openDir(t), postgresDir(t)
 	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(filepath.Dir(initdb), name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
+		cmd := exec.Command(filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
 		cmd.Dir, cmd.Env = dir, []string{systemPath}
 		if os.Geteuid() == 0 {
 			const nobody = 65534

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,7 @@ type settings struct {
 	runs, workers      int
 	timeLimit          time.Duration
 	sandbox            sandbox.Policy
+	warm               bool
 	keepCaches         time.Duration
 	catchUpEvery, pace time.Duration
 	grace              time.Duration
@@ -61,11 +63,12 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.IntVar(&s.sandbox.MemoryMB, "memory-limit-mb", 4096, "memory of one run, compilers included")
 	f.IntVar(&s.sandbox.DiskMB, "disk-limit-mb", 10240, "disk of one run, its cache included")
 	f.IntVar(&s.sandbox.Processes, "process-limit", 2048, "processes and threads of one run")
-	f.StringSliceVar(&s.sandbox.Registries, "registries", defaultRegistries(), "the only hosts that installing dependencies reaches; host or host:port")
+	f.StringSliceVar(&s.sandbox.Registries, "registries", defaultRegistries(), "the only hosts that installing dependencies reaches; host or host:port, after git+ or redirect+ for less than all of it")
 	f.StringSliceVar(&s.sandbox.Read, "sandbox-read", nil, "folders that runs may read besides /usr, such as a toolchain's")
 	f.StringSliceVar(&s.sandbox.Env, "sandbox-env", nil, "NAME=value pairs for runs; every pull request can read them")
 	f.StringVar(&s.sandbox.HomeTemplate, "home-template", "", "folder that each pull request's home starts as a copy of")
 	f.BoolVar(&s.sandbox.Off, "no-sandbox", false, "run pull requests' code as this user, with the App's key in its reach")
+	f.BoolVar(&s.warm, "warm", true, "run the default branch's tests, and start each pull request with a copy of their caches")
 	f.DurationVar(&s.keepCaches, "keep-caches", 72*time.Hour, "how long an idle pull request keeps its cache")
 
 	f.DurationVar(&s.catchUpEvery, "catch-up-every", 5*time.Minute, "how often GitHub is asked for missed deliveries")
@@ -77,11 +80,12 @@ func (s *settings) flags() *pflag.FlagSet {
 	return f
 }
 
-func defaultRegistries() (hosts []string) {
+func defaultRegistries() []string {
+	hosts := slices.Clone(sandbox.GitHosts)
 	for _, known := range workers.All {
 		hosts = append(hosts, known.Toolchain.Registries...)
 	}
-	return hosts
+	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }
 
 func defaultDataDir() string {

@@ -95,7 +95,7 @@ func (p *Space) environment(mode Mode) []string {
 	case policy.Off:
 		return slices.Concat(env, []string{"HOME=" + p.home, "TMPDIR=" + p.temp()}, policy.Env)
 	case mode == Online:
-		return slices.Concat(env, []string{"HOME=" + homeInside}, proxyEnv(policy.Toolchains), policy.Env)
+		return slices.Concat(env, []string{"HOME=" + homeInside}, proxyEnv(policy.Toolchains), relayEnv(&p.registries, policy.Toolchains), policy.Env)
 	default:
 		return slices.Concat(env, []string{"HOME=" + homeInside}, policy.Env, offline)
 	}

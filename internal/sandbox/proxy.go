@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,9 +11,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
-	"slices"
-	"strings"
-	"sync"
 
 	"golang.org/x/net/netutil"
 
@@ -44,38 +40,8 @@ func proxyEnv(toolchains []language.Toolchain) []string {
 	return env
 }
 
-// proxy is an HTTP proxy that reaches only the registries.
-type proxy struct {
-	registries []string
-
-	mu      sync.Mutex
-	refused []string
-}
-
-func (p *proxy) refusedHosts() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Clone(p.refused)
-}
-
-// admit reports whether host:port is a registry's, and notes it if not.
-func (p *proxy) admit(address string) bool {
-	const maxNoted = 10
-	if slices.ContainsFunc(p.registries, func(registry string) bool {
-		return strings.EqualFold(address, registry) || strings.EqualFold(address, registry+":443")
-	}) {
-		return true
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.refused) < maxNoted && !slices.Contains(p.refused, address) {
-		p.refused = append(p.refused, address)
-	}
-	return false
-}
-
-// serve answers on a listening socket until ctx ends.
-func (p *proxy) serve(ctx context.Context, socket *os.File) error {
+// serveProxy is an HTTP proxy that reaches only the registries, and the relay. It answers on a listening socket until ctx ends.
+func serveProxy(ctx context.Context, socket *os.File, allowed *registries) error {
 	listener, err := net.FileListener(socket)
 	if err != nil {
 		return err
@@ -85,12 +51,13 @@ func (p *proxy) serve(ctx context.Context, socket *os.File) error {
 	server := &http.Server{
 		ReadHeaderTimeout: timeouts.HTTPRead, MaxHeaderBytes: 16 << 10, ErrorLog: quiet,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			address := net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))
 			switch {
-			case (r.Method != http.MethodConnect && r.URL.Scheme != "http") || !p.admit(address):
+			case r.Method != http.MethodConnect && r.URL.Host == "":
+				relay(w, r, allowed, *forward)
+			case (r.Method != http.MethodConnect && r.URL.Scheme != "http") || !allowed.admit(r.URL, ""):
 				http.Error(w, "this host is not one of the sandbox's registries", http.StatusForbidden)
 			case r.Method == http.MethodConnect:
-				tunnel(ctx, w, address)
+				tunnel(ctx, w, addressOf(r.URL))
 			default:
 				forward.ServeHTTP(w, r)
 			}

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/timeouts"
@@ -31,6 +32,7 @@ type Policy struct {
 	// Env holds NAME=value pairs.
 	Env []string
 	// Registries are the hosts, with :port unless that is 443, that an online command may reach.
+	// The prefixes git+ and redirect+ open a host only for fetching with git, or as the target of a redirect.
 	Registries []string
 	// HomeTemplate, if set, is copied to make each new home.
 	HomeTemplate string
@@ -43,6 +45,8 @@ type Sandbox struct {
 	policy Policy
 	dir    string
 	bwrap  string
+	// homes keeps a home from being removed while it is copied.
+	homes sync.RWMutex
 }
 
 // New sets dir up, and checks that a sandbox can start. Only one process may use a dir.
@@ -133,7 +137,8 @@ func (s *Sandbox) probe(ctx context.Context) error {
 	}
 	if err := errors.Join(space.Execute(ctx, Offline, "git", "--version"), space.Close(), s.Forget(name)); err != nil {
 		return fmt.Errorf("bubblewrap cannot start a sandbox; it needs version 0.8, unprivileged user namespaces, "+
-			"and, under root, folders that the user nobody can reach: %w", err)
+			"and, under root, folders that the user nobody can reach. Ubuntu 24.04 and later allow those namespaces only after "+
+			"sysctl kernel.apparmor_restrict_unprivileged_userns=0: %w", err)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/sandbox"
 	"github.com/kalku/action/internal/timeouts"
@@ -166,5 +167,67 @@ func TestNewRefusesToShowASecret(t *testing.T) {
 	_, err := sandbox.New(t.Context(), openDir(t), sandbox.Policy{Read: []string{shown}, Secrets: []string{filepath.Join(shown, "app.pem")}})
 	if err == nil || !strings.Contains(err.Error(), "app.pem") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheRelayFollowsARegistrysRedirectsAndOpensNoMore(t *testing.T) {
+	storage, toStorage := countingServer(t)
+	other, toOther := countingServer(t)
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the relay passed credentials on")
+		}
+		http.Redirect(w, r, map[string]string{"/large": storage.URL, "/astray": other.URL}[r.URL.Path], http.StatusFound)
+	}))
+	defer registry.Close()
+	space := open(t, newSandbox(t, func(p *sandbox.Policy) {
+		p.Registries = []string{registry.Listener.Addr().String(), "redirect+" + storage.Listener.Addr().String()}
+		p.Toolchains = []language.Toolchain{{Relayed: map[string]string{"LISTED": registry.URL, "UNLISTED": other.URL}}}
+	}), "a")
+
+	must(t, shell(t, space, sandbox.Online, `test -z "$UNLISTED"; curl -fsS --user a:b "$LISTED/large"`))
+	for _, refused := range []string{
+		`"$LISTED/astray"`, `--data upload "$LISTED/large"`, storage.URL, "--proxytunnel " + storage.URL,
+		`"$KALKU_RELAY/http/` + storage.Listener.Addr().String() + `/"`,
+	} {
+		if shell(t, space, sandbox.Online, "curl -fsS "+refused) == nil {
+			t.Errorf("curl %s succeeded", refused)
+		}
+	}
+	if toStorage.Load() != 1 || toOther.Load() != 0 {
+		t.Errorf("%d requests to the storage host, and %d to the other", toStorage.Load(), toOther.Load())
+	}
+}
+
+func TestAGitHostGivesRepositoriesAndTakesNothing(t *testing.T) {
+	library := gittest.New(t)
+	library.Commit(gittest.Files{"library": "code"})
+	library.Git("config", "http.receivepack", "true")
+	url := library.Serve("")
+	space := open(t, newSandbox(t, func(p *sandbox.Policy) { p.Registries = []string{"git+" + strings.TrimPrefix(url, "http://")} }), "a")
+	must(t, shell(t, space, sandbox.Online, "git clone -q "+url+"/octo/library /tmp/clone; test -f /tmp/clone/library"))
+	for _, refused := range []string{"git -C /tmp/clone push origin HEAD:planted", "curl -fsS " + url + "/octo/library/HEAD"} {
+		if shell(t, space, sandbox.Online, refused) == nil {
+			t.Errorf("%s succeeded", refused)
+		}
+	}
+}
+
+func TestASharedHomeIsLentAsACopyUnlessItIsTooLarge(t *testing.T) {
+	box := newSandbox(t, func(p *sandbox.Policy) { p.DiskMB = 4 })
+	borrow := func(home, script string) {
+		t.Helper()
+		must(t, box.Lend(t.Context(), "main-", home))
+		must(t, shell(t, open(t, box, home), sandbox.Offline, script))
+	}
+	borrow("draft", `mkdir ~/cache; printf main >~/cache/note; chmod a-w ~/cache`)
+	must(t, box.Share("draft", "main-", "1"))
+	borrow("a", `test "$(cat ~/cache/note)" = main; printf mine >~/cache/note`)
+	borrow("a", `test "$(cat ~/cache/note)" = mine`)
+	borrow("draft", `test "$(cat ~/cache/note)" = main; head -c 3000000 /dev/urandom >~/large`)
+	must(t, box.Share("draft", "main-", "2"))
+	borrow("b", `test ! -e ~/cache`)
+	if name := box.HomeNamed("main-"); name != "main-2" {
+		t.Errorf("the shared home is %q", name)
 	}
 }

@@ -22,9 +22,9 @@ type Space struct {
 	// Program is where the code sees this program.
 	Program string
 
-	sandbox   *Sandbox
-	dir, home string
-	proxy     proxy
+	sandbox    *Sandbox
+	dir, home  string
+	registries registries
 }
 
 // Open makes a space. home names its home, and folder its checkout; neither holds a slash.
@@ -35,7 +35,7 @@ func (s *Sandbox) Open(home, folder string) (*Space, error) {
 	}
 	p := &Space{
 		Checkout: filepath.Join(dir, "work", folder), Root: filepath.Join("/work", folder), Program: programInside,
-		sandbox: s, dir: dir, home: s.path("homes", home), proxy: proxy{registries: s.policy.Registries},
+		sandbox: s, dir: dir, home: s.path("homes", home), registries: registries{entries: s.policy.Registries},
 	}
 	if s.policy.Off {
 		p.Root, p.Program = p.Checkout, s.path("kalku")
@@ -50,7 +50,7 @@ func (s *Sandbox) Open(home, folder string) (*Space, error) {
 func (p *Space) Close() error { return remove(p.dir) }
 
 // Refused names some of the hosts that the space's commands asked for and the proxy refused.
-func (p *Space) Refused() []string { return p.proxy.refusedHosts() }
+func (p *Space) Refused() []string { return p.registries.refusedHosts() }
 
 func (p *Space) temp() string { return filepath.Join(p.dir, "tmp") }
 
@@ -86,20 +86,6 @@ func (s *Sandbox) chownToUser(dir string) error {
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		return errors.Join(err, os.Lchown(path, nobody, nobody))
 	})
-}
-
-// Forget removes a home.
-func (s *Sandbox) Forget(home string) error { return remove(s.path("homes", home)) }
-
-// ForgetIdle removes the homes that have not been opened for so long.
-func (s *Sandbox) ForgetIdle(idle time.Duration) error {
-	homes, err := os.ReadDir(s.path("homes"))
-	for _, home := range homes {
-		if info, statErr := home.Info(); statErr == nil && time.Since(info.ModTime()) > idle {
-			err = errors.Join(err, s.Forget(home.Name()))
-		}
-	}
-	return err
 }
 
 // remove also takes folders that were made read-only, as some package caches are.

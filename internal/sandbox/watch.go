@@ -41,7 +41,7 @@ func (p *Space) supervise(ctx context.Context, control *net.UnixConn) error {
 	group.Go(func() error { return repeat(ctx, func() error { return p.checkMemory(files[0]) }) })
 	group.Go(func() error { return repeat(ctx, p.checkDisk) })
 	if len(files) > 1 {
-		group.Go(func() error { return p.proxy.serve(ctx, files[1]) })
+		group.Go(func() error { return serveProxy(ctx, files[1], &p.registries) })
 	}
 	return group.Wait()
 }
@@ -83,18 +83,19 @@ func (p *Space) checkMemory(proc *os.File) error {
 	return nil
 }
 
-func (p *Space) checkDisk() error {
+func diskUse(dir string) (used int64) {
 	const blockSize, minPerFile = 512, 1024
-	var used int64
-	for _, dir := range []string{p.dir, p.home} {
-		walkInside(dir, func(root *os.Root, path string, _ fs.DirEntry) {
-			if info, err := root.Lstat(path); err == nil {
-				stat, _ := info.Sys().(*syscall.Stat_t)
-				used += max(stat.Blocks*blockSize, minPerFile)
-			}
-		})
-	}
-	if limit := p.sandbox.policy.DiskMB; used > int64(limit)<<20 {
+	walkInside(dir, func(root *os.Root, path string, _ fs.DirEntry) {
+		if info, err := root.Lstat(path); err == nil {
+			stat, _ := info.Sys().(*syscall.Stat_t)
+			used += max(stat.Blocks*blockSize, minPerFile)
+		}
+	})
+	return used
+}
+
+func (p *Space) checkDisk() error {
+	if limit := p.sandbox.policy.DiskMB; diskUse(p.dir)+diskUse(p.home) > int64(limit)<<20 {
 		return fmt.Errorf("%w, %d MiB", errDisk, limit)
 	}
 	var disk syscall.Statfs_t
