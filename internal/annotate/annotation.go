@@ -30,7 +30,9 @@ type Annotation struct {
 func Annotations(r *report.Report) []Annotation {
 	var all []Annotation
 	for _, w := range r.Open(report.Survived) {
-		all = append(all, ofWekufe(&w, "No test noticed this change", r.Gate.Blocks(w)))
+		if r.Gate.Blocks(w) || !isDoubtful(w) {
+			all = append(all, ofWekufe(&w, "No test noticed this change", r.Gate.Blocks(w)))
+		}
 	}
 	for _, block := range r.Uncovered() {
 		all = append(all, ofBlock(block, r.Gate.Blocks(block.Wekufe[0])))
@@ -57,7 +59,10 @@ func ofWekufe(w *report.Wekufe, title string, gates bool) Annotation {
 	if place.End.Line == place.Start.Line {
 		a.Col, a.EndCol = place.Start.Col, max(place.End.Col-1, place.Start.Col)
 	}
-	a.Message = message(slices.Concat([]string{w.Hint}, format.Diff(*w), labelled("Why: ", w.Why), labelled("Run by: ", format.Tests(*w)), labelled("Waiver: ", w.WaiverLine())))
+	a.Message = message(slices.Concat(
+		labelled("", format.Witness(*w)), []string{w.Hint}, format.Diff(*w), labelled("Why: ", w.Why), labelled("Run by: ", format.Tests(*w)),
+		labelled("", format.Repeats(*w)), labelled("Waiver: ", w.WaiverLine()), w.WaiverLines()[1:],
+	))
 	return a
 }
 

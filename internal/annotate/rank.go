@@ -23,17 +23,31 @@ var (
 
 type function struct{ file, name string }
 
-// rank orders the topics that wait for a thread, and sets apart those that are seldom worth a reviewer's time.
-func rank(waiting, threaded []topic) (major, minor []topic) {
+// rank orders the topics that wait for a thread. It sets apart those that are seldom worth a reviewer's time, and those that get none.
+func rank(waiting, threaded []topic) (major, minor, doubtful []topic) {
 	repeated := repeats(slices.Concat(threaded, waiting))
 	for _, t := range waiting {
-		if repeated[t.wekufe[0].ID] || t.onlyInnerNumbers() {
+		switch {
+		case t.isDoubtful():
+			doubtful = append(doubtful, t)
+		case t.wekufe[0].Witness == nil && (repeated[t.wekufe[0].ID] || t.onlyInnerNumbers()):
 			minor = append(minor, t)
-		} else {
+		default:
 			major = append(major, t)
 		}
 	}
-	return spread(major, threaded), spread(minor, slices.Concat(threaded, major))
+	return spread(major, threaded), spread(minor, slices.Concat(threaded, major)), doubtful
+}
+
+// isDoubtful reports whether a search found no call that goes wrong. Most such survivors are not worth a test.
+func isDoubtful(w report.Wekufe) bool { return w.Searched && w.Witness == nil }
+
+// isDoubtful passes over a survivor that is the same program as another, since only that one was searched.
+func (t topic) isDoubtful() bool {
+	ids := t.ids()
+	return !slices.ContainsFunc(t.wekufe, func(w report.Wekufe) bool {
+		return !isDoubtful(w) && (w.Outcome != report.Survived || !slices.Contains(ids, w.SameAs))
+	})
 }
 
 // repeats marks, by their first wekufe, the topics that make the same changes as one just above them.

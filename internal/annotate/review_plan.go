@@ -91,7 +91,7 @@ func threadFor(about topic, threads []*thread, threadOf map[string]*thread) *thr
 
 // choose gives threads to the waiting topics that there is room for and that GitHub can show.
 func (p reviewPlan) choose(writer threadWriter, visible visibleLines, maxOpen int) (drafts []draft, rest []topic) {
-	major, minor := rank(p.waiting, p.threaded)
+	major, minor, doubtful := rank(p.waiting, p.threaded)
 	for i, t := range slices.Concat(major, minor) {
 		if i == len(major) {
 			maxOpen = min(maxOpen, maxThreadsForMinor)
@@ -104,5 +104,5 @@ func (p reviewPlan) choose(writer threadWriter, visible visibleLines, maxOpen in
 		}
 		rest = append(rest, t)
 	}
-	return drafts, rest
+	return drafts, append(rest, doubtful...)
 }

@@ -157,7 +157,7 @@ func TestMinorFindingsGetAThreadOnlyWhileFewAreOpen(t *testing.T) {
 
 func TestARepeatIsTheLowerOfTwoWhicheverCameFirst(t *testing.T) {
 	topics := topicsOf(found("a1 F 1 survived", "a2 F 2 survived"))
-	major, minor := rank(topics[:1], topics[1:])
+	major, minor, _ := rank(topics[:1], topics[1:])
 	if got := fmt.Sprint(firstIDs(major), firstIDs(minor)); got != "[a1] []" {
 		t.Errorf("got %s", got)
 	}
@@ -166,7 +166,7 @@ func TestARepeatIsTheLowerOfTwoWhicheverCameFirst(t *testing.T) {
 func TestAMinorTopicWaitsForFunctionsThatHaveNoThread(t *testing.T) {
 	topics := topicsOf(found("a1 F 1 survived", "a2 F 2 survived", "b1 F 1 survived"))
 	topics[2].wekufe[0].Spell, topics[2].wekufe[0].Original = "literal", "8"
-	if _, minor := rank(topics, nil); fmt.Sprint(firstIDs(minor)) != "[b1 a2]" {
+	if _, minor, _ := rank(topics, nil); fmt.Sprint(firstIDs(minor)) != "[b1 a2]" {
 		t.Errorf("got %s", firstIDs(minor))
 	}
 }

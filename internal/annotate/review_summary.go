@@ -1,7 +1,6 @@
 package annotate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -81,7 +80,7 @@ func link(markdown, url string) string { return "[" + markdown + "](" + url + ")
 func restText(rest []topic, room int) string {
 	const reserve = 2000
 	// The order must not depend on which run posted the threads.
-	slices.SortStableFunc(rest, func(a, b topic) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.first, b.first)) })
+	slices.SortStableFunc(rest, func(a, b topic) int { return report.ByPriority(a.wekufe[0], b.wekufe[0]) })
 	var text strings.Builder
 	fmt.Fprintf(&text, "\n<details><summary>%s without a thread</summary>\n", report.Count(len(rest), "finding", "findings"))
 	leftOut := 0
@@ -104,7 +103,7 @@ func (t topic) summaryItem() string {
 	if t.wekufe[0].Weakened {
 		return text + "\n" + format.MarkdownWeakening(report.Weakening{Wekufe: t.wekufe})
 	}
-	for _, w := range t.wekufe {
+	for _, w := range withoutRepeats(t.wekufe) {
 		if w.Outcome == report.Survived {
 			text += "\n" + format.MarkdownFinding(w)
 		} else {

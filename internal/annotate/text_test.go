@@ -115,7 +115,7 @@ func TestTextsOfAReportStayText(t *testing.T) {
 	for text, want := range map[string]string{
 		message([]string{"a\u202eb"}): `a\u202eb`,
 		summaryText(Review{}, &report.Report{Complete: true, Empty: "*a*"}, nil, nil): `\*a\*`,
-		resolution(&report.Wekufe{Outcome: "*a*"}):                                  `\*a\*`,
+		resolution(&report.Wekufe{Outcome: "*a*"}):                                    `\*a\*`,
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %s in %q", want, text)

@@ -62,7 +62,7 @@ func isOpen(w *report.Wekufe) bool {
 	return w.Accepted == "" && (w.Weakened || w.Outcome == report.Survived || w.Outcome == report.NoCoverage)
 }
 
-// topic is what one thread is about: the survivors of a line, a block that no test runs, or an edit that weakens a test.
+// topic is what one thread is about: the survivors of a line with their repeats, a block that no test runs, or an edit that weakens a test.
 type topic struct {
 	file, enclosing string
 	first, last     int
@@ -83,7 +83,7 @@ func topicsOf(r *report.Report) []topic {
 			byLine[at] = len(topics)
 			topics = append(topics, topic{file: at.file, enclosing: w.Enclosing, first: at.number, last: at.number})
 		}
-		topics[byLine[at]].wekufe = append(topics[byLine[at]].wekufe, w)
+		topics[byLine[at]].wekufe = slices.Concat(topics[byLine[at]].wekufe, []report.Wekufe{w}, w.Repeats())
 	}
 	for _, block := range r.Uncovered() {
 		file := block.Wekufe[0].PlaceFile()

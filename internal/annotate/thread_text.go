@@ -7,6 +7,7 @@ import (
 
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
+	"github.com/kalku/action/internal/spell"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -97,14 +98,34 @@ func (tw threadWriter) write(ids []string) (body string, resolved bool) {
 }
 
 func survivorsText(survivors []report.Wekufe) string {
-	text := "**The tests still pass with this change.**\n"
+	survivors = withoutRepeats(survivors)
+	text := "**No test fails when this line is broken like this.**\n"
 	if len(survivors) > 1 {
-		text = "**The tests still pass with each of these changes.**\n"
+		text = "**No test fails when this line is broken in any of these ways.**\n"
 	}
 	for _, w := range survivors[:min(len(survivors), maxShown)] {
-		text += "\n" + format.MarkdownFinding(w) + "\nTry it again with " + link(format.MarkdownCode("kalku cast "+w.ID), installURL) + ".\n"
+		text += "\n" + format.MarkdownFinding(withoutVerdict(w)) + "\nOnce you have a test, check it with " + link(format.MarkdownCode("kalku cast "+w.ID), installURL) + ".\n"
 	}
 	return text + more(len(survivors))
+}
+
+// withoutVerdict takes "the tests pass" out of a hint and a why, since the thread's first line has said it.
+func withoutVerdict(w report.Wekufe) report.Wekufe {
+	if w.Hint = spell.Advice(w.Hint); strings.HasSuffix(w.Why, " with the change.") {
+		w.Why = ""
+	}
+	return w
+}
+
+// withoutRepeats leaves out the survivors that another of them names.
+func withoutRepeats(survivors []report.Wekufe) []report.Wekufe {
+	named := map[string]bool{}
+	for _, w := range survivors {
+		for _, repeat := range w.Repeats() {
+			named[repeat.ID] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(survivors), func(w report.Wekufe) bool { return named[w.ID] })
 }
 
 func more(all int) string {

@@ -75,7 +75,7 @@ could not measure all that it was asked to.`,
 	})
 	root.PersistentFlags().StringVarP(&a.runner.Dir, "directory", "C", ".", "act as if started in `DIR`")
 	root.AddCommand(
-		runCommand(a), showCommand(a), castCommand(a), proposeCommand(a),
+		runCommand(a), showCommand(a), castCommand(a), suggestCommand(a), proposeCommand(a),
 		mergeCommand(a), reportCommand(a), ratchetCommand(a), importCommand(a),
 		baselineCommand(a), initCommand(a), doctorCommand(a), infoCommand(a), serveCommand(a), mcpCommand(a),
 	)

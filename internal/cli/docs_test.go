@@ -85,7 +85,9 @@ func jsonFields[T any]() []string {
 	var names []string
 	for field := range reflect.TypeFor[T]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(names, name)
+		if field.IsExported() {
+			names = append(names, name)
+		}
 	}
 	return names
 }

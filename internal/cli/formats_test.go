@@ -75,7 +75,9 @@ func fill(value reflect.Value, text string) {
 		value.SetMapIndex(key, item)
 	case reflect.Struct:
 		for _, field := range value.Fields() {
-			fill(field, text)
+			if field.CanSet() {
+				fill(field, text)
+			}
 		}
 	default:
 	}

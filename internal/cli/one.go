@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kalku/action/internal/cli/local"
+	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 )
 
@@ -47,6 +48,38 @@ func castCommand(a *app) *cobra.Command {
 			return a.say("%s", result.Verdict)
 		},
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")
+	return cmd
+}
+
+func suggestCommand(a *app) *cobra.Command {
+	var asJSON, write bool
+	cmd := &cobra.Command{
+		Use:   "suggest ID",
+		Short: "Print a test that passes now and catches one finding; exit 1 if there is none",
+		Args:  takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.runner.Suggest(cmd.Context(), args[0], write)
+			if err != nil {
+				return err
+			}
+			if s.Test == nil {
+				a.exit = report.ExitGated
+			}
+			switch {
+			case asJSON:
+				return format.NewEncoder(a.Out).Encode(s)
+			case s.Test == nil:
+				a.complain(s.Note)
+				return nil
+			case write:
+				return a.say("Wrote %s. %s", s.Test.File, s.Note)
+			}
+			a.complain(s.Note + " --write saves it as " + s.Test.File + ".")
+			return a.say("%s", s.Test.Text)
+		},
+	}
+	cmd.Flags().BoolVar(&write, "write", false, "add the test to the project, as a new file")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")
 	return cmd
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Gating lists what score.fail_on may name. The other outcomes are good news, or already make a run incomplete.
-var Gating = []string{"survived", "no_coverage", "timeout", "crashed", "nondeterministic", "weakened", "unmeasured"}
+var Gating = []string{"survived", "proven", "no_coverage", "timeout", "crashed", "nondeterministic", "weakened", "unmeasured"}
 
 // maxWorkers catches a mistyped number, which would fill the disk: each worker gets a copy of the project.
 const maxWorkers = 1024

@@ -38,11 +38,11 @@ func eachSource(t *testing.T, visit func(name, text string, file *ast.File)) {
 // layers lists the engine's packages from the bottom up. Each may import only those before it.
 var layers = []string{
 	"internal/engine/discover", "internal/engine/workspace", "internal/engine/workerpool", "internal/engine/plan", "internal/engine/coverage",
-	"internal/engine/selection", "internal/engine/judge", "internal/engine/textpatch", "internal/engine/verdictcache", "internal/engine",
+	"internal/engine/selection", "internal/engine/judge", "internal/engine/textpatch", "internal/engine/witness", "internal/engine/verdictcache", "internal/engine",
 }
 
 // foundations are the other packages that the engine may import.
-var foundations = strings.Fields("cache config confine diffscope environment git language process protocol reni report sparse spell timeouts waiver")
+var foundations = strings.Fields("cache config confine diffscope environment git language process protocol reni report sealed sparse spell timeouts waiver")
 
 func TestNoPackageOfTheEngineImportsOneAboveIt(t *testing.T) {
 	eachSource(t, func(name, _ string, file *ast.File) {

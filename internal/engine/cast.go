@@ -21,7 +21,7 @@ import (
 const NamedTests = 10
 
 // The waits that tests shorten.
-var retryDelay, killerSearch = timeouts.RetryDelay, timeouts.KillerSearch
+var retryDelay, killerSearch, leastSearch = timeouts.RetryDelay, timeouts.KillerSearch, timeouts.LeastWitnessSearch
 
 // judge gives each open job its outcome, and saves those that will hold.
 func (p *project) judge(ctx context.Context, todo planned) (err error) {
@@ -81,6 +81,10 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 
 	if err := p.patch(ctx, todo); err != nil && ctx.Err() == nil {
 		return err
+	}
+
+	if !p.run.nested {
+		searcher{p.String(), p.workers.pool, built, todo.saved, neededDepth(p.run), p.run.request.Config.Score.AllowPartial, p.run.progress}.search(ctx, todo.open, &p.findings)
 	}
 
 	if !steady || !results.Steady {

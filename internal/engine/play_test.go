@@ -212,6 +212,7 @@ func describe(r *report.Report, detail bool) string {
 	say("lacking", r.LackingSpells)
 	say("noise", r.Noise)
 	say("slow path", r.SlowPath)
+	say("new waivers", r.Loosened.Waivers)
 	say("spared", r.SparedTests)
 	say("warm", r.Warm)
 	say("empty", r.Empty)
@@ -233,6 +234,17 @@ func describeOne(w report.Wekufe) string {
 	}
 	if w.Accepted != "" {
 		text += ", accepted"
+	}
+	if w.Witness != nil {
+		text += ", shown by " + w.Witness.Call
+	} else if w.Searched {
+		text += ", searched"
+	}
+	if w.OfferedTest != nil {
+		text += ", offered " + w.OfferedTest.File
+	}
+	if w.SameAs != "" {
+		text += ", a repeat"
 	}
 	if w.Weakened {
 		text += fmt.Sprint(", weakened ", *w.WasKilledBy)

@@ -102,6 +102,7 @@ func (p *project) measure(ctx context.Context, rules plan.Rules) (err error) {
 			p.findings.Wekufe = append(p.findings.Wekufe, j.Finished())
 		}
 	}
+	joinByWitness(p.findings.Wekufe)
 	return nil
 }
 
@@ -201,7 +202,7 @@ func (p *project) planFrom(known verdictcache.Inventory, rules plan.Rules) (todo
 		if err != nil {
 			return planned{}, err
 		}
-		files[i] = plan.File{Path: file, Language: p.Language.Name, Text: string(content), Lines: p.run.request.scope().Lines(file)}
+		files[i] = plan.File{Path: file, Language: p.Language.Name, Text: string(content), Lines: p.run.request.scope().Lines(file), Lexer: p.Language.Source.Lexer}
 	}
 	if todo.version, err = p.version(known); err != nil {
 		return planned{}, err
@@ -213,7 +214,7 @@ func (p *project) planFrom(known verdictcache.Inventory, rules plan.Rules) (todo
 	for i := range todo.Jobs {
 		j, reused := &todo.Jobs[i], true
 		if j.Wekufe.Outcome == report.NotRun {
-			j.Wekufe, reused = todo.saved.IfSameTree(*j)
+			j.Wekufe, reused = todo.saved.IfSameTree(*j, neededDepth(p.run))
 		}
 		if !reused {
 			todo.open = append(todo.open, j)

@@ -32,7 +32,9 @@ func writeReport(req Request, found outcome) *report.Report {
 		for _, file := range f.Files {
 			claimed[file] = true
 		}
-		addFindings(r, f)
+		if addFindings(r, f); req.Scope.Kind == report.ScopeDiff {
+			r.Loosened.Waivers = append(r.Loosened.Waivers, f.Comments...)
+		}
 		inScope, uses, wholePlan = append(inScope, f.InScope...), append(uses, f.Waivers), wholePlan && f.Err == nil
 		switch {
 		case f.Err == nil:

@@ -38,6 +38,8 @@ type Request struct {
 	Config config.Config  `json:"config"`
 	// Only, when set, keeps the run to the wekufe whose ids start with it.
 	Only string `json:"only,omitempty"`
+	// Suggest gives every survivor a long search for a witness, and checks each test that is offered.
+	Suggest bool `json:"suggest,omitempty"`
 	// Limit and Budget end the run after so many casts or so long; 0 is no end.
 	Limit  int           `json:"limit,omitempty"`
 	Budget time.Duration `json:"budget,omitempty"`

@@ -35,6 +35,8 @@ type run struct {
 	progress func(Progress)
 	// casts counts the wekufe that were cast, towards the request's limit.
 	casts *int
+	// nested marks a run that an analysis makes, which looks for no witnesses.
+	nested bool
 }
 
 // outcome is all that a run found, before it is written as a report.
@@ -136,7 +138,7 @@ func (r run) measure(ctx context.Context, found *outcome) (err error) {
 				release()
 				// The context has what is left of the budget.
 				req.Budget = 0
-				return run{&Session{languages: r.session.languages, once: true}, req, filter, r.progress, r.casts}.report(ctx)
+				return run{&Session{languages: r.session.languages, once: true}, req, filter, r.progress, r.casts, true}.report(ctx)
 			},
 		})...)
 	}

@@ -78,6 +78,10 @@ func TestASavedBaselineSparesTheTestsThatAnEditCannotAffect(t *testing.T) { play
 func TestAnEditToATestFileSparesTheVerdictsOfOthers(t *testing.T)         { play(t) }
 func TestIgnoredPathsCanBeLeftOut(t *testing.T)                           { play(t) }
 func TestDoctorFailsWhereARunWould(t *testing.T)                          { play(t) }
+func TestAWitnessProvesASurvivorAndItsTestIsChecked(t *testing.T)         { play(t) }
+func TestNoGatePassesForLackOfASearch(t *testing.T)                       { play(t) }
+func TestTheSameProgramIsOneFinding(t *testing.T)                         { play(t) }
+func TestACommentWaivesItsLineOrTheDeclarationBelow(t *testing.T)         { play(t) }
 
 func TestEveryScriptIsPlayedAndSaysWhatItShows(t *testing.T) {
 	list, err := os.ReadFile("scripts_test.go")

@@ -124,6 +124,8 @@ func (w *toyWorker) answer(request protocol.Message) {
 		w.cast(decoded[protocol.Cast](request))
 	case protocol.TypePlain:
 		w.plain(decoded[protocol.AskPlain](request))
+	case protocol.TypeWitness:
+		w.witness(decoded[protocol.FindWitness](request))
 	case protocol.TypeSuite:
 	case protocol.TypeTest:
 		test := decoded[protocol.Test](request)
@@ -184,7 +186,7 @@ func (w *toyWorker) sites(files []string) (found protocol.Sites) {
 			found.Skipped = append(found.Skipped, skipped)
 		}
 		for _, one := range d.words {
-			if spell, label, ok := strings.Cut(one.text, ":"); ok {
+			if spell, label, ok := strings.Cut(one.text, ":"); ok && spell != "kalku" {
 				site := protocol.Site{
 					File: d.file, Start: one.start, End: one.start + len(one.text), Replacement: "changed", Spell: spell,
 					Enclosing: d.name.text, Statement: [2]int{d.start, d.end}, Data: json.RawMessage(`"` + label + `"`),

@@ -1,6 +1,9 @@
 package language
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // Source is how a language's files are written and laid out, as far as kalku must know it without a parser.
 type Source struct {
@@ -17,7 +20,7 @@ type Source struct {
 // PlugInSource is what kalku assumes of a language whose worker the user plugs in.
 var PlugInSource = Source{SkipAnywhere: []string{"testdata", "vendor"}}
 
-// Lexer finds comments and literals, so that a change of layout alone puts no line in scope.
+// Lexer finds comments and literals, so that a change of layout alone puts no line in scope, and a waiver can stand in a comment.
 type Lexer struct {
 	// Comment and Literals are regular expressions in which a dot also matches a newline.
 	Comment  string
@@ -26,6 +29,16 @@ type Lexer struct {
 	Starts string
 	// Indented marks a language whose blocks are made by indentation.
 	Indented bool
+}
+
+// Comments returns the start and end of each comment in a text.
+func (l *Lexer) Comments(text string) (comments [][]int) {
+	for _, at := range regexp.MustCompile(`(?s)(`+l.Comment+`)|`+strings.Join(l.Literals, "|")).FindAllStringSubmatchIndex(text, -1) {
+		if at[2] >= 0 {
+			comments = append(comments, at[2:4])
+		}
+	}
+	return comments
 }
 
 // Patterns that several lexers share.

@@ -37,9 +37,27 @@ type Result struct {
 
 // Cast runs a cast within limits. A hang is escalated from abort to reset to killing the
 // worker, and too much memory kills it at once, so check Alive afterwards.
-func (w *Worker) Cast(ctx context.Context, cast protocol.Cast, limits Limits) (result Result, err error) {
+func (w *Worker) Cast(ctx context.Context, cast protocol.Cast, limits Limits) (Result, error) {
+	return w.watch(ctx, protocol.TypeCast, cast, limits, nil)
+}
+
+// Witness runs a search within limits, as Cast would.
+func (w *Worker) Witness(ctx context.Context, ask protocol.FindWitness, limits Limits) (reply protocol.Witnessed, err error) {
+	result, err := w.watch(ctx, protocol.TypeWitness, ask, limits, &reply)
+	switch {
+	case err != nil:
+	case result.Status == protocol.Aborted && reply.Found == nil:
+		err = errors.New("it did not end in time")
+	case result.Status == protocol.Crashed:
+		err = errors.New(result.Message)
+	}
+	return reply, err
+}
+
+// watch sends a request that runs tests, and decodes its reply into body too, unless that is nil.
+func (w *Worker) watch(ctx context.Context, kind string, request any, limits Limits, body any) (result Result, err error) {
 	defer w.closeOn(&err)
-	if err := w.Notify(ctx, protocol.TypeCast, cast); err != nil {
+	if err := w.Notify(ctx, kind, request); err != nil {
 		return Result{}, err
 	}
 	run := monitor{worker: w, limits: limits, compiling: &clock{began: time.Now()}}
@@ -66,9 +84,14 @@ func (w *Worker) Cast(ctx context.Context, cast protocol.Cast, limits Limits) (r
 				run.begin()
 			case protocol.TypeCompiling:
 				run.pause()
-			case protocol.TypeCast:
+			case kind:
 				if run.resetting {
 					continue
+				}
+				if body != nil {
+					if err := message.Decode(body); err != nil {
+						return Result{}, err
+					}
 				}
 				return run.answered(message)
 			case protocol.TypeReset:

@@ -19,9 +19,35 @@ func (w *Wekufe) Location() string {
 func (w *Wekufe) WaiverLine() string { return waiver.Line(w.Waiver, "") }
 
 // Open returns the wekufe of one outcome in scope that nobody has accepted, most telling first.
+// A survivor that repeats another is among that one's Repeats instead.
 func (r *Report) Open(outcome Outcome) []Wekufe {
-	return r.filter(func(w Wekufe) bool { return w.Outcome == outcome && w.Accepted == "" && !w.Weakened })
+	return r.filter(func(w Wekufe) bool { return w.isOpen(outcome) && !w.folded })
 }
+
+func (w *Wekufe) isOpen(outcome Outcome) bool {
+	return w.Outcome == outcome && w.Accepted == "" && !w.Weakened
+}
+
+// Repeats are the open survivors that show the same gap as this one.
+func (w *Wekufe) Repeats() []Wekufe { return w.repeats }
+
+func (r *Report) foldRepeats() {
+	shown := map[string]*Wekufe{}
+	for i := range r.Wekufe {
+		w := &r.Wekufe[i]
+		if w.repeats, w.folded = nil, false; w.isOpen(Survived) && w.SameAs == "" {
+			shown[w.ID] = w
+		}
+	}
+	for i := range r.Wekufe {
+		if w, first := &r.Wekufe[i], shown[r.Wekufe[i].SameAs]; first != nil && w.SameAs != "" && w.isOpen(Survived) {
+			w.folded, first.repeats = true, append(first.repeats, *w)
+		}
+	}
+}
+
+// WaiverLines are those of a survivor and its repeats.
+func (w *Wekufe) WaiverLines() []string { return waiverLines(append([]Wekufe{*w}, w.repeats...)) }
 
 func (r *Report) filter(keep func(Wekufe) bool) []Wekufe {
 	var kept []Wekufe
@@ -93,10 +119,14 @@ func (b Block) Location() string {
 // WaiverLines gives the line of each of its wekufe.
 func (b Block) WaiverLines() []string { return waiverLines(b.Wekufe) }
 
+// waiverLines leaves out a wekufe that is the same program as another here, which one line waives. One that merely
+// has the same witness keeps its line, since the next search may find it another.
 func waiverLines(wekufe []Wekufe) []string {
 	var lines []string
 	for _, w := range wekufe {
-		lines = append(lines, w.WaiverLine())
+		if w.SameAs == "" || w.Witness != nil || !slices.ContainsFunc(wekufe, func(other Wekufe) bool { return other.ID == w.SameAs }) {
+			lines = append(lines, w.WaiverLine())
+		}
 	}
 	return lines
 }
@@ -126,7 +156,7 @@ func (r *Report) ByFile() map[string][]Wekufe {
 	return files
 }
 
-// Accepted returns the wekufe that .kalku/accepted names.
+// Accepted returns the wekufe that a waiver accepts.
 func (r *Report) Accepted() []Wekufe {
 	return r.filter(func(w Wekufe) bool { return w.Accepted != "" })
 }

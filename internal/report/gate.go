@@ -19,6 +19,9 @@ const (
 // FailOnUnmeasured is the word in fail_on that lets unmeasured source gate.
 const FailOnUnmeasured = "unmeasured"
 
+// Proven is the word in fail_on that lets survivors with a witness gate.
+const Proven = "proven"
+
 // From minCastsToDistrust casts on, a run in which most crash or do not compile is incomplete.
 const minCastsToDistrust = 5
 
@@ -35,7 +38,7 @@ func (r *Report) Conclude() {
 	r.Version = Version
 	r.Wekufe, r.FailingTests, r.Skipped = orEmpty(r.Wekufe), orEmpty(r.FailingTests), orEmpty(r.Skipped)
 	r.Gate.FailOn, r.Unmeasured = orEmpty(r.Gate.FailOn), orEmpty(r.Unmeasured)
-	slices.SortFunc(r.Wekufe, byPriority)
+	slices.SortFunc(r.Wekufe, ByPriority)
 	slices.SortStableFunc(r.Unmeasured, byFileAndLine)
 	for i := range r.Unmeasured {
 		r.Unmeasured[i].Lines = orEmpty(r.Unmeasured[i].Lines)
@@ -52,6 +55,7 @@ func (r *Report) Conclude() {
 			r.Counts[w.Outcome]++
 		}
 	}
+	r.foldRepeats()
 	r.Score = nil
 	if judged := r.Counts[Killed] + r.Counts[Survived]; judged > 0 {
 		r.Score = new(float64(r.Counts[Killed]) / float64(judged))
@@ -76,6 +80,8 @@ func (g Gate) Blocks(w Wekufe) bool {
 		return false
 	case w.Weakened:
 		return slices.Contains(g.FailOn, Weakened)
+	case w.Outcome == Survived && w.Witness != nil && slices.Contains(g.FailOn, Proven):
+		return true
 	case w.Outcome == Survived && g.Threshold != nil:
 		return false
 	}
@@ -161,15 +167,27 @@ func Count(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
-// byPriority puts first the wekufe that say most about the tests: by outcome, then by spell, then by place.
-func byPriority(a, b Wekufe) int {
+// ByPriority puts first the wekufe that say most about the tests: by outcome, then by what a search showed, by spell and by place.
+func ByPriority(a, b Wekufe) int {
 	return cmp.Or(
 		cmp.Compare(outcomeRank(a.Outcome), outcomeRank(b.Outcome)),
+		cmp.Compare(a.doubt(), b.doubt()),
 		cmp.Compare(spell.Rank(a.Spell), spell.Rank(b.Spell)),
 		cmp.Compare(a.File, b.File),
 		cmp.Compare(a.Span.Start.Byte, b.Span.Start.Byte),
 		cmp.Compare(a.ID, b.ID),
 	)
+}
+
+// doubt is least for a wekufe with a witness, and most where a search found none.
+func (w *Wekufe) doubt() int {
+	switch {
+	case w.Witness != nil:
+		return 0
+	case !w.Searched:
+		return 1
+	}
+	return 2
 }
 
 func byFileAndLine(a, b Unmeasured) int {

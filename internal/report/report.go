@@ -108,7 +108,7 @@ type Wekufe struct {
 	Cached        bool     `json:"cached"`
 	// UnsoundTests is set when it has no verdict because these tests, which reach it, cannot be trusted.
 	UnsoundTests []string `json:"unsound_tests,omitempty"`
-	// Accepted is the reason given in .kalku/accepted.
+	// Accepted is the reason given in .kalku/accepted, or in a comment.
 	Accepted string `json:"accepted,omitempty"`
 	// Waiver is its line for either waiver file, up to where the reason goes.
 	Waiver string `json:"waiver"`
@@ -117,6 +117,34 @@ type Wekufe struct {
 	WasKilledBy *EditedTest `json:"was_killed_by,omitempty"`
 	// Foreign is set when another framework made the change and judged it.
 	Foreign *Foreign `json:"foreign,omitempty"`
+	// Searched says that calls were compared with and without it. Witness is one whose outcome differs.
+	Searched bool     `json:"searched,omitempty"`
+	Witness  *Witness `json:"witness,omitempty"`
+	// OfferedTest has passed without it, and failed with it.
+	OfferedTest *OfferedTest `json:"offered_test,omitempty"`
+	// SameAs is the id of the wekufe that it repeats: the same program, or one that the same test would kill.
+	SameAs string `json:"same_as,omitempty"`
+
+	// repeats are the open survivors that are shown under this one, and folded marks those. Conclude sets both.
+	repeats []Wekufe
+	folded  bool
+}
+
+// Witness is a call as source text, with what it gives without the wekufe and with it.
+// From is tests or varied, and Test made the call or lent its arguments.
+type Witness struct {
+	Call     string `json:"call"`
+	Original string `json:"original"`
+	Changed  string `json:"changed"`
+	From     string `json:"from"`
+	Test     string `json:"test"`
+}
+
+// OfferedTest is a whole new test file, with one test of this name.
+type OfferedTest struct {
+	File string `json:"file"`
+	Name string `json:"name"`
+	Text string `json:"text"`
 }
 
 // EditedTest is a test of the base, and where reviewers see its edit. Line is 0 when its file was deleted.

@@ -1,5 +1,5 @@
 // Package selfexec serves the hidden subcommands through which kalku starts itself:
-// as a subreaper, as the Go worker, or as the engine in a process with fewer rights.
+// as a subreaper, as a sealed process, as the Go worker, or as the engine in a process with fewer rights.
 package selfexec
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/sealed"
 	"github.com/kalku/action/workers"
 )
 
@@ -27,6 +28,8 @@ func Dispatch() {
 	switch args := os.Args[2:]; {
 	case os.Args[1] == process.SubreaperSubcommand && len(args) > 0:
 		os.Exit(process.RunSubreaper(args))
+	case os.Args[1] == sealed.Subcommand && len(args) > 0:
+		os.Exit(sealed.Exec(args))
 	case os.Args[1] == MeasureSubcommand:
 		os.Exit(serveMeasure())
 	case os.Args[1] == unpackSubcommand && len(args) > 0:

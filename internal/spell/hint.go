@@ -38,6 +38,15 @@ func Hint(name, original, replacement string) string {
 	}
 }
 
+// Advice returns the second half of a hint as a sentence. A hint that has none stays whole.
+func Advice(hint string) string {
+	advice := hint[strings.LastIndex(hint, "; ")+1:]
+	if advice == hint || len(advice) < 2 || strings.Contains(advice, "`") {
+		return hint
+	}
+	return strings.ToUpper(advice[1:2]) + advice[2:]
+}
+
 // code quotes source text as a Markdown code span on one short line, whatever the text holds.
 func code(text string) string {
 	const maxLength = 60

@@ -67,7 +67,7 @@ func mutantOf(w *report.Wekufe, lines []string) Mutant {
 		Status:   statuses[w.Outcome], StatusReason: cmp.Or(w.Accepted, w.Why), CoveredBy: w.CoveringTests,
 	}
 	if w.Outcome == report.Survived {
-		mutant.Description = w.Hint
+		mutant.Description = strings.TrimSpace(format.Witness(*w) + " " + w.Hint)
 	}
 	if w.KilledBy != nil {
 		mutant.KilledBy = []string{*w.KilledBy}

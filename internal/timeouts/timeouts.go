@@ -23,6 +23,10 @@ const (
 	// everything to build. With one they get PlainRun and three times what that took, or until it is known, MinCompile more.
 	PlainControl = 10 * time.Minute
 	PlainRun     = 10 * time.Second
+	// WitnessSearch, and some runs of its first test, is for the search of one survivor's witness.
+	// All of a project's get a third of its time so far, or LeastWitnessSearch if that is more.
+	WitnessSearch      = 500 * time.Millisecond
+	LeastWitnessSearch = 5 * time.Second
 	// Refresh is for a reset, reload or adopt request, before the worker is replaced.
 	Refresh = time.Minute
 	// Follower is for a session's workers that the last run left starting.

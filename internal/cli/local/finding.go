@@ -44,11 +44,24 @@ func (r *Runner) Find(ctx context.Context, id string) (Found, error) {
 }
 
 // Cast judges one wekufe with the tests as they are now.
-func (r *Runner) Cast(ctx context.Context, id string) (Found, error) {
+func (r *Runner) Cast(ctx context.Context, id string) (Found, error) { return r.judge(ctx, id, false) }
+
+// Suggest looks for a test that passes now and kills a wekufe. With write, it adds the test to the project.
+func (r *Runner) Suggest(ctx context.Context, id string, write bool) (Suggestion, error) {
+	w, err := r.judge(ctx, id, true)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	return w.suggestion(write)
+}
+
+func (r *Runner) judge(ctx context.Context, id string, suggest bool) (Found, error) {
 	request, err := r.requestFor(ctx, id)
 	if err != nil {
 		return Found{}, err
 	}
+	// Nothing is gated here, so no search has to be waited for.
+	request.Suggest, request.Config.Score.FailOn = suggest, slices.DeleteFunc(request.Config.Score.FailOn, func(word string) bool { return word == report.Proven })
 	last := lastrun.Load(request)
 	if known, err := pick(last, id); err == nil {
 		request.Only, request.Scope = known.ID, report.Scope{Kind: report.ScopePaths, Paths: []string{known.File}}

@@ -20,7 +20,7 @@ import (
 )
 
 const agentInstructions = format.Introduction + ` A change that no test noticed shows a missing test.
-Call run; for each finding write the test that its hint asks for, leaving the source as it is; then call cast with its id.
+Call run; for each finding call suggest, or write the test that its witness or hint asks for, leaving the source as it is; then call cast with its id.
 If no test could ever tell the change from the original, call propose_equivalent and tell the user.`
 
 // defaultFindings keeps the answer to a large run within an agent's context.
@@ -42,6 +42,11 @@ type runResult struct {
 
 type idArgument struct {
 	ID string `json:"id" jsonschema:"a finding's id"`
+}
+
+type suggestArguments struct {
+	idArgument
+	Write bool `json:"write,omitempty" jsonschema:"add the test to the project, as a new file"`
 }
 
 type proposalArguments struct {
@@ -109,6 +114,10 @@ func addTools(box *toolbox, runner *local.Runner) {
 				return local.CastResult{}, err
 			}
 			return w.Result(), nil
+		})
+	addTool(box, "suggest", "Return a test that passes now and catches one finding, if kalku can write one. It pins today's behaviour, so check it.",
+		func(ctx context.Context, in suggestArguments) (local.Suggestion, error) {
+			return runner.Suggest(ctx, in.ID, in.Write)
 		})
 	addTool(box, "propose_equivalent", "Suggest that no test could catch a finding. "+local.AfterProposing,
 		func(ctx context.Context, in proposalArguments) (proposalResult, error) {

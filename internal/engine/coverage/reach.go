@@ -43,7 +43,7 @@ var missingInput = map[string]string{
 	"connect": "condition, never with one side true and the other false",
 }
 
-// WhyItSurvived tells a missing input from a missing assertion, where the baseline can.
+// WhyItSurvived says when an input is missing. Only a witness can show that an assertion is.
 func (r Reach) WhyItSurvived(spell string) string {
 	count := len(r.Ran.All())
 	reaching := report.Count(count, "test reaches", "tests reach")
@@ -51,7 +51,7 @@ func (r Reach) WhyItSurvived(spell string) string {
 	case worded && len(r.MayKill.All()) == 0:
 		return fmt.Sprintf("%s this %s.", reaching, lack)
 	case r.ChangedIn != nil && (spell == "compare" || spell == "negate"):
-		return fmt.Sprintf("The result changed in %s, and no assertion noticed.", r.ChangedIn.Name)
+		return fmt.Sprintf("This condition gives another result in %s, which still passes.", r.ChangedIn.Name)
 	case count == 1:
 		return reaching + " this code, and passes with the change."
 	}

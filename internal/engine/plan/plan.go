@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/diffscope"
+	"github.com/kalku/action/internal/language"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/spell"
@@ -21,6 +22,8 @@ const excludedCalls = "exclude_calls"
 type File struct {
 	Path, Language, Text string
 	Lines                diffscope.Lines
+	// Lexer finds its comments, and may be nil.
+	Lexer *language.Lexer
 }
 
 // Rules say which sites become wekufe.
@@ -58,6 +61,8 @@ type Account struct {
 	// Sources holds the text of each file that has a job.
 	Sources map[string]string
 	Waivers WaiverUse
+	// Comments describes the waivers in comments on the lines in scope.
+	Comments []string
 }
 
 // Make plans the sites that were found in these files.
@@ -99,9 +104,22 @@ func (p *Plan) add(file File, sites []protocol.Site, skipped []protocol.Skipped,
 	if err != nil {
 		return err
 	}
-	before := len(p.InScope)
-	for i, j := range jobs {
+	comments, err := commentWaivers(file, text, sites)
+	if err != nil {
+		return err
+	}
+	p.Comments = append(p.Comments, addedComments(file, comments)...)
+	for i := range jobs {
+		j := &jobs[i]
 		p.Waivers.matched = append(p.Waivers.matched, rules.Waivers.apply(keys[i], &j.Wekufe)...)
+		for _, comment := range comments {
+			comment.apply(text.line(cmp.Or(j.Site.Anchor, j.Site.Start)), &j.Wekufe)
+		}
+	}
+	joinSamePrograms(jobs)
+
+	before := len(p.InScope)
+	for _, j := range jobs {
 		line := text.line(cmp.Or(j.Site.Anchor, j.Site.Start))
 		if j.Site.Reserved || !file.Lines.Overlap(line, line) {
 			continue
@@ -126,6 +144,25 @@ func (p *Plan) add(file File, sites []protocol.Site, skipped []protocol.Skipped,
 		p.Skipped = append(p.Skipped, reasons...)
 	}
 	return nil
+}
+
+// joinSamePrograms gives a site that repeats another that one's id, and its waiver.
+func joinSamePrograms(jobs []Job) {
+	comparisons := map[[2]int]*report.Wekufe{}
+	for i, j := range jobs {
+		if j.Site.Spell == "compare" && j.Site.SameAs == [2]int{} {
+			comparisons[[2]int{j.Site.Start, j.Site.End}] = &jobs[i].Wekufe
+		}
+	}
+	for i, j := range jobs {
+		first, w := comparisons[j.Site.SameAs], &jobs[i].Wekufe
+		if first == nil || j.Site.SameAs == [2]int{} {
+			continue
+		}
+		if w.SameAs, w.Accepted = first.ID, cmp.Or(w.Accepted, first.Accepted); first.Outcome == report.Equivalent {
+			w.Outcome, w.Why = first.Outcome, first.Why
+		}
+	}
 }
 
 func (r Rules) noiseRule(site protocol.Site) string {

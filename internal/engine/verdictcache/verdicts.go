@@ -9,6 +9,7 @@ import (
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/witness"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -35,6 +36,8 @@ type record struct {
 	KilledBy      *string
 	CoveringTests []string
 	CoveringCount int
+	// Search holds only for Tree: varied arguments may have entered any code.
+	Search search
 
 	// With Entered set it also holds while those units are the same, Written still stands for
 	// the test files that Sources names, and Tests still describes the baseline.
@@ -44,6 +47,14 @@ type record struct {
 	Killer  string
 	Settled bool
 	Tests   cache.Key
+}
+
+// search is what was found out about a survivor.
+type search struct {
+	Depth    witness.Depth
+	Compared bool
+	Witness  *report.Witness
+	Offered  *report.OfferedTest
 }
 
 // Verdicts is one project's saved verdicts, opened for one run.
@@ -95,13 +106,15 @@ func (v *Verdicts) name(j plan.Job) (name string, unit int) {
 }
 
 // IfSameTree returns the job's wekufe with its saved verdict, if nothing at all has changed since.
-func (v *Verdicts) IfSameTree(j plan.Job) (report.Wekufe, bool) {
+// A survivor must also have been searched as deeply as is needed.
+func (v *Verdicts) IfSameTree(j plan.Job, needed witness.Depth) (report.Wekufe, bool) {
 	name, _ := v.name(j)
 	saved, ok := v.file.Records[name]
-	if !ok || saved.Tree != v.tree {
+	if !ok || saved.Tree != v.tree || (saved.Outcome == report.Survived && saved.Search.Depth < needed) {
 		return j.Wekufe, false
 	}
 	j.Wekufe.CoveringTests, j.Wekufe.CoveringCount = saved.CoveringTests, saved.CoveringCount
+	j.Wekufe.Searched, j.Wekufe.Witness, j.Wekufe.OfferedTest = saved.Search.Compared, saved.Search.Witness, saved.Search.Offered
 	return saved.applyTo(j.Wekufe), true
 }
 
@@ -115,6 +128,7 @@ func (v *Verdicts) IfSameUnits(j plan.Job, reach coverage.Reach) (report.Wekufe,
 		return j.Wekufe, false
 	}
 	saved.Tree, saved.CoveringTests, saved.CoveringCount = v.tree, j.Wekufe.CoveringTests, j.Wekufe.CoveringCount
+	saved.Search = search{}
 	v.file.Records[name] = saved
 	return saved.applyTo(j.Wekufe), true
 }
@@ -161,6 +175,15 @@ func (v *Verdicts) Add(j plan.Job, reach coverage.Reach, verdict judge.Verdict) 
 		saved.Tests = saved.testsBehind(j, reach)
 	}
 	v.file.Records[name] = saved
+}
+
+// AddSearch notes what the job's wekufe has been given by a search.
+func (v *Verdicts) AddSearch(j plan.Job, depth witness.Depth) {
+	name, _ := v.name(j)
+	if saved, ok := v.file.Records[name]; ok {
+		saved.Search = search{depth, j.Wekufe.Searched, j.Wekufe.Witness, j.Wekufe.OfferedTest}
+		v.file.Records[name] = saved
+	}
 }
 
 // Save writes the verdicts.

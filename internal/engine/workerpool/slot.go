@@ -61,6 +61,29 @@ func (s *Slot) Cast(ctx context.Context, cast protocol.Cast, limit time.Duration
 	return result, errors.Join(err, s.cleanUp(ctx, result.Tainted))
 }
 
+// Witness searches within the limits of time, and then cleans up as Cast does.
+func (s *Slot) Witness(ctx context.Context, ask protocol.FindWitness, limits process.Limits) (protocol.Witnessed, error) {
+	if err := s.ensureRunning(ctx); err != nil {
+		return protocol.Witnessed{}, err
+	}
+	if err := s.adopt(ctx); err != nil {
+		return protocol.Witnessed{}, err
+	}
+	limits.Memory = int64(s.Hello.MemoryLimitMB) << 20
+	reply, err := s.worker.Witness(ctx, ask, limits)
+	return reply, errors.Join(err, s.cleanUp(ctx, reply.Tainted || err != nil))
+}
+
+// Started reports whether AwaitStart would succeed at once.
+func (s *Slot) Started() bool {
+	select {
+	case <-s.started:
+		return s.startErr == nil
+	default:
+		return s.started == nil
+	}
+}
+
 func (s *Slot) alive() bool { return s.worker != nil && s.worker.Alive() }
 
 // Can reports whether the worker has a capability.

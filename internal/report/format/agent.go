@@ -8,26 +8,28 @@ import (
 
 // Brief is one finding with all that a coding agent needs to write the missing test.
 type Brief struct {
-	Type          string             `json:"type" jsonschema:"the outcome: survived, no_coverage, killed and so on"`
-	ID            string             `json:"id"`
-	Language      string             `json:"language"`
-	File          string             `json:"file"`
-	Line          int                `json:"line"`
-	Col           int                `json:"col"`
-	Enclosing     string             `json:"enclosing"`
-	Spell         string             `json:"spell" jsonschema:"the kind of defect"`
-	Original      string             `json:"original"`
-	Replacement   string             `json:"replacement"`
-	Diff          []string           `json:"diff,omitempty"`
-	Context       []string           `json:"context,omitempty" jsonschema:"the numbered source lines around it"`
-	Hint          string             `json:"hint,omitempty" jsonschema:"which test is missing"`
-	Why           string             `json:"why,omitempty"`
-	CoveringTests []string           `json:"covering_tests,omitempty"`
-	KilledBy      string             `json:"killed_by,omitempty"`
-	Accepted      string             `json:"accepted,omitempty"`
-	WasKilledBy   *report.EditedTest `json:"was_killed_by,omitempty" jsonschema:"the test that caught it until the change deleted or loosened it"`
-	// Others are the rest of the ids in a block that no test reaches.
-	Others []string `json:"others,omitempty" jsonschema:"ids of further defects in the same unreached block"`
+	Type          string              `json:"type" jsonschema:"the outcome: survived, no_coverage, killed and so on"`
+	ID            string              `json:"id"`
+	Witness       *report.Witness     `json:"witness,omitempty" jsonschema:"a call whose outcome the change alters"`
+	OfferedTest   *report.OfferedTest `json:"offered_test,omitempty" jsonschema:"a new test file that passes now and fails with the change"`
+	Language      string              `json:"language"`
+	File          string              `json:"file"`
+	Line          int                 `json:"line"`
+	Col           int                 `json:"col"`
+	Enclosing     string              `json:"enclosing"`
+	Spell         string              `json:"spell" jsonschema:"the kind of defect"`
+	Original      string              `json:"original"`
+	Replacement   string              `json:"replacement"`
+	Diff          []string            `json:"diff,omitempty"`
+	Context       []string            `json:"context,omitempty" jsonschema:"the numbered source lines around it"`
+	Hint          string              `json:"hint,omitempty" jsonschema:"which test is missing"`
+	Why           string              `json:"why,omitempty"`
+	CoveringTests []string            `json:"covering_tests,omitempty"`
+	KilledBy      string              `json:"killed_by,omitempty"`
+	Accepted      string              `json:"accepted,omitempty"`
+	WasKilledBy   *report.EditedTest  `json:"was_killed_by,omitempty" jsonschema:"the test that caught it until the change deleted or loosened it"`
+	// Others are the rest of the ids in a block that no test reaches, or those of a survivor's repeats.
+	Others []string `json:"others,omitempty" jsonschema:"ids of further defects in the same unreached block, or that one test would catch with this one"`
 	Verify string   `json:"verify" jsonschema:"the command that tells whether a new test catches it"`
 }
 

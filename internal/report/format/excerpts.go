@@ -40,7 +40,8 @@ func (e excerpts) brief(w report.Wekufe) Brief {
 		Why: w.Why, CoveringTests: w.CoveringTests, Accepted: w.Accepted, WasKilledBy: w.WasKilledBy, Verify: "kalku cast " + w.ID,
 	}
 	if w.Outcome == report.Survived {
-		brief.Hint = w.Hint
+		brief.Hint, brief.Witness, brief.OfferedTest = w.Hint, w.Witness, w.OfferedTest
+		brief.Others = each(w.Repeats(), func(other report.Wekufe) string { return other.ID })
 	}
 	if w.KilledBy != nil {
 		brief.KilledBy = *w.KilledBy

@@ -232,3 +232,15 @@ func TestTheOutcomesAreExplained(t *testing.T) {
 	}
 	goldentest.Want(t, "outcomes.txt", text.String())
 }
+
+func TestEachFormatShowsAWitnessFirstAndAGapOnce(t *testing.T) {
+	findings := regexp.MustCompile(`(?s)<details class="finding.*?</details>`)
+	human := func(w io.Writer, r *report.Report) error { return format.WriteHuman(w, r, false) }
+	var all []string
+	for _, write := range []func(io.Writer, *report.Report) error{human, markdown, format.WriteAgent} {
+		all = append(all, reporttest.Written(t, write, reporttest.Proven()))
+	}
+	all = append(all, regexp.MustCompile(`"text": "Allow.*`).FindAllString(reporttest.Written(t, format.WriteSARIF, reporttest.Proven()), -1)...)
+	all = append(all, findings.FindAllString(reporttest.Written(t, format.WriteHTML, reporttest.Proven()), -1)...)
+	goldentest.Want(t, "proven.txt", strings.Join(all, "\n======\n"))
+}

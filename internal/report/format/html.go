@@ -70,7 +70,8 @@ func WriteHTML(w io.Writer, r *report.Report) error {
 		"visible":  Visible,
 		"spans":    codeSpans,
 		"headline": Headline, "tally": Tally, "alerts": Alerts, "background": Background,
-		"change": Change, "diff": Diff, "loss": Loss, "tests": Tests,
+		"change": Change, "diff": Diff, "loss": Loss, "tests": Tests, "witness": MarkdownWitness,
+		"offeredNote": func() string { return OfferedNote }, "lines": VisibleLines,
 		"introduction": func() string { return Introduction },
 		"howToWaive":   func() string { return HowToWaive },
 	}).ParseFS(pageFiles, "page/*")

@@ -120,13 +120,16 @@ func (s *screen) findings(r *report.Report) {
 func (s *screen) finding(w report.Wekufe) {
 	s.gap()
 	s.line(bold, "", w.Location()+prefixed(" in ", w.Enclosing)+" (id "+w.ID+")")
+	s.line(yellow, "  ", Witness(w))
 	for _, line := range Diff(w) {
 		s.line(map[byte]style{'-': red, '+': green}[line[0]], "  ", line)
 	}
 	s.line(plain, "  ", w.Hint)
 	s.paragraph("  ", prefixed("Why: ", w.Why))
 	s.line(plain, "  ", prefixed("Run by: ", Tests(w)))
-	s.waivers([]string{w.WaiverLine()})
+	s.line(plain, "  ", Repeats(w))
+	s.line(plain, "  ", Suggestion(w))
+	s.waivers(w.WaiverLines())
 }
 
 func (s *screen) waivers(lines []string) {

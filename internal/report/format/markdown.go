@@ -100,11 +100,14 @@ func fit(sections []section, budget int) string {
 	return text.String()
 }
 
-// MarkdownFinding explains a wekufe with its diff, hint, why and waiver line. It does not say where it is.
+// MarkdownFinding explains a wekufe with its witness, diff, hint, why, offered test and waiver lines. It does not say where it is.
 func MarkdownFinding(w report.Wekufe) string {
 	text := MarkdownBlock("diff", Diff(w)) + "\n" + MarkdownHint(w.Hint)
 	text += prefixed("\n\nWhy: ", MarkdownText(clip(w.Why, maxRemarkLength))) + prefixed("\n\nRun by: ", MarkdownText(Tests(w)))
-	return text + "\n\n" + markdownWaivers([]string{w.WaiverLine()})
+	if w.Witness != nil {
+		text = MarkdownWitness(w) + "\n\n" + text
+	}
+	return text + prefixed("\n\n", Repeats(w)) + "\n\n" + markdownOffered(w) + markdownWaivers(w.WaiverLines())
 }
 
 // MarkdownUncovered explains a block with its waiver lines. It does not say where it is.

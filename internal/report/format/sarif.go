@@ -79,7 +79,8 @@ func sarifResults(r *report.Report) []object {
 	exact := func(w report.Wekufe, remark string) {
 		place := w.Place()
 		region := object{"startLine": place.Start.Line, "startColumn": place.Start.Col, "endLine": place.End.Line, "endColumn": place.End.Col}
-		add(w, region, Change(w)+". "+remark+prefixed("\nWhy: ", w.Why)+"\nWaiver: "+w.WaiverLine())
+		text := strings.TrimSpace(Witness(w)+"\n"+Change(w)) + ". " + remark + prefixed("\nWhy: ", w.Why) + prefixed("\n", Repeats(w))
+		add(w, region, text+"\nWaiver: "+strings.Join(w.WaiverLines(), "\n"))
 	}
 	for _, w := range r.Open(report.Survived) {
 		exact(w, w.Hint)

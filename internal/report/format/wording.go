@@ -19,14 +19,15 @@ import (
 const (
 	Introduction = "kalku made small deliberate changes to a copy of the code, one at a time, and ran the tests on each."
 	HowToWaive   = "To waive a finding, copy its waiver line into " + waiver.EquivalentFile + " (no test could tell the difference) or " +
-		waiver.AcceptedFile + " (a real gap that you can live with), and write the reason after the last #."
+		waiver.AcceptedFile + " (a real gap that you can live with), and write the reason after the last #. " +
+		"A comment on its line does the same: kalku:equivalent REASON, or kalku:accept REASON."
 )
 
 const (
 	survivedHeading  = "Changes that no test noticed"
 	uncoveredHeading = "Code that no test runs"
 	weakenedHeading  = "Tests that catch less than before"
-	acceptedHeading  = "Accepted in " + waiver.AcceptedFile
+	acceptedHeading  = "Accepted by a waiver"
 )
 
 // unscored has the wording for each outcome that stays out of the score. Its wekufe are listed only if it has a heading.
@@ -89,8 +90,13 @@ func Comparison(s report.Scope) string {
 
 func gapsOf(r *report.Report) string {
 	var gaps []string
-	if n := len(r.Open(report.Survived)); n > 0 {
-		gaps = append(gaps, report.Count(n, "change", "changes")+" that no test noticed")
+	if survivors := r.Open(report.Survived); len(survivors) > 0 {
+		gap := report.Count(len(survivors), "change", "changes") + " that no test noticed"
+		// Under the gate proven, only some of them fail the run.
+		if proven := slices.DeleteFunc(slices.Clone(survivors), func(w report.Wekufe) bool { return !r.Gate.Blocks(w) }); len(proven) > 0 && len(proven) < len(survivors) {
+			gap += fmt.Sprintf(" (%d with a call that goes wrong)", len(proven))
+		}
+		gaps = append(gaps, gap)
 	}
 	if n := len(r.Uncovered()); n > 0 {
 		gaps = append(gaps, report.Count(n, "block", "blocks")+" of code that no test runs")

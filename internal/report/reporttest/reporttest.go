@@ -130,6 +130,23 @@ func PullRequest() *report.Report {
 	return r
 }
 
+// Proven is a run under the gate of that name. One survivor has a witness, two repeats and an offered test; one has a
+// witness alone; and the search of another found none.
+func Proven() *report.Report {
+	first, twin, partner := InGate("compare", ">=", ">", report.Survived), InGate("negate", "año >= 18", "!(año >= 18)", report.Survived), InGate("literal", "true", "false", report.Survived)
+	first.Witness = &report.Witness{Call: "Allow(18)", Original: "true", Changed: "false", From: "varied", Test: "TestA"}
+	first.OfferedTest = &report.OfferedTest{File: "shop/allow_test.go", Name: "TestAllow", Text: "package shop\n\n// ```<b>@all\nfunc TestAllow() {}\n"}
+	twin.SameAs, partner.SameAs, partner.Witness = first.ID, first.ID, first.Witness
+	raising, fast := InGate("call", "log()", "", report.Survived), InGate("compare", "<", "<=", report.Survived)
+	raising.Witness = &report.Witness{Call: "Allow(\"`@all` <b>\n::error::\")", Original: "panics no such kind", Changed: "false", From: "tests", Test: "TestB"}
+	first.Searched, partner.Searched, raising.Searched, fast.Searched = true, true, true, true
+	fast.Why = "1 test reaches this code, and passes with the change."
+	r := Concluded(fast, raising, partner, twin, first)
+	r.Gate.FailOn = []string{report.Proven, "no_coverage"}
+	r.Conclude()
+	return r
+}
+
 // Written returns what a format writes for a report.
 func Written(t *testing.T, write func(io.Writer, *report.Report) error, r *report.Report) string {
 	t.Helper()

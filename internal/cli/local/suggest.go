@@ -1,0 +1,59 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/kalku/action/internal/report"
+	"github.com/kalku/action/internal/report/format"
+)
+
+// Suggestion is a test that kills a wekufe, or the reason why there is none.
+type Suggestion struct {
+	Test    *report.OfferedTest `json:"test,omitempty" jsonschema:"a whole new test file, by its path from the repository's root"`
+	Witness *report.Witness     `json:"witness,omitempty" jsonschema:"the call whose outcome the change alters"`
+	Written bool                `json:"written" jsonschema:"whether the file was added to the project"`
+	Note    string              `json:"note"`
+}
+
+// suggestion adds the test to the project if write is set.
+func (w Found) suggestion(write bool) (Suggestion, error) {
+	s := Suggestion{Test: w.OfferedTest, Witness: w.Witness, Note: format.OfferedNote}
+	switch {
+	case w.Outcome == report.NotRun || w.Outcome == report.Error || w.Outcome == report.Nondeterministic:
+		return s, fmt.Errorf("could not tell: %s. %s", strings.Join(w.Run.Incomplete, "; "), w.Why)
+	case w.Outcome != report.Survived:
+		s.Note = fmt.Sprintf("No test to offer: the outcome at %s is %s, and only a survivor gets one.", w.Location(), w.Outcome)
+	case w.Witness == nil:
+		s.Note = "No test to offer: kalku found no call whose outcome this change alters. There may still be one."
+	case w.OfferedTest == nil:
+		s.Note = "No test to offer: kalku could not write this call as a test that works. " + format.Witness(w.Wekufe)
+	case write:
+		s.Written = true
+		return s, addFile(w.root, *w.OfferedTest)
+	}
+	return s, nil
+}
+
+func addFile(dir string, test report.OfferedTest) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(path.Dir(test.File), 0o755); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(test.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s is there already; move it, or leave out --write and copy the test", test.File)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(test.Text)
+	return errors.Join(err, file.Close())
+}
