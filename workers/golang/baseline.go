@@ -21,6 +21,8 @@ type baseline struct {
 	// needPlain holds the ids of the tests that fail only with the schema. A repeated baseline does not look for more.
 	needPlain map[string]bool
 	repeated  bool
+	// skip holds the ids of the tests that kalku knows from a saved baseline.
+	skip map[string]bool
 	// untraced says that some test so far could have run the project's code without its probes.
 	untraced bool
 }
@@ -55,39 +57,77 @@ func (r *suiteRun) traced(s *builtSuite) bool {
 
 func noAnnouncement() error { return nil }
 
-// run returns the messages for one suite.
-func (b *baseline) run(ctx context.Context, s *builtSuite) (protocol.Suite, []protocol.Test, error) {
-	binary, err := b.binaries.schema(ctx, s, noAnnouncement)
-	if err != nil {
-		return protocol.Suite{}, nil, err
+// run runs the suites, and sends the messages of each.
+func (b *baseline) run(ctx context.Context, send func(protocol.Suite, []protocol.Test) error) (err error) {
+	suites := slices.DeleteFunc(slices.Clone(b.plan.Suites), func(s *builtSuite) bool {
+		return len(b.skip) > 0 && !slices.ContainsFunc(b.testsOf(s), func(test suite.Test) bool { return test.Name != "TestMain" })
+	})
+	built, runs := map[*builtSuite]suite.Binary{}, map[*builtSuite]*suiteRun{}
+	for _, s := range suites {
+		if built[s], err = b.binaries.schema(ctx, s, noAnnouncement); err != nil {
+			return err
+		}
 	}
-	run, err := b.runAll(ctx, s, binary)
-	if err != nil {
-		return protocol.Suite{}, nil, err
+	type ending struct {
+		run *suiteRun
+		err error
 	}
+	together(ctx, suites, func(s *builtSuite) bool { return !b.repeated && s.IsSelfContained() },
+		func(ctx context.Context, s *builtSuite) (e ending) {
+			e.run, e.err = b.runAll(ctx, s, built[s])
+			return e
+		},
+		func(s *builtSuite, e ending) bool {
+			runs[s], err = e.run, e.err
+			return err == nil
+		})
+	for _, s := range suites {
+		if err != nil {
+			break
+		}
+		var tests []protocol.Test
+		if tests, err = b.judge(ctx, s, built[s], runs[s]); err == nil {
+			err = send(b.describeSuite(s, runs[s].report), tests)
+		}
+	}
+	return err
+}
+
+func (b *baseline) testsOf(s *builtSuite) []suite.Test {
+	return slices.DeleteFunc(slices.Clone(s.Tests), func(test suite.Test) bool { return b.skip[s.ID+"."+test.Name] })
+}
+
+// judge describes the tests of a run, after trying those that failed in a plain build.
+func (b *baseline) judge(ctx context.Context, s *builtSuite, binary suite.Binary, run *suiteRun) ([]protocol.Test, error) {
 	needPlain, err := b.failOnlyWithSchema(ctx, s, binary, run.failures())
 	if err != nil {
-		return protocol.Suite{}, nil, err
+		return nil, err
 	}
-	b.untraced = b.untraced || len(needPlain) > 0 || !run.traced(s)
+	traced := run.traced(s)
+	b.untraced = b.untraced || len(needPlain) > 0 || !traced
 	tests := b.describeTests(s, run)
 	for i := range tests {
 		test := &tests[i]
 		test.ID, test.Suite = s.ID+"."+test.Name, s.ID
+		// The test files of a package share their names, and no other package can import them.
+		if traced {
+			test.Sources = []string{s.Dir + "/"}
+		}
 		if slices.Contains(needPlain, test.Name) {
 			// It may have stopped short of sites that it reaches when it passes, so it is taken to see everything.
 			test.Status, test.Message, test.Inert, test.Changed = protocol.Passed, "", nil, nil
+			test.Entered = b.plan.allUnits()
 			test.Hermetic, b.needPlain[test.ID] = false, true
 			describeState(test, testData{Effects: effects.All, NeedsPlainBuild: true})
 		}
 	}
-	return b.describeSuite(s, run.report), tests, nil
+	return tests, nil
 }
 
 // runAll runs a suite in one process. If a test brings that down, it runs the suite again
 // without that test, so that the others still have what earlier tests leave for them.
 func (b *baseline) runAll(ctx context.Context, s *builtSuite, binary suite.Binary) (_ *suiteRun, err error) {
-	run := &suiteRun{tests: slices.Clone(s.Tests)}
+	run := &suiteRun{tests: b.testsOf(s)}
 	for {
 		req := suite.Request{Keys: b.plan.maxKey(), Baseline: true}
 		for _, test := range run.tests {
@@ -204,9 +244,9 @@ func (b *baseline) describeTests(s *builtSuite, run *suiteRun) (tests []protocol
 }
 
 func describeState(test *protocol.Test, data testData) {
-	seen := sees(data.Effects, data.Access)
-	test.Sees, test.Leaves = seen.names(), leaves(data.Effects, data.Access, data.Env != 0).names()
-	test.Stateless, test.Data = seen == 0, encode(data)
+	seen, left := sees(data.Effects, data.Access), leaves(data.Effects, data.Access, data.Env != 0)
+	test.Sees, test.Leaves, test.Data = seen.names(), left.names(), encode(data)
+	test.Stateless, test.Stateful = seen == 0, left&memory != 0
 }
 
 func encode(data any) json.RawMessage {

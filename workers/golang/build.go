@@ -63,6 +63,12 @@ func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir st
 	}
 	b.findProbes()
 	b.functions = witness.Choose(a.project, bodies, changed)
+	// With no site the baseline is one to be saved, which is of all the code that has units.
+	if len(req.Sites) == 0 {
+		for _, unit := range b.units {
+			changed[unit.File.Package] = true
+		}
+	}
 
 	p := &plan{Toolchain: a.project.Toolchain, Programs: a.project.Programs(), Sites: len(req.Sites), SlowPath: map[int]bool{}}
 	graph := effects.Analyse(a.project)
@@ -86,7 +92,7 @@ func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir st
 		}
 	}
 
-	p.Units = len(b.units)
+	p.Units, p.LostUnits = len(b.units), len(b.units) < len(req.Units)
 	for _, function := range b.functions {
 		p.Functions = append(p.Functions, function.Function)
 	}

@@ -23,6 +23,8 @@ type plan struct {
 	Suites   []*builtSuite
 	// Sites have the keys from 1, and the traced Units those after them.
 	Sites, Units int
+	// LostUnits says that the units which kalku asked for are not traced.
+	LostUnits bool
 	// SlowPath holds the keys of the sites that are not in the schema.
 	SlowPath map[int]bool
 	// Functions are those whose calls are compared in the search for a witness.
@@ -43,6 +45,14 @@ type builtSuite struct {
 }
 
 func (p *plan) maxKey() int { return p.Sites + p.Units }
+
+func (p *plan) allUnits() []int {
+	units := make([]int, p.Units)
+	for i := range units {
+		units[i] = i
+	}
+	return units
+}
 
 // split separates sorted keys into those of sites and the numbers of units.
 func (p *plan) split(keys []int) (sites, units []int) {

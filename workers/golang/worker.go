@@ -43,7 +43,9 @@ func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready,
 	}
 	ready := protocol.Ready{
 		Version: protocol.Version, Language: "go", Spells: sites.Spells,
-		Capabilities: []string{protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain, protocol.TypeWitness},
+		Capabilities: []string{
+			protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain, protocol.TypeWitness, protocol.CanSkip,
+		},
 	}
 	if w.gowork == "off" {
 		return ready, nil
@@ -115,22 +117,21 @@ func (w *worker) build(ctx context.Context, req protocol.Build) (_ struct{}, err
 	return struct{}{}, err
 }
 
-func (w *worker) baseline(ctx context.Context, _ protocol.RunBaseline) (protocol.Baseline, error) {
-	b := &baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, repeated: w.needPlain != nil}
+func (w *worker) baseline(ctx context.Context, req protocol.RunBaseline) (protocol.Baseline, error) {
+	b := &baseline{plan: w.plan, runner: w.runner, binaries: w.binaries, repeated: w.needPlain != nil, skip: map[string]bool{}}
 	if !b.repeated {
 		w.needPlain = map[string]bool{}
 	}
 	b.needPlain = w.needPlain
-	for _, s := range w.plan.Suites {
-		described, tests, err := b.run(ctx, s)
-		if err == nil {
-			err = w.sendSuite(described, tests)
-		}
-		if err != nil {
-			return protocol.Baseline{}, err
-		}
+	for _, id := range req.Skip {
+		b.skip[id] = true
 	}
-	return protocol.Baseline{Traced: !b.untraced}, nil
+	err := b.run(ctx, w.sendSuite)
+	reply := protocol.Baseline{Traced: !b.untraced}
+	if w.plan.LostUnits {
+		reply.Uncacheable = "the compiler refused the probes that tell which functions a test enters"
+	}
+	return reply, err
 }
 
 func (w *worker) sendSuite(described protocol.Suite, tests []protocol.Test) error {

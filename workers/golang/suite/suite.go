@@ -109,5 +109,8 @@ func (s *Suite) Inspect(binary Binary) error {
 	return err
 }
 
+// IsSelfContained reports whether its tests can reach no service and no other program, and so may run beside those of other packages.
+func (s *Suite) IsSelfContained() bool { return !s.OpensSockets && !s.StartsProcesses && !s.HasMain }
+
 // binaryName is the name that go test gives the binary. Some code looks at it.
 func (s *Suite) binaryName() string { return project.ProgramName(s.ID) + ".test" }
