@@ -101,7 +101,7 @@ func TestReplies(t *testing.T) {
 	t.Setenv("OUTSIDE", t.TempDir())
 	c := startPrepared(t, "replies")
 	var found protocol.Sites
-	c.call(t, protocol.TypeSites, protocol.FindSites{Files: []string{"lib/shop.ex"}, Spells: []string{"compare"}}, protocol.TypeSites, &found)
+	c.call(t, protocol.TypeSites, protocol.FindSites{Files: []string{"lib/shop.ex"}, Spells: []string{"compare", "negate"}}, protocol.TypeSites, &found)
 	for i := range found.Sites {
 		found.Sites[i].Key = i + 1
 	}
@@ -122,6 +122,18 @@ func TestReplies(t *testing.T) {
 	}
 	c.adopt(t)
 
+	isSpin := func(site protocol.Site) bool { return site.Enclosing == "Shop.spin/1" }
+	t.Run("the guard ends a loop that does not pass through the changed code", func(t *testing.T) {
+		cast := protocol.Cast{Site: found.Sites[slices.IndexFunc(found.Sites, isSpin)], Tests: []string{"ShopTest: test spin"}}
+		cast.Loop = protocol.LoopLimit{Steps: 1000, MS: 1}
+		var result protocol.Result
+		// ExUnit's own timeout would come with a message.
+		if c.call(t, protocol.TypeCast, cast, protocol.TypeCast, &result); result.Status != protocol.Looped || result.Message != "" {
+			t.Errorf("got %+v", result)
+		}
+	})
+
+	found.Sites = slices.DeleteFunc(found.Sites, func(site protocol.Site) bool { return site.Spell != "compare" })
 	t.Run("witnesses, and tests that hold them", func(t *testing.T) { wantWitnesses(t, c, found.Sites, ids) })
 
 	t.Run("the plain commands run the chosen tests on what is on disk", func(t *testing.T) {

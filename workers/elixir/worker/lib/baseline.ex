@@ -1,7 +1,7 @@
 defmodule Kalku.Baseline do
   @moduledoc "Answers `baseline`: runs every test with no wekufe, noting what it reaches and leaves."
 
-  alias Kalku.{Failure, Project, State, Switch, Wire}
+  alias Kalku.{Failure, Project, State, Switch, Watchdog, Wire}
   alias Kalku.Baseline.Report
   alias Kalku.Project.Dependents
   alias Kalku.Run.{Effects, Snapshot, Teardown, Tests}
@@ -107,6 +107,7 @@ defmodule Kalku.Baseline do
         id: id,
         outcome: outcomes |> Map.get(test.name, [:skipped]) |> Enum.max_by(&is_tuple/1),
         ms: Enum.sum(for {_, before, later} <- own, do: later.time - before.time) / 1000,
+        steps: Enum.sum(for {_, before, later} <- own, do: later.steps - before.steps),
         coverage:
           Enum.reduce(own, earlier.coverage, fn {_, _, later}, all ->
             Switch.merge(all, later.coverage)
@@ -127,6 +128,7 @@ defmodule Kalku.Baseline do
   defp observe(state) do
     %{
       time: System.monotonic_time(:microsecond),
+      steps: Watchdog.steps(),
       coverage: Switch.drain(),
       effects: Effects.drain(state.project.tree),
       digest: Snapshot.digest(state.after_start)

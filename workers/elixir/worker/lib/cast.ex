@@ -14,6 +14,7 @@ defmodule Kalku.Cast do
 
   @spec run(State.t(), map) :: {map, State.t()}
   def run(state, %{"site" => site} = request) do
+    state = %{state | loop: request["loop"]}
     ids = request["tests"]
     file = Path.join(state.project.tree, site["file"])
     control? = request["control"] == true

@@ -5,6 +5,7 @@ defmodule Kalku.State do
   * `before_start` is a snapshot of the VM before the project first started.
   * `after_start` is one from just after the latest start, or `nil` while the project is stopped.
   * `plan` is what `Kalku.Build` found out, and `baseline` a `Kalku.Baseline.Summary`.
+  * `loop` is the loop guard's limit for the cast under way.
   * `in_memory` has the modules that the worker compiled, which differ from those on disk.
   * `edited` has the modules of the files that have changed since Mix compiled them.
   * `initial_temp` names what `TMPDIR` held before the worker started.
@@ -24,6 +25,7 @@ defmodule Kalku.State do
     :after_start,
     :settings,
     :baseline,
+    :loop,
     initial_temp: [],
     saved_temp: [],
     scripts: %{},

@@ -7,7 +7,17 @@ defmodule Kalku.Watchdog do
   alias Kalku.Failure
 
   @type stop :: :aborted | :looped | :out_of_memory | {:raised, String.t()}
-  @type option :: {:deadline, timeout} | {:heap_mb, non_neg_integer} | {:observe, (() -> term)}
+  @type option ::
+          {:deadline, timeout}
+          | {:heap_mb, non_neg_integer}
+          | {:observe, (() -> term)}
+          | {:loop, map | nil}
+
+  # A step of the loop guard is this many reductions, the VM's own measure of work. ExUnit takes
+  # the spare steps, above all to describe a failure.
+  @reductions_per_step 64
+  @spare_steps 100_000
+  @poll_ms 10
 
   @doc "Makes the caller the watchdog. It gets the emulator's log first, to learn of a full heap."
   @spec start() :: term
@@ -28,11 +38,29 @@ defmodule Kalku.Watchdog do
     timer =
       if deadline != :infinity, do: Process.send_after(self(), {:overdue, monitor}, deadline)
 
+    guard = if loop = options[:loop], do: guard_loops(loop)
     {ending, events} = await(monitor, options[:observe], [])
+    if guard, do: Process.exit(guard, :kill)
     if timer, do: Process.cancel_timer(timer)
     Process.exit(pid, :kill)
     limit_heaps(0)
     {ending, Enum.reverse(events)}
+  end
+
+  @doc "The steps that all processes have taken so far."
+  @spec steps() :: non_neg_integer
+  def steps, do: div(elem(:erlang.statistics(:reductions), 0), @reductions_per_step)
+
+  # `Kalku.Switch` ends a loop through the changed code sooner. This ends one anywhere.
+  defp guard_loops(%{"steps" => allowed, "ms" => ms}) do
+    limit = steps() + allowed + @spare_steps
+
+    spawn(fn ->
+      Process.flag(:priority, :high)
+      Process.sleep(round(ms))
+      Enum.find(Stream.interval(@poll_ms), fn _ -> steps() > limit end)
+      looped()
+    end)
   end
 
   @doc "Like `run/2`, but the process stays, and with it its tables and the processes linked to it."

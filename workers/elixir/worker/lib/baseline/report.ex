@@ -9,6 +9,7 @@ defmodule Kalku.Baseline.Report do
           id: String.t(),
           outcome: Kalku.Run.Tests.outcome(),
           ms: number,
+          steps: non_neg_integer,
           coverage: Switch.coverage(),
           effects: [Effects.effect()],
           changes_memory?: boolean,
@@ -53,7 +54,7 @@ defmodule Kalku.Baseline.Report do
     fields
   end
 
-  @doc "The loop guard's unit is one run of a site."
+  @doc "Each run of a site is a step of the loop guard, besides those that `Kalku.Watchdog` counts."
   @spec steps(Switch.coverage(), non_neg_integer) :: non_neg_integer
   def steps(coverage, sites),
     do: Enum.sum(for {key, {hits, _, _}} <- coverage, key <= sites, do: hits)
@@ -78,7 +79,7 @@ defmodule Kalku.Baseline.Report do
       entered: entered,
       inert: for({key, {hits, hits, 0}} <- test.coverage, traced?, do: key),
       changed: for({key, {_, _, changed}} <- test.coverage, changed > 0, do: key),
-      steps: steps(test.coverage, plan.sites)
+      steps: test.steps + steps(test.coverage, plan.sites)
     ]
   end
 

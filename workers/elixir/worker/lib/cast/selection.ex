@@ -86,7 +86,13 @@ defmodule Kalku.Cast.Selection do
     observe = fn -> may_settle? and Snapshot.digest(state.after_start) end
     settings = Keyword.put(state.settings[app], :max_failures, 1)
     tests = for name <- names, do: %{first | name: name}
-    run = Tests.run(state.project, tests, settings, observe: observe, heap_mb: heap_mb(state))
+
+    run =
+      Tests.run(state.project, tests, settings,
+        observe: observe,
+        heap_mb: heap_mb(state),
+        loop: state.loop
+      )
 
     untouched? =
       not run.shares_state? and
