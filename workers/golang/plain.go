@@ -1,8 +1,6 @@
 package golang
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -13,20 +11,17 @@ import (
 	"github.com/kalku/action/workers/golang/suite"
 )
 
-// plain names the go commands that run some tests on the tree as it is on disk.
-func (w *worker) plain(_ context.Context, req protocol.AskPlain) (protocol.Plain, error) {
-	if w.plan == nil {
-		return protocol.Plain{}, errors.New("the Go worker was asked for its plain commands before it had built")
-	}
-	choices := chooseTests(w.plan, req)
+// plainCommands names the go commands that run some tests on the tree as it is on disk.
+func plainCommands(p *plan, runner suite.Runner, scratch string, req protocol.AskPlain) (protocol.Plain, error) {
+	choices := chooseTests(p, req)
 	if len(choices) == 0 && (req.Offered != nil || len(req.Only) > 0) {
 		return protocol.Plain{}, fmt.Errorf("no package of this build has the tests that were asked for: %q", req.Only)
 	}
-	installs := filepath.Join(w.hello.Scratch, "plain-gopath")
+	installs := filepath.Join(scratch, "plain-gopath")
 	if err := os.RemoveAll(installs); err != nil {
 		return protocol.Plain{}, err
 	}
-	return w.runner.Plain(choices, installs)
+	return runner.Plain(choices, installs)
 }
 
 // chooseOffered finds the package of an offered test, which may have had no tests until now.

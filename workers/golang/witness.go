@@ -21,7 +21,7 @@ func (w *worker) witness(ctx context.Context, req protocol.FindWitness) (protoco
 	if w.coverage == nil {
 		return protocol.Witnessed{}, errors.New("the Go worker was asked for a witness before it adopted a baseline")
 	}
-	s, names := w.coverage.lenders(req)
+	s, names := lenders(w.coverage, req)
 	if s == nil || w.plan.SlowPath[req.Site.Key] {
 		return protocol.Witnessed{}, nil
 	}
@@ -50,7 +50,7 @@ func (w *worker) witness(ctx context.Context, req protocol.FindWitness) (protoco
 }
 
 // lenders returns the most promising tests that fit the time of a search. They are of one suite, since each needs a build.
-func (c *coverage) lenders(req protocol.FindWitness) (s *coveredSuite, names []string) {
+func lenders(c *coverage, req protocol.FindWitness) (s *coveredSuite, names []string) {
 	left := req.MS / (2 * runsPerSearch)
 	for _, id := range req.Tests {
 		test := c.tests[id]

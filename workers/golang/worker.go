@@ -155,3 +155,10 @@ func (w *worker) cast(ctx context.Context, req protocol.Cast) (protocol.Result, 
 	c := &casting{Cast: req, conn: w.conn, plan: w.plan, coverage: w.coverage, runner: w.runner, binaries: w.binaries}
 	return c.run(ctx)
 }
+
+func (w *worker) plain(_ context.Context, req protocol.AskPlain) (protocol.Plain, error) {
+	if w.plan == nil {
+		return protocol.Plain{}, errors.New("the Go worker was asked for its plain commands before it had built")
+	}
+	return plainCommands(w.plan, w.runner, w.hello.Scratch, req)
+}

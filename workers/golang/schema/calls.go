@@ -20,7 +20,7 @@ func RecordCalls(f *project.File, function *ast.FuncDecl, recorder string) Rewri
 		}
 		var pointers strings.Builder
 		for i, list := range []*ast.FieldList{function.Recv, function.Type.Params, results} {
-			for _, name := range out.nameAll(list, fmt.Sprintf("_k%d_", i)) {
+			for _, name := range nameAll(out, list, fmt.Sprintf("_k%d_", i)) {
 				pointers.WriteString(", &" + name)
 			}
 		}
@@ -31,7 +31,7 @@ func RecordCalls(f *project.File, function *ast.FuncDecl, recorder string) Rewri
 	}}
 }
 
-func (out *fileEdits) nameAll(list *ast.FieldList, prefix string) (names []string) {
+func nameAll(out *fileEdits, list *ast.FieldList, prefix string) (names []string) {
 	if list == nil {
 		return nil
 	}

@@ -94,6 +94,9 @@ defmodule Kalku.Witness.Sealed do
 
       {^port, {:exit_status, _}} ->
         found
+
+      {:request, %{"type" => "abort"}} ->
+        read(port, System.monotonic_time(:millisecond), ms, found)
     after
       max(deadline - System.monotonic_time(:millisecond), 0) ->
         with {:os_pid, id} <- Port.info(port, :os_pid), do: :os.cmd(~c"kill -9 #{id}")
