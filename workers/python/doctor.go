@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,10 +15,10 @@ import (
 const (
 	askVersion = `import sys; print(sys.version.split()[0]); sys.exit(sys.version_info < (3, 10))`
 	askPackage = `import importlib.metadata as m; print(m.version(sys.argv[1]))`
-	// Prints those of its arguments, which are requirements, whose package is not installed.
+	// Prints those of the packages named in its arguments that are not installed.
 	askMissing = `
-import importlib.metadata as m, re, sys
-for name in dict.fromkeys(re.match(r"[\w.-]+", wanted)[0] for wanted in sys.argv[1:]):
+import importlib.metadata as m
+for name in sys.argv[1:]:
     if not any(m.distributions(name=name)):
         print(name)`
 )
@@ -39,13 +40,13 @@ func doctor(ctx context.Context, given language.Launch) []language.Check {
 	}
 
 	project := projectFiles(given)
-	runner, _, err := chooseRunner(project, given.Settings)
+	runner, _, err := testCommand(given)
 	framework := language.Check{Name: "test framework", Found: runner}
 	if err != nil {
 		framework.Fix = err.Error()
 	} else if runner != unittest {
 		if version, err = ask(askPackage, runner); err != nil {
-			framework = language.Check{Name: framework.Name, Fix: "install " + runner + ": " + python.path + " -m pip install " + runner}
+			framework = language.Check{Name: framework.Name, Fix: "install " + runner + ": " + installCommand(python, given, runner)}
 		} else {
 			framework.Found += " " + version
 		}
@@ -69,7 +70,7 @@ func doctor(ctx context.Context, given language.Launch) []language.Check {
 	case err != nil:
 		dependencies.Fix = err.Error()
 	case missing != "":
-		dependencies.Fix = "install the missing packages: " + python.path + " -m pip install " + strings.Join(strings.Fields(missing), " ")
+		dependencies.Fix = "install the missing packages: " + installCommand(python, given, strings.Fields(missing)...)
 	default:
 		dependencies.Found = fmt.Sprintf("%d declared, none missing", len(declared))
 	}
@@ -77,18 +78,28 @@ func doctor(ctx context.Context, given language.Launch) []language.Check {
 }
 
 // unconditional is a requirement that starts with a package's name and has no marker.
-var unconditional = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*\s*([\[(<>=!~@#][^;]*)?$`)
+var unconditional = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*([\[(<>=!~@#][^;]*)?$`)
 
-// declaredRequirements lists what the project itself needs on every platform.
-func declaredRequirements(project fs.FS) ([]string, error) {
+// declaredRequirements names the packages that the project itself needs on every platform.
+func declaredRequirements(project fs.FS) (names []string, err error) {
 	var manifest pyproject
 	if err := readTOML(project, "pyproject.toml", &manifest); err != nil {
 		return nil, err
 	}
 	declared := slices.Concat(manifest.Project.Dependencies, fromTable(manifest.Tool.Poetry.Dependencies))
+	for _, name := range slices.Sorted(maps.Keys(manifest.Tool.Poetry.Dependencies)) {
+		if details, _ := manifest.Tool.Poetry.Dependencies[name].(map[string]any); text(details, "path") != "" && details["optional"] != true {
+			declared = append(declared, name)
+		}
+	}
 	listed, _ := fs.ReadFile(project, "requirements.txt")
 	for line := range strings.Lines(strings.TrimPrefix(string(listed), "\ufeff")) {
 		declared = append(declared, strings.TrimSpace(line))
 	}
-	return slices.DeleteFunc(declared, func(wanted string) bool { return !unconditional.MatchString(wanted) }), nil
+	for _, wanted := range declared {
+		if match := unconditional.FindStringSubmatch(wanted); match != nil && !slices.Contains(names, match[1]) {
+			names = append(names, match[1])
+		}
+	}
+	return names, nil
 }

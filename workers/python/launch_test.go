@@ -118,7 +118,7 @@ func TestTheRunnersOwnPatternsSayWhatATestIs(t *testing.T) {
 		{map[string]string{"pytest.ini": "", "ci.ini": "[pytest]\npython_files = a.py b.py"}, "pytest -c ci.ini", "{[a.py b.py] [test] []}"},
 	} {
 		command := strings.Fields(c.command)
-		if got := fmt.Sprint(findTestPatterns(project(c.files), command[0], command[1:])); got != c.want {
+		if got := fmt.Sprint(findTestPatterns(project(c.files), project(nil), command[0], command[1:])); got != c.want {
 			t.Errorf("%s with %q: got %s, want %s", c.command, c.files, got, c.want)
 		}
 	}

@@ -1,6 +1,8 @@
 package python
 
 import (
+	"cmp"
+	"context"
 	"io/fs"
 	"maps"
 	"path"
@@ -14,6 +16,7 @@ import (
 // workspaceManifest is the part of pyproject.toml that ties a workspace and its members together.
 type workspaceManifest struct {
 	Project struct {
+		Name        string         `toml:"name"`
 		Scripts     map[string]any `toml:"scripts"`
 		EntryPoints map[string]any `toml:"entry-points"`
 	} `toml:"project"`
@@ -25,6 +28,7 @@ type workspaceManifest struct {
 			} `toml:"workspace"`
 		} `toml:"uv"`
 		Poetry struct {
+			Name    string         `toml:"name"`
 			Scripts map[string]any `toml:"scripts"`
 			Plugins map[string]any `toml:"plugins"`
 		} `toml:"poetry"`
@@ -32,14 +36,77 @@ type workspaceManifest struct {
 }
 
 // members lists the members of a workspace that are projects of their own, as folders from the project's.
-// A member stays part of the workspace if tests outside it could kill its wekufe, or if its tests may rely on the workspace's set-up.
 func members(given language.Launch) []string {
-	if len(given.Settings) > 0 {
-		return nil // their paths start at the workspace's folder
+	if given.Settings["runner"] != nil || given.Settings["test_args"] != nil {
+		return nil // they are one command for the whole workspace
 	}
-	return separateMembers(projectFiles(given))
+	workspace := projectFiles(given)
+	tested := slices.DeleteFunc(declaredMembers(workspace), func(dir string) bool { return len(testFiles(workspace, dir)) == 0 })
+	if len(tested) > 0 && (testsCollide(workspace, tested) || isPartlyInstalled(given, tested)) {
+		return tested
+	}
+	return separateMembers(workspace)
 }
 
+// testsCollide reports whether two members have tests that Python would import under one name, so that no pytest can run both.
+func testsCollide(workspace fs.FS, dirs []string) bool {
+	options := pytestOptions(workspace, "")
+	if options["testpaths"] != nil || strings.Contains(strings.Join(options["addopts"], " "), "importlib") {
+		return false
+	}
+	owners := map[string]string{}
+	for _, dir := range dirs {
+		for _, file := range testFiles(workspace, dir) {
+			for path.Dir(file) != "." && exists(workspace, path.Join(path.Dir(file), "__init__.py")) {
+				file = path.Dir(file)
+			}
+			name := path.Base(file)
+			if owner, taken := owners[name]; taken && owner != dir {
+				return true
+			}
+			owners[name] = dir
+		}
+	}
+	return false
+}
+
+// isPartlyInstalled reports whether the environment has some of the members and lacks others, as after `uv sync --package`.
+func isPartlyInstalled(given language.Launch, dirs []string) bool {
+	python, err := findInterpreter(context.Background(), given)
+	if err != nil {
+		return false
+	}
+	installed, found := installedPackages(python), map[bool]bool{}
+	for _, dir := range dirs {
+		// A member with no build system is never installed.
+		var manifest pyproject
+		if readTOML(projectFiles(given), dir+"/pyproject.toml", &manifest) == nil && manifest.isPackage() {
+			found[installed[packageName(projectFiles(given), dir)]] = true
+		}
+	}
+	return len(found) == 2
+}
+
+// packageName is the normalized name of the package in a folder.
+func packageName(workspace fs.FS, dir string) string {
+	var manifest workspaceManifest
+	_ = readTOML(workspace, dir+"/pyproject.toml", &manifest) // a malformed one names nothing
+	return normalized(cmp.Or(manifest.Project.Name, manifest.Tool.Poetry.Name))
+}
+
+func testFiles(workspace fs.FS, dir string) (files []string) {
+	if member, err := fs.Sub(workspace, dir); err == nil {
+		for file := range pythonFiles(member) {
+			if isTestFile(file) {
+				files = append(files, path.Join(dir, file))
+			}
+		}
+	}
+	return files
+}
+
+// separateMembers is for a workspace whose tests can all run together. A member stays part of it if tests outside
+// the member could kill its wekufe, or if its tests may rely on the workspace's set-up.
 func separateMembers(workspace fs.FS) []string {
 	// Each candidate has a pattern for the names by which other code would use it.
 	candidates := map[string]*regexp.Regexp{}
@@ -96,10 +163,7 @@ func declaredMembers(workspace fs.FS) (dirs []string) {
 
 // testsItself reports whether a member has both pytest settings and tests.
 func testsItself(member fs.FS) bool {
-	if pytestOptions(member, "") == nil && len(present(member, "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")) == 0 {
-		return false
-	}
-	return slices.ContainsFunc(slices.Collect(pythonFiles(member)), func(file string) bool { return testFile.MatchString(path.Base(file)) })
+	return hasPytestSettings(member) && len(testFiles(member, ".")) > 0
 }
 
 func hasConftestAbove(workspace fs.FS, dir string) bool {

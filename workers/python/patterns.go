@@ -20,7 +20,8 @@ type testPatterns struct {
 // pytestFiles are pytest's configuration files in the order in which it tries them.
 var pytestFiles = []string{"pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"}
 
-func findTestPatterns(project fs.FS, runner string, args []string) testPatterns {
+// findTestPatterns takes the settings of the workspace for a member that has none, as pytest does.
+func findTestPatterns(project, workspace fs.FS, runner string, args []string) testPatterns {
 	if runner != pytest {
 		// unittest imports testimonials.py too, and takes none of its functions for a test.
 		patterns := testPatterns{Files: []string{"test*.py"}, Functions: []string{"test_", "test[A-Z]*"}}
@@ -34,6 +35,10 @@ func findTestPatterns(project fs.FS, runner string, args []string) testPatterns 
 	}
 
 	options := pytestOptions(project, option(args, "-c", "--config-file"))
+	if options == nil && !hasPytestSettings(project) {
+		options = pytestOptions(workspace, "")
+		delete(options, "testpaths") // it applies only in the workspace's own folder
+	}
 	patterns := testPatterns{Files: []string{"test_*.py", "*_test.py"}, Functions: []string{"test"}}
 	if files := options["python_files"]; len(files) > 0 {
 		patterns.Files = files
@@ -45,6 +50,10 @@ func findTestPatterns(project fs.FS, runner string, args []string) testPatterns 
 		patterns.Paths = slices.Concat(paths, named)
 	}
 	return patterns
+}
+
+func hasPytestSettings(project fs.FS) bool {
+	return pytestOptions(project, "") != nil || len(present(project, "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")) > 0
 }
 
 // option returns the value of a command-line option in any of its spellings.

@@ -57,7 +57,9 @@ type launch struct {
 	Tests      testPatterns `json:"tests"`
 	// DjangoRefusal, if it is set, is the error to give unless pytest-django runs the tests.
 	DjangoRefusal string `json:"django_refusal"`
-	Install       plan   `json:"install"`
+	// Installer is the command that adds a package to the interpreter's environment.
+	Installer string `json:"installer"`
+	Install   plan   `json:"install"`
 	// EnvironmentDir is the folder in the tree whose dependencies the tests run with: the project's, or its workspace's.
 	EnvironmentDir string `json:"environment_dir"`
 }
@@ -79,10 +81,12 @@ func command(ctx context.Context, given language.Launch) ([]string, error) {
 	if given.Origin != "" {
 		project, workspace := projectFiles(given), workspaceOf(given)
 		told.EnvironmentDir = workspace.Project
-		if told.Runner, told.TestArgs, err = chooseRunner(project, given.Settings); err != nil {
+		told.Installer = installer(python)
+		if told.Runner, told.TestArgs, err = testCommand(given); err != nil {
 			return nil, err
 		}
-		told.Tests, told.DjangoRefusal = findTestPatterns(project, told.Runner, told.TestArgs), djangoRefusal(project, told.Runner)
+		told.Tests = findTestPatterns(project, projectFiles(workspace), told.Runner, told.TestArgs)
+		told.DjangoRefusal = djangoRefusal(project, told.Runner)
 		if told.Install, err = planInstall(projectFiles(workspace), told.Runner); err != nil {
 			return nil, err
 		}

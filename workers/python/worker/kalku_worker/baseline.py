@@ -9,8 +9,11 @@ from typing import Any
 from . import django_guard, entries, leftovers, reach, units
 from .baseline_job import BaselinePlan, Collected, Measured, SessionEnded
 from .instrument import Infection, instrument
+from .job import CollectPlan
+from .plain import what_was_tried
 from .protocol import Coverage, Site, Suite, Test, Unit
 from .sites import FileSites
+from .sources import sources_by_file
 from .wire import UserError, Wire
 from .workspace import Workspace
 from .zygote import Process
@@ -39,15 +42,15 @@ class Baseline:
             self._probed[path] = instrument(file_sites, own, keys.get(file, {}), path, self._infection)
         entries.save(workspace.hello["shared"], for_casts, self._first_unit, len(traced))
 
-    def run(self, zygotes: Zygotes, wire: Wire) -> None:
-        measured, ended = self._measure(zygotes)
+    def run(self, zygotes: Zygotes, wire: Wire, skip: list[str]) -> None:
+        measured, ended = self._measure(zygotes, skip)
         # kalku empties TMPDIR and restores the tree next, which must not happen under a zygote that is collecting.
         zygotes.await_starting(seconds=10 + 3 * measured["start_ms"] / 1000)
         for message in self._messages(measured, ended):
             wire.send(message)
         unknown = measured["unknown_module"]
         reason = unknown and f"the tests import {unknown}, which is neither in the repository nor installed"
-        wire.send({"type": "baseline", "uncacheable": reason})
+        wire.send({"type": "baseline", "uncacheable": reason, "traced": ended["traced"]})
 
     def _messages(self, measured: Measured, ended: SessionEnded) -> list[Suite | Test]:
         if not measured["tests"]:
@@ -67,6 +70,7 @@ class Baseline:
             },
             **self._coverage(at_start),
         }
+        sources = sources_by_file(self._workspace, measured["paths"])
         tests: list[Test] = [
             {
                 "type": "test",
@@ -79,6 +83,7 @@ class Baseline:
                 "sees": leftovers.visible_channels(test["leaves"]),
                 "leaves": test["leaves"],
                 "steps": test["steps"],
+                "sources": sources.get(test["path"], []),
                 "data": {"file": test["file"], "skips": test["skips"]},
                 **self._coverage(test["marks"]),
             }
@@ -95,38 +100,56 @@ class Baseline:
             "entered": [key - self._first_unit for key in marks["reached"] if key >= self._first_unit],
         }
 
-    def _measure(self, zygotes: Zygotes) -> tuple[Measured, SessionEnded]:
+    def _measure(self, zygotes: Zygotes, skip: list[str]) -> tuple[Measured, SessionEnded]:
         workspace = self._workspace
         os.makedirs(workspace.children, exist_ok=True)
         reach.prepare(workspace.children, self._probed, self._size)
-        process = zygotes.root().spawn(BaselinePlan(kind="baseline"))
+        process = zygotes.root().spawn(BaselinePlan(kind="baseline", skip=set(skip)))
         try:
-            collected: Collected = _receive(process)
+            collected: Collected = _receive(process, workspace)
+            workspace.share("test_ids", collected["ids"])
             workspace.share("fork_points", collected["fork_points"])
             zygotes.warm_up()
-            measured: Measured = _receive(process)
-            return measured, _receive_end(process)
+            measured: Measured = _receive(process, workspace)
+            return measured, _receive_end(process, workspace)
         except EOFError:
-            log = workspace.log.read_text(errors="replace")[-1500:]
-            raise UserError(f"{process.end()} with no defect applied; mend the suite first\n{log}".strip()) from None
+            raise _death(process, workspace) from None
         finally:
             process.end()
             reach.finish(workspace.children)
 
 
-def _receive(process: Process) -> Any:
+def check_collection(workspace: Workspace, zygotes: Zygotes) -> None:
+    """Raises the UserError that a baseline would raise before its first test."""
+    process = zygotes.root().spawn(CollectPlan(kind="collect"))
+    try:
+        _receive(process, workspace)
+        process.link.await_close(_MAX_ENDING_SECONDS)
+    except EOFError:
+        raise _death(process, workspace) from None
+    finally:
+        process.end()
+
+
+def _death(process: Process, workspace: Workspace) -> UserError:
+    log = workspace.log.read_text(errors="replace")[-1500:]
+    return UserError(f"{process.end()} with no defect applied; mend the suite first\n{log}".strip())
+
+
+def _receive(process: Process, workspace: Workspace) -> Any:
     message = process.link.receive()
     if "error" in message:
-        raise UserError(f"the tests cannot be run: {message['error']}\n{_fix(message['error'])}".strip())
+        lines = [f"the tests cannot be run: {message['error']}", _fix(message["error"]), what_was_tried(workspace)]
+        raise UserError("\n".join(filter(None, lines)))
     return message
 
 
-def _receive_end(process: Process) -> SessionEnded:
+def _receive_end(process: Process, workspace: Workspace) -> SessionEnded:
     """Hooks that fail, hang or end the process here may need a plugin that kalku turns off. Casts leave them out."""
-    ended: SessionEnded = {"passed": False, "marks": {"reached": [], "unsure": [], "equal": []}}
+    ended: SessionEnded = {"passed": False, "traced": False, "marks": {"reached": [], "unsure": [], "equal": []}}
     with contextlib.suppress(EOFError):
         if process.link.ready(_MAX_ENDING_SECONDS):
-            ended = _receive(process)
+            ended = _receive(process, workspace)
             process.link.await_close(_MAX_ENDING_SECONDS)
     return ended
 

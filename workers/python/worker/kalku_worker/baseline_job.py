@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from itertools import zip_longest
 from pathlib import Path
 from time import CLOCK_MONOTONIC, clock_gettime
 from typing import Literal, NoReturn, TypedDict
@@ -22,16 +23,19 @@ from .zygote import Link
 
 class BaselinePlan(TypedDict):
     kind: Literal["baseline"]
+    skip: set[str]
 
 
 class Collected(TypedDict):
     # The points where a zygote can be forked safely.
     fork_points: list[Point]
+    ids: list[str]
 
 
 class MeasuredTest(TypedDict):
     id: str
     file: str
+    path: str
     status: Literal["passed", "failed", "skipped"]
     skips: bool
     message: str
@@ -44,6 +48,8 @@ class MeasuredTest(TypedDict):
 
 class Measured(TypedDict):
     tests: list[MeasuredTest]
+    # The files of all collected tests.
+    paths: set[str]
     start_marks: Marks
     start_steps: int
     start_ms: float
@@ -58,16 +64,21 @@ class Measured(TypedDict):
 
 class SessionEnded(TypedDict):
     passed: bool
+    # No test can have run the project's code without its probes.
+    traced: bool
     marks: Marks
 
 
 class BaselineJob(Job):
     """Sends Collected, Measured and SessionEnded, in that order. An error can take the place of the first two."""
 
-    def __init__(self, link: Link, workspace: Workspace, safety: ForkSafety, exit_handlers: ExitHandlers) -> None:
+    def __init__(
+        self, link: Link, plan: BaselinePlan, workspace: Workspace, safety: ForkSafety, exit_handlers: ExitHandlers
+    ) -> None:
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
         self._workspace = workspace
+        self._skip = plan["skip"]
         self._safety = safety
         self._exit_handlers = exit_handlers
         self._tracer = Tracer(workspace.children)
@@ -82,10 +93,11 @@ class BaselineJob(Job):
             self._consider(AT_IMPORT)
 
     def run(self, tests: dict[str, Test], runner: Runner) -> NoReturn:
-        self._report_fork_points(runner)
+        self.link.send(Collected(fork_points=self._safe_points(runner), ids=list(tests)))
         outside, tracer = self._outside, self._tracer
         measured: Measured = {
             "tests": [],
+            "paths": {test.path for test in tests.values()},
             "start_marks": tracer.take_marks(),
             "start_steps": tracer.take_steps(),
             "start_ms": self._lap_ms(),
@@ -99,10 +111,11 @@ class BaselineJob(Job):
         outside.was_hermetic(lasting=True)
         outside.changed_files()
         leftovers = Leftovers(State(self._workspace), outside)
-        for test in tests.values():
+        chosen = [test for name, test in tests.items() if name not in self._skip]
+        for test, following in zip_longest(chosen, [test.position for test in chosen[1:]]):
             leftovers.before_test()
             self._lap_ms()
-            outcome = runner.run(test.position, test.position + 1 if test.position + 1 < len(tests) else None)
+            outcome = runner.run(test.position, following)
             ms = self._lap_ms()
             if outside.new_modules() or outcome.sets_up_shared_fixture:
                 measured["shared_ms"] += ms
@@ -120,19 +133,20 @@ class BaselineJob(Job):
 
         tracer.take_marks()
         all_passed = all(result["status"] != "failed" for result in measured["tests"])
-        ended: SessionEnded = {"passed": not runner.end_session(passed=all_passed), "marks": tracer.take_marks()}
+        passed = not runner.end_session(passed=all_passed)
+        traced = not (outside.started_process() or tracer.source_was_read)
+        ended: SessionEnded = {"passed": passed, "traced": traced, "marks": tracer.take_marks()}
         self.link.finish(ended, then=self._exit_handlers.run)
 
     def _consider(self, point: Point) -> None:
         if self._safety.can_fork() and not self._outside.left_files():
             self._fork_points[point] = self._outside.touched
 
-    def _report_fork_points(self, runner: Runner) -> None:
+    def _safe_points(self, runner: Runner) -> list[Point]:
         self._consider(AT_COLLECTED)
         # The first fork to end would remove what start-up made outside, and the others need it.
         cleans_up = runner.has_end_hooks or bool(self._exit_handlers)
-        points = [point for point, touched in self._fork_points.items() if not (touched and cleans_up)]
-        self.link.send(Collected(fork_points=points))
+        return [point for point, touched in self._fork_points.items() if not (touched and cleans_up)]
 
     def _describe(self, test: Test, outcome: Outcome, ms: float, leftovers: Leftovers) -> MeasuredTest:
         marks, leaves = self._tracer.take_marks(), leftovers.after_test(outcome)
@@ -146,6 +160,7 @@ class BaselineJob(Job):
         return {
             "id": test.id,
             "file": test.file,
+            "path": test.path,
             "status": status,
             "skips": outcome.status in ("skipped", "xfailed"),
             "message": failure.message if failure else "",

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 from . import failures
 from .import_hooks import AfterImport
-from .suite import Failure, Listener, Test
-from .unittest_runner import Cases, flattened
+from .suite import Failure, Listener
+from .unittest_runner import Cases, described, flattened
 
 _TEARDOWN_METHODS = {"teardown_databases", "teardown_test_environment"}
 
@@ -69,7 +69,7 @@ def _hand_over(suite: unittest.TestSuite, listener: Listener, to_tear_down: Any)
     for case in cases:
         if type(case).__name__ == "_FailedTest":
             listener.cannot_load(failures.from_text(str(vars(case)["_exception"])))
-    listener.collected([Test(case.id(), "") for case in cases], _DjangoCases(cases, to_tear_down))
+    listener.collected(list(map(described, cases)), _DjangoCases(cases, to_tear_down))
 
 
 class _DjangoCases(Cases):

@@ -45,9 +45,12 @@ def check(interpreter: Interpreter, launch: Launch) -> str:
     if launch["django_refusal"] and not (runner == "pytest" and importlib.util.find_spec("pytest_django")):
         raise UserError(launch["django_refusal"])
     if runner == "pytest" and not importlib.util.find_spec("pytest"):
+        installer = (
+            launch["installer"] if interpreter.source == launch["source"] else f"{interpreter.path} -m pip install"
+        )
         raise UserError(
             f"this project's tests need pytest, which {interpreter.path} ({interpreter.source}) does not have."
-            f" Install it with `{interpreter.path} -m pip install pytest`, or choose another environment:"
+            f" Install it with `{installer} pytest`, or choose another environment:"
             " activate it, or set interpreter under [python] in .kalku.toml."
         )
     return f"Python {platform.python_version()} with {runner} ({interpreter.path}, {interpreter.source})"
@@ -55,11 +58,15 @@ def check(interpreter: Interpreter, launch: Launch) -> str:
 
 def redirect_output_folders(workspace: Workspace) -> None:
     """Keep what tests build and record out of the user's own folders."""
+    variables = workspace.variables
+    if "PYTHONHASHSEED" in os.environ:  # python.go may have set it for this process alone
+        variables["PYTHONHASHSEED"] = os.environ["PYTHONHASHSEED"]
     for name in _OUTPUT_VARIABLES:
         if os.path.isabs(os.environ.get(name, "")):
-            os.environ[name] = os.path.join(workspace.temporary, name.lower())
-    if sys.pycache_prefix:
-        sys.pycache_prefix = os.environ.get("PYTHONPYCACHEPREFIX")
+            variables[name] = os.path.join(workspace.temporary, name.lower())
     if os.path.isabs(os.environ.get("UV_PROJECT_ENVIRONMENT", "")):
         # `uv run` in a test would install kalku's copy of the project into the user's environment.
-        os.environ["UV_NO_SYNC"] = "1"
+        variables["UV_NO_SYNC"] = "1"
+    os.environ.update(variables)
+    if sys.pycache_prefix:
+        sys.pycache_prefix = os.environ.get("PYTHONPYCACHEPREFIX")

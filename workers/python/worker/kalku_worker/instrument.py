@@ -69,8 +69,10 @@ class _Probes(ast.NodeTransformer):
     def _watched(self, node: ast.expr) -> ast.expr:
         if not isinstance(node, ast.Compare) or node not in self.orderings:
             return node
-        constants = self.orderings[node], _ORDERINGS[type(node.ops[0])]
-        return _call(reach.COMPARE, constants, [node.left, *node.comparators], at=node)
+        operands = _call(reach.WATCH, (self.orderings[node],), [node.left, *node.comparators], at=node)
+        relation = ast.Attribute(ast.Name(reach.OPERATORS, ast.Load()), _ORDERINGS[type(node.ops[0])], ast.Load())
+        comparison = ast.Call(relation, [ast.Starred(operands, ast.Load())], [])
+        return ast.fix_missing_locations(ast.copy_location(comparison, node))
 
     def _after_probes(self, trigger: Trigger, value: ast.expr) -> ast.expr:
         # A probe returns None, so `probe or value` is the value, and its truth is not asked an extra time.
@@ -78,7 +80,7 @@ class _Probes(ast.NodeTransformer):
         return ast.copy_location(ast.BoolOp(ast.Or(), [*probes, value]), value)
 
 
-def _call(name: str, constants: tuple[int | str, ...], operands: list[ast.expr], at: ast.expr) -> ast.expr:
+def _call(name: str, constants: tuple[int, ...], operands: list[ast.expr], at: ast.expr) -> ast.expr:
     function = ast.copy_location(ast.Name(name, ast.Load()), at)
     arguments = [ast.copy_location(ast.Constant(constant), at) for constant in constants]
     return ast.copy_location(ast.Call(function, [*arguments, *operands], []), at)

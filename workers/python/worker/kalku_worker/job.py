@@ -16,6 +16,10 @@ class ParkPlan(TypedDict):
     at: Point
 
 
+class CollectPlan(TypedDict):
+    kind: Literal["collect"]
+
+
 class Job:
     """The base of all jobs. By itself it runs on to the point parks_at, and becomes the zygote there."""
 
@@ -43,3 +47,13 @@ class Job:
     def interrupted(self, failure: Failure) -> NoReturn:
         """An exception has left the framework."""
         self.cannot_load(failure)
+
+
+class CollectJob(Job):
+    """Shows that the tests can be collected, and runs none."""
+
+    def run(self, tests: dict[str, Test], runner: Runner) -> NoReturn:
+        def clean_up() -> None:
+            runner.end_session(passed=True)
+
+        self.link.finish({}, then=clean_up)

@@ -55,6 +55,7 @@ class Outside:
         self._unwatched = False
         self._changed_other_files = False
         self._used_sqlite = False
+        self._started_process = False
         # Whether the network, another process or a file outside the tree and TMPDIR has been used at all.
         self.touched = False
         sys.addaudithook(self._audit)
@@ -70,6 +71,10 @@ class Outside:
             return self._changed_other_files
         files = map(Path, filter(loader.is_project_file, map(module_file, list(sys.modules))))
         return any(file.is_file() and _OPENS_DATABASE.search(file.read_bytes()) for file in files)
+
+    def started_process(self) -> bool:
+        # That module starts processes without an audit event.
+        return self._started_process or "multiprocessing.popen_spawn_posix" in sys.modules
 
     def tool_folders(self) -> list[str]:
         """The folders such as .benchmarks that were made in the tree. A cast can make them again."""
@@ -104,6 +109,7 @@ class Outside:
         elif event in _UNWATCHED:
             if starts_unwatched_code(event, arguments):
                 self._unwatched = self.touched = True
+                self._started_process = self._started_process or not event.startswith("ctypes.")
         elif event == "sqlite3.connect":
             self._used_sqlite = True
             if file := sqlite_file(os.fsdecode(arguments[0])):

@@ -32,6 +32,7 @@ class Launch(TypedDict):
     test_args: list[str]
     tests: TestPatterns
     django_refusal: str
+    installer: str
     install: InstallPlan
     environment_dir: str
     # Added by a worker that restarts itself on another interpreter: the requests that it has already read.
@@ -139,8 +140,26 @@ class Cast(TypedDict):
     loop: NotRequired[LoopLimit]
 
 
+class RunBaseline(TypedDict):
+    type: Literal["baseline"]
+    skip: NotRequired[list[str]]
+
+
+class OfferedTest(TypedDict):
+    file: str
+    name: str
+    text: str
+
+
+class Plain(TypedDict):
+    type: Literal["plain"]
+    only: NotRequired[list[str]]
+    skip: NotRequired[list[str]]
+    offered: NotRequired[OfferedTest]
+
+
 class BareRequest(TypedDict):
-    type: Literal["baseline", "adopt", "abort", "reset", "reload", "shutdown"]
+    type: Literal["adopt", "abort", "reset", "reload", "shutdown"]
 
 
 # The baseline, which the lead sends and every worker gets back
@@ -189,6 +208,7 @@ class Test(Coverage):
     sees: NotRequired[list[str]]
     leaves: NotRequired[list[str]]
     steps: NotRequired[int]
+    sources: NotRequired[list[str]]
     data: TestData
 
 
@@ -222,6 +242,15 @@ class Sites(TypedDict):
 class BaselineEnd(TypedDict):
     type: Literal["baseline"]
     uncacheable: str
+    traced: bool
+
+
+class PlainCommands(TypedDict):
+    type: Literal["plain"]
+    dir: str
+    env: list[str]
+    build: list[str]
+    test: list[str]
 
 
 class Running(TypedDict):
@@ -255,5 +284,5 @@ class BareReply(TypedDict):
     type: Literal["built", "adopt", "compiling", "reset", "reload"]
 
 
-Request = Hello | Prepare | FindSites | Build | Suite | Test | Cast | BareRequest
-Reply = Ready | Prepared | Sites | Suite | Test | BaselineEnd | Running | CastResult | Note | BareReply
+Request = Hello | Prepare | FindSites | Build | RunBaseline | Suite | Test | Cast | Plain | BareRequest
+Reply = Ready | Prepared | Sites | Suite | Test | BaselineEnd | PlainCommands | Running | CastResult | Note | BareReply

@@ -4,28 +4,16 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Generator
 from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from . import failures
+from . import failures, kalku_pytest
 from .outside import PER_TEST_FOLDER
 from .pytest_ending import EndHooks, watch_shared_teardown
 from .suite import Failure, Listener, Outcome, Test
 
-# Other plugins' options that would spread, measure or shuffle the run.
-_NEUTRAL_OPTIONS: dict[str, object] = {
-    "numprocesses": 0,
-    "dist": "no",
-    "tx": [],
-    "looponfail": False,
-    "cov_source": [],
-    "cov_fail_under": None,
-    "randomly_seed": 1,
-    "usepdb": False,
-}
 _FRAMEWORK_FIXTURES = {"pytestconfig", "tmp_path_factory", "tmpdir_factory", "doctest_namespace", "event_loop_policy"}
 
 
@@ -34,25 +22,8 @@ def run(listener: Listener, arguments: list[str]) -> str:
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     # Rewriting assertions changes only their messages, and is most of what collecting costs.
     ours = ["--assert=plain", "--tb=short", f"--basetemp={os.path.join(tempfile.gettempdir(), PER_TEST_FOLDER)}"]
-    return f"pytest exited with status {int(pytest.main(ours + arguments, plugins=[_Plugin(listener), _Early()]))}"
-
-
-def _neutralize(options: object) -> None:
-    vars(options).update({name: value for name, value in _NEUTRAL_OPTIONS.items() if hasattr(options, name)})
-
-
-class _Early:
-    """Acts before the other plugins read their options."""
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
-        _neutralize(early_config.known_args_namespace)
-        yield
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, None, None]:
-        _neutralize(config.option)
-        yield
+    status = pytest.main(ours + arguments, plugins=[_Plugin(listener), kalku_pytest])
+    return f"pytest exited with status {int(status)}"
 
 
 class _Plugin:
@@ -101,7 +72,7 @@ class _Plugin:
         self._session, self._end_hooks = session, EndHooks(session)
         self.has_end_hooks = self._end_hooks.exist
         watch_shared_teardown(self._shared_fixture_ended)
-        self._listener.collected([Test(item.nodeid, _file(item)) for item in items], self)
+        self._listener.collected([Test(item.nodeid, _file(item), path=str(item.path)) for item in items], self)
 
     def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]") -> None:
         if fixturedef.scope != "function" and fixturedef.argname not in _FRAMEWORK_FIXTURES:

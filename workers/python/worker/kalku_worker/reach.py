@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypedDict
 from . import loader
 
 MARK = "__kalku_mark__"
-COMPARE = "__kalku_compare__"
+WATCH = "__kalku_watch__"
+OPERATORS = "__kalku_operators__"
 STEPS = "__kalku_steps__"
 REACHED = 1
 
@@ -23,10 +24,9 @@ _MAP_FILE = "map"
 _NUMBERS = (int, float, bool)
 _TEXTS = (str, bytes)
 _EVENTS = {"object.__getattr__", "object.__setattr__", "function.__new__", "exec", "open"}
-# These modules read source only to load it, or to show a line of it.
-_SOURCE_READERS = {"linecache", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
-# Hypothesis reads every local module, for constants to try as inputs.
-_SOURCE_READERS.add("hypothesis.internal.constants_ast")
+_LOADERS = {"", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
+# These modules seldom run what they read: one shows lines of source, and the other seeks constants to try as inputs.
+_SOURCE_READERS = {"linecache", "hypothesis.internal.constants_ast"}
 # These modules open a file on behalf of their caller.
 _OPENERS = {"tokenize", "pathlib", "pathlib._local", "pathlib._abc"}
 
@@ -64,6 +64,8 @@ def merge(one: Marks, other: Marks) -> Marks:
 def ignore_probes() -> None:
     """For a child process of a cast, which can be sent a function with probes in it."""
     setattr(builtins, MARK, lambda key, value: None)
+    setattr(builtins, WATCH, lambda key, *operands: operands)
+    setattr(builtins, OPERATORS, operator)
     setattr(builtins, STEPS, [0])
 
 
@@ -93,9 +95,11 @@ class Tracer:
         self._files = {path: Probed(*one) for path, one in probed.items()}
         self._by_alias: dict[str, Probed | None] = {}
         setattr(builtins, MARK, self._map.__setitem__)
+        self.source_was_read = False
         self._steps = [0]
         setattr(builtins, STEPS, self._steps)
-        setattr(builtins, COMPARE, self._compare)
+        setattr(builtins, WATCH, self._watch)
+        setattr(builtins, OPERATORS, operator)
         if magic == MAGIC_NUMBER:
             loader.substitutes.update({path: one.marshalled for path, one in self._files.items()})
         sys.addaudithook(self._audit)
@@ -123,13 +127,14 @@ class Tracer:
             keys.append(position - section)
         return keys
 
-    def _compare(self, key: int, relation: str, left: object, right: object) -> object:
+    def _watch(self, key: int, left: object, right: object) -> tuple[object, object]:
+        """The probed code compares the operands itself, so that no frame of this file is on the stack of a __lt__."""
         kind, other = type(left), type(right)
         if not ((kind in _NUMBERS and other in _NUMBERS) or (kind is other and kind in _TEXTS)):
             self._map[self._size + key] = REACHED
         elif left == right:
             self._map[2 * self._size + key] = REACHED
-        return getattr(operator, relation)(left, right)
+        return left, right
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         """A file that is run or read without its probes may show any of its sites, and a signature its defaults."""
@@ -146,8 +151,10 @@ class Tracer:
                 if file := self._file(recompiled.co_filename):
                     self._mark_all(file.keys)
             case ("open", str() | os.PathLike() as path, *_):
-                if (file := self._file(os.path.abspath(os.fsdecode(path)))) and not _read_by_python():
-                    self._mark_all(file.keys)
+                if (file := self._file(os.path.abspath(os.fsdecode(path)))) and (reader := _reader()) not in _LOADERS:
+                    self.source_was_read = True
+                    if reader not in _SOURCE_READERS:
+                        self._mark_all(file.keys)
 
     def _file(self, path: str) -> Probed | None:
         if path not in self._by_alias:
@@ -168,8 +175,9 @@ def unprobed_code(event: str, arguments: tuple[Any, ...]) -> CodeType | None:
     return None
 
 
-def _read_by_python() -> bool:
+def _reader() -> str:
+    """The module that is opening a file, or nothing for the interpreter itself."""
     frame = sys._getframe(1).f_back
     while frame and frame.f_globals.get("__name__") in _OPENERS:
         frame = frame.f_back
-    return frame is None or frame.f_globals.get("__name__") in _SOURCE_READERS
+    return str(frame.f_globals.get("__name__")) if frame else ""

@@ -7,8 +7,8 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-from . import dependencies, environment, forms, protocol, units
-from .baseline import Baseline
+from . import dependencies, environment, forms, plain, protocol, units
+from .baseline import Baseline, check_collection
 from .baseline_index import BaselineIndex
 from .caster import Caster
 from .site_finder import SiteFinder
@@ -19,7 +19,7 @@ from .zygotes import Zygotes
 _POLL_SECONDS = 0.005
 # The walk of a syntax tree recurses, and a long chain of + is a deep tree.
 _MAX_WALK_DEPTH = 20_000
-_CAPABILITIES = ["reset", "reload", "update", "adopt", "shutdown"]
+_CAPABILITIES = ["reset", "reload", "update", "adopt", "plain", "skip", "shutdown"]
 
 
 def main(launch_json: str) -> None:
@@ -90,9 +90,13 @@ class Server:
                 send(self._finder.find(request["files"] or [], request["spells"]))
         elif request["type"] == "build":
             self._sites, self._units = request["sites"] or [], request.get("units", [])
+            if not self._sites and not self._units:  # no baseline may follow, as in `kalku doctor`
+                check_collection(self._workspace, self._zygotes)
             send({"type": "built"})
         elif request["type"] == "baseline":
-            self._run_baseline()
+            self._run_baseline(request.get("skip") or [])
+        elif request["type"] == "plain":
+            send(plain.commands(self._workspace, request))
         elif request["type"] == "suite" or request["type"] == "test":
             self._incoming.add(request)
         elif request["type"] == "adopt":
@@ -139,12 +143,12 @@ class Server:
         if set(self._finder.without_tests(request["files"] or [])) != set(self._workspace.files):
             raise UserError("the edit turned a test into source, or source into a test")
 
-    def _run_baseline(self) -> None:
+    def _run_baseline(self, skip: list[str]) -> None:
         if not self._baseline:
             with _compiling():
                 files = {site["file"] for site in self._sites} | {unit["file"] for unit in self._units}
                 self._baseline = Baseline(self._workspace, self._sites, self._units, self._finder.take(files))
-        self._baseline.run(self._zygotes, self._wire)
+        self._baseline.run(self._zygotes, self._wire, skip)
 
     def _adopt(self) -> None:
         keys = units.keys_by_file(self._units, len(self._sites) + 1)

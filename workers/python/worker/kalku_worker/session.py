@@ -20,7 +20,7 @@ from .django_guard import DjangoGuard
 from .entries import Entries
 from .exit_handlers import ExitHandlers
 from .fork_safety import ForkSafety
-from .job import AT_COLLECTED, AT_IMPORT, Job, ParkPlan
+from .job import AT_COLLECTED, AT_IMPORT, CollectJob, CollectPlan, Job, ParkPlan
 from .leftovers import Leftovers
 from .outside import Outside
 from .progress import Progress
@@ -112,10 +112,13 @@ class Session:
         """Become a zygote. Returns in each of its children, which then has its own job."""
         workspace = self._workspace
         link = zygote.serve(control)
-        plan: BaselinePlan | CastPlan | ParkPlan = link.receive()
+        plan: BaselinePlan | CollectPlan | CastPlan | ParkPlan = link.receive()
         self._safety.clear_output()
         if plan["kind"] == "baseline":
-            self._job = BaselineJob(link, workspace, self._safety, self._exit_handlers)
+            self._job = BaselineJob(link, plan, workspace, self._safety, self._exit_handlers)
+            return
+        if plan["kind"] == "collect":
+            self._job = CollectJob(link)
             return
         if not self._entries:
             self._entries = Entries(workspace.hello["shared"], str(workspace.tree), self._progress.step_counter)
@@ -161,5 +164,5 @@ def by_unique_id(tests: list[Test]) -> dict[str, Test]:
         name = test.id if seen[test.id] == 1 else f"{test.id}[{seen[test.id]}]"
         while name in unique:
             name += "[again]"
-        unique[name] = Test(name, test.file, position)
+        unique[name] = test._replace(id=name, position=position)
     return unique

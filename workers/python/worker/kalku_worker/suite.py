@@ -14,6 +14,8 @@ class Test(NamedTuple):
     file: str
     # Its position in the list of all tests.
     position: int = 0
+    # The file that it was found in.
+    path: str = ""
 
 
 class Outcome(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from . import failures
+from .outside import module_file
 from .suite import Failure, Listener, Outcome, Test
 
 
@@ -19,7 +20,7 @@ def run(listener: Listener, arguments: list[str]) -> str:
             if loader.errors:
                 listener.cannot_load(failures.from_text(str(loader.errors[0])))
             cases = list(flattened(suite))
-            tests = [Test(case.id(), "") for case in cases]
+            tests = list(map(described, cases))
             if not sys.warnoptions:
                 warnings.simplefilter("default")
             listener.collected(tests, Cases(cases))
@@ -36,6 +37,10 @@ def flattened(test: unittest.TestSuite | unittest.TestCase) -> Iterator[unittest
             yield from flattened(member)
     else:
         yield test
+
+
+def described(case: unittest.TestCase) -> Test:
+    return Test(case.id(), "", path=module_file(type(case).__module__))
 
 
 class Cases:

@@ -30,6 +30,8 @@ class Workspace:
         # The user's checkout and the lead's tree, at which an editable install may point.
         self.other_copies = [os.path.realpath(hello["origin"])]
         self.dependency_paths: list[str] = []
+        # What tests get besides the variables that kalku gave the worker.
+        self.variables: dict[str, str] = {}
         # The source files in scope: from the tree's root, and as real paths.
         self.files: list[str] = []
         self.paths: list[str] = []

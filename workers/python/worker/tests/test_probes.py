@@ -1,5 +1,6 @@
 import ast
 import marshal
+import operator
 import unittest
 from pathlib import Path
 
@@ -21,9 +22,16 @@ class InstrumentTest(unittest.TestCase):
         """Returns the keys that were marked, the module's names, and what the probes can tell."""
         marked, infection = set(), Infection()
         probed = instrument(*keyed_sites(text, spell), {}, "a.py", infection)
-        names = {reach.MARK: lambda key, _: marked.add(key), reach.COMPARE: lambda *_: True}
+        names = {reach.MARK: lambda key, _: marked.add(key), reach.WATCH: lambda _, *operands: operands}
+        names[reach.OPERATORS] = operator
         exec(marshal.loads(probed.marshalled), names)
         return marked, names, infection
+
+    def test_a_comparison_has_no_frame_between_it_and_the_method_that_it_calls(self):
+        text = (
+            "import sys\nclass A:\n def __lt__(a, b): return sys._getframe(1).f_code.co_name\ndef f(): return A() < 1"
+        )
+        self.assertEqual(self.run_probed(text, "compare")[1]["f"](), "f")
 
     def test_only_sites_that_run_are_marked(self):
         marked, names, _ = self.run_probed("def f(a=1): return 2\ndef g(b=3): pass\nc = f() or 4", "literal")
