@@ -204,3 +204,19 @@ func TestAWorkspaceMemberRunsOnlyItsOwnTests(t *testing.T) {
 	})
 	kalkutest.Want(t, repo.Root, kalkutest.Run(t, repo.Root, oneWorker, func(req *engine.Request) { req.Dir = "libs/apple" }))
 }
+
+func TestWhatProbesCannotSeeIsJudgedWithTextPatches(t *testing.T) {
+	for _, runner := range []string{"pytest", "unittest"} {
+		t.Run(runner, func(t *testing.T) {
+			root := kalkutest.Project(t, "python/plain")
+			if runner == "pytest" {
+				write(t, root, map[string]string{"pytest.ini": ""})
+			}
+			r := kalkutest.Run(t, root, oneWorker)
+			kalkutest.Want(t, root, r)
+			if wantToolchain(t, r, "with "+runner); !r.Complete {
+				t.Errorf("incomplete: %q", r.Incomplete)
+			}
+		})
+	}
+}

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from .names import Names
 from .source import Edit, Source
+from .value_kinds import ValueKinds
 
-SPELLS = ["arm", "compare", "connect", "negate", "literal", "call", "await"]
+SPELLS = ["arm", "compare", "connect", "negate", "literal", "call", "await", "arithmetic", "return"]
 
 _OPPOSITE: dict[type[ast.cmpop], str] = {
     ast.GtE: ">",
@@ -22,6 +23,16 @@ _OPPOSITE: dict[type[ast.cmpop], str] = {
     ast.IsNot: "is",
     ast.In: "not in",
     ast.NotIn: "in",
+}
+# The opposite of each of these is its negation.
+_NEGATABLE = ast.Eq | ast.NotEq | ast.Is | ast.IsNot | ast.In | ast.NotIn
+_NEIGHBOUR: dict[type[ast.operator], str] = {
+    ast.Add: "-",
+    ast.Sub: "+",
+    ast.Mult: "/",
+    ast.Div: "*",
+    ast.FloorDiv: "*",
+    ast.Mod: "*",
 }
 _TIMEOUT_POSITION = {"asyncio.wait_for": 1, "asyncio.timeout": 0}
 _NOT = re.compile(rb"not[ \t]*")
@@ -61,6 +72,38 @@ def changes(node: ast.AST, source: Source, names: Names, *, in_fstring: bool) ->
         case ast.Match(_, cases) if len(cases) > 1:
             for case in cases:
                 yield Change("arm", case, [Edit(source.case_start(case), source.end(case.body[-1]), "")])
+
+
+def arithmetic(node: ast.AST, source: Source, kinds: ValueKinds) -> Iterator[Change]:
+    match node:
+        case ast.BinOp(left, operator, right) | ast.AugAssign(left, operator, right):
+            if type(operator) in _NEIGHBOUR and kinds.may_be_numbers(left, right):
+                trigger, ending = (node, "") if isinstance(node, ast.BinOp) else (right, "=")
+                edit = Edit(*source.operator_between(left, right), _NEIGHBOUR[type(operator)] + ending)
+                yield Change("arithmetic", trigger, [edit])
+        case ast.Call(ast.Name("min" | "max" as name) as function, operands):
+            if len(operands) == 1 or kinds.may_be_numbers(*operands):
+                other = "max" if name == "min" else "min"
+                yield Change("arithmetic", node, [Edit(source.start(function), source.end(function), other)])
+
+
+def emptied(value: ast.expr, annotation: ast.expr | None, source: Source, kinds: ValueKinds) -> Iterator[Change]:
+    """The `return` spell, for the value of a return statement and the annotation of its function."""
+    empty = kinds.empty_like(value, annotation)
+    is_answer = ast.unparse(value).replace("'", '"') not in (empty, "None", "NotImplemented", '""', "[]", "{}", "()")
+    # Without its only yield, the function would no longer be a generator.
+    if is_answer and not any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(value)):
+        start = source.start(value)
+        space = " " if source.content[start - 1 : start].isalpha() else ""
+        yield Change("return", value, [Edit(start, source.end(value), space + empty)])
+
+
+def same_as(change: Change, source: Source) -> tuple[int, int] | None:
+    """The span of the `compare` site that makes the same program as this change, if there is one."""
+    match change.spell, change.trigger:
+        case "negate", ast.Compare(left, [op], [right]) | ast.UnaryOp(ast.Not(), ast.Compare(left, [op], [right])):
+            return source.operator_between(left, right) if isinstance(op, _NEGATABLE) else None
+    return None
 
 
 def timeouts(call: ast.Call, names: Names) -> list[ast.expr]:

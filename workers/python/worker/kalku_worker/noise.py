@@ -20,6 +20,10 @@ _CACHES = {"functools.lru_cache"}
 _HELP_CALLS = {"ArgumentParser", "add_argument", "add_argument_group", "add_parser", "add_subparsers"}
 _HELP_KEYWORDS = {"description", "epilog", "metavar", "title", "usage"}
 _FIELD_HELP_KEYWORDS = {*_HELP_KEYWORDS, "example", "examples"}
+# What forms, models and admin pages show beside a value.
+_LABELS = {"help_text", "verbose_name", "verbose_name_plural", "short_description", "empty_label"}
+_FIELD_LABELS = {"label", "placeholder", "description", "error_messages"}
+_TRANSLATIONS = re.compile(r"(^|\.)(_|(lazy_)?n?p?gettext(_lazy|_noop)?)$")
 _METADATA = re.compile(
     r"__(all|author|author_email|copyright|credits|description|docformat|email|license"
     r"|maintainer|maintainer_email|status|title|url|version)__"
@@ -55,12 +59,18 @@ def covered(node: ast.AST, names: Names) -> Covered:
         case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)) | ast.AnnAssign(ast.Name(name)):
             if _METADATA.fullmatch(name):
                 yield node, "metadata"
+        case ast.Assign([ast.Attribute(_, "short_description")], value):
+            yield value, "label"
+        case ast.FunctionDef("__hash__"):
+            yield from ((part, "hashing") for part in ast.walk(node) if isinstance(part, ast.BinOp))
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             yield from _messages_by_name(node, names)
         case ast.ClassDef(_, bases) if any(_ERROR_CLASS.search(written(base)) for base in bases):
             for inner in ast.walk(node):
                 if isinstance(inner, ast.Call) and written(inner.func) == "super().__init__":
                     yield from _messages(inner)
+        case ast.ClassDef():
+            yield from _in_class(node)
 
 
 def in_annotation(value: ast.expr) -> Covered:
@@ -72,8 +82,34 @@ def in_annotation(value: ast.expr) -> Covered:
             yield from ((keyword, "help-text") for keyword in keywords if keyword.arg in _FIELD_HELP_KEYWORDS)
 
 
+def _in_class(owner: ast.ClassDef) -> Covered:
+    bases = " ".join(map(written, owner.bases))
+    for statement in owner.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if name in _LABELS and _is_text(value):
+                yield value, "label"
+            case ast.Assign([ast.Name("help")], value) if "Command" in bases:
+                yield value, "help-text"
+            case ast.Assign(_, ast.Tuple([_, *_, label])) if "Choices" in bases and _is_text(label):
+                yield label, "label"
+
+
+def _labels(call: ast.Call, name: str) -> Iterator[ast.expr]:
+    if _TRANSLATIONS.search(name):
+        yield from filter(_is_text, call.args)
+    is_field = name.endswith("Field")
+    # The first argument of a relation is the other model.
+    if is_field and name.startswith(("django.db.", "wtforms.")) and not re.search("(One|Many)To(One|Many)", name):
+        yield from filter(_is_text, call.args[:1])
+    for keyword in call.keywords:
+        is_admin = keyword.arg == "description" and name.startswith("django.contrib.admin.")
+        if keyword.arg in _LABELS or (is_field and keyword.arg in _FIELD_LABELS) or is_admin:
+            yield keyword.value
+
+
 def _in_call(call: ast.Call, names: Names) -> Covered:
     name = names.resolve(call.func)
+    yield from ((label, "label") for label in _labels(call, name))
     if _LOGGING.search(name):
         yield call, "logging"
     elif name.rpartition(".")[2] == "deprecated":

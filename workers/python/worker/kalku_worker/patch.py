@@ -43,10 +43,11 @@ class Patch:
         """The marshalled code of a module that has only the enclosing function, on its own lines."""
         if not (function := self.function):
             return None
-        start, end, _ = self._edits[-1]
+        start, end, text = self._edits[-1]
         # A method that names super has a cell for its class, and code put in its place must have one too.
-        drops_super = self._spell == "call" and b"super(" in self._original[start:end]
-        content = self._aligned_with("False and super") if drops_super else self.aligned
+        drops_super = self._spell in ("call", "return") and b"super(" in self._original[start:end]
+        value = text if self._spell == "return" else "None"
+        content = self._aligned_with(f"{value} if True else super") if drops_super else self.aligned
         first_line, headers = function["first_line"], function["headers"]
         body = b"".join(content.splitlines(keepends=True)[first_line - 1 : function["last_line"]])
         above = "\n" * (first_line - 1 - len(headers)) + "".join(f"{line}\n" for line in headers)

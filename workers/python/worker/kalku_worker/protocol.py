@@ -68,6 +68,8 @@ class Site(TypedDict):
     spell: str
     enclosing: str
     statement: tuple[int, int]
+    declaration: NotRequired[tuple[int, int]]
+    same_as: NotRequired[tuple[int, int]]
     noise: NotRequired[str]
     calls: NotRequired[tuple[str, ...]]
     data: NotRequired[EnclosingFunction | None]

@@ -4,13 +4,14 @@ import __future__
 
 import ast
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from . import declarations, forms, noise, platform_checks
 from .names import Names, written
 from .protocol import EnclosingFunction, Site, Skipped
 from .source import Edit, Source, apply_edits
+from .value_kinds import ValueKinds
 
 
 class Declaration(NamedTuple):
@@ -41,6 +42,9 @@ class _Place:
     """What lies around a node."""
 
     scope: tuple[str, ...] = ()
+    # The statement that the last name of the scope stands for.
+    declaration: ast.stmt | None = None
+    kinds: ValueKinds = field(default_factory=ValueKinds)
     # The innermost statement, and the span of its header.
     node: ast.stmt | None = None
     statement: tuple[int, int] = (0, 0)
@@ -54,6 +58,11 @@ class _Place:
     function: EnclosingFunction | None = None
     # Replaces the trigger of each change: in a pattern, a default or a type.
     trigger: Trigger | None = None
+
+
+def _within(place: _Place, name: str) -> _Place:
+    """The place inside the present statement, which declares the name."""
+    return replace(place, scope=(*place.scope, name), declaration=place.node)
 
 
 class FileSites:
@@ -70,8 +79,9 @@ class FileSites:
         self._types: set[ast.AST | None] = set()
         self._noise: dict[ast.AST, str] = {}
         self._future_flags = 0
+        module = _Place()
         for statement in source.tree.body:
-            self._visit(statement, _Place())
+            self._visit(statement, module)
 
     def _visit(self, node: ast.AST, place: _Place) -> None:
         self._ignored.update(declarations.ignored_parts(node, self._names))
@@ -85,10 +95,17 @@ class FileSites:
             return
         self._noise.update(noise.covered(node, self._names))
         place = self._enter(node, place)
-        for change in forms.changes(node, self.source, self._names, in_fstring=place.in_fstring):
+        changes = forms.changes(node, self.source, self._names, in_fstring=place.in_fstring)
+        for change in [*changes, *forms.arithmetic(node, self.source, place.kinds)]:
             if change.trigger not in self._ignored:
                 self._add(change, node, place)
+        before = len(self.sites)
         self._descend(node, place)
+        place.kinds.learn(node)
+        if isinstance(node, ast.Return) and node.value and len(self.sites) == before:
+            annotation = getattr(place.declaration, "returns", None)
+            for change in forms.emptied(node.value, annotation, self.source, place.kinds):
+                self._add(change, node, place)
 
     def _visit_type(self, node: ast.AST, place: _Place) -> None:
         self._types.discard(node)
@@ -111,11 +128,13 @@ class FileSites:
                 if (name := written(function)) and name not in place.calls:
                     return replace(place, calls=(*place.calls, name))
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-                return replace(place, scope=(*place.scope, name), is_local=True)
+                return replace(_within(place, name), is_local=True, kinds=ValueKinds(place.kinds))
             case ast.ClassDef(name):
-                return replace(place, scope=(*place.scope, name), classes=(*place.classes, node), is_local=False)
+                return replace(
+                    _within(place, name), classes=(*place.classes, node), is_local=False, kinds=ValueKinds(place.kinds)
+                )
             case ast.Assign([ast.Name(name), *_]) | ast.AnnAssign(ast.Name(name)) if not place.function:
-                return replace(place, scope=(*place.scope, name))
+                return _within(place, name)
             case ast.Import() | ast.ImportFrom():
                 self._learn(node)
             case ast.If():
@@ -126,9 +145,9 @@ class FileSites:
         match node:
             case ast.JoinedStr(values):
                 # Its pieces of text are one literal with it.
-                for field in values:
-                    if isinstance(field, ast.FormattedValue):
-                        self._visit_field(field.value, node, place)
+                for value in values:
+                    if isinstance(value, ast.FormattedValue):
+                        self._visit_field(value.value, node, place)
             case ast.expr() if type(node).__name__ == "TemplateStr":
                 for piece in ast.iter_child_nodes(node):
                     if not isinstance(piece, ast.Constant):
@@ -195,6 +214,10 @@ class FileSites:
             "calls": place.calls,
             "data": place.function,
         }
+        if place.declaration:
+            site["declaration"] = self.source.declaration_start(place.declaration), self.source.end(place.declaration)
+        if same := forms.same_as(change, self.source):
+            site["same_as"] = same
         if site["replacement"].encode() != replacement:
             # The report's UTF-8 would not be this file's encoding; the edits are ASCII.
             site["edits"] = [{"start": edit.start, "end": edit.end, "text": edit.text} for edit in change.edits]
@@ -224,7 +247,9 @@ class FileSites:
         trial = copy.copy(self)
         trial.sites, trial.triggers, trial.skipped, trial._names = {}, {}, [], copy.deepcopy(self._names)
         trial._visit(statement, place)
-        return bool(trial.skipped) or any(not site["noise"] for site in trial.sites.values())
+        # Nearly every branch has a site of these, and they are seldom asked for.
+        usual = [site for site in trial.sites.values() if site["spell"] not in ("arithmetic", "return")]
+        return bool(trial.skipped) or any(not site["noise"] for site in usual)
 
     def _skip(self, first: ast.expr | ast.stmt, last: ast.expr | ast.stmt, reason: str, detail: str, fix: str) -> None:
         start, end = self.source.start(first), self.source.end(last)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 Located = ast.expr | ast.stmt | ast.pattern
 
-_GAP_TOKEN = re.compile(rb"#[^\r\n]*|([a-z]+|[<>=!]+)")
+_GAP_TOKEN = re.compile(rb"#[^\r\n]*|([a-z]+|[-+*/%<>=!]+)")
 
 
 class Edit(NamedTuple):
@@ -63,6 +63,12 @@ class Source:
         gap = _GAP_TOKEN.finditer(self.content, self.end(left), self.start(right))
         words = [token for token in gap if token[1]]
         return words[0].start(), words[-1].end()
+
+    def declaration_start(self, node: ast.stmt) -> int:
+        """A function or a class starts at the @ of its first decorator."""
+        if decorators := getattr(node, "decorator_list", None):
+            return self.content.rindex(b"@", 0, self.start(decorators[0]))
+        return self.start(node)
 
     def case_start(self, case: ast.match_case) -> int:
         """The pattern may stand in brackets on a later line than its keyword."""

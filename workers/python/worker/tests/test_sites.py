@@ -84,6 +84,74 @@ class UnmeasuredTest(unittest.TestCase):
             self.assertEqual(skipped(text), [])
 
 
+def changes(text, spell):
+    found = parse(text)
+    sites = [site for site in found.sites.values() if site["spell"] == spell]
+    return [(found.source.content[site["start"] : site["end"]].decode(), site["replacement"]) for site in sites]
+
+
+class OptionalSpellsTest(unittest.TestCase):
+    def test_an_operator_on_numbers_becomes_its_neighbour(self):
+        text = "a + -b\na - b\n(a) * ( # c + d\n b)\na / b\na // b\na % b\na += 1\na%=b\nmin(a, b)\nmax([a])\na ** b"
+        expected = "+ -, - +, * /, / *, // *, % *, += -=, %= *=, min max, max min"
+        self.assertEqual(", ".join(map(" ".join, changes(text, "arithmetic"))), expected)
+
+    def test_text_and_collections_have_no_arithmetic(self):
+        for text in [
+            "a + 'b' + c",
+            "'%s' % a",
+            "[a] * b",
+            "a[1:] + b",
+            "Path(a) / b",
+            "a = ','.join(b)\na += c",
+            "def f(a: list[int], b): return a + b",
+        ]:
+            with self.subTest(text):
+                self.assertEqual(changes(text, "arithmetic"), [])
+        self.assertEqual(len(changes("def f(a: str): pass\ndef g(a): a + a", "arithmetic")), 1)
+
+    def test_a_returned_value_with_no_other_site_is_emptied(self):
+        for text, empty in {
+            "def f() -> int: return a": "0",
+            "def f() -> t.List[int]: return g(a)": "[]",
+            "def f() -> str | None: return a": "None",
+            "def f(): return{a: b}": " {}",
+            "def f() -> int:\n def g(): return a": "None",
+            "def f(): return a > b": None,
+            "def f() -> int: return None": None,
+            "def f(): return []": None,
+            "def f(): return (yield)": None,
+        }.items():
+            with self.subTest(text):
+                self.assertEqual([new for _, new in changes(text, "return")], [empty] if empty else [])
+
+
+class DescriptionTest(unittest.TestCase):
+    def spans(self, text, field):
+        found = parse(text)
+        return [found.source.content[slice(*site[field])].decode() for site in found.sites.values() if field in site]
+
+    def test_a_declaration_starts_at_its_decorator(self):
+        text = "print()\nclass A:\n B = 1\n @ c\n def f():\n  d = 2"
+        self.assertEqual(self.spans(text, "declaration"), ["B = 1", "@ c\n def f():\n  d = 2"])
+
+    def test_a_negated_comparison_is_the_same_as_its_opposite_unless_it_is_an_ordering(self):
+        text = "if a != b: pass\nc = not a in b\nif a < b: pass\nif a == b == c: pass"
+        self.assertEqual(self.spans(text, "same_as"), ["!=", "in"])
+
+    def test_labels_are_noise_and_stored_values_are_not(self):
+        text = (
+            "from django.db import models\n"
+            "class A(models.TextChoices):\n B = 'stored', 'a'\n"
+            "class C(models.Model):\n"
+            " d = models.CharField('b', default='first', help_text='c')\n"
+            " e = models.OneToOneField('app.F', verbose_name=_('d'))\n"
+            " class Meta:\n  verbose_name = 'e'\n"
+        )
+        self.assertEqual(originals(text, "label"), ["'a'", "'b'", "'c'", "'d'", "'e'"])
+        self.assertEqual(originals(text), ["'app.F'", "'first'", "'stored'"])
+
+
 class UnitsTest(unittest.TestCase):
     def test_a_unit_is_the_body_of_an_outermost_function_without_its_docstring(self):
         content = b'class A:\n def f():\n  "Doc."\n  def g(): yield\n def h(): yield 1\n def i(): "Doc."\n'
