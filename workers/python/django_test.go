@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/kalku/action/internal/kalkutest"
+	"github.com/kalku/action/internal/postgrestest"
 	"github.com/kalku/action/internal/report"
 )
 
@@ -65,5 +68,39 @@ func TestDjangosRealDatabaseIsNeverUsed(t *testing.T) {
 				t.Errorf("exit %d", r.Exit)
 			}
 		})
+	}
+}
+
+func TestEachWorkerMigratesOnePostgreSQLDatabaseAndLeavesNone(t *testing.T) {
+	url := postgrestest.Start(t)
+	t.Setenv("SERVER", url)
+	activate(t, "python-django")
+	server, err := pgx.Connect(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close(t.Context())
+	query := func(sql string) (answer string) {
+		if err := server.QueryRow(t.Context(), sql).Scan(&answer); err != nil {
+			t.Fatal(err)
+		}
+		return answer
+	}
+	for runner, files := range map[string]map[string]string{"django": nil, "pytest": {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = conf\n"}} {
+		if _, err := server.Exec(t.Context(), "DROP TABLE IF EXISTS migrated; CREATE TABLE migrated (worker text, name text)"); err != nil {
+			t.Fatal(err)
+		}
+		root := kalkutest.Project(t, "python/postgres")
+		write(t, root, files)
+		r := kalkutest.Run(t, root)
+		kalkutest.Want(t, root, r)
+		wantToolchain(t, r, "with "+runner)
+		const isRight = "count(*) BETWEEN 2 AND 3 AND count(DISTINCT name) = count(*) AND bool_and(name LIKE 'test_farm_kalku' || worker || '%')"
+		if query("SELECT ("+isRight+")::text FROM migrated") != "true" {
+			t.Errorf("%s: the baseline and each worker should migrate a database of their own once, but got %s", runner, query("SELECT array_agg(migrated)::text FROM migrated"))
+		}
+		if left := query("SELECT coalesce(string_agg(datname, ' '), '') FROM pg_database WHERE datname LIKE '%farm%'"); left != "" {
+			t.Errorf("%s: the run left the databases %s", runner, left)
+		}
 	}
 }

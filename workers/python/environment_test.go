@@ -96,7 +96,7 @@ func TestBadInputIsNamedWithItsFix(t *testing.T) {
 		"death": {files: gittest.Files{"test_gate.py": "import os\ndef test_gate(): os._exit(3)"}, want: []string{"status 3", "mend the suite"}},
 		"framework": {
 			setUp: func(t *testing.T, root string) { bareEnvironment(t, root) },
-			want:  []string{"need pytest", ".venv/bin/python -m pip install pytest"},
+			want:  []string{"need pytest", ".venv/bin/python' -m ensurepip && ", " -m pip install pytest"},
 		},
 		"other copy": {
 			setUp: func(t *testing.T, root string) {

@@ -80,6 +80,24 @@ func TestASessionsOwnSetUpIsRepeatedWithItsCleanUp(t *testing.T) {
 	}
 }
 
+func TestSessionFixturesAreSetUpOnceWhereThatIsExact(t *testing.T) {
+	root, log := kalkutest.Project(t, "python/session_fixtures"), filepath.Join(t.TempDir(), "log")
+	t.Setenv("SET_UPS", log)
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	if left, _ := filepath.Glob(log + ".*"); len(left) > 0 || !r.Complete || len(r.FlakyTests) > 0 {
+		t.Errorf("left %q, incomplete %q, flaky %q", left, r.Incomplete, r.FlakyTests)
+	}
+
+	// With the other tests gone, nothing can spoil what the first one's fixture wrote outside.
+	t.Setenv("SET_UPS", log+"2")
+	t.Setenv("PYTEST_ADDOPTS", "-k test_fare")
+	r = kalkutest.Run(t, root, oneWorker)
+	if setUps, err := os.ReadFile(log + "2"); string(setUps) != "xx" || r.Counts[report.Killed] != 2 {
+		t.Errorf("want one set-up for the baseline and one for all casts; got %q (error %v) and %v", setUps, err, r.Counts)
+	}
+}
+
 func countRows(t *testing.T, database, table string) string {
 	t.Helper()
 	return python(t, "-c", "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('select count(*) from "+table+"').fetchone())", database)

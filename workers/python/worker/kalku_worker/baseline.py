@@ -84,7 +84,7 @@ class Baseline:
                 "leaves": test["leaves"],
                 "steps": test["steps"],
                 "sources": sources.get(test["path"], []),
-                "data": {"file": test["file"], "skips": test["skips"]},
+                "data": {"file": test["file"], "skips": test["skips"], "fixtures": test["fixtures"]},
                 **self._coverage(test["marks"]),
             }
             for test in measured["tests"]

@@ -13,6 +13,7 @@ class PassingTest(NamedTuple):
     hermetic: bool
     skips: bool
     leaves_state: bool
+    fixtures: str
     # The sorted keys of the sites whose wekufe can make a difference in this test.
     infecting: Sequence[int]
 
@@ -30,10 +31,12 @@ class BaselineIndex:
         self.at_start: set[int] = set()
         self.passing: dict[str, PassingTest] = {}
         self.failing: set[str] = set()
+        self.overhead_ms = 0.0
 
     def add(self, message: Suite | Test) -> None:
         if message["type"] == "suite":
             self.suite, self.at_start = message["data"], set(message.get("reached", ()))
+            self.overhead_ms = message.get("overhead_ms", 0.0)
         elif message["status"] == "failed":
             self.failing.add(message["id"])
         elif message["status"] == "passed":
@@ -42,5 +45,6 @@ class BaselineIndex:
                 hermetic=message.get("hermetic", False),
                 skips=message["data"]["skips"],
                 leaves_state=bool(message.get("leaves")),
+                fixtures=message["data"].get("fixtures", ""),
                 infecting=array("I", sorted(set(message.get("reached", ())).difference(message.get("inert", ())))),
             )

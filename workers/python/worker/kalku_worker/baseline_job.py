@@ -1,5 +1,6 @@
 """Runs every test on code with probes, and reports what each reached."""
 
+import hashlib
 import os
 import re
 import sys
@@ -16,7 +17,7 @@ from .outside import Outside, module_file
 from .reach import Marks, Tracer
 from .redirect import Redirect
 from .state import State
-from .suite import Failure, Outcome, Runner, Test
+from .suite import Failure, Outcome, Runner, SessionFixture, Test
 from .workspace import Workspace
 from .zygote import Link
 
@@ -44,6 +45,7 @@ class MeasuredTest(TypedDict):
     steps: int
     hermetic: bool
     leaves: list[str]
+    fixtures: str
 
 
 class Measured(TypedDict):
@@ -85,6 +87,8 @@ class BaselineJob(Job):
         self._outside = Outside(workspace)
         # For each point that is safe so far: whether start-up had changed anything outside by then.
         self._fork_points: dict[Point, bool] = {}
+        # For each session fixture: whether the tree changed during the first test that needed it.
+        self._writes_in_tree: dict[SessionFixture, bool] = {}
         self._lap_start = clock_gettime(CLOCK_MONOTONIC)
         safety.note_own_files()
 
@@ -115,13 +119,15 @@ class BaselineJob(Job):
         for test, following in zip_longest(chosen, [test.position for test in chosen[1:]]):
             leftovers.before_test()
             self._lap_ms()
+            tree_changes = outside.tree_changes
             outcome = runner.run(test.position, following)
             ms = self._lap_ms()
             if outside.new_modules() or outcome.sets_up_shared_fixture:
                 measured["shared_ms"] += ms
             elif outcome.tears_down_shared_fixture:
                 measured["teardown_ms"] += ms
-            measured["tests"].append(self._describe(test, outcome, ms, leftovers))
+            fixtures = self._fixtures_key(runner.session_fixtures(test.position), outside.tree_changes > tree_changes)
+            measured["tests"].append(self._describe(test, outcome, ms, leftovers, fixtures))
         if outside.may_have_changed_other_files():
             # Any test may look at those files, and os.stat raises no audit event.
             for result in measured["tests"]:
@@ -148,7 +154,12 @@ class BaselineJob(Job):
         cleans_up = runner.has_end_hooks or bool(self._exit_handlers)
         return [point for point, touched in self._fork_points.items() if not (touched and cleans_up)]
 
-    def _describe(self, test: Test, outcome: Outcome, ms: float, leftovers: Leftovers) -> MeasuredTest:
+    def _fixtures_key(self, fixtures: list[SessionFixture], changed_tree: bool) -> str:
+        """Empty if one of them may write in the tree, which kalku would put back under a zygote."""
+        writers = [self._writes_in_tree.setdefault(one, changed_tree) for one in fixtures]
+        return "" if any(writers) or not fixtures else hashlib.sha256(repr(fixtures).encode()).hexdigest()[:12]
+
+    def _describe(self, test: Test, outcome: Outcome, ms: float, leftovers: Leftovers, fixtures: str) -> MeasuredTest:
         marks, leaves = self._tracer.take_marks(), leftovers.after_test(outcome)
         status: Literal["passed", "failed", "skipped"] = "passed"
         failure = outcome.failure if outcome.status == "failed" else outcome.teardown_failure
@@ -169,6 +180,7 @@ class BaselineJob(Job):
             "steps": self._tracer.take_steps(),
             "hermetic": OUTSIDE not in leaves,
             "leaves": leaves,
+            "fixtures": fixtures,
         }
 
     def _lap_ms(self) -> float:

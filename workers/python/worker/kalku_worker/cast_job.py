@@ -12,6 +12,7 @@ from .entries import Entries
 from .exit_handlers import ExitHandlers
 from .job import Job
 from .leftovers import CHANNELS, Leftovers
+from .outside import Outside
 from .progress import Progress
 from .protocol import CastResult
 from .suite import Failure, Runner, Test
@@ -61,7 +62,9 @@ class CastJob(Job):
         progress: Progress,
         exit_handlers: ExitHandlers,
         leftovers: Leftovers | None,
+        outside: Outside | None,
     ) -> None:
+        """outside is given in a fork of a zygote with fixtures."""
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
         self._plan = plan
@@ -69,6 +72,7 @@ class CastJob(Job):
         self._progress = progress
         self._exit_handlers = exit_handlers
         self._leftovers = leftovers
+        self._outside = outside
         self._ran: list[str] = []
         self._runner: Runner | None = None
         self._session_ended = not plan["ends_session"]
@@ -149,6 +153,8 @@ class CastJob(Job):
     def _finish(self, result: CastResult) -> NoReturn:
         """The result goes first, so that a teardown which hangs or crashes cannot lose it."""
         result["entered"] = self._entries.entered()
+        if self._outside:
+            result["touched"] = self._outside.touched
         self.link.finish(result, then=self._clean_up if self._plan["cleans_up"] else None)
 
     def _clean_up(self) -> None:

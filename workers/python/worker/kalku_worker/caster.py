@@ -7,7 +7,7 @@ from .baseline_index import BaselineIndex
 from .cast_job import CastPlan
 from .job import AT_COLLECTED, AT_IMPORT
 from .patch import Patch
-from .protocol import Cast, CastResult, Site
+from .protocol import Cast, CastResult, EnclosingFunction, Site
 from .supervisor import Supervisor
 from .swap import Swap
 from .wire import Wire
@@ -59,6 +59,7 @@ class Caster:
         """A fork of the collected session gets new code for one function. None where that would not be exact."""
         if not patch.function or not patch.function_code or not (zygote := self._zygotes.at(AT_COLLECTED)):
             return None
+        zygote = self._with_fixtures(zygote, request["tests"][0], patch.path, patch.function)
         swap: Swap = {
             "lines": (patch.function["first_line"], patch.function["last_line"]),
             "code": None,
@@ -70,11 +71,23 @@ class Caster:
         for folder in self._baseline.suite["tool_folders"]:
             (self._workspace.tree / folder).mkdir(parents=True, exist_ok=True)
         plan: CastPlan = {**self._plan(request, patch), "swap": swap, "watched": self._tests_to_watch(request)}
-        if result := self._run(zygote, plan, request):
+        result = self._run(zygote, plan, request)
+        if result.pop("touched", True):
+            self._zygotes.with_fixtures.end_exposed(but=None)
+        if request["control"] and result.get("status", "passed") != "passed":
+            # The test may need more of its fixtures than a fork keeps. kalku then judges the wekufe anew.
+            self._zygotes.with_fixtures.end(zygote)
+        if result:
             return result
         patch.write(self._originals[patch.path])
         self._wire.send({"type": "compiling"})
         return None
+
+    def _with_fixtures(self, collected: Process, test: str, path: Path, function: EnclosingFunction) -> Process:
+        """A zygote that has already done what a cast would begin with, or else the collected one."""
+        zygotes, key = self._zygotes.with_fixtures, self._baseline.passing[test].fixtures
+        zygotes.start(collected, key, test, seconds=60 + 10 * self._baseline.overhead_ms / 1000)
+        return zygotes.find(key, str(path), function) or collected
 
     def _slow_path(self, request: Cast, patch: Patch) -> CastResult:
         """A fork from before the file was imported goes on to collect and run the tests."""
@@ -121,6 +134,7 @@ class Caster:
         return None if any(passing[test].leaves_state for test in infected) else infected
 
     def _run(self, zygote: Process, plan: CastPlan, request: Cast) -> CastResult:
+        self._zygotes.with_fixtures.end_exposed(but=zygote)
         self._wire.send({"type": "running", "grown": zygote not in self._announced})
         self._announced.add(zygote)
         return self._supervisor.run(zygote, plan, request.get("loop"))

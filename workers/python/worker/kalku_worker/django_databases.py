@@ -9,6 +9,7 @@ import importlib
 import json
 import mmap
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from .outside import sqlite_file
@@ -30,12 +31,17 @@ class Databases:
         self._record = mmap.mmap(-1, _RECORD_BYTES)
         # By name: Django's connections to the PostgreSQL databases that this process made.
         self.on_server: dict[str, Any] = {}
+        # Whether this process has set up any test database, and any that is not the worker's own.
+        self.made = self.some_are_shared = False
+        self._ensure_connection: object = None
 
     def claim(self, creation: Any, *, keep: bool, baseline: bool) -> None:
         """Rename the test database that Django is about to create. Raises UserError."""
         connection, workspace = creation.connection, self._workspace
         name = str(type(creation)._get_test_db_name(creation))
         by_django = workspace.launch["runner"] == "django"
+        self.made, self._ensure_connection = True, _base_wrapper().ensure_connection
+        self.some_are_shared |= (keep and not by_django) or connection.vendor not in ("sqlite", "postgresql")
         if keep and not by_django:
             return  # the project relies on what an earlier run left in it
         # A zygote makes its database while the baseline uses its own.
@@ -59,20 +65,25 @@ class Databases:
 
     def disconnect(self) -> None:
         """Forks must not share a connection. Django connects again when a test needs it."""
-        if self.on_server:
+        if self.made:
             for connection in importlib.import_module("django.db").connections.all():
-                if connection.vendor == "postgresql" and not connection.in_atomic_block:
+                # Django never closes a database in memory.
+                if connection.vendor in ("sqlite", "postgresql") and not connection.in_atomic_block:
                     connection.close()
                     if connection.settings_dict["OPTIONS"].get("pool"):
                         connection.close_pool()
 
-    def save(self) -> None:
+    def save(self, snapshot: str) -> None:
+        """snapshot is empty, or a digit."""
         for name, connection in self.on_server.items():
-            _copy(connection, name, name + _TEMPLATE)
+            self._remember(name + _TEMPLATE + snapshot, connection.settings_dict)
+            with self._unblocked():
+                _copy(connection, name, name + _TEMPLATE + snapshot)
 
-    def restore(self) -> None:
+    def restore(self, snapshot: str) -> None:
         for name, connection in self.on_server.items():
-            _copy(connection, name + _TEMPLATE, name)
+            with self._unblocked():
+                _copy(connection, name + _TEMPLATE + snapshot, name)
 
     def destroy(self) -> None:
         """For the worker itself, when its other processes have ended. It imports Django."""
@@ -82,7 +93,17 @@ class Databases:
         for name in recorded:
             with contextlib.suppress(Exception):  # the server may be gone, and the next run replaces what is left
                 connection = importlib.import_module("django.db").connections[name]
-                _drop(connection, name, name + _TEMPLATE)
+                _drop(connection, name)
+
+    @contextlib.contextmanager
+    def _unblocked(self) -> Iterator[None]:
+        """Outside a test, pytest-django replaces this method with one that refuses."""
+        base = _base_wrapper()
+        present, base.ensure_connection = base.ensure_connection, self._ensure_connection
+        try:
+            yield
+        finally:
+            base.ensure_connection = present
 
     def _recorded(self) -> dict[str, Any]:
         recorded: dict[str, Any] = json.loads(self._record[: self._record.find(b"\0", 0)] or b"{}")
@@ -96,15 +117,18 @@ class Databases:
         self._record[: len(content)] = content
 
 
-def _drop(connection: Any, *names: str) -> None:
+def _base_wrapper() -> Any:
+    return importlib.import_module("django.db.backends.base.base").BaseDatabaseWrapper
+
+
+def _drop(connection: Any, name: str) -> None:
     with connection._nodb_cursor() as cursor:
-        for name in names:
-            # A cast that was killed may have left a query running.
-            cursor.execute(
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s AND usename = current_user",
-                [name],
-            )
-            cursor.execute(f"DROP DATABASE IF EXISTS {connection.ops.quote_name(name)}")
+        # A cast that was killed may have left a query running.
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s AND usename = current_user",
+            [name],
+        )
+        cursor.execute(f"DROP DATABASE IF EXISTS {connection.ops.quote_name(name)}")
 
 
 def _copy(connection: Any, source: str, target: str) -> None:

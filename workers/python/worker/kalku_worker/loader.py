@@ -58,6 +58,11 @@ def is_project_file(path: str) -> bool:
     return path.startswith(Scope.tree) and "site-packages" not in path
 
 
+def is_project_function(function: object) -> bool:
+    file = getattr(getattr(function, "__code__", None), "co_filename", "")
+    return is_project_file(file) and "/_pytest/" not in file
+
+
 def is_substitute(code: CodeType) -> bool:
     path = os.path.realpath(code.co_filename)
     return path in substitutes and any(code is known for known in loaded.get(path, ()))

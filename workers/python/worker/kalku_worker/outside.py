@@ -34,7 +34,11 @@ _CHANGES = {
 }
 _EVENTS = _NETWORK | _UNWATCHED | _CHANGES.keys() | {"sqlite3.connect"}
 # Native code raises no audit events, so it may use any file or service. These modules are known not to.
-_QUIET_NATIVE = sys.stdlib_module_names | {"coverage", "tomli"}
+_QUIET_NATIVE = sys.stdlib_module_names | {
+    *("_brotli", "_time_machine", "bcrypt", "charset_normalizer", "coverage", "frozenlist", "greenlet", "markupsafe"),
+    *("msgpack", "multidict", "orjson", "propcache", "pydantic_core", "regex", "rpds", "simplejson", "sqlalchemy"),
+    *("tomli", "ujson", "wrapt", "yaml", "yarl"),
+}
 # The modules of the standard library that use files, processes or shared memory without an event.
 _UNAUDITED = {"_dbm", "_gdbm", "_posixshmem", "_tkinter", "multiprocessing.popen_spawn_posix"}
 # SQL with which SQLite opens a further file, also without an event.
@@ -56,6 +60,8 @@ class Outside:
         self._changed_other_files = False
         self._used_sqlite = False
         self._started_process = False
+        # How often a file in the tree has been changed.
+        self.tree_changes = 0
         # Whether the network, another process or a file outside the tree and TMPDIR has been used at all.
         self.touched = False
         sys.addaudithook(self._audit)
@@ -113,17 +119,18 @@ class Outside:
         elif event == "sqlite3.connect":
             self._used_sqlite = True
             if file := sqlite_file(os.fsdecode(arguments[0])):
-                self._changed(os.path.realpath(file))
+                self._changed(event, os.path.realpath(file))
         elif event != "open" or arguments[2] & _WRITING:
             for position in _CHANGES[event]:
                 if _names_a_file(event, arguments, position):
-                    self._changed(os.path.realpath(os.fsdecode(arguments[position])))
+                    self._changed(event, os.path.realpath(os.fsdecode(arguments[position])))
 
-    def _changed(self, path: str) -> None:
+    def _changed(self, event: str, path: str) -> None:
         if path.startswith(("/dev/null", "/dev/tty", "/dev/pts/", self._cache)):
             return
         if not os.path.isdir(path):
             self._written.add(path)
+        self.tree_changes += path.startswith(self._tree) and not (event == "os.mkdir" and os.path.isdir(path))
         if not (path + os.sep).startswith(self._temporary + PER_TEST_FOLDER) and path + os.sep != self._temporary:
             self._recent.add(path)
         if not (path + os.sep).startswith(self._own):
@@ -149,6 +156,10 @@ def _names_a_file(event: str, arguments: tuple[Any, ...], position: int) -> bool
     """False for a descriptor, and for a name within a folder that shutil.rmtree has announced already."""
     within_folder = event in {"os.remove", "os.rmdir"} and arguments[1] not in (-1, None)
     return not (within_folder or isinstance(arguments[position], int))
+
+
+def foreign_native_packages() -> set[str]:
+    return {name.partition(".")[0] for name in list(sys.modules) if _is_foreign_native(name)}
 
 
 def _is_foreign_native(name: str) -> bool:

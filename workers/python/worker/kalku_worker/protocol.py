@@ -197,6 +197,8 @@ class TestData(TypedDict):
     file: str
     # It skipped itself in the baseline, after it had run a site.
     skips: bool
+    # A key for the session fixtures that a zygote may set up ahead of it, or nothing.
+    fixtures: NotRequired[str]
 
 
 class Test(Coverage):
@@ -275,6 +277,8 @@ class CastResult(TypedDict, total=False):
     slow_path: bool
     out_of_memory: bool
     entered: list[int] | None
+    # For the worker alone: whether a fork of a zygote with fixtures used anything outside.
+    touched: bool
 
 
 class Note(TypedDict):

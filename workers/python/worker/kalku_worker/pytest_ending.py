@@ -41,7 +41,7 @@ class EndHooks:
         self._session = session
         plugins = session.config.pluginmanager
         hooks = [hook for name in _END_HOOKS for hook in getattr(plugins.hook, name).get_hookimpls()]
-        own = [hook.plugin for hook in hooks if _is_own(hook.function)]
+        own = [hook.plugin for hook in hooks if loader.is_project_function(hook.function)]
         self.exist = bool(own)
         others = [hook.plugin for hook in hooks if hook.plugin not in own]
         self._finish, self._unconfigure = (plugins.subset_hook_caller(name, others) for name in _END_HOOKS)
@@ -65,11 +65,6 @@ class EndHooks:
         except BaseException as error:
             failure = failure or _unless_clean_exit(error)
         return failure
-
-
-def _is_own(function: object) -> bool:
-    file = getattr(getattr(function, "__code__", None), "co_filename", "")
-    return loader.is_project_file(file) and "/_pytest/" not in file
 
 
 def _unless_clean_exit(error: BaseException) -> Failure | None:

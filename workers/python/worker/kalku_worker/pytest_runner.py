@@ -9,10 +9,10 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from . import failures, kalku_pytest
+from . import failures, kalku_pytest, pytest_fixtures
 from .outside import PER_TEST_FOLDER
 from .pytest_ending import EndHooks, watch_shared_teardown
-from .suite import Failure, Listener, Outcome, Test
+from .suite import Failure, Listener, Outcome, SessionFixture, Test
 
 _FRAMEWORK_FIXTURES = {"pytestconfig", "tmp_path_factory", "tmpdir_factory", "doctest_namespace", "event_loop_policy"}
 
@@ -39,6 +39,7 @@ class _Plugin:
         self._session: pytest.Session
         self._end_hooks: EndHooks
         self.has_end_hooks = False
+        self._sets_up_ahead = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
@@ -71,6 +72,7 @@ class _Plugin:
             self._listener.cannot_load(Failure(message))
         self._session, self._end_hooks = session, EndHooks(session)
         self.has_end_hooks = self._end_hooks.exist
+        self._sets_up_ahead = pytest_fixtures.can_be_set_up_ahead(session)
         watch_shared_teardown(self._shared_fixture_ended)
         self._listener.collected([Test(item.nodeid, _file(item), path=str(item.path)) for item in items], self)
 
@@ -110,6 +112,12 @@ class _Plugin:
         except MemoryError as error:
             return Outcome("failed", failures.from_exception(error))
         return self._outcome
+
+    def session_fixtures(self, position: int) -> list[SessionFixture]:
+        return pytest_fixtures.needed_by(self._session.items[position]) if self._sets_up_ahead else []
+
+    def set_up_session_fixtures(self, position: int) -> None:
+        pytest_fixtures.set_up(self._session.items[position])
 
     def tear_down(self) -> None:
         with contextlib.suppress(BaseException):

@@ -24,7 +24,7 @@ _MAP_FILE = "map"
 _NUMBERS = (int, float, bool)
 _TEXTS = (str, bytes)
 _EVENTS = {"object.__getattr__", "object.__setattr__", "function.__new__", "exec", "open"}
-_LOADERS = {"", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
+LOADERS = {"", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
 # These modules seldom run what they read: one shows lines of source, and the other seeks constants to try as inputs.
 _SOURCE_READERS = {"linecache", "hypothesis.internal.constants_ast"}
 # These modules open a file on behalf of their caller.
@@ -151,9 +151,9 @@ class Tracer:
                 if file := self._file(recompiled.co_filename):
                     self._mark_all(file.keys)
             case ("open", str() | os.PathLike() as path, *_):
-                if (file := self._file(os.path.abspath(os.fsdecode(path)))) and (reader := _reader()) not in _LOADERS:
+                if (file := self._file(os.path.abspath(os.fsdecode(path)))) and (module := reader()) not in LOADERS:
                     self.source_was_read = True
-                    if reader not in _SOURCE_READERS:
+                    if module not in _SOURCE_READERS:
                         self._mark_all(file.keys)
 
     def _file(self, path: str) -> Probed | None:
@@ -175,7 +175,7 @@ def unprobed_code(event: str, arguments: tuple[Any, ...]) -> CodeType | None:
     return None
 
 
-def _reader() -> str:
+def reader() -> str:
     """The module that is opening a file, or nothing for the interpreter itself."""
     frame = sys._getframe(1).f_back
     while frame and frame.f_globals.get("__name__") in _OPENERS:

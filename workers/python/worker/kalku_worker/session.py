@@ -9,7 +9,7 @@ import importlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from . import children, failures, loader, zygote
@@ -19,6 +19,7 @@ from .django_databases import Databases
 from .django_guard import DjangoGuard
 from .entries import Entries
 from .exit_handlers import ExitHandlers
+from .fixture_job import FixtureJob, FixturePlan
 from .fork_safety import ForkSafety
 from .job import AT_COLLECTED, AT_IMPORT, CollectJob, CollectPlan, Job, ParkPlan
 from .leftovers import Leftovers
@@ -44,9 +45,11 @@ class Session:
         self._live = LiveCode()
         self._exit_handlers = ExitHandlers()
         self._job: Job
-        self._state: State
+        self._state: State | None = None
         self._entries: Entries | None = None
         self._imported = False
+        # The job that set up this process's session fixtures ahead of its tests.
+        self._fixtures: FixtureJob | None = None
 
     def run(self, control: zygote.Link) -> NoReturn:
         workspace = self._workspace
@@ -75,21 +78,29 @@ class Session:
         by_id = by_unique_id(tests)
         self._databases.disconnect()
         if self._job.parks_at == AT_COLLECTED:
-            self._or_refuse(self._databases.save)
-            self._live.index()
-            self._state = State(self._workspace)
-            self._park()
-            self._or_refuse(self._databases.restore)
+            self._park_with_tests({"parked": True}, snapshot="")
+        if isinstance(job := self._job, FixtureJob):
+            ready = job.set_up(by_id, runner, self._databases, self._exit_handlers)
+            self._fixtures = job
+            self._park_with_tests(ready, snapshot=str(job.number))
         try:
             self._job.run(by_id, runner)
         except BaseException as error:
             self._job.interrupted(failures.from_exception(error))
 
+    def _park_with_tests(self, message: Mapping[str, object], snapshot: str) -> None:
+        self._or_refuse(lambda: self._databases.save(snapshot))
+        self._state = None  # an earlier zygote's holds code objects, which the index would find
+        self._live.index()
+        self._state = State(self._workspace)
+        self._park(message)
+        self._or_refuse(lambda: self._databases.restore(snapshot))
+
     def _before_import(self) -> None:
         if not self._imported:
             self._imported = True
             if self._job.parks_at == AT_IMPORT:
-                self._park()
+                self._park({"parked": True})
             if not self._databases.on_server:  # forks from here would share them
                 self._job.before_import()
 
@@ -104,16 +115,18 @@ class Session:
         except Exception as error:
             self._job.refuse(Failure(f"the test database could not be set up: {error}"))
 
-    def _park(self) -> None:
-        self._job.link.send({"parked": True})
+    def _park(self, message: Mapping[str, object]) -> None:
+        self._job.link.send(message)
         self._take_job(self._job.link)
 
     def _take_job(self, control: zygote.Link) -> None:
         """Become a zygote. Returns in each of its children, which then has its own job."""
         workspace = self._workspace
         link = zygote.serve(control)
-        plan: BaselinePlan | CollectPlan | CastPlan | ParkPlan = link.receive()
+        plan: BaselinePlan | CollectPlan | CastPlan | FixturePlan | ParkPlan = link.receive()
         self._safety.clear_output()
+        if self._fixtures:
+            self._fixtures.enter_fork()
         if plan["kind"] == "baseline":
             self._job = BaselineJob(link, plan, workspace, self._safety, self._exit_handlers)
             return
@@ -123,8 +136,15 @@ class Session:
         if not self._entries:
             self._entries = Entries(workspace.hello["shared"], str(workspace.tree), self._progress.step_counter)
         if plan["kind"] == "cast":
-            leftovers = None if plan["watched"] is None else Leftovers(self._state, Outside(workspace))
-            self._job = CastJob(link, plan, self._live, self._entries, self._progress, self._exit_handlers, leftovers)
+            leftovers = (
+                Leftovers(self._state, Outside(workspace)) if self._state and plan["watched"] is not None else None
+            )
+            outside = self._fixtures.outside if self._fixtures else None
+            self._job = CastJob(
+                link, plan, self._live, self._entries, self._progress, self._exit_handlers, leftovers, outside
+            )
+        elif plan["kind"] == "fixtures":
+            self._job = FixtureJob(link, plan, workspace, self._safety)
         else:
             self._job = Job(link, parks_at=plan["at"])
 

@@ -31,6 +31,15 @@ class Outcome(NamedTuple):
     tears_down_shared_fixture: bool = False
 
 
+class SessionFixture(NamedTuple):
+    name: str
+    # Where it is defined.
+    home: str
+    # It is known to use nothing outside the process, apart from Django's test databases.
+    contained: bool
+    may_tear_down: bool
+
+
 class Runner(Protocol):
     """The collected tests of one framework."""
 
@@ -39,6 +48,12 @@ class Runner(Protocol):
 
     def run(self, position: int, following: int | None) -> Outcome:
         """Run one test, and tear down the shared fixtures that the following test does not need."""
+
+    def session_fixtures(self, position: int) -> list[SessionFixture]:
+        """What a run that starts with this test sets up first, if that can be done ahead of the test."""
+
+    def set_up_session_fixtures(self, position: int) -> None:
+        """Raises what the fixtures raise."""
 
     def tear_down(self) -> None:
         """Tear down every shared fixture, when the run stops before its last test."""

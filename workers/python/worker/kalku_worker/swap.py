@@ -35,7 +35,10 @@ class LiveCode:
         self._by_file: dict[str, list[_Held]] = {}
 
     def index(self) -> None:
-        """Find the functions that hold each code object of the files in scope. The zygote does this once."""
+        """Find the functions that hold each code object of the files in scope. A zygote does this once."""
+        # An earlier zygote's index would count as a holder, and the objects that it froze would not be listed.
+        self._by_file.clear()
+        gc.unfreeze()
         codes = {
             path: [c for module in modules for c in loader.nested(module)] for path, modules in loader.loaded.items()
         }

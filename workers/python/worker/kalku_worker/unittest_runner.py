@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from . import failures
 from .outside import module_file
-from .suite import Failure, Listener, Outcome, Test
+from .suite import Failure, Listener, Outcome, SessionFixture, Test
 
 
 def run(listener: Listener, arguments: list[str]) -> str:
@@ -74,6 +74,12 @@ class Cases:
             sets_up_shared_fixture=shared and is_first,
             tears_down_shared_fixture=shared and next_kind is not kind,
         )
+
+    def session_fixtures(self, position: int) -> list[SessionFixture]:
+        return []
+
+    def set_up_session_fixtures(self, position: int) -> None:
+        """unittest has none."""
 
     def tear_down(self) -> None:
         self._leave_class("")

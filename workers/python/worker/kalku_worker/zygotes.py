@@ -5,6 +5,7 @@ import os
 import traceback
 
 from .django_databases import Databases
+from .fixture_zygotes import FixtureZygotes
 from .job import AT_COLLECTED, ParkPlan, Point
 from .progress import Progress
 from .session import Session
@@ -19,6 +20,7 @@ class Zygotes:
         self._wire = wire
         self.progress = Progress()
         self.databases = Databases(workspace)
+        self.with_fixtures = FixtureZygotes(wire)
         self._root: Process | None = None
         self._starting: dict[Point, Process] = {}
         self._parked: dict[Point, Process | None] = {}
@@ -73,7 +75,8 @@ class Zygotes:
                 process.end()
 
     def drop(self, *, keep_root: bool = False) -> None:
-        for process in [*self._starting.values(), *self._parked.values(), None if keep_root else self._root]:
+        children = [*self.with_fixtures.take_all(), *self._starting.values(), *self._parked.values()]
+        for process in [*children, None if keep_root else self._root]:
             if process:
                 with contextlib.suppress(EOFError, OSError):
                     process.end()
