@@ -10,6 +10,7 @@ from .protocol import Suite, SuiteData, Test
 
 class PassingTest(NamedTuple):
     file: str
+    ms: float
     hermetic: bool
     skips: bool
     leaves_state: bool
@@ -42,6 +43,7 @@ class BaselineIndex:
         elif message["status"] == "passed":
             self.passing[message["id"]] = PassingTest(
                 file=message["data"]["file"],
+                ms=message.get("ms", 0.0),
                 hermetic=message.get("hermetic", False),
                 skips=message["data"]["skips"],
                 leaves_state=bool(message.get("leaves")),

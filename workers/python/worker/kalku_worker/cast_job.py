@@ -5,7 +5,7 @@ import os
 import resource
 import signal
 import sys
-from typing import Literal, NoReturn, TypedDict
+from typing import Literal, NoReturn, Protocol, TypedDict
 
 from . import loader
 from .entries import Entries
@@ -15,8 +15,9 @@ from .leftovers import CHANNELS, Leftovers
 from .outside import Outside
 from .progress import Progress
 from .protocol import CastResult
-from .suite import Failure, Runner, Test
+from .suite import Failure, Outcome, Runner, Test
 from .swap import LiveCode, Swap
+from .witness_calls import EvaluatePlan, RecordPlan
 from .zygote import Link
 
 # The worker sends it to a test that hangs. Projects seldom have a handler of their own for it.
@@ -27,6 +28,7 @@ class CastPlan(TypedDict):
     kind: Literal["cast"]
     # The file that holds the site.
     path: str
+    observe: RecordPlan | EvaluatePlan | None
     # On the fast path: the function to replace.
     swap: Swap | None
     # On the slow path, unless this is a control: the marshalled code of the patched file.
@@ -44,6 +46,14 @@ class CastPlan(TypedDict):
     cleans_up: bool
     ends_session: bool
     memory_bytes: int
+
+
+class Observer(Protocol):
+    """Runs each test in the job's place, and adds to its result."""
+
+    def run_test(self, runner: Runner, test: Test, following: int | None) -> Outcome: ...
+
+    def findings(self) -> CastResult: ...
 
 
 class _Stopped(BaseException):
@@ -73,6 +83,7 @@ class CastJob(Job):
         self._exit_handlers = exit_handlers
         self._leftovers = leftovers
         self._outside = outside
+        self.observer: Observer | None = None
         self._ran: list[str] = []
         self._runner: Runner | None = None
         self._session_ended = not plan["ends_session"]
@@ -104,7 +115,7 @@ class CastJob(Job):
             if self._leftovers:
                 self._leftovers.before_test(watched=watched)
             self._progress.start_test(indexes[name])
-            outcome = runner.run(test.position, after)
+            outcome = self.observer.run_test(runner, test, after) if self.observer else runner.run(test.position, after)
             self._progress.finish_test()
             self._ran.append(name)
             if outcome.status == "failed":
@@ -153,6 +164,8 @@ class CastJob(Job):
     def _finish(self, result: CastResult) -> NoReturn:
         """The result goes first, so that a teardown which hangs or crashes cannot lose it."""
         result["entered"] = self._entries.entered()
+        if self.observer:
+            result.update(self.observer.findings())
         if self._outside:
             result["touched"] = self._outside.touched
         self.link.finish(result, then=self._clean_up if self._plan["cleans_up"] else None)

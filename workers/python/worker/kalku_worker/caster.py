@@ -1,5 +1,7 @@
 """Answers `cast`: sends each wekufe down the cheapest path that is exact for it."""
 
+import itertools
+import time
 from pathlib import Path
 
 from . import units
@@ -11,6 +13,7 @@ from .protocol import Cast, CastResult, EnclosingFunction, Site
 from .supervisor import Supervisor
 from .swap import Swap
 from .wire import Wire
+from .witness_calls import EvaluatePlan, RecordPlan
 from .workspace import Workspace
 from .zygote import Process
 from .zygotes import Zygotes
@@ -32,6 +35,8 @@ class Caster:
         self._last_patch: tuple[int, Patch] | None = None
         # The zygotes whose memory kalku has already counted as the worker's own.
         self._announced: set[Process] = set()
+        # When the tests of the last cast began.
+        self.last_start = 0.0
 
     def cast(self, request: Cast) -> CastResult:
         key = request["site"]["key"]
@@ -44,6 +49,25 @@ class Caster:
         if skipped := result.get("skipped"):
             result["skipped"] = [test for test in skipped if not self._baseline.passing[test].skips]
         return {**result, "type": "cast"}
+
+    def observe(self, site: Site, tests: list[str], plan: RecordPlan | EvaluatePlan, *, control: bool) -> CastResult:
+        """A cast or a control for the search for a witness. kalku does not put the file back between these."""
+        patch = self._patch(site)
+        try:
+            return self.cast(Cast(type="cast", site=site, tests=tests, in_order=False, control=control, observe=plan))
+        finally:
+            if not control:
+                patch.write(self._originals[patch.path])
+            self._wire.send({"type": "compiling"})
+
+    def can_differ(self, site: Site, tests: list[str]) -> bool:
+        """False if the baseline saw that the wekufe would change no value in these tests."""
+        key, passing = site["key"], self._baseline.passing
+        return key in self._baseline.at_start or any(passing[test].is_infected_by(key) for test in tests)
+
+    def how_many_fit(self, tests: list[str], seconds: float) -> int:
+        totals = itertools.accumulate(self._baseline.passing[test].ms / 1000 for test in tests)
+        return sum(total <= seconds for total in totals)
 
     def _patch(self, site: Site) -> Patch:
         """kalku casts one wekufe several times in a row, so the last one's compiled code is kept."""
@@ -59,7 +83,8 @@ class Caster:
         """A fork of the collected session gets new code for one function. None where that would not be exact."""
         if not patch.function or not patch.function_code or not (zygote := self._zygotes.at(AT_COLLECTED)):
             return None
-        zygote = self._with_fixtures(zygote, request["tests"][0], patch.path, patch.function)
+        if "observe" not in request or request["observe"]["kind"] == "record":
+            zygote = self._with_fixtures(zygote, request["tests"][0], patch.path, patch.function)
         swap: Swap = {
             "lines": (patch.function["first_line"], patch.function["last_line"]),
             "code": None,
@@ -113,6 +138,7 @@ class Caster:
         return {
             "kind": "cast",
             "path": str(patch.path),
+            "observe": request.get("observe"),
             "swap": None,
             "module_code": None,
             "tests": request["tests"],
@@ -128,7 +154,11 @@ class Caster:
     def _tests_to_watch(self, request: Cast) -> set[str] | None:
         """Only a test that runs the wekufe can leave its effect behind. None where watching could spare no test."""
         passing, key = self._baseline.passing, request["site"]["key"]
-        if request["control"] or (request["in_order"] and len(request["tests"]) >= len(passing)):
+        if (
+            request["control"]
+            or "observe" in request
+            or (request["in_order"] and len(request["tests"]) >= len(passing))
+        ):
             return None
         infected = {test for test in request["tests"] if passing[test].is_infected_by(key)}
         return None if any(passing[test].leaves_state for test in infected) else infected
@@ -137,4 +167,5 @@ class Caster:
         self._zygotes.with_fixtures.end_exposed(but=zygote)
         self._wire.send({"type": "running", "grown": zygote not in self._announced})
         self._announced.add(zygote)
+        self.last_start = time.monotonic()
         return self._supervisor.run(zygote, plan, request.get("loop"))

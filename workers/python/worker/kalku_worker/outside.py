@@ -33,6 +33,7 @@ _CHANGES = {
     "shutil.rmtree": [0],
 }
 _EVENTS = _NETWORK | _UNWATCHED | _CHANGES.keys() | {"sqlite3.connect"}
+_OTHER_EFFECTS = {"socket.__new__", "socket.getaddrinfo", "socket.gethostbyname", "os.kill", "os.killpg"}
 # Native code raises no audit events, so it may use any file or service. These modules are known not to.
 _QUIET_NATIVE = sys.stdlib_module_names | {
     *("_brotli", "_time_machine", "bcrypt", "charset_normalizer", "coverage", "frozenlist", "greenlet", "markupsafe"),
@@ -137,6 +138,15 @@ class Outside:
             self._shared = self.touched = True
             # Making a folder that exists, as libraries do for their caches, changes nothing.
             self._changed_other_files = self._changed_other_files or not os.path.isdir(path)
+
+
+def is_effect(event: str, arguments: tuple[Any, ...]) -> bool:
+    """Whether an event changes a file, uses the network, or starts or signals a process."""
+    if event == "open":
+        return bool(arguments[2] & _WRITING)
+    if event == "sqlite3.connect":
+        return bool(sqlite_file(os.fsdecode(arguments[0])))
+    return event in _EVENTS or event in _OTHER_EFFECTS
 
 
 def starts_unwatched_code(event: str, arguments: tuple[Any, ...]) -> bool:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 if TYPE_CHECKING:
     from typing_extensions import NotRequired
 
+    from .witness_calls import EvaluatePlan, Outcome, Recording, RecordPlan
+
 VERSION = 1
 
 
@@ -140,6 +142,20 @@ class Cast(TypedDict):
     in_order: bool
     control: bool
     loop: NotRequired[LoopLimit]
+    # Only in the casts that the worker makes of its own, in search of a witness.
+    observe: NotRequired[RecordPlan | EvaluatePlan]
+
+
+class Sealed(TypedDict):
+    filter: str | None
+
+
+class FindWitness(TypedDict):
+    type: Literal["witness"]
+    site: Site
+    tests: list[str] | None
+    ms: float
+    sealed: NotRequired[Sealed]
 
 
 class RunBaseline(TypedDict):
@@ -277,8 +293,21 @@ class CastResult(TypedDict, total=False):
     slow_path: bool
     out_of_memory: bool
     entered: list[int] | None
-    # For the worker alone: whether a fork of a zygote with fixtures used anything outside.
+    # The rest is for the worker alone. This says whether a fork of a zygote with fixtures used anything outside.
     touched: bool
+    recording: Recording
+    outcomes: list[Outcome | None]
+    imports: dict[str, str]
+
+
+Witness = TypedDict("Witness", {"call": str, "original": str, "changed": str, "from": str, "test": str})
+
+
+class Witnessed(TypedDict):
+    type: Literal["witness"]
+    searched: bool
+    found: NotRequired[Witness]
+    offered: NotRequired[OfferedTest]
 
 
 class Note(TypedDict):
@@ -290,5 +319,18 @@ class BareReply(TypedDict):
     type: Literal["built", "adopt", "compiling", "reset", "reload"]
 
 
-Request = Hello | Prepare | FindSites | Build | RunBaseline | Suite | Test | Cast | Plain | BareRequest
-Reply = Ready | Prepared | Sites | Suite | Test | BaselineEnd | PlainCommands | Running | CastResult | Note | BareReply
+Request = Hello | Prepare | FindSites | Build | RunBaseline | Suite | Test | Cast | Plain | FindWitness | BareRequest
+Reply = (
+    Ready
+    | Prepared
+    | Sites
+    | Suite
+    | Test
+    | BaselineEnd
+    | PlainCommands
+    | Witnessed
+    | Running
+    | CastResult
+    | Note
+    | BareReply
+)

@@ -13,13 +13,14 @@ from .baseline_index import BaselineIndex
 from .caster import Caster
 from .site_finder import SiteFinder
 from .wire import UserError, Wire
+from .witness import Search
 from .workspace import Workspace
 from .zygotes import Zygotes
 
 _POLL_SECONDS = 0.005
 # The walk of a syntax tree recurses, and a long chain of + is a deep tree.
 _MAX_WALK_DEPTH = 20_000
-_CAPABILITIES = ["reset", "reload", "update", "adopt", "plain", "skip", "shutdown"]
+_CAPABILITIES = ["reset", "reload", "update", "adopt", "plain", "skip", "witness", "shutdown"]
 
 
 def main(launch_json: str) -> None:
@@ -103,9 +104,9 @@ class Server:
             self._adopt()
             send({"type": "adopt"})
         elif request["type"] == "cast":
-            if not self._caster:
-                raise UserError("the Python worker was asked to cast before it got the baseline")
-            send(self._caster.cast(request))
+            send(self._ready_caster().cast(request))
+        elif request["type"] == "witness":
+            send(Search(self._workspace, self._ready_caster(), request).reply())
         elif request["type"] == "reset":
             self._zygotes.drop()
             send({"type": "reset"})
@@ -149,6 +150,11 @@ class Server:
                 files = {site["file"] for site in self._sites} | {unit["file"] for unit in self._units}
                 self._baseline = Baseline(self._workspace, self._sites, self._units, self._finder.take(files))
         self._baseline.run(self._zygotes, self._wire, skip)
+
+    def _ready_caster(self) -> Caster:
+        if not self._caster:
+            raise UserError("the Python worker was asked to cast before it got the baseline")
+        return self._caster
 
     def _adopt(self) -> None:
         keys = units.keys_by_file(self._units, len(self._sites) + 1)

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from . import children, failures, loader, zygote
+from . import children, failures, loader, witness_observers, zygote
 from .baseline_job import BaselineJob, BaselinePlan
 from .cast_job import CastJob, CastPlan
 from .django_databases import Databases
@@ -94,7 +94,9 @@ class Session:
         self._live.index()
         self._state = State(self._workspace)
         self._park(message)
-        self._or_refuse(lambda: self._databases.restore(snapshot))
+        # A sealed process cannot reach a database.
+        if not isinstance(getattr(self._job, "observer", None), witness_observers.EvaluatingObserver):
+            self._or_refuse(lambda: self._databases.restore(snapshot))
 
     def _before_import(self) -> None:
         if not self._imported:
@@ -143,6 +145,8 @@ class Session:
             self._job = CastJob(
                 link, plan, self._live, self._entries, self._progress, self._exit_handlers, leftovers, outside
             )
+            if plan["observe"]:
+                self._job.observer = witness_observers.observer(workspace, link, plan["path"], plan["observe"])
         elif plan["kind"] == "fixtures":
             self._job = FixtureJob(link, plan, workspace, self._safety)
         else:

@@ -4,9 +4,10 @@ import json
 import os
 import site
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+from .file_kinds import is_named_like_test
 from .protocol import Hello, Launch
 
 WORKER_FOLDER = os.path.dirname(os.path.dirname(__file__))
@@ -45,6 +46,15 @@ class Workspace:
         for folder in dict.fromkeys(path.parent for path in paths):
             roots += self._roots_above(folder)
         self.import_roots = [str(root) for root in dict.fromkeys(roots)]
+
+    def is_own(self, path: str) -> bool:
+        """Whether a loaded file is one of the repository's."""
+        return path.startswith(self.own_folders[0]) and "site-packages" not in path
+
+    def is_test(self, path: str) -> bool:
+        """Whether a loaded file holds tests or their support, by its name."""
+        is_candidate = self.is_own(path) and path not in self.paths
+        return is_candidate and is_named_like_test(PurePosixPath(os.path.relpath(path, self.project)))
 
     def known_folders(self) -> tuple[str, ...]:
         """The folders whose modules cannot change without the verdict cache noticing."""
