@@ -140,7 +140,7 @@ func TestDoctorSaysWhatIsFoundAndWhatIsMissing(t *testing.T) {
 // doctor returns what kalku doctor finds, and what it advises.
 func doctor(t *testing.T, root string) (found, fixes string) {
 	t.Helper()
-	findings, err := engine.Doctor(t.Context(), kalkutest.Request(t, root), workers.All)
+	findings, err := engine.Doctor(t.Context(), kalkutest.Request(t, root), workers.All, func(engine.Progress) {})
 	if err != nil || len(findings) != 1 {
 		t.Fatal(findings, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/goldentest"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
@@ -26,22 +27,23 @@ func TestWitnessesAndTheirTests(t *testing.T) {
 }
 
 func TestAUnittestProjectIsOfferedATestCase(t *testing.T) {
-	root := kalkutest.Project(t, "python/witness")
-	if err := os.Remove(filepath.Join(root, "pytest.ini")); err != nil {
-		t.Fatal(err)
-	}
-	write(t, root, map[string]string{
+	kalkutest.SkipIfShort(t)
+	repo := gittest.New(t)
+	repo.Commit(gittest.Files{
 		"shop.py":            "def ships_free(cents, limit):\n    return cents >= limit\n",
 		"tests/test_shop.py": "import unittest, shop\nclass T(unittest.TestCase):\n    def test_a(self): assert shop.ships_free(90, 50)\n",
-		".kalku.toml":        "[run]\nexclude = ['shop_check.py']",
+		"requirements.txt":   "",
 	})
-	wantText(t, witnesses(t, root), "tests/test_ships_free_", "(unittest.TestCase)", "self.assertIs(ships_free(50, 50), True)")
+	wantText(t, witnesses(t, repo.Root), "tests/test_ships_free_", "(unittest.TestCase)", "self.assertIs(ships_free(50, 50), True)")
 }
 
 // witnesses lists the survivors with their witnesses, and the offered tests that kalku has run both ways.
 func witnesses(t *testing.T, root string) string {
 	t.Helper()
 	r := kalkutest.Run(t, root, oneWorker, func(req *engine.Request) { req.Suggest = true })
+	if !r.Complete {
+		t.Fatalf("errors %q, incomplete %q", r.Errors, r.Incomplete)
+	}
 	slices.SortStableFunc(r.Wekufe, func(a, b report.Wekufe) int { return a.Span.Start.Byte - b.Span.Start.Byte })
 	var list strings.Builder
 	for _, w := range r.Wekufe {

@@ -53,8 +53,10 @@ class Workspace:
 
     def is_test(self, path: str) -> bool:
         """Whether a loaded file holds tests or their support, by its name."""
-        is_candidate = self.is_own(path) and path not in self.paths
-        return is_candidate and is_named_like_test(PurePosixPath(os.path.relpath(path, self.project)))
+        if not self.is_own(path) or path in self.paths:
+            return False
+        file = PurePosixPath(os.path.relpath(path, self.project))
+        return is_named_like_test(file) or any(map(file.match, self.launch["tests"]["files"]))
 
     def known_folders(self) -> tuple[str, ...]:
         """The folders whose modules cannot change without the verdict cache noticing."""
