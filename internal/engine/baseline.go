@@ -26,6 +26,8 @@ type baseliner struct {
 	settings config.Run
 	judges   func(test string) bool
 	progress func(Progress)
+	// buildOnly says that no test will run.
+	buildOnly bool
 }
 
 // build gives the sites their keys.
@@ -35,7 +37,7 @@ func (b baseliner) build(ctx context.Context, sites []protocol.Site, workers int
 		sites[i].Key = i + 1
 	}
 	b.progress(Progress{Message: "building " + b.subject})
-	err := b.pool.Build(ctx, protocol.Build{Sites: append([]protocol.Site{}, sites...), Units: b.version.Units()}, workers)
+	err := b.pool.Build(ctx, protocol.Build{Sites: append([]protocol.Site{}, sites...), Units: b.version.Units(), Collect: b.buildOnly}, workers)
 	findings.Timing.Prepare += time.Since(began).Milliseconds()
 	return err
 }

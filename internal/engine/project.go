@@ -130,7 +130,7 @@ func (p *project) version(known verdictcache.Inventory) (verdictcache.Version, e
 }
 
 func (p *project) baseliner(version verdictcache.Version) baseliner {
-	return baseliner{p.String(), p.workers.pool, version, p.run.request.Config.Run, p.run.filter.Tests, p.run.progress}
+	return baseliner{p.String(), p.workers.pool, version, p.run.request.Config.Run, p.run.filter.Tests, p.run.progress, p.run.request.BuildOnly}
 }
 
 func (p *project) newWorkers(ctx context.Context) (*workers, error) {

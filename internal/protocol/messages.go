@@ -157,6 +157,8 @@ const SkipNotBuilt = "not built here"
 type Build struct {
 	Sites []Site `json:"sites"`
 	Units []Unit `json:"units,omitempty"`
+	// Collect says that no baseline follows, so the build should fail where collecting the tests would.
+	Collect bool `json:"collect,omitempty"`
 }
 
 // Suite is a set of tests that share a process.
