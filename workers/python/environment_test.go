@@ -130,7 +130,12 @@ func TestDoctorSaysWhatIsFoundAndWhatIsMissing(t *testing.T) {
 	wantText(t, found, "the project's .venv")
 	wantText(t, fixes, "pip install pytest", "pip install six")
 
-	write(t, packages, map[string]string{"six-1.dist-info/METADATA": "Name: six\nVersion: 1\n", "pytest-9.dist-info/METADATA": "Name: pytest\nVersion: 9\n"})
+	withPytest := python(t, "-c", "import site; print(site.getsitepackages()[0])")
+	write(t, packages, map[string]string{"six-1.dist-info/METADATA": "Name: six\nVersion: 1\n", "pytest.pth": withPytest})
+	_, fixes = doctor(t, root)
+	wantText(t, fixes, "No module named 'pkg'", "-m pytest`", "test_args")
+
+	write(t, packages, map[string]string{"project.pth": filepath.Join(root, "lib")})
 	if found, fixes = doctor(t, root); fixes != "" {
 		t.Errorf("with all installed: %s", fixes)
 	}

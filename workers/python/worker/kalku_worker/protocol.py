@@ -128,6 +128,7 @@ class Build(TypedDict):
     type: Literal["build"]
     sites: list[Site] | None
     units: NotRequired[list[Unit]]
+    collect: NotRequired[bool]
 
 
 class LoopLimit(TypedDict):

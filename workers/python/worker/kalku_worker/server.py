@@ -91,7 +91,7 @@ class Server:
                 send(self._finder.find(request["files"] or [], request["spells"]))
         elif request["type"] == "build":
             self._sites, self._units = request["sites"] or [], request.get("units", [])
-            if not self._sites and not self._units:  # no baseline may follow, as in `kalku doctor`
+            if request.get("collect"):
                 check_collection(self._workspace, self._zygotes)
             send({"type": "built"})
         elif request["type"] == "baseline":
