@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/kalku/action/internal/cli/local"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/kalkutest"
 	"github.com/kalku/action/internal/report"
@@ -80,6 +81,10 @@ func TestAnAgentGoesFromSurvivorToNewTestToKill(t *testing.T) {
 	}
 	if again := call[cast](t, session, "cast", id); again.Killed || again.Finding.Type != "survived" {
 		t.Errorf("a proposal changed the outcome: %+v", again)
+	}
+
+	if offer := call[local.Suggestion](t, session, "suggest", id); offer.Test == nil || offer.Written || offer.Witness.Changed != "499" {
+		t.Errorf("got %+v", offer)
 	}
 
 	repo.Write(gittest.Files{"limit_test.go": limitTest})

@@ -149,7 +149,7 @@ func (toy *toyProject) run(options []string, changes word) string {
 	analyses := analysis.All
 	if slices.Contains(options, "impatient") {
 		defer engine.EndWaitsAtOnce()()
-		analyses = []engine.Analysis{weakened.Within(-time.Hour)}
+		analyses = []engine.Analysis{weakened.Within(-time.Hour, -time.Hour)}
 	}
 	languages := slices.Clone(toys)
 	languages[1].Optional = slices.Contains(options, "optional")

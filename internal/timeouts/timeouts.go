@@ -35,8 +35,10 @@ const (
 	KillerSearch = 5 * time.Second
 	// RetryDelay is how long a cast that must be repeated alone waits for others to share the pause.
 	RetryDelay = 10 * time.Second
-	// Advice, and twice the run's own time, is for the check of weakened tests when it does not gate.
-	Advice = time.Minute
+	// LeastAdvice, or a third of the run's own time, is for the check of weakened tests when it does not gate.
+	// AdviceAlone takes its place in a run that has no wekufe.
+	LeastAdvice = 10 * time.Second
+	AdviceAlone = time.Minute
 	// Abort is for a worker to answer abort, and then again reset.
 	Abort = 2 * time.Second
 	// Shutdown is for an idle worker to exit by itself.

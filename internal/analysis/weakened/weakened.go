@@ -23,27 +23,35 @@ import (
 // adviceSample bounds the run of the base when the findings do not gate. A wekufe that runs at start-up needs a load or build of its own.
 var adviceSample = engine.Sample{Casts: 50, AtStartUp: 5}
 
-var errTooSlow = errors.New(`it took too long for advice; add "weakened" to score.fail_on to wait for it, or set run.weakened = false`)
+var errTooSlow = errors.New(`it would take too long for advice; add "weakened" to score.fail_on to wait for it, or set run.weakened = false`)
 
 // Find is the analysis.
 func Find(ctx context.Context, pass engine.Pass) []engine.Findings {
-	return Within(timeouts.Advice)(ctx, pass)
+	return Within(timeouts.LeastAdvice, timeouts.AdviceAlone)(ctx, pass)
 }
 
-// Within is the analysis with another bound on advice. Advice also gets twice the run's own time.
-func Within(advice time.Duration) engine.Analysis {
+// Within is the analysis with other bounds on advice. It gets a quarter of the whole run's time, and at least least.
+// Where there was nothing else to measure, it gets alone.
+func Within(least, alone time.Duration) engine.Analysis {
 	return func(ctx context.Context, pass engine.Pass) []engine.Findings {
 		req := pass.Request
 		if !req.Config.Run.Weakened || req.Only != "" || !req.Casts() {
 			return nil
 		}
 		var reaching []string
-		limit := advice
+		var spent, toStart time.Duration
+		limit := alone
 		for _, before := range pass.Before {
 			if before.Err != nil || len(before.Errors) > 0 {
 				return nil
 			}
-			reaching, limit = append(reaching, before.Reaching...), limit+2*time.Duration(before.Timing.Stages())*time.Millisecond
+			reaching, spent = append(reaching, before.Reaching...), spent+time.Duration(before.Timing.Stages())*time.Millisecond
+			toStart += time.Duration(before.Timing.Prepare+before.Timing.Baseline) * time.Millisecond
+		}
+		if slices.ContainsFunc(pass.Before, func(f engine.Findings) bool { return len(f.Wekufe) > 0 }) {
+			limit = max(least, spent/3)
+		} else {
+			toStart = 0
 		}
 		c := check{pass: pass, gates: slices.Contains(req.Config.Score.FailOn, report.Weakened)}
 		for i := range pass.Layout.Languages {
@@ -61,7 +69,12 @@ func Within(advice time.Duration) engine.Analysis {
 		if len(c.edited) == 0 {
 			return nil
 		}
-		c.run(ctx)
+		if !c.gates && toStart > limit {
+			// The base would take as long to build and test as the head did.
+			c.unchecked(ctx, errTooSlow.Error())
+		} else {
+			c.run(ctx)
+		}
 		return []engine.Findings{c.findings}
 	}
 }
