@@ -27,6 +27,7 @@ type Run struct {
 	LeaveOut       []string `toml:"leave_out" json:"leave_out,omitempty"`
 	SkipNoise      bool     `toml:"skip_noise" json:"skip_noise"`
 	Weakened       bool     `toml:"weakened" json:"weakened"`
+	Witnesses      bool     `toml:"witnesses" json:"witnesses"`
 	TimeoutFloorMS int      `toml:"timeout_floor_ms" json:"timeout_floor_ms"`
 	// MemoryLimitMB is nil for a share of the machine, and 0 for no limit.
 	MemoryLimitMB *int   `toml:"memory_limit_mb" json:"memory_limit_mb"`
@@ -71,7 +72,7 @@ type Driver struct {
 // Default is the configuration of a project without a file.
 func Default() Config {
 	return Config{
-		Run:    Run{Spells: spell.Defaults(), SkipNoise: true, Weakened: true, TimeoutFloorMS: 500},
+		Run:    Run{Spells: spell.Defaults(), SkipNoise: true, Weakened: true, Witnesses: true, TimeoutFloorMS: 500},
 		Score:  Score{FailOn: []string{"survived", "no_coverage"}},
 		Review: Review{MaxComments: 10},
 	}

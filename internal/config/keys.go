@@ -36,6 +36,7 @@ var ownTables = []Table{
 		{Key: "exclude_calls", Kind: language.TextList, Help: "globs of calls to leave alone: metrics.*"},
 		{Key: "skip_noise", Kind: language.Boolean, Help: "leave out logging, messages and the like"},
 		{Key: "weakened", Kind: language.Boolean, Help: "when a change deletes or loosens tests, find what they no longer catch"},
+		{Key: "witnesses", Kind: language.Boolean, Help: "look for a call that goes wrong with each unnoticed change, also where fail_on does not need one"},
 		{Key: "timeout_floor_ms", Kind: wholeNumber, Help: "the shortest deadline that tests get"},
 		{Key: "memory_limit_mb", Kind: wholeNumber, Help: "for each worker; 0 is no limit; unset, they share a quarter of the machine"},
 		{Key: "setup", Kind: language.Text, Help: "a shell command run in kalku's copy of the project before any test"},

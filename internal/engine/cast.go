@@ -12,6 +12,7 @@ import (
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
 	"github.com/kalku/action/internal/engine/verdictcache"
+	"github.com/kalku/action/internal/engine/witness"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/timeouts"
@@ -83,7 +84,7 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 		return err
 	}
 
-	if !p.run.nested {
+	if !p.run.nested && (p.run.request.Config.Run.Witnesses || neededDepth(p.run) > witness.Untried) {
 		searcher{p.String(), p.workers.pool, built, todo.saved, neededDepth(p.run), p.run.request.Config.Score.AllowPartial, p.run.progress}.search(ctx, todo.open, &p.findings)
 	}
 
