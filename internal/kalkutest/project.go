@@ -69,7 +69,8 @@ func Request(t *testing.T, root string) engine.Request {
 	t.Helper()
 	settings, err := config.Load(func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(root, path)) }, ".", workers.All)
 	must(t, err)
-	settings.Run.Workers = 2
+	// A search for witnesses may need a build of its own. The gate proven still asks for one.
+	settings.Run.Workers, settings.Run.Witnesses = 2, false
 	return engine.Request{Root: root, Scope: report.Scope{Kind: report.ScopeAll}, Config: settings, NoCache: true}
 }
 

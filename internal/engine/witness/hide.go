@@ -20,11 +20,10 @@ const (
 	minValue, minSecret, minPiece = 8, 4, 8
 )
 
-const secretNames = `(?i:secret|token|passw|pwd$|credential|private|api_?key|access_?key|auth|_key$|_pass$|dsn$)`
-
 var (
-	secretName = regexp.MustCompile(secretNames)
-	quoted     = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"?|'(?:[^'\\\\]|\\\\.)*'?|`[^`]*`?")
+	secretName  = regexp.MustCompile(`(?i)secret|passw|credential|(token|(api|access|private)_?key)(_|$)|(^|_)(auth|key|pass|pwd)$`)
+	switchValue = regexp.MustCompile(`(?i)^(true|false|none|null)$`)
+	quoted      = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"?|'(?:[^'\\\\]|\\\\.)*'?|`[^`]*`?")
 	// namedSecret matches what stands before a value that is given to a name such as password.
 	namedSecret = regexp.MustCompile(`(?i:secret|token|password|passwd|api_?key)\w*["']?\s*(=>|[=:])\s*[a-z]?$`)
 	secretForm  = regexp.MustCompile(`-----BEGIN|\b(gh[pousr]_|\w+_pat_|sk[-_]|xox[a-z]-|glpat-)[\w-]{10}|\bAKIA[A-Z0-9]{12}|\beyJ[\w-]{10}|://[^/\s:@]*:[^/\s@]+@|(?i:bearer) \S{8}|[0-9a-fA-F]{32}`)
@@ -39,7 +38,7 @@ type hider struct{ values, secrets []string }
 func newHider(env []string) (h hider) {
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if secretName.MatchString(name) && len(value) >= minSecret && !filepath.IsAbs(value) {
+		if secretName.MatchString(name) && len(value) >= minSecret && !filepath.IsAbs(value) && !switchValue.MatchString(value) {
 			h.secrets = append(h.secrets, value)
 		} else if len(value) >= minValue {
 			h.values = append(h.values, value)

@@ -7,7 +7,7 @@ import (
 	"github.com/kalku/action/internal/protocol"
 )
 
-var env = []string{"DEPLOY_TOKEN=correct horse battery", "REGION=europe-north1", "CI=true", "PIN_SECRET=4711"}
+var env = []string{"DEPLOY_TOKEN=correct horse battery", "REGION=europe-north1", "CI=true", "PIN_SECRET=4711", "GIT_AUTHOR_NAME=plain", "HIDE_SECRETS=true"}
 
 func TestNoVariablesValueAndNoSecretIsShown(t *testing.T) {
 	for call, want := range map[string]string{
