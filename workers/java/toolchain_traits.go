@@ -97,6 +97,12 @@ func activateJDK(ctx context.Context, choice language.Choice) (env []string, err
 	kit := jdk{home: choice.Home}
 	if kit.home != "" {
 		env = []string{"JAVA_HOME=" + kit.home}
+		// A downloaded JDK knows none of the certificates that were added to the machine, such as a mirror's.
+		if trusted, err := os.ReadFile("/etc/ssl/certs/java/cacerts"); err == nil {
+			if err := os.WriteFile(filepath.Join(kit.home, "lib/security/cacerts"), trusted, 0o644); err != nil {
+				return nil, err
+			}
+		}
 	}
 	inPom := slices.IndexFunc(choice.Pins, func(pin language.Pin) bool { return path.Base(pin.File) == mavenManifest })
 	if inPom < 0 {
