@@ -389,7 +389,8 @@ func TestAThreadGivesTheWaiversOfWhatIsOpenInIt(t *testing.T) {
 	p.post(a, b)
 	thread := p.post(turned(a, report.Killed), b)[0]
 	for id, want := range map[int64]string{thread.ID: "[waiver-of-b] true <nil>", 1: "[] false <nil>"} {
-		if got := fmt.Sprint(annotate.ThreadWaivers(t.Context(), p.review.Pull, id)); got != want {
+		open, found, err := annotate.OpenInThread(t.Context(), p.review.Pull, id)
+		if got := fmt.Sprint(open.Waivers, found, err); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -13,6 +13,8 @@ type threadMark struct {
 	// Part is that of Review.part, under the key that released comments have.
 	Part    string  `json:"lane,omitempty"`
 	Entries []entry `json:"wekufe"`
+	// Tests are those that the comment shows, if something listens for the reply that commits them.
+	Tests []report.OfferedTest `json:"tests,omitempty"`
 }
 
 // entry is one wekufe of a thread. Waiver is empty once it is dealt with.
@@ -42,20 +44,27 @@ func ownThreads(ctx context.Context, pull github.Pull) ([]*thread, error) {
 	return threads, err
 }
 
-// ThreadWaivers returns the waiver lines, up to the reason, of what is still open in a thread.
-// found is false for a thread that this client did not start.
-func ThreadWaivers(ctx context.Context, pull github.Pull, threadID int64) (waivers []string, found bool, err error) {
+// Remedies are the ways to deal with what is still open in a thread.
+type Remedies struct {
+	// Waivers are lines for a waiver file, up to the reason.
+	Waivers []string
+	Tests   []report.OfferedTest
+}
+
+// OpenInThread reads a thread. found is false for one that this client did not start.
+func OpenInThread(ctx context.Context, pull github.Pull, threadID int64) (open Remedies, found bool, err error) {
 	threads, err := ownThreads(ctx, pull)
 	i := slices.IndexFunc(threads, func(t *thread) bool { return t.comment.ID == threadID })
 	if i < 0 {
-		return nil, false, err
+		return open, false, err
 	}
 	for _, e := range threads[i].Entries {
 		if e.Waiver != "" {
-			waivers = append(waivers, e.Waiver)
+			open.Waivers = append(open.Waivers, e.Waiver)
 		}
 	}
-	return waivers, true, nil
+	open.Tests = threads[i].Tests
+	return open, true, nil
 }
 
 func isOpen(w *report.Wekufe) bool {

@@ -82,6 +82,12 @@ func (tw threadWriter) write(ids []string) (body string, resolved bool) {
 	if len(survivors) > 0 {
 		parts = append(parts, survivorsText(survivors))
 	}
+	if tw.commands {
+		state.Tests = shownTests(survivors)
+	}
+	if len(state.Tests) > 0 {
+		parts = append(parts, "Reply `/kalku add-test` to have kalku commit "+report.Count(len(state.Tests), "test", "tests")+" from this thread.\n")
+	}
 	if len(uncovered) > 0 {
 		parts = append(parts, format.MarkdownUncovered(report.Block{Wekufe: uncovered}))
 	}
@@ -107,6 +113,18 @@ func survivorsText(survivors []report.Wekufe) string {
 		text += "\n" + format.MarkdownFinding(withoutVerdict(w)) + "\nOnce you have a test, check it with " + link(format.MarkdownCode("kalku cast "+w.ID), installURL) + ".\n"
 	}
 	return text + more(len(survivors))
+}
+
+// shownTests returns the offered tests that survivorsText shows, as many as the comment has room to hold a second time.
+func shownTests(survivors []report.Wekufe) (tests []report.OfferedTest) {
+	room := maxBodyBytes / 6
+	survivors = withoutRepeats(survivors)
+	for _, w := range survivors[:min(len(survivors), maxShown)] {
+		if w.OfferedTest != nil && len(w.OfferedTest.Text) <= room {
+			tests, room = append(tests, *w.OfferedTest), room-len(w.OfferedTest.Text)
+		}
+	}
+	return tests
 }
 
 // withoutVerdict takes "the tests pass" out of a hint and a why, since the thread's first line has said it.

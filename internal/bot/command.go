@@ -4,8 +4,10 @@ package bot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"regexp"
 	"strings"
 
@@ -36,6 +38,45 @@ func (c givenCommand) objectionToRun(ctx context.Context, next currentRun) (stri
 		return fmt.Sprintf(text, next.Run.Head), nil
 	}
 	return "", nil
+}
+
+// actOnThread answers a /kalku reply in one of the App's threads.
+func (c givenCommand) actOnThread(ctx context.Context) error {
+	open, ours, err := annotate.OpenInThread(ctx, c.pull, c.Thread)
+	if err != nil || !ours {
+		return err
+	}
+	switch allowed, err := c.repo.MayWrite(ctx, c.Author); {
+	case err != nil:
+		return err
+	case !allowed:
+		return c.answer(ctx, "A command in a thread needs write access to this repository.")
+	case c.Verb == addTestVerb:
+		return c.addTests(ctx, open.Tests)
+	default:
+		return c.waive(ctx, open.Waivers)
+	}
+}
+
+// fileOnBranch reads a file that is to be committed to. It asks the branch, since the pull request's head
+// lags behind a commit that was just made.
+func (c givenCommand) fileOnBranch(ctx context.Context, path string) (github.File, error) {
+	pull, err := c.pull.State(ctx)
+	if err != nil {
+		return github.File{}, err
+	}
+	if pull.FromFork || !pull.Open {
+		return github.File{}, errCannotCommit
+	}
+	return c.repo.File(ctx, pull.HeadBranch, path)
+}
+
+var errCannotCommit = errors.New("kalku cannot commit it")
+
+// cannotCommit reports whether trying again will not help, so that a person must make the change.
+func cannotCommit(err error) bool {
+	return errors.Is(err, errCannotCommit) || errors.Is(err, github.ErrUnreadable) ||
+		github.Denied(err) || github.NotFound(err) || github.Rejected(err) || github.Status(err) == http.StatusConflict
 }
 
 // answer replies where the command was given.

@@ -8,7 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kalku/action/internal/annotate"
+	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/githubtest"
+	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/waiver"
 )
 
@@ -94,5 +97,48 @@ func TestAReplyCommitsAWaiver(t *testing.T) {
 	wantText(t, w.wantChecks(w.Head(1), "success").Summary, "Waivers that this pull request adds")
 	if !w.Threads(1)[0].Resolved {
 		t.Error("the thread is still open")
+	}
+}
+
+// offer posts a thread as the App, with a survivor for each test.
+func (w *world) offer(tests ...report.OfferedTest) {
+	app, err := github.NewApp(github.Access{APIURL: w.APIURL, Pace: time.Millisecond},
+		github.Credentials{ID: githubtest.AppID, Key: string(githubtest.AppKey()), WebhookSecret: githubtest.WebhookSecret})
+	must(w.t, err)
+	client, err := app.Installation(githubtest.InstallationID)
+	must(w.t, err)
+	r, at := &report.Report{}, report.Position{Line: 1, Col: 1}
+	for _, test := range tests {
+		r.Wekufe = append(r.Wekufe, report.Wekufe{
+			ID: test.File, File: "README.md", Span: report.Span{Start: at, End: at}, Outcome: report.Survived, Waiver: test.File, OfferedTest: &test,
+		})
+	}
+	r.Conclude()
+	review := annotate.Review{Pull: client.Repo(githubtest.Owner, githubtest.Repo).Pull(1), Head: w.Head(1), MaxComments: 1, Commands: true}
+	must(w.t, annotate.PostReview(w.t.Context(), review, r))
+}
+
+func TestAReplyCommitsAnOfferedTestOnlyAsANewTestFile(t *testing.T) {
+	w := newWorldOf(t, files{"pyproject.toml": "", "test_taken.py": ""})
+	p := w.startBot()
+	first := w.Head(w.OpenPull(onlyProse))
+	w.Deliveries()
+	var tests []report.OfferedTest
+	for _, file := range []string{"tests/test_limit.py", "test_taken.py", "gate.py", ".github/test.py", "tests/../test.py"} {
+		tests = append(tests, report.OfferedTest{File: file, Text: "# é --> @someone\n"})
+	}
+	w.offer(tests...)
+	wantText(t, w.Threads(1)[0].Body, "`/kalku add-test`")
+
+	wantText(t, p.reply(githubtest.Outsider, "/kalku add-test"), "needs write access")
+	w.Install(githubtest.Permissions{"checks": githubtest.Write, "pull_requests": githubtest.Write, "contents": githubtest.Read})
+	wantText(t, p.reply(githubtest.Maintainer, "/kalku add-test"), "cannot commit", "as `tests/test_limit.py`")
+	if w.Head(1) != first {
+		t.Fatal("something was committed")
+	}
+	w.Install(githubtest.Permissions{"checks": githubtest.Write, "pull_requests": githubtest.Write, "contents": githubtest.Write})
+	wantText(t, p.reply(githubtest.Maintainer, "/kalku add-test"), "Added `tests/test_limit.py`", "`test_taken.py` exists already")
+	if w.File(w.Head(1), "tests/test_limit.py") != tests[0].Text || w.File(w.Head(1)+"^", "tests/test_limit.py") != "" || w.Calls("repos/create-or-update-file-contents") != 2 {
+		t.Error("the branch did not get exactly the one test")
 	}
 }

@@ -28,12 +28,13 @@ type repository struct {
 type eventKind string
 
 const (
-	pullChanged  eventKind = "pull_changed"
-	queued       eventKind = "queued"
-	dequeued     eventKind = "dequeued"
-	rerunAsked   eventKind = "rerun_asked"
-	runCommand   eventKind = "run_command"
-	waiveCommand eventKind = "waive_command"
+	pullChanged eventKind = "pull_changed"
+	queued      eventKind = "queued"
+	dequeued    eventKind = "dequeued"
+	rerunAsked  eventKind = "rerun_asked"
+	runCommand  eventKind = "run_command"
+	// threadCommand keeps the name that released jobs have.
+	threadCommand eventKind = "waive_command"
 )
 
 // event is what is kept of a delivery. It is a job, and the same delivery makes it only once.
@@ -153,7 +154,7 @@ func (p *payload) event(appID int64, name string) event {
 		}
 	case "pull_request_review_comment.created":
 		if c := p.command(); c.Verb != "" && c.Thread != 0 {
-			return event{What: waiveCommand, Pull: p.PullRequest.Number, Command: c}
+			return event{What: threadCommand, Pull: p.PullRequest.Number, Command: c}
 		}
 	}
 	return event{}

@@ -26,8 +26,8 @@ func (t task) handle(ctx context.Context, e event, attempt int) error {
 			return t.retire(ctx, now, "Left the merge queue")
 		case e.Pull == 0:
 			return t.replace(ctx, now, currentRun{Run: about, Delivery: e.Delivery})
-		case e.What == waiveCommand:
-			return t.commandIn(e).waive(ctx)
+		case e.What == threadCommand:
+			return t.commandIn(e).actOnThread(ctx)
 		default:
 			return t.handlePull(ctx, e, now, attempt)
 		}

@@ -6,13 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kalku/action/internal/annotate"
-	"github.com/kalku/action/internal/github"
 	"github.com/kalku/action/internal/report/format"
 	"github.com/kalku/action/internal/waiver"
 )
@@ -21,25 +18,13 @@ const maxReasonChars = 300
 
 var waiverFiles = map[string]string{"equivalent": waiver.EquivalentFile, "accept": waiver.AcceptedFile}
 
-// errCannotCommit says that trying again will not help, so a person must add the lines.
-var errCannotCommit = errors.New("kalku cannot commit it")
-
-// waive answers a /kalku reply in one of the App's threads.
-func (c givenCommand) waive(ctx context.Context) error {
-	keys, ours, err := annotate.ThreadWaivers(ctx, c.pull, c.Thread)
-	if err != nil || !ours {
-		return err
-	}
-	allowed, err := c.repo.MayWrite(ctx, c.Author)
-	if err != nil {
-		return err
-	}
+// waive commits a waiver for each of these keys.
+func (c givenCommand) waive(ctx context.Context, keys []string) error {
 	file := waiverFiles[c.Verb]
 	switch {
-	case !allowed:
-		return c.answer(ctx, "Waiving a finding by reply needs write access to this repository.")
 	case file == "" || c.Rest == "" || utf8.RuneCountInString(c.Rest) > maxReasonChars:
-		const usage = "Reply `/kalku equivalent <reason>` or `/kalku accept <reason>`, with a reason of at most %d characters."
+		const usage = "Reply `/kalku equivalent <reason>` or `/kalku accept <reason>`, with a reason of at most %d characters. " +
+			"Where the thread offers a test, `/kalku add-test` commits it."
 		return c.answer(ctx, fmt.Sprintf(usage, maxReasonChars))
 	case len(keys) == 0:
 		return c.answer(ctx, "Nothing is open in this thread any more.")
@@ -51,13 +36,12 @@ func (c givenCommand) waive(ctx context.Context) error {
 	}
 	const roomForLines = 15_000
 	shown := format.MarkdownBlock("text", strings.Split(fmt.Sprintf("%.*s", roomForLines, strings.Join(lines, "\n")), "\n"))
-	err = c.commitWaivers(ctx, file, lines)
+	err := c.commitWaivers(ctx, file, lines)
 	switch {
 	case err == nil:
 		c.log.Info("committed a waiver", "file", file, "by", c.Author)
 		return c.answer(ctx, fmt.Sprintf("Added to `%s`:\n\n%s", file, shown))
-	case errors.Is(err, errCannotCommit), errors.Is(err, github.ErrUnreadable),
-		github.Denied(err), github.NotFound(err), github.Rejected(err), github.Status(err) == http.StatusConflict:
+	case cannotCommit(err):
 		c.log.Info("cannot commit a waiver", "error", err)
 		return c.answer(ctx, fmt.Sprintf("kalku cannot commit to this branch. Add this to `%s`:\n\n%s", file, shown))
 	default:
@@ -67,15 +51,7 @@ func (c givenCommand) waive(ctx context.Context) error {
 
 // commitWaivers adds the lines that the file lacks to the pull request's branch.
 func (c givenCommand) commitWaivers(ctx context.Context, path string, lines []string) error {
-	pull, err := c.pull.State(ctx)
-	if err != nil {
-		return err
-	}
-	if pull.FromFork || !pull.Open {
-		return errCannotCommit
-	}
-	// Read from the branch, since the pull request's head lags behind a commit that was just made.
-	file, err := c.repo.File(ctx, pull.HeadBranch, path)
+	file, err := c.fileOnBranch(ctx, path)
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,9 @@ type File struct {
 	blob *string
 }
 
+// Exists reports whether the branch had the file, even an empty one.
+func (f File) Exists() bool { return f.blob != nil }
+
 // File reads a file at the tip of a branch.
 func (r Repo) File(ctx context.Context, branch, path string) (File, error) {
 	found, _, err := read(ctx, r.client, func(ctx context.Context) (*api.RepositoryContent, *api.Response, error) {

@@ -21,7 +21,7 @@ const (
 	AppID          = 77
 	AppLogin       = "kalku[bot]"
 	WebhookSecret  = "what the App and GitHub share"
-	installationID = 555
+	InstallationID = 555
 )
 
 // Permissions gives a level for each of an App's or a workflow's permissions.
@@ -108,7 +108,7 @@ func (a *auth) authorize(needs need, c *call) (status int, message string) {
 }
 
 func (a *auth) createToken(c *call) (int, any) {
-	if c.number("installation_id") != installationID {
+	if c.number("installation_id") != InstallationID {
 		return notFound()
 	}
 	var asked struct{ Permissions Permissions }

@@ -58,7 +58,7 @@ func (log *events) emit(event, action string, facts object) {
 		return
 	}
 	overlay(payload, facts)
-	overlay(payload, object{"repository": describeRepository(log.url), "installation": object{"id": installationID}})
+	overlay(payload, object{"repository": describeRepository(log.url), "installation": object{"id": InstallationID}})
 	encoded, _ := json.Marshal(payload)
 	log.pending = append(log.pending, Delivery{rand.Text(), event, encoded})
 }
