@@ -48,10 +48,14 @@ func Select(ctx context.Context, req engine.Request, languages []language.Langua
 				continue
 			}
 			more, err := selectRuntime(ctx, req, projects, store{runtime, filepath.Join(cacheRoot, "toolchains", strings.ToLower(runtime.Name)), say})
-			if measured && err != nil {
-				return nil, err
-			} else if measured {
+			switch {
+			case !measured:
+			case err == nil:
 				warnings = append(warnings, more...)
+			case known.Optional && len(ofLanguage(all, known)) < len(all):
+				warnings = append(warnings, fmt.Sprintf("The tests ran on this machine's %s, although %v", runtime.Name, err))
+			default:
+				return nil, err
 			}
 		}
 		prefetch(ctx, req.Root, projects, known.Toolchain, say)
