@@ -29,6 +29,7 @@ func sinceHead(t *testing.T, root string) func(*engine.Request) {
 func TestALoosenedTestIsBlamedForWhatItLetsThrough(t *testing.T) {
 	for name, file := range map[string]string{
 		"go": "shop_test.go", "python": "test_shop.py", "java": "src/test/java/shop/ShopTest.java", "rust": "tests/shop.rs", "elixir": "test/shop_test.exs",
+		"javascript": "shop.test.js",
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := kalkutest.Project(t, "incremental/"+name)

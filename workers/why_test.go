@@ -14,7 +14,7 @@ import (
 func TestASurvivorTellsAMissingInputFromAChangedCondition(t *testing.T) {
 	const changed = `^This condition gives another result in .*(?i:level), which still passes\.$`
 	want := []string{`^2 tests reach this comparison, never with equal sides\.$`, changed, changed}
-	for _, language := range []string{"go", "python", "java", "rust", "elixir"} {
+	for _, language := range []string{"go", "python", "java", "rust", "elixir", "javascript"} {
 		t.Run(language, func(t *testing.T) {
 			r := kalkutest.Run(t, kalkutest.Project(t, "why/"+language))
 			if r.Counts[report.Survived] != len(want) {

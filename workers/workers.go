@@ -6,6 +6,7 @@ import (
 	"github.com/kalku/action/workers/elixir"
 	"github.com/kalku/action/workers/golang"
 	"github.com/kalku/action/workers/java"
+	"github.com/kalku/action/workers/javascript"
 	"github.com/kalku/action/workers/python"
 	"github.com/kalku/action/workers/rust"
 )
@@ -17,4 +18,5 @@ var All = []language.Language{
 	rust.Language,
 	java.Language,
 	elixir.Language,
+	javascript.Language,
 }

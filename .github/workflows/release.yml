@@ -11,7 +11,7 @@ permissions:
 env:
   VERSION: ${{ inputs.version }}
   IMAGE: ghcr.io/${{ github.repository }}
-  TARGETS: action go python java rust elixir bot
+  TARGETS: action go python java rust elixir node bot
 jobs:
   check:
     runs-on: ubuntu-latest

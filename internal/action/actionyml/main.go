@@ -66,7 +66,11 @@ func files() (map[string]string, error) {
 	}
 	variants := map[string]variant{".": {}, "host": {Host: true}}
 	for _, known := range workers.All {
-		variants[known.Name] = variant{Language: known.Name, Title: strings.ToUpper(known.Name[:1]) + known.Name[1:]}
+		name, title := known.Name, strings.ToUpper(known.Name[:1])+known.Name[1:]
+		if name == "javascript" {
+			name, title = "node", "JavaScript and TypeScript"
+		}
+		variants[name] = variant{Language: name, Title: title}
 	}
 	texts := map[string]string{}
 	for dir, v := range variants {
