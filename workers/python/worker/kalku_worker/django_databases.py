@@ -20,6 +20,7 @@ _RECORD_BYTES = 1 << 20
 # With kalku's suffixes, a name must stay within PostgreSQL's 63 bytes.
 _MAX_PREFIX_BYTES = 28
 _TEMPLATE = "_template"
+_BASELINE = "_baseline"
 
 
 class Databases:
@@ -44,16 +45,18 @@ class Databases:
         self.some_are_shared |= (keep and not by_django) or connection.vendor not in ("sqlite", "postgresql")
         if keep and not by_django:
             return  # the project relies on what an earlier run left in it
-        # A zygote makes its database while the baseline uses its own.
-        identity = (os.uname().nodename, str(workspace.project), name, connection.alias, baseline)
+        identity = (os.uname().nodename, str(workspace.project), name, connection.alias)
         suffix = f"_kalku{workspace.hello['worker']}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:10]}"
+        # A zygote makes its database while the baseline uses its own.
+        ending = _BASELINE * baseline
         if connection.vendor == "sqlite":
             file = sqlite_file(name)
             if file and not os.path.realpath(file).startswith(workspace.own_folders):
-                name = os.path.join(workspace.temporary, os.path.basename(file) + suffix)
+                name = os.path.join(workspace.temporary, os.path.basename(file) + suffix + ending)
         elif connection.vendor == "postgresql":
             name = name.strip('"').encode()[:_MAX_PREFIX_BYTES].decode(errors="ignore") + suffix
             self._remember(name, connection.settings_dict)
+            name += ending
             _drop(connection, name)
             self.on_server[name] = connection
         elif by_django:
@@ -76,7 +79,6 @@ class Databases:
     def save(self, snapshot: str) -> None:
         """snapshot is empty, or a digit."""
         for name, connection in self.on_server.items():
-            self._remember(name + _TEMPLATE + snapshot, connection.settings_dict)
             with self._unblocked():
                 _copy(connection, name, name + _TEMPLATE + snapshot)
 
@@ -93,7 +95,12 @@ class Databases:
         for name in recorded:
             with contextlib.suppress(Exception):  # the server may be gone, and the next run replaces what is left
                 connection = importlib.import_module("django.db").connections[name]
-                _drop(connection, name)
+                # With its snapshots, and what this worker made before it was last started again.
+                with connection._nodb_cursor() as cursor:
+                    cursor.execute("SELECT datname FROM pg_database WHERE left(datname, length(%s)) = %s", [name, name])
+                    family = [row[0] for row in cursor.fetchall()]
+                for member in family:
+                    _drop(connection, member)
 
     @contextlib.contextmanager
     def _unblocked(self) -> Iterator[None]:

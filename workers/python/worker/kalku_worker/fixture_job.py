@@ -77,8 +77,15 @@ class FixtureJob(Job):
     def enter_fork(self) -> None:
         """Bring back the files, since kalku empties TMPDIR after every cast, and watch what this fork touches."""
         self.outside.touched = False
-        if os.listdir(self._snapshot):
-            shutil.copytree(self._snapshot, self._workspace.temporary, symlinks=True, dirs_exist_ok=True)
+        for saved in self._snapshot.iterdir():
+            path = Path(self._workspace.temporary, saved.name)
+            # The runs of one search for a witness follow each other with nothing emptied.
+            shutil.rmtree(path, ignore_errors=True)
+            path.unlink(missing_ok=True)
+            if saved.is_dir() and not saved.is_symlink():
+                shutil.copytree(saved, path, symlinks=True)
+            else:
+                shutil.copy2(saved, path, follow_symlinks=False)
 
     def _can_be_shared(self, fixtures: list[SessionFixture], databases: Databases, *, cleans_up: bool) -> bool:
         outside = self.outside
@@ -108,7 +115,7 @@ class FixtureJob(Job):
 
     def _put_files_aside(self) -> None:
         shutil.rmtree(self._snapshot, ignore_errors=True)
-        self._snapshot.mkdir(mode=os.stat(self._workspace.temporary).st_mode)
+        self._snapshot.mkdir()
         for path in self._new_files():
             shutil.move(path, self._snapshot)
 

@@ -7,6 +7,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from .protocol import Plain, PlainCommands
@@ -28,7 +29,7 @@ def commands(workspace: Workspace, request: Plain) -> PlainCommands:
     else:
         test += ["--failfast", *_unittest_choice(workspace, request)]
     variables = {
-        "PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), *search_path])),
+        "PYTHONPATH": os.pathsep.join(search_path),
         "PYTHONDONTWRITEBYTECODE": "1",
         **workspace.variables,
     }
@@ -62,10 +63,21 @@ def _own_command(workspace: Workspace) -> tuple[str, list[str]]:
 
 
 def _import_path(workspace: Workspace) -> list[str]:
-    """The folders of the tree that must win over an installed copy of the project."""
+    """The user's own PYTHONPATH, and the folders of the tree that must win over an installed copy of the project."""
     redirect = Redirect(str(workspace.tree), workspace.other_copies)
-    editable = [redirect.moved(entry) for entry in sys.path if entry != WORKER_FOLDER]
-    return list(dict.fromkeys(filter(None, [*workspace.import_roots, *editable])))
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    own = [(os.path.isabs(entry) and redirect.moved(entry)) or entry for entry in given]
+    editable = [redirect.moved(entry) for entry in [*sys.path, *_roots_of_import_hooks()] if entry != WORKER_FOLDER]
+    return list(dict.fromkeys(filter(None, [*own, *workspace.import_roots, *editable])))
+
+
+def _roots_of_import_hooks() -> Iterator[str]:
+    """For some editable installs, setuptools maps each package to its folder rather than extend sys.path."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__"):
+            for package, folder in getattr(module, "MAPPING", {}).items():
+                if folder.endswith(tail := os.sep + package.replace(".", os.sep)):
+                    yield folder.removesuffix(tail)
 
 
 def _pytest_choice(workspace: Workspace, request: Plain, folder: Path) -> list[str]:
