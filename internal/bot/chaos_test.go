@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/kalku/action/internal/githubtest"
+	"github.com/kalku/action/internal/postgrestest"
 )
 
 const (
@@ -27,7 +28,7 @@ func TestChaosOnSQLite(t *testing.T) {
 
 func TestChaosOnPostgreSQL(t *testing.T) {
 	w := newWorld(t)
-	args := []string{"--catch-up-every=1s", "--database-url=" + startPostgres(t)}
+	args := []string{"--catch-up-every=1s", "--database-url=" + postgrestest.Start(t)}
 	runChaos(t, w, w.startBot(args...), w.startBot(args...))
 }
 

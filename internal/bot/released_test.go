@@ -14,6 +14,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/kalku/action/internal/githubtest"
+	"github.com/kalku/action/internal/postgrestest"
 )
 
 const releasedDir = "../../testdata/released/bot/"
@@ -55,7 +56,7 @@ func TestTheReleasedJobsInSQLiteAreFinished(t *testing.T) {
 }
 
 func TestTheReleasedJobsInPostgreSQLAreFinished(t *testing.T) {
-	url := startPostgres(t)
+	url := postgrestest.Start(t)
 	conn, err := pgx.Connect(t.Context(), url)
 	must(t, err)
 	defer conn.Close(t.Context())

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/githubtest"
+	"github.com/kalku/action/internal/postgrestest"
 )
 
 func statusOf(t testing.TB, request *http.Request) int {
@@ -98,7 +99,7 @@ func TestOfDeliveriesThatComeAtOnceEachIsNewOnce(t *testing.T) {
 // BenchmarkWebhook has eight senders deliver distinct, real pull_request payloads while the bot works on them.
 func BenchmarkWebhook(b *testing.B) {
 	b.Run("SQLite", func(b *testing.B) { benchmarkWebhook(b) })
-	b.Run("PostgreSQL", func(b *testing.B) { benchmarkWebhook(b, "--database-url="+startPostgres(b)) })
+	b.Run("PostgreSQL", func(b *testing.B) { benchmarkWebhook(b, "--database-url="+postgrestest.Start(b)) })
 }
 
 func benchmarkWebhook(b *testing.B, args ...string) {
