@@ -59,10 +59,10 @@ class FixtureJob(Job):
     ) -> FixturesReady:
         """Returns only if each fork will be as good as a process that set the fixtures up itself."""
         # cProfile would import the module `profile`, and hide a package of that name in the project.
-        profiler = _lsprof.Profiler(None, 0.0, False, False)
+        profiler = _lsprof.Profiler(subcalls=False, builtins=False)
         with contextlib.suppress(BaseException):  # the cast sets them up again, and reports what is wrong
             position = tests[self._test].position
-            profiler.enable(False, False)
+            profiler.enable(subcalls=False, builtins=False)
             runner.set_up_session_fixtures(position)
             profiler.disable()
             databases.disconnect()
