@@ -98,12 +98,17 @@ defmodule Kalku.Project.BuildCache do
     deps = Mix.Project.deps_path()
     users = &Path.join(hello["origin"], Path.relative_to(&1, hello["tree"]))
     built = &Path.join([build, "lib", &1])
-    names = Files.list(users.(deps))
+    fetched = for name <- Files.list(users.(deps)), do: {name, users.(Path.join(deps, name))}
 
-    edited? = &BuildInputs.edited_since?(users.(Path.join(deps, &1)), users.(built.(&1)))
+    beside =
+      for {name, folder} <- Mix.Project.deps_paths(),
+          not Files.inside?(folder, hello["tree"]),
+          do: {Atom.to_string(name), folder}
 
-    unless Enum.any?(names, edited?) do
-      for name <- names, not File.exists?(built.(name)) do
+    edited? = fn {name, source} -> BuildInputs.edited_since?(source, users.(built.(name))) end
+
+    unless Enum.any?(fetched ++ beside, edited?) do
+      for {name, _} <- fetched ++ beside, not File.exists?(built.(name)) do
         Files.copy(Files.real(users.(built.(name))), built.(name))
       end
     end
