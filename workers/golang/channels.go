@@ -1,20 +1,26 @@
 package golang
 
 import (
+	"fmt"
+
 	"github.com/kalku/action/workers/golang/effects"
 	"github.com/kalku/action/workers/golang/suite"
 )
 
 // channels is a set of the ways in which one test can leave state for another.
-type channels uint8
+type channels uint32
 
 const (
 	memory channels = 1 << iota
 	environment
 	// files also stands for services, since those can read and write files.
 	files
+	// firstGroup is the first of the groups of variables that package effects tells apart.
+	firstGroup
 
-	allChannels = memory | environment | files
+	// Code that changes memory in other ways could reach any variable, as through a function that it finds there.
+	allMemory   = memory | (1<<effects.Groups-1)*firstGroup
+	allChannels = allMemory | environment | files
 )
 
 // names is never nil, since the protocol takes an absent list for unknown.
@@ -25,6 +31,11 @@ func (c channels) names() []string {
 			names = append(names, name)
 		}
 	}
+	for i := range effects.Groups {
+		if c&(firstGroup<<i) != 0 {
+			names = append(names, fmt.Sprint("v", i))
+		}
+	}
 	return names
 }
 
@@ -33,7 +44,7 @@ func channelsOf(e effects.Effects) (c channels) {
 	if e&(effects.Network|effects.Native) != 0 {
 		return allChannels
 	}
-	for effect, channel := range map[effects.Effects]channels{effects.Memory: memory, effects.Environment: environment, effects.Files: files} {
+	for effect, channel := range map[effects.Effects]channels{effects.Memory: allMemory, effects.Environment: environment, effects.Files: files} {
 		if e&effect != 0 {
 			c |= channel
 		}
@@ -43,7 +54,7 @@ func channelsOf(e effects.Effects) (c channels) {
 
 // sees returns what a test may read that another could have left.
 func sees(e effects.Effects, access suite.Access) channels {
-	c := channelsOf(e)
+	c := channelsOf(e) | channels(e.Reads())*firstGroup
 	if access&suite.Env != 0 {
 		c |= environment
 	}
@@ -55,7 +66,7 @@ func sees(e effects.Effects, access suite.Access) channels {
 
 // leaves returns what a test may leave for later tests.
 func leaves(e effects.Effects, access suite.Access, changedEnv bool) channels {
-	c := channelsOf(e)
+	c := channelsOf(e) | channels(e.Writes())*firstGroup
 	if changedEnv {
 		c |= environment
 	}

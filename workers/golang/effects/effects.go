@@ -10,11 +10,11 @@ import (
 )
 
 // Effects is a set of things that code may touch.
-type Effects uint8
+type Effects uint64
 
 // The effects.
 const (
-	// Memory is a package-level variable that can change, or a library that may have one.
+	// Memory is a package-level variable that can change in any way but a plain assignment, or a library that may have one.
 	Memory Effects = 1 << iota
 	// Files and Environment are uses of a file or a variable that the testing package does not log.
 	Files
@@ -25,6 +25,21 @@ const (
 
 	All = Memory | Files | Environment | Network | Native
 )
+
+// Groups is how many groups the variables that change only by plain assignments are put in, by their names.
+// Each has one bit for reading it and one for writing it, and all of Effects stays exact as a number in JSON.
+const Groups = 24
+
+const (
+	firstRead  = Native << 1
+	firstWrite = firstRead << Groups
+)
+
+// Reads has a bit for each group of variables that the code refers to.
+func (e Effects) Reads() uint32 { return uint32(e / firstRead % (1 << Groups)) }
+
+// Writes has a bit for each group of variables that the code assigns to.
+func (e Effects) Writes() uint32 { return uint32(e / firstWrite) }
 
 // Graph links each package-level name and method to those that refer to it.
 type Graph struct {

@@ -16,11 +16,15 @@ func TestEffectsFollowReferences(t *testing.T) {
 	}
 	p := projecttest.Load(t, "../../../testdata/go/effects.txtar")
 	tests := suite.Describe(p, p.Suites[0], effects.Analyse(p)).Tests
-	if len(tests) != 14 {
+	if len(tests) != 15 {
 		t.Errorf("found %d tests", len(tests))
 	}
 	for _, test := range tests {
-		if kind, _, _ := strings.Cut(test.Name, "_"); test.Effects != wanted[kind] {
+		kind, _, _ := strings.Cut(test.Name, "_")
+		if reads, writes := test.Effects.Reads() != 0, test.Effects.Writes() != 0; writes != (kind == "TestWrites") || reads != (writes || kind == "TestReads") {
+			t.Errorf("%s reads a variable: %v; writes one: %v", test.Name, reads, writes)
+		}
+		if test.Effects&effects.All != wanted[kind] {
 			t.Errorf("%s has effects %04b, want %04b", test.Name, test.Effects, wanted[kind])
 		}
 	}

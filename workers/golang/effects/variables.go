@@ -4,11 +4,12 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"hash/crc32"
 	"slices"
 )
 
-// noteAccess marks a package-level variable as Memory unless this use only copies
-// unchangeable data out of it, or is an init function giving it its value.
+// noteAccess marks a package-level variable as one that changes, unless this use only copies unchangeable data out of it,
+// or is an init function giving it its value. Assigning such data makes no alias, so only the code that does so writes it.
 func (g *Graph) noteAccess(owner types.Object, variable *types.Var, name *ast.Ident, stack []ast.Node, isInit bool) {
 	info := g.project.Info
 	part, parent := g.accessedPart(name, stack)
@@ -34,9 +35,20 @@ func (g *Graph) noteAccess(owner types.Object, variable *types.Var, name *ast.Id
 	case *ast.SelectorExpr:
 		reads = reads && !g.takesAddress(part, p.Sel)
 	}
-	if !reads || holdsFunc(variable.Type()) && g.madeByCall(variable) {
+	switch hasFunc := holdsFunc(variable.Type()); {
+	case !reads && !hasFunc && isAssigned(part, parent) && isImmutable(info.TypeOf(part)):
+		group := crc32.ChecksumIEEE([]byte(variable.Pkg().Path()+"."+variable.Name())) % Groups
+		g.effects[variable] |= firstRead << group
+		g.effects[owner] |= firstWrite << group
+	case !reads || hasFunc && g.madeByCall(variable):
 		g.effects[variable] |= Memory
 	}
+}
+
+func isAssigned(part ast.Expr, parent ast.Node) bool {
+	assignment, assigns := parent.(*ast.AssignStmt)
+	_, counts := parent.(*ast.IncDecStmt)
+	return counts || assigns && slices.Contains(assignment.Lhs, part)
 }
 
 // accessedPart returns the whole of v.field[i] for the name v, and the node that holds that expression.
