@@ -40,12 +40,11 @@ func (w *worker) witness(ctx context.Context, req protocol.FindWitness) (protoco
 	search := witness.Search{
 		Site: req.Site, Functions: w.plan.Functions, Runner: w.runner, Suite: s.Suite, Binary: binary,
 		Request: suite.Request{Tests: names, Keys: w.plan.maxKey()}, AtStart: has(s.reached, req.Site.Key), Dir: w.hello.Scratch,
+		VaryFor: time.Duration(req.MS / 2 * float64(time.Millisecond)),
 	}
 	if req.Sealed != nil {
 		search.Sealed = req.Sealed.Command
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(req.MS*float64(time.Millisecond)))
-	defer cancel()
 	return search.Run(ctx)
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/workers/golang/inject/calls"
@@ -35,6 +36,8 @@ type Search struct {
 	AtStart bool
 	// Sealed is the prefix of a command that can have no effect outside its process. Without it nothing is varied.
 	Sealed []string
+	// VaryFor is processor time, so that a busy machine finds the same.
+	VaryFor time.Duration
 	// Dir is a folder for the files that the test process reads and writes.
 	Dir string
 }
@@ -48,7 +51,7 @@ type recording struct {
 	seeds []calls.Call
 }
 
-// Run searches until ctx ends.
+// Run compares the calls of the tests, and if those are all alike varies their arguments.
 func (s Search) Run(ctx context.Context) (protocol.Witnessed, error) {
 	job := calls.Job{All: s.AtStart, Output: filepath.Join(s.Dir, "calls")}
 	job.Enclosing = slices.IndexFunc(s.Functions, func(f Function) bool {
@@ -156,7 +159,7 @@ func (s Search) confirm(ctx context.Context, job calls.Job, original, changed re
 func (s Search) vary(ctx context.Context, job calls.Job, seeds []calls.Call) ([]calls.Pair, error) {
 	// Parallel tests end in any order, and the search must not.
 	slices.SortFunc(seeds, func(a, b calls.Call) int { return cmp.Compare(a.Key, b.Key) })
-	job.Seeds, job.Key = seeds[:min(len(seeds), maxSeeds)], uint32(s.Site.Key)
+	job.Seeds, job.Key, job.Time = seeds[:min(len(seeds), maxSeeds)], uint32(s.Site.Key), s.VaryFor
 	for _, kind := range []token.Token{token.INT, token.FLOAT} {
 		job.Constants = append(job.Constants, dataOf(constant.MakeFromLiteral(s.Site.Replacement, kind, 0)))
 	}
@@ -167,6 +170,10 @@ func (s Search) vary(ctx context.Context, job calls.Job, seeds []calls.Call) ([]
 	if err != nil {
 		return nil, err
 	}
+	// The process cannot count its time while a call hangs.
+	const slack = 6
+	ctx, cancel := context.WithTimeout(ctx, slack*s.VaryFor)
+	defer cancel()
 	var last []calls.Pair
 	for line := range bytes.Lines(s.Runner.RunSealed(ctx, s.Suite, s.Binary, s.Sealed, calls.VaryingTest, variable)) {
 		var pair calls.Pair

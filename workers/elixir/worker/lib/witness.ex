@@ -15,7 +15,7 @@ defmodule Kalku.Witness do
     ids = lenders(state, request["tests"] || [], ms)
 
     if ids != [] and site["key"] in state.plan.switched,
-      do: search(state, %{request | "tests" => ids}, now() + ms),
+      do: search(state, %{request | "tests" => ids}),
       else: {%{}, state}
   end
 
@@ -32,7 +32,7 @@ defmodule Kalku.Witness do
     |> elem(0)
   end
 
-  defp search(state, request, deadline) do
+  defp search(state, request) do
     with {:ok, changed, state} <- record(state, request, false),
          {:ok, original, state} <- record(state, request, true),
          pairs = differences(original, changed),
@@ -42,7 +42,7 @@ defmodule Kalku.Witness do
 
       {from, pairs} =
         if pairs == [],
-          do: {"varied", Sealed.vary(state, request, reached, deadline - now())},
+          do: {"varied", Sealed.vary(state, request, reached, request["ms"] / 2)},
           else: {"tests", pairs}
 
       {Map.put(Wording.best(state, request["site"], pairs, from), :searched, reached != []),
@@ -79,6 +79,4 @@ defmodule Kalku.Witness do
        state}
     end
   end
-
-  defp now, do: System.monotonic_time(:millisecond)
 end

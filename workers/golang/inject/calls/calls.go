@@ -3,7 +3,11 @@
 // Package calls holds what the worker and a test process tell each other in the search for a witness.
 package calls
 
-import "github.com/kalku/action/workers/golang/inject/values"
+import (
+	"time"
+
+	"github.com/kalku/action/workers/golang/inject/values"
+)
 
 const (
 	// Env holds the path of a Job, in JSON.
@@ -39,6 +43,8 @@ type Job struct {
 	Seeds     []Call
 	Constants []values.Data
 	Key       uint32
+	// Time is the processor time that that search may take.
+	Time time.Duration
 }
 
 // Call is one call that has ended.

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/kalku/action/workers/golang/inject/calls"
 	"github.com/kalku/action/workers/golang/inject/probe"
@@ -57,7 +58,8 @@ func Vary() {
 }
 
 func search(varier *values.Varier, seeds []calls.Call) (found bool) {
-	for try := 0; try < maxTries && len(seeds) > 0; try++ {
+	deadline := processorTime() + job.Time/2
+	for try := 0; try < maxTries && len(seeds) > 0 && processorTime() < deadline; try++ {
 		seed := seeds[try%len(seeds)]
 		holds := func(args values.Data) bool { return report(seed, args) }
 		if args := varier.Vary(*seed.Seed); holds(args) {
@@ -66,6 +68,12 @@ func search(varier *values.Varier, seeds []calls.Call) (found bool) {
 		}
 	}
 	return false
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // Its arguments are valid, so it cannot fail.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // report prints the call if it is a witness. The process may be ended at any time, so each is printed at once.

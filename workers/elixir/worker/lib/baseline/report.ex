@@ -104,7 +104,6 @@ defmodule Kalku.Baseline.Report do
       data:
         names(
           clean: clean?,
-          inside: not outside? and :writes not in test.effects,
           run_elixir: :runs_elixir in test.effects,
           maybe_hermetic: inside? and cached?
         )

@@ -4,20 +4,19 @@ defmodule Kalku.Baseline.Summary do
   messages, which kalku hands to every worker before `adopt`.
 
   `clean` tests left nothing behind, `run_elixir` tests start Mix or Elixir, and `maybe_hermetic`
-  tests must show in each cast that they are. `inside` tests had no effect outside the VM.
+  tests must show in each cast that they are.
   `hits` has each site's runs in the whole baseline, and `ms` each test's time.
   """
 
   defstruct clean: MapSet.new(),
             run_elixir: MapSet.new(),
             maybe_hermetic: MapSet.new(),
-            inside: MapSet.new(),
             hits: %{},
             ms: %{}
 
   @type t :: %__MODULE__{}
 
-  @traits [:clean, :run_elixir, :maybe_hermetic, :inside]
+  @traits [:clean, :run_elixir, :maybe_hermetic]
 
   @doc "Takes in one message. The one suite comes first, and starts the summary afresh."
   @spec add(t | nil, map) :: t

@@ -15,6 +15,7 @@ defmodule Kalku.Witness.Recorder do
           outcome: {{:returns | :error | :throw | :exit, term}, [term]},
           hit?: boolean,
           outer?: boolean,
+          effect?: boolean,
           test: String.t() | nil
         }
 
@@ -22,16 +23,30 @@ defmodule Kalku.Witness.Recorder do
   @next_test {Proxy, :"$handle_undefined_function", 2}
   @delegate {Proxy, :delegate_to, 2}
   @mock {Mox, :__dispatch__, 4}
+  # The ways to files, sockets, programs and servers.
+  @effects [
+             {:gen, :call, :_},
+             {GenServer, :cast, 2},
+             {System, :cmd, :_},
+             {System, :shell, :_},
+             {:os, :cmd, :_}
+           ] ++
+             for(
+               module <- [File, Port, :prim_file, :gen_tcp, :gen_udp, :socket],
+               do: {module, :_, :_}
+             )
+  @effect_modules Enum.map(@effects, &elem(&1, 0))
   @max_events 50_000
   @max_calls 2_000
+  @nothing %{hit?: false, effect?: false, asked: []}
 
   @doc "Returns what `fun` does, and the calls by their keys, less those whose outcome is not always the same."
   @spec record(State.t(), map, (() -> result)) :: {result, %{tuple => call}} when result: term
   def record(state, %{"site" => site, "tests" => ids}, fun) do
     enclosing = enclosing(state, site)
     functions = Enum.uniq(enclosing ++ named_by(state, ids))
-    marks = [@hit, @next_test, @delegate, @mock]
-    Code.ensure_loaded(Mox)
+    marks = [@hit, @next_test, @delegate, @mock | @effects]
+    for {module, _, _} <- marks, do: Code.ensure_loaded(module)
     stop = fn -> Enum.each(functions ++ marks, &:erlang.trace_pattern(&1, false, [:meta])) end
 
     seen = %{
@@ -103,15 +118,18 @@ defmodule Kalku.Witness.Recorder do
         %{seen | test: "#{inspect(seen.module)}: #{hd(args)}"}
 
       @hit ->
-        put_in(seen.stacks[pid], pass_on(stack, true, []))
+        put_in(seen.stacks[pid], pass_on(stack, %{@nothing | hit?: true}))
 
       @mock ->
         [mock, function, _arity, given] = args
-        put_in(seen.stacks[pid], pass_on(stack, false, [{mock, function, given}]))
+        put_in(seen.stacks[pid], pass_on(stack, %{@nothing | asked: [{mock, function, given}]}))
+
+      {module, _, _} when module in @effect_modules ->
+        put_in(seen.stacks[pid], pass_on(stack, %{@nothing | effect?: true}))
 
       function ->
         kept? = stack == [] or function in seen.enclosing
-        frame = %{key: kept? && {module, name, args}, hit?: false, asked: [], outer?: stack == []}
+        frame = Map.merge(@nothing, %{key: kept? && {module, name, args}, outer?: stack == []})
         put_in(seen.stacks[pid], [frame | stack])
     end
   end
@@ -121,16 +139,18 @@ defmodule Kalku.Witness.Recorder do
 
   defp note({:trace_ts, pid, :exception_from, _, ending, _}, seen), do: leave(seen, pid, ending)
 
-  defp pass_on([], _hit?, _asked), do: []
+  defp pass_on([], _inner), do: []
 
-  defp pass_on([frame | stack], hit?, asked),
-    do: [%{frame | hit?: frame.hit? or hit?, asked: frame.asked ++ asked} | stack]
+  defp pass_on([frame | stack], inner) do
+    {hit?, effect?} = {frame.hit? or inner.hit?, frame.effect? or inner.effect?}
+    [%{frame | hit?: hit?, effect?: effect?, asked: frame.asked ++ inner.asked} | stack]
+  end
 
   defp leave(seen, pid, ending) do
     case seen.stacks[pid] do
       # Once tracing has stopped, calls begin unseen and the ends no longer pair up.
       [frame | stack] when seen.events <= @max_events ->
-        seen = put_in(seen.stacks[pid], pass_on(stack, frame.hit?, frame.asked))
+        seen = put_in(seen.stacks[pid], pass_on(stack, frame))
 
         if frame.key && map_size(seen.calls) < @max_calls,
           do: keep(seen, frame, ending),
@@ -146,11 +166,17 @@ defmodule Kalku.Witness.Recorder do
       key: Terms.comparable(frame.key),
       outcome: Terms.comparable({ending, frame.asked}),
       hit?: frame.hit?,
+      effect?: frame.effect?,
       outer?: frame.outer?,
       test: seen.test
     }
 
-    steady = &if(&1 != :unsteady and &1.outcome == call.outcome, do: &1, else: :unsteady)
+    steady =
+      &if(&1 != :unsteady and &1.outcome == call.outcome,
+        do: %{&1 | effect?: &1.effect? or call.effect?},
+        else: :unsteady
+      )
+
     %{seen | calls: Map.update(seen.calls, call.key, call, steady)}
   end
 end

@@ -11,9 +11,11 @@ defmodule Kalku.Witness.Sealed do
 
   @max_seeds 24
   @max_tries 2_000
-  @max_call_ms 200
+  @max_call_ms 500
   @max_heap_words 16_000_000
   @max_start_ms 10_000
+  # The search counts processor time, so that a busy machine finds the same. It gets this many times that on the clock.
+  @slack 6
   # An outcome may be random, so a difference must show this often.
   @confirmations 8
   # Elixir raises these for code that did not expect its input.
@@ -22,11 +24,8 @@ defmodule Kalku.Witness.Sealed do
 
   @doc "Returns a list of at most one call that differs, without the wekufe and with it."
   @spec vary(State.t(), map, [Recorder.call()], number) :: [{Recorder.call(), Recorder.call()}]
-  def vary(state, %{"sealed" => %{"command" => [_ | _] = sealed}, "site" => site}, calls, ms)
-      when ms > 0 do
-    case calls
-         |> Enum.filter(&seed?(&1, state))
-         |> Enum.sort_by(&{not &1.outer?, :erlang.external_size(&1.key), &1.key}) do
+  def vary(state, %{"sealed" => %{"command" => [_ | _] = sealed}, "site" => site}, calls, ms) do
+    case seeds(calls) do
       [] ->
         []
 
@@ -37,21 +36,32 @@ defmodule Kalku.Witness.Sealed do
           seeds: Enum.take(seeds, @max_seeds),
           constants: constants(File.read!(Path.join(state.project.tree, site["file"])), site),
           key: site["key"],
+          ms: ms,
           keys: state.plan.sites + length(state.plan.entries),
           code_path: :code.get_path(),
           env: Terms.comparable(Globals.read().env)
         })
 
         Wire.write(:compiling)
-        sealed |> start(path) |> read(System.monotonic_time(:millisecond) + @max_start_ms, ms, [])
+
+        sealed
+        |> start(path)
+        |> read(System.monotonic_time(:millisecond) + @max_start_ms, @slack * ms, [])
     end
   end
 
   def vary(_state, _request, _calls, _ms), do: []
 
-  defp seed?(%{key: {module, name, args}, outcome: {_, asked}, test: test}, state) do
-    args != [] and asked == [] and test in state.baseline.inside and Terms.plain?(args) and
-      function_exported?(module, name, length(args))
+  defp seeds(calls) do
+    with_effects = for %{effect?: true, key: {module, name, _}} <- calls, do: {module, name}
+
+    seeds =
+      for %{key: {module, name, [_ | _] = args}, outcome: {_, []}} = call <- calls,
+          {module, name} not in with_effects and Terms.plain?(args),
+          function_exported?(module, name, length(args)),
+          do: call
+
+    Enum.sort_by(seeds, &{not &1.outer?, :erlang.external_size(&1.key), &1.key})
   end
 
   # The literals of the changed code, of the declaration around it, and of the file's attributes.
@@ -128,10 +138,12 @@ defmodule Kalku.Witness.Sealed do
 
     pool = Vary.pool(job.constants ++ for(%{key: {_, _, args}} <- job.seeds, do: args))
     IO.puts(@mark <> "started")
+    deadline = processor_ms() + job.ms
 
     job.seeds
     |> Stream.cycle()
     |> Stream.take(@max_tries)
+    |> Stream.take_while(fn _ -> processor_ms() < deadline end)
     |> Enum.find(fn %{key: {module, name, args}} = seed ->
       holds? = &report(%{seed | key: {module, name, &1}}, job.key)
       varied = Vary.vary(args, pool)
@@ -140,6 +152,8 @@ defmodule Kalku.Witness.Sealed do
 
     System.halt()
   end
+
+  defp processor_ms, do: elem(:erlang.statistics(:runtime), 0)
 
   defp report(call, key) do
     with {_, _} = changed <- invoke(call.key, key),
