@@ -10,6 +10,8 @@ type Runtime struct {
 	Name string
 	// Version is a command whose output has the version as its first number. The program is in bin under a home.
 	Version []string
+	// HomeVariable, if the tools have one, names the home that they take in place of the one on PATH.
+	HomeVariable string
 	// Oldest is the first version that the worker supports.
 	Oldest string
 	// Rules find what a project says of the version. Of several pins, the first that fits wins.

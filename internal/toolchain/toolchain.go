@@ -80,17 +80,22 @@ func selectRuntime(ctx context.Context, req engine.Request, projects []*discover
 	if len(w.pins)+len(w.ranges)+len(w.unread) == 0 && req.Config.Run.Setup == "" {
 		return nil, nil
 	}
-	present, err := s.inspect(ctx, "")
+	present, err := s.inspect(ctx, os.Getenv(s.runtime.HomeVariable))
 	if err != nil {
 		return nil, nil //nolint:nilerr // The machine lacks the language, which its worker says better.
 	}
+	present.home = ""
 	chosen, warnings, err := choose(ctx, s, w, present)
 	if err != nil {
 		return nil, err
 	}
 	if chosen.home != "" {
 		s.say(fmt.Sprintf("using %s %s", s.runtime.Name, chosen.version))
-		if err := os.Setenv("PATH", before(filepath.Join(chosen.home, "bin"))); err != nil {
+		env := []string{"PATH=" + before(filepath.Join(chosen.home, "bin"))}
+		if s.runtime.HomeVariable != "" {
+			env = append(env, s.runtime.HomeVariable+"="+chosen.home)
+		}
+		if err := setEnv(env); err != nil {
 			return nil, err
 		}
 	}
@@ -109,9 +114,13 @@ func selectRuntime(ctx context.Context, req engine.Request, projects []*discover
 		choice.SetupDir = filepath.Join(s.dir, fmt.Sprintf("setup-%x", key[:8]))
 	}
 	env, err := s.runtime.Activate(ctx, choice)
+	return warnings, errors.Join(err, setEnv(env))
+}
+
+func setEnv(env []string) (err error) {
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
 		err = errors.Join(err, os.Setenv(name, value))
 	}
-	return warnings, err
+	return err
 }

@@ -53,7 +53,7 @@ func newMachine(t *testing.T, name, versions string, project files) machine {
 	t.Setenv("PATH", bin+":/usr/bin:/bin")
 
 	runtime := known.Toolchain.Runtimes[0]
-	runtime.Version, runtime.Activate = []string{"toy"}, nil
+	runtime.Version, runtime.HomeVariable, runtime.Activate = []string{"toy"}, "", nil
 	runtime.Installers = []language.Installer{{Home: "home", Command: func(want language.Pin, dir, _ string) []string {
 		*m.tried = append(*m.tried, want.Version)
 		for _, version := range available {
@@ -167,5 +167,15 @@ func TestGradlesDistributionIsPutWhereItsWrapperLooks(t *testing.T) {
 	content, _ := os.ReadFile(filepath.Join(home, ".gradle/wrapper/dists/gradle-8.5-bin/5t9huq95ubn472n8rpzujfbqh/gradle-8.5-bin.zip"))
 	if string(content) != "the archive" || !slices.Equal(asked, []string{"/https/services.gradle.org/distributions/gradle-8.5-bin.zip"}) {
 		t.Errorf("got %q after asking for %v", content, asked)
+	}
+}
+
+func TestTheVersionThatCountsIsThatOfTheHomeVariable(t *testing.T) {
+	m, home := newMachine(t, "java", "17.0.9", files{"pom.xml": "", ".java-version": "17"}), t.TempDir()
+	write(t, home, files{"bin/toy": "#!/bin/sh\necho Toy 21.0.8"})
+	t.Setenv("TOY_HOME", home)
+	m.known.Toolchain.Runtimes[0].HomeVariable = "TOY_HOME"
+	if version, said := m.run(); version != "17.0.9" || said != "" || !strings.HasPrefix(os.Getenv("TOY_HOME"), m.request.CacheDir) {
+		t.Errorf("got %s in %s: %s", version, os.Getenv("TOY_HOME"), said)
 	}
 }

@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"context"
 	"strings"
 
 	"github.com/kalku/action/internal/language"
@@ -25,7 +24,7 @@ var toolchainTraits = language.Toolchain{
 
 // goRuntime has no rule for go.mod, which the go command follows by itself.
 var goRuntime = language.Runtime{
-	Name: "Go", Version: []string{"go", "env", "GOVERSION"}, Oldest: "1.21",
+	Name: "Go", Version: []string{"go", "env", "GOVERSION"}, HomeVariable: "GOROOT", Oldest: "1.21",
 	Rules: []language.VersionRule{language.FirstWord(".go-version"), language.ToolVersions("golang|go", `(\d[\d.]*)`)},
 	Installers: []language.Installer{{Home: "golang.org/toolchain@*", Command: func(want language.Pin, dir, _ string) []string {
 		release := "go" + want.Version
@@ -34,10 +33,4 @@ var goRuntime = language.Runtime{
 		}
 		return []string{"env", "GOTOOLCHAIN=" + release, "GOMODCACHE=" + dir, "go", "version"}
 	}}},
-	Activate: func(_ context.Context, choice language.Choice) ([]string, error) {
-		if choice.Home == "" {
-			return nil, nil
-		}
-		return []string{"GOROOT=" + choice.Home}, nil
-	},
 }

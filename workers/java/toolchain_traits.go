@@ -55,7 +55,7 @@ var (
 
 // javaRuntime reads only the first number of a pin, as the rest differs between vendors.
 var javaRuntime = language.Runtime{
-	Name: "Java", Version: []string{"java", "--version"}, Oldest: fmt.Sprint(oldestJDK),
+	Name: "Java", Version: []string{"java", "--version"}, HomeVariable: "JAVA_HOME", Oldest: fmt.Sprint(oldestJDK),
 	Rules: []language.VersionRule{
 		{Files: gradleBuilds, InModules: true, Ignore: gradleComments, Pattern: gradleToolchain},
 		{Files: []string{mavenManifest}, Ignore: notAlwaysInPom, Pattern: regexp.MustCompile(`(?s)<toolchains>\s*<jdk>.*?<version>\s*(?:1\.)?(\d+)[\d.]*\s*<`)},
@@ -93,10 +93,12 @@ func jdksOfGradle(version string) string {
 }
 
 // activateJDK also lists the JDK for Maven's toolchains plugin, which knows no JDK but those in its own file.
-func activateJDK(ctx context.Context, choice language.Choice) (env []string, err error) {
-	kit := jdk{home: choice.Home}
-	if kit.home != "" {
-		env = []string{"JAVA_HOME=" + kit.home}
+func activateJDK(ctx context.Context, choice language.Choice) ([]string, error) {
+	kit, err := findJDK(ctx)
+	if err != nil {
+		return nil, nil //nolint:nilerr // Starting the worker gives this error.
+	}
+	if choice.Home != "" {
 		// A downloaded JDK knows none of the certificates that were added to the machine, such as a mirror's.
 		if trusted, err := os.ReadFile("/etc/ssl/certs/java/cacerts"); err == nil {
 			if err := os.WriteFile(filepath.Join(kit.home, "lib/security/cacerts"), trusted, 0o644); err != nil {
@@ -106,12 +108,7 @@ func activateJDK(ctx context.Context, choice language.Choice) (env []string, err
 	}
 	inPom := slices.IndexFunc(choice.Pins, func(pin language.Pin) bool { return path.Base(pin.File) == mavenManifest })
 	if inPom < 0 {
-		return env, nil
-	}
-	if kit.home == "" {
-		if kit, err = findJDK(ctx); err != nil {
-			return nil, err
-		}
+		return nil, nil
 	}
 	// The plugin matches on all that the project asks of the JDK, such as a vendor.
 	_, asked, _ := strings.Cut(choice.Pins[inPom].Content, "<toolchains>")
@@ -122,7 +119,7 @@ func activateJDK(ctx context.Context, choice language.Choice) (env []string, err
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	return env, os.WriteFile(filepath.Join(dir, "toolchains.xml"), fmt.Appendf(nil, list, asked, html.EscapeString(kit.home)), 0o644)
+	return nil, os.WriteFile(filepath.Join(dir, "toolchains.xml"), fmt.Appendf(nil, list, asked, html.EscapeString(kit.home)), 0o644)
 }
 
 // gradleDistribution names the archive that the wrapper would download, unless it has unpacked that already.
