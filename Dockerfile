@@ -6,7 +6,8 @@ ARG RUST_IMAGE=docker.io/library/rust:1-slim-trixie
 ARG NODE_IMAGE=docker.io/library/node:24-trixie-slim
 ARG MAMBA_IMAGE=docker.io/mambaorg/micromamba:2
 
-ARG PYTHON_PACKAGES="libpq-dev python3 python3-dev python3-pip python3-venv python-is-python3"
+# psycopg2 and mysqlclient are built from source, against their databases' headers.
+ARG PYTHON_PACKAGES="libmariadb-dev libpq-dev python3 python3-dev python3-pip python3-venv python-is-python3"
 ARG PYTHON_TOOLS="uv==0.12.* poetry==2.*"
 ARG JAVA_PACKAGES="default-jdk-headless maven unzip"
 ARG ELIXIR_PACKAGES="elixir erlang-dev erlang-eunit erlang-hex erlang-ssl erlang-syntax-tools erlang-xmerl"

@@ -86,6 +86,7 @@ func pyproject(requires string) string {
 
 func TestAProjectGetsItsVersionOrIsToldWhyNot(t *testing.T) {
 	const pythons, jdks = "3.13.5 3.10.9 3.11.4 3.12.7 3.14.1", "21.0.8 17.0.9 25.0.1"
+	const nodes = "24.1.0 22.9.0 20.18.1"
 	const toolchain17, oldWrapper = "java { toolchain { languageVersion = JavaLanguageVersion.of(17) } }", `distributionUrl=https\://example.com/gradle-7.6-bin.zip`
 	for name, c := range map[string]struct {
 		language, versions string
@@ -125,6 +126,10 @@ func TestAProjectGetsItsVersionOrIsToldWhyNot(t *testing.T) {
 		"any later Elixir":    {"elixir", "1.18.3 1.19.5", files{"mix.exs": `[app: :a, elixir: "~> 1.14 or ~> 2.0"]`}, "1.18.3", ""},
 		"a newer Elixir":      {"elixir", "1.18.3 1.19.5", files{"mix.exs": `elixir: "~> 1.19",`}, "1.19.5", ""},
 		"an Elixir with OTP":  {"elixir", "1.18.3 1.17.3", files{"mix.exs": "", ".tool-versions": "elixir 1.17.3-otp-27"}, "1.17.3", ""},
+		"an alias of nvm":     {"javascript", nodes, files{"package.json": "{}", ".nvmrc": "lts/Jod\n"}, "22.9.0", ""},
+		"whatever is current": {"javascript", nodes, files{"package.json": "{}", ".nvmrc": "lts/*"}, "24.1.0", ""},
+		"a v before the pin":  {"javascript", nodes, files{"package.json": "{}", ".node-version": "v20.18.1"}, "20.18.1", ""},
+		"engines":             {"javascript", nodes, files{"package.json": `{"engines": {"npm": "9", "node": "^18.18 || 20.x"}}`}, "20.18.1", ""},
 		"a pin beside go.mod": {"go", "1.26.1 1.24.2", files{"go.mod": "", ".tool-versions": "golang 1.24.2"}, "1.24.2", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
