@@ -1,6 +1,7 @@
 """Tells whether a process can be forked many times: its forks would share open files, and lose its threads."""
 
 import contextlib
+import gc
 import os
 import stat
 import sys
@@ -34,7 +35,7 @@ class ForkSafety:
         return (
             threading.active_count() == 1
             and self._harmless.issuperset(map(_identity, files))
-            and "multiprocessing.synchronize" not in sys.modules
+            and not _has_semaphore()
             and not _has_child()
         )
 
@@ -49,6 +50,12 @@ def _open_files() -> dict[int, os.stat_result]:
 
 def _identity(info: os.stat_result) -> tuple[int, int]:
     return info.st_dev, info.st_ino
+
+
+def _has_semaphore() -> bool:
+    """Forks would share a lock or a queue of multiprocessing. Many servers import that module and make none."""
+    kind = getattr(sys.modules.get("multiprocessing.synchronize"), "SemLock", None)
+    return kind is not None and any(issubclass(type(thing), kind) for thing in gc.get_objects())
 
 
 def _has_child() -> bool:
