@@ -37,6 +37,8 @@ var Language = language.Language{
 		{Key: "build_tool", Kind: language.Text, ChoosesSites: true, Help: `"maven" or "gradle", for a project that has both; the default is Maven`},
 		{Key: "command", Kind: language.TextList, Help: "the command that runs the build tool; the default is the project's wrapper, or else mvn or gradle"},
 		{Key: "build_args", Kind: language.TextList, ChoosesSites: true, Help: "more arguments for the build tool, such as a profile"},
+		{Key: "failsafe", Kind: language.Boolean, Help: "also run the integration tests of Maven's Failsafe plugin"},
+		{Key: "test_tasks", Kind: language.TextList, Help: "Gradle's test tasks to run besides test, such as integrationTest"},
 		{Key: "jvm_args", Kind: language.TextList, Help: "more arguments for the JVM that runs the tests"},
 	},
 	Command: command,
@@ -75,7 +77,8 @@ func compile(ctx context.Context, kit jdk, dir string) error {
 	level := strconv.Itoa(oldestJDK)
 	line := append(inUnicodeLocale(kit.program("javac")), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC",
 		"-source", level, "-target", level, "-encoding", "UTF-8", "-nowarn", "-proc:none", "-XDstringConcat=inline",
-		"--add-exports", "java.base/jdk.internal.misc=ALL-UNNAMED", "-d", "classes")
+		"--add-exports", "java.base/jdk.internal.misc=ALL-UNNAMED",
+		"--add-exports", "java.base/jdk.internal.module=ALL-UNNAMED", "-d", "classes")
 	javac := exec.CommandContext(ctx, line[0], append(line[1:], files...)...)
 	javac.Dir = dir
 	if output, err := javac.CombinedOutput(); err != nil {

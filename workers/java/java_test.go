@@ -178,3 +178,10 @@ func TestALongChainOfCallsCompiles(t *testing.T) {
 		t.Errorf("%v, incomplete %.300q", r.Counts, r.Incomplete)
 	}
 }
+
+func TestCodeThatOnlyAPlainRunReachesIsKilled(t *testing.T) {
+	root := kalkutest.Project(t, "java/child")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	wantComplete(t, r)
+}

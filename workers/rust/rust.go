@@ -45,6 +45,7 @@ var Language = language.Language{
 		{Key: "all_features", Kind: language.Boolean, Help: "turn on every feature", ChoosesSites: true},
 		{Key: "no_default_features", Kind: language.Boolean, Help: "leave the default features off", ChoosesSites: true},
 		{Key: "profile", Kind: language.Text, Help: "the cargo profile that tests are built with", ChoosesSites: true},
+		{Key: "runner", Kind: language.Text, Help: `"nextest" runs each test in a process of its own, and "cargo" does not; the default is nextest where .config/nextest.toml exists`},
 		{Key: "test_args", Kind: language.TextList, Help: "arguments for the test harness, as after -- in cargo test"},
 	},
 	Command: command,

@@ -185,3 +185,12 @@ func TestALeftoverOutsideAFlakeAndATestThatGoesRedKillNothing(t *testing.T) {
 		t.Errorf("exit %d, incomplete %q", r.Exit, r.Incomplete)
 	}
 }
+
+func TestNextestsProcessesAndCodeThatOnlyAPlainRunReaches(t *testing.T) {
+	root := kalkutest.Project(t, "rust/nextest")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	if !r.Complete {
+		t.Errorf("incomplete: %q; failing tests %q", r.Incomplete, r.FailingTests)
+	}
+}

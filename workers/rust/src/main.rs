@@ -2,6 +2,7 @@
 
 mod cargo;
 mod compile;
+mod plain;
 mod process;
 mod protocol;
 mod run;
@@ -39,7 +40,7 @@ fn serve() -> Result<()> {
         Reply::Error { message }.send();
         return Ok(());
     }
-    let capabilities = &["reset", "reload", "update", "adopt"];
+    let capabilities = &["reset", "reload", "update", "adopt", "plain"];
     Reply::Ready { version: protocol::VERSION, language: "rust", capabilities, spells: &sites::SPELLS }.send();
 
     let mut worker = Worker::new(&hello);

@@ -34,6 +34,7 @@ pub enum Request {
         units: Option<Vec<Unit>>,
     },
     Baseline,
+    Plain(AskPlain),
     /// The lead's baseline, which kalku sends back to every worker before `Adopt`.
     Suite(BaselineSuite),
     Test(BaselineTest),
@@ -68,6 +69,7 @@ pub struct Settings {
     pub all_features: bool,
     pub no_default_features: bool,
     pub profile: Option<String>,
+    pub runner: Option<String>,
     pub test_args: Vec<String>,
 }
 
@@ -80,6 +82,30 @@ pub struct Cast {
     pub control: bool,
     #[serde(rename = "loop")]
     pub loop_limit: Option<LoopLimit>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AskPlain {
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+    pub offered: Option<Offered>,
+}
+
+#[derive(Serialize)]
+pub struct Plain {
+    pub dir: String,
+    pub env: Vec<String>,
+    pub build: Vec<String>,
+    pub test: Vec<String>,
+}
+
+/// A new test file.
+#[derive(Deserialize, Serialize)]
+pub struct Offered {
+    pub file: String,
+    pub name: String,
+    pub text: String,
 }
 
 /// A process ends as a loop once it has passed both.
@@ -249,7 +275,10 @@ pub enum Reply {
     Built,
     Suite(Suite),
     Test(Test),
-    Baseline,
+    Baseline {
+        traced: bool,
+    },
+    Plain(Plain),
     Adopt,
     Compiling,
     Running,

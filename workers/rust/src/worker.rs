@@ -12,7 +12,8 @@ use crate::compile::doctest_coverage::DoctestCoverage;
 use crate::compile::patched::{self, Patcher};
 use crate::compile::roles::{role_of, Role};
 use crate::compile::schemata::{Loops, Schemata};
-use crate::protocol::{Cast, Hello, Reply, Request, Site, Unit};
+use crate::plain::PlainCommands;
+use crate::protocol::{AskPlain, Cast, Hello, Reply, Request, Site, Unit};
 use crate::run::baseline;
 use crate::run::cast::{BaselineTests, Caster};
 use crate::run::program::Runner;
@@ -27,6 +28,7 @@ pub struct Worker<'a> {
     loops: Loops,
     doctest_coverage: DoctestCoverage,
     caster: Option<Caster<'a>>,
+    plain: Option<PlainCommands>,
     baseline: BaselineTests,
     /// The part of a baseline that has arrived since the last `adopt`.
     arriving: BaselineTests,
@@ -40,6 +42,7 @@ impl<'a> Worker<'a> {
             loops: Loops::new(),
             doctest_coverage: DoctestCoverage::default(),
             caster: None,
+            plain: None,
             baseline: BaselineTests::default(),
             arriving: BaselineTests::default(),
         }
@@ -68,6 +71,7 @@ impl<'a> Worker<'a> {
             Request::Sites { files, spells } => self.sites(&files.unwrap_or_default(), &spells.unwrap_or_default()),
             Request::Build { sites, units } => self.build(sites.unwrap_or_default(), units.unwrap_or_default()),
             Request::Baseline => self.baseline(),
+            Request::Plain(asked) => self.plain(&asked),
             Request::Cast(cast) => self.cast(&cast),
             // Each cast is a new process, and nothing of the tree is held open.
             Request::Reset => Ok(Reply::Reset),
@@ -152,6 +156,7 @@ impl<'a> Worker<'a> {
             }
             schemata
         };
+        (self.plain, self.baseline) = Default::default();
         let runner = Runner::new(self.hello, schemata.last_key(), &schemata.config)?;
         self.caster = Some(Caster { schemata, runner, patcher: Patcher::new(self.hello) });
         Ok(Reply::Built)
@@ -160,9 +165,18 @@ impl<'a> Worker<'a> {
     fn baseline(&mut self) -> Result<Reply> {
         let caster = self.caster.as_ref().context("baseline must follow build")?;
         caster.schemata.clear_temporary_files(self.hello)?;
-        let entered = baseline::run(&caster.runner, &caster.schemata)?;
+        let entered = baseline::run(&caster.runner, &caster.schemata, &mut self.baseline)?;
         self.doctest_coverage.learn(&caster.schemata, &entered);
-        Ok(Reply::Baseline)
+        Ok(Reply::Baseline { traced: baseline::is_traced(&caster.schemata, &self.hello.tree) })
+    }
+
+    fn plain(&mut self, asked: &AskPlain) -> Result<Reply> {
+        let schemata = &self.caster.as_ref().context("plain must follow build")?.schemata;
+        let plain = match &mut self.plain {
+            Some(plain) => plain,
+            none => none.insert(PlainCommands::new(self.hello, schemata)?),
+        };
+        Ok(Reply::Plain(plain.answer(self.hello, schemata, &self.baseline, asked)?))
     }
 
     fn cast(&mut self, cast: &Cast) -> Result<Reply> {

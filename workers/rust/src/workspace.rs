@@ -166,6 +166,15 @@ impl Workspace {
         Ok(Workspace { sources, ..serde_json::from_str(&cargo.stdout)? })
     }
 
+    pub fn uses_nextest(&self, settings: &Settings) -> Result<bool> {
+        match settings.runner.as_deref() {
+            None => Ok(self.workspace_root.join(".config/nextest.toml").exists()),
+            Some("nextest") => Ok(true),
+            Some("cargo") => Ok(false),
+            Some(other) => bail!("rust.runner is {other:?}; set it to \"cargo\" or \"nextest\""),
+        }
+    }
+
     pub fn owner(&self, file: &Path) -> Option<&Package> {
         let dir = package_dir(file)?;
         self.packages.iter().find(|package| package.dir() == dir)

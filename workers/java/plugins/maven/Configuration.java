@@ -22,14 +22,22 @@ record Configuration(MavenSession session, MavenProject project, Xpp3Dom root) {
     /** One for each execution of a goal, the default execution first. */
     static List<Configuration> of(MavenSession session, MavenProject project, String artifactId, String goal) {
         Plugin plugin = project.getPlugin("org.apache.maven.plugins:" + artifactId);
-        List<Configuration> found = new ArrayList<>();
+        return executions(plugin, goal).stream()
+                .map(execution -> of(session, project, plugin, execution))
+                .toList();
+    }
+
+    static Configuration of(MavenSession session, MavenProject project, Plugin plugin, PluginExecution execution) {
+        Xpp3Dom merged = Xpp3Dom.mergeXpp3Dom(copy(execution.getConfiguration()), copy(plugin.getConfiguration()));
+        return new Configuration(session, project, merged);
+    }
+
+    /** A plugin that is null has none. */
+    static List<PluginExecution> executions(Plugin plugin, String goal) {
+        List<PluginExecution> found = new ArrayList<>();
         for (PluginExecution execution : plugin == null ? List.<PluginExecution>of() : plugin.getExecutions()) {
             if (execution.getGoals().contains(goal) && !"none".equals(execution.getPhase())) {
-                Xpp3Dom merged =
-                        Xpp3Dom.mergeXpp3Dom(copy(execution.getConfiguration()), copy(plugin.getConfiguration()));
-                found.add(
-                        execution.getId().equals("default-" + goal) ? 0 : found.size(),
-                        new Configuration(session, project, merged));
+                found.add(execution.getId().equals("default-" + goal) ? 0 : found.size(), execution);
             }
         }
         return found;

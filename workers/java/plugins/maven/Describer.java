@@ -27,15 +27,18 @@ import org.eclipse.aether.util.filter.DependencyFilterUtils;
 
 /** Writes down how the compiler plugin and Surefire would treat a module, for kalku.build.Description to read. */
 final class Describer {
-    private static final String SUREFIRE = "maven-surefire-plugin";
+    private static final List<String> FAILSAFE_INCLUDES = List.of("IT*", "*IT", "*ITCase");
 
     private final MavenSession session;
     private final MavenProject project;
     private final RepositorySystem repositories;
+    private final TestRun run;
     private final Properties out = new Properties();
     private final List<String> otherSourceSets = new ArrayList<>();
 
-    Describer(MavenSession session, MavenProject project, RepositorySystem repositories) {
+    /** The run is null for a module whose tests are skipped. */
+    Describer(MavenSession session, MavenProject project, TestRun run, RepositorySystem repositories) {
+        this.run = run;
         this.session = session;
         this.project = project;
         this.repositories = repositories;
@@ -60,13 +63,11 @@ final class Describer {
         compilers("test", "testCompile", project.getTestClasspathElements());
         put("others", otherSourceSets);
         put("run.classPath", project.getTestClasspathElements());
-        for (Configuration surefire : Configuration.of(session, project, SUREFIRE, "test")) {
-            if (!surefire.isTrue("skip", "maven.test.skip") && !surefire.isTrue("skipTests", "skipTests")) {
-                selection(surefire);
-                jvm(surefire);
-                framework(surefire);
-                break;
-            }
+        if (run != null) {
+            out.put("task", run.task());
+            selection(run.configuration());
+            jvm(run.configuration());
+            framework(run.configuration());
         }
         return out;
     }
@@ -172,10 +173,11 @@ final class Describer {
     private void selection(Configuration surefire) throws IOException {
         String folder = surefire.text("testClassesDirectory");
         out.put("run.classes", folder.isEmpty() ? project.getBuild().getTestOutputDirectory() : inProject(folder));
-        List<String> named = surefire.list("test", "test");
-        put("run.includes", named.isEmpty() ? patterns(surefire, "includes") : named);
+        List<String> named = surefire.list("test", run.isFailsafe() ? "it.test" : "test");
+        List<String> includes = named.isEmpty() ? patterns(surefire, "includes") : named;
+        put("run.includes", includes.isEmpty() && run.isFailsafe() ? FAILSAFE_INCLUDES : includes);
         put("run.excludes", named.isEmpty() ? patterns(surefire, "excludes") : List.of());
-        out.put("run.order", surefire.text("runOrder", "surefire.runOrder"));
+        out.put("run.order", surefire.text("runOrder", run.property("runOrder")));
         out.put(
                 "run.isolated",
                 String.valueOf(surefire.text("reuseForks", "reuseForks").equals("false")));
@@ -190,14 +192,14 @@ final class Describer {
                 "setting.kalku.suiteFiles",
                 String.join(
                         ",",
-                        surefire.list("suiteXmlFiles", "surefire.suiteXmlFiles").stream()
+                        surefire.list("suiteXmlFiles", run.property("suiteXmlFiles")).stream()
                                 .map(this::inProject)
                                 .toList()));
     }
 
     private List<String> patterns(Configuration surefire, String parameter) throws IOException {
-        List<String> patterns = new ArrayList<>(surefire.list(parameter, "surefire." + parameter));
-        for (String file : surefire.list(parameter + "File", "surefire." + parameter + "File")) {
+        List<String> patterns = new ArrayList<>(surefire.list(parameter, run.property(parameter)));
+        for (String file : surefire.list(parameter + "File", run.property(parameter + "File"))) {
             Files.readAllLines(Path.of(inProject(file))).stream()
                     .filter(line -> !line.strip().startsWith("#"))
                     .forEach(patterns::add);
@@ -222,7 +224,7 @@ final class Describer {
         surefire.children("environmentVariables").forEach(each -> out.put("env." + each.name(), each.value()));
         out.put("property.basedir", project.getBasedir().getPath());
         out.put("property.localRepository", session.getLocalRepository().getBasedir());
-        for (String file : surefire.list("systemPropertiesFile", "surefire.systemPropertiesFile")) {
+        for (String file : surefire.list("systemPropertiesFile", run.property("systemPropertiesFile"))) {
             load("property.", Files.newBufferedReader(Path.of(inProject(file))));
         }
         for (String parameter : List.of("systemProperties", "systemPropertyVariables")) {
@@ -233,9 +235,8 @@ final class Describer {
 
     /** Surefire has used the module path since 2.21, and only in a JVM of its own. */
     private boolean allowsModulePath(Configuration surefire) {
-        String version = project.getPlugin("org.apache.maven.plugins:" + SUREFIRE).getVersion();
-        return !String.valueOf(version).matches("2\\.(1?\\d|20)(\\..*)?")
-                && !surefire.text("useModulePath", "surefire.useModulePath").equals("false")
+        return !String.valueOf(run.plugin().getVersion()).matches("2\\.(1?\\d|20)(\\..*)?")
+                && !surefire.text("useModulePath", run.property("useModulePath")).equals("false")
                 && !surefire.text("forkCount", "forkCount").equals("0");
     }
 
@@ -258,8 +259,7 @@ final class Describer {
                     "org.junit.jupiter:junit-jupiter-engine",
                     version("org.junit.jupiter:junit-jupiter-api"),
                     classPath);
-            for (Dependency engine :
-                    project.getPlugin("org.apache.maven.plugins:" + SUREFIRE).getDependencies()) {
+            for (Dependency engine : run.plugin().getDependencies()) {
                 if (engine.getArtifactId().endsWith("-engine")) {
                     addUnlessPresent(
                             engine.getGroupId() + ":" + engine.getArtifactId(),
@@ -273,6 +273,22 @@ final class Describer {
             out.put("run.framework", "junit4");
         }
         put("run.classPath", classPath);
+    }
+
+    /** Fetches what only a run of the tests by Maven needs, for a machine that has no network by then. */
+    void fetchRunner() throws RepositoryException {
+        String version = run.plugin().getVersion();
+        String provider =
+                switch (out.getProperty("run.framework", "")) {
+                    case "platform" -> "junit-platform";
+                    case "testng" -> "testng";
+                    default -> "junit4";
+                };
+        resolve(run.plugin().getKey() + ":" + version);
+        // Before 2.22, Surefire had no provider for the JUnit Platform.
+        if (!provider.equals("junit-platform") || !version.matches("2\\.(1?\\d|2[01])(\\..*)?")) {
+            resolve("org.apache.maven.surefire:surefire-" + provider + ":" + version);
+        }
     }
 
     private void addUnlessPresent(String name, Optional<String> wanted, List<String> classPath)

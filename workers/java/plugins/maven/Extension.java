@@ -68,6 +68,9 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
             }
             Files.write(model(session).resolve("roles"), roles);
             Path tree = Path.of(Files.readString(model(session).resolve("tree")));
+            if (isPlain(session)) {
+                PlainRun.choose(session, tree, model(session).resolve("chosen"));
+            }
             session.getProjects().forEach(project -> BuildFolders.keepInside(tree, project));
             if (session.getProjects().size() > 1 && !affected.isEmpty()) {
                 Files.writeString(model(session).resolve("has-siblings"), "");
@@ -89,26 +92,44 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
             project.getBuild().flushPluginMap();
         }
         if (session.getGoals().contains("package")) {
-            packaging.removeOtherGoals(session, lifecycle);
+            packaging.removeOtherGoals(session, lifecycle, isPlain(session));
         }
     }
 
     @Override
     public void afterSessionEnd(MavenSession session) throws MavenExecutionException {
-        if (session.getResult().hasExceptions()) {
+        if (session.getResult().hasExceptions() || isPlain(session)) {
             return;
         }
         packaging.restoreGoals();
         for (MavenProject project : session.getProjects()) {
             if (affected.contains(project) && !project.getPackaging().equals("pom")) {
-                Path file = model(session).resolve(session.getProjects().indexOf(project) + ".properties");
-                try (OutputStream out = Files.newOutputStream(file)) {
-                    new Describer(session, project, repositories).describe().store(out, null);
+                try {
+                    describe(session, project);
                 } catch (IOException | RepositoryException | DependencyResolutionRequiredException e) {
                     throw new MavenExecutionException(project.getArtifactId() + ": " + e.getMessage(), e);
                 }
             }
         }
+    }
+
+    private void describe(MavenSession session, MavenProject project)
+            throws IOException, RepositoryException, DependencyResolutionRequiredException {
+        List<TestRun> runs = TestRun.allOf(session, project);
+        for (int i = 0; i < Math.max(1, runs.size()); i++) {
+            Describer describer = new Describer(session, project, runs.isEmpty() ? null : runs.get(i), repositories);
+            Path file = model(session).resolve(session.getProjects().indexOf(project) + "-" + i + ".properties");
+            try (OutputStream out = Files.newOutputStream(file)) {
+                describer.describe().store(out, null);
+            }
+            if (!runs.isEmpty() && session.getUserProperties().containsKey("kalku.fetch")) {
+                describer.fetchRunner();
+            }
+        }
+    }
+
+    private static boolean isPlain(MavenSession session) {
+        return session.getUserProperties().containsKey("kalku.plain");
     }
 
     private static Path model(MavenSession session) {

@@ -29,12 +29,15 @@ final class Packaging {
 
     private final Map<PluginExecution, List<String>> originalGoals = new IdentityHashMap<>();
 
-    void removeOtherGoals(MavenSession session, LifecycleExecutor lifecycle) throws MavenExecutionException {
+    void removeOtherGoals(MavenSession session, LifecycleExecutor lifecycle, boolean keepTests)
+            throws MavenExecutionException {
         MavenProject current = session.getCurrentProject();
         for (MavenProject project : session.getProjects()) {
             session.setCurrentProject(project);
             for (MojoExecution step : steps(session, lifecycle)) {
-                if (LATE_PHASES.contains(step.getLifecyclePhase()) && !ARCHIVERS.contains(step.getArtifactId())) {
+                boolean kept = ARCHIVERS.contains(step.getArtifactId())
+                        || keepTests && List.of(TestRun.SUREFIRE, TestRun.FAILSAFE).contains(step.getArtifactId());
+                if (LATE_PHASES.contains(step.getLifecyclePhase()) && !kept) {
                     remove(step);
                 }
             }

@@ -39,6 +39,8 @@ pub struct BuildConfig {
     pub toolchain: Toolchain,
     /// Cargo's arguments that choose packages, features and profile.
     pub selection: Vec<String>,
+    /// Each test gets a process of its own, as under cargo-nextest.
+    pub process_per_test: bool,
     /// The workspace's folder, from the root of the repository.
     pub workspace: PathBuf,
     pub runtime: PathBuf,
@@ -61,6 +63,8 @@ pub enum Purpose {
     Patched,
     /// The unchanged source, for the controls of those.
     Control,
+    /// What cargo itself builds from the tree, for the request `plain`.
+    Plain,
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +98,7 @@ impl<'a> BuildDir<'a> {
             Purpose::OwnSchemata => "switched-again",
             Purpose::Patched => "patched",
             Purpose::Control => "control",
+            Purpose::Plain => "plain",
         });
         Ok(BuildDir { hello, mirror: root.join("tree"), is_reused: Cell::new(root.join("target").exists()), root })
     }
@@ -151,6 +156,14 @@ impl<'a> BuildDir<'a> {
         mirror::sync(hello, &build_dir.mirror)?;
         mirror::write(&build_dir.mirror.join(lock_file), &lock)?;
         Ok(build_dir)
+    }
+
+    /// A target directory that holds the lead's compiled dependencies, and nothing that was built from the tree itself.
+    pub fn plain_target(hello: &Hello, config: &BuildConfig) -> Result<PathBuf> {
+        let target = BuildDir::locate(hello, Purpose::Plain)?.root.join("target");
+        mirror::remove(&target)?;
+        mirror::clone_target(&config.seed.join("target"), &target)?;
+        Ok(target)
     }
 
     /// Compiles the switch, once for each toolchain, and returns its folder.

@@ -15,6 +15,9 @@ const DENIED_BY_DEFAULT: [&str; 3] = ["overflowing_literals", "arithmetic_overfl
 /// The compiler's errors for a library that it cannot load.
 const UNUSABLE_LIBRARY: [&str; 4] = ["E0460", "E0463", "E0514", "E0786"];
 
+pub const DOES_NOT_BUILD: &str =
+    "the project does not build; make `cargo test` compile, or give it what it needs in rust.features or rust.profile";
+
 /// What one call of cargo did.
 pub struct Build {
     pub succeeded: bool,
@@ -69,7 +72,7 @@ impl Build {
 
     /// Blames a failure on the project.
     pub fn require_success(&self) -> Result<()> {
-        ensure!(self.succeeded, "the project does not build; make `cargo test` compile:\n{}", self.error_text());
+        ensure!(self.succeeded, "{DOES_NOT_BUILD}:\n{}", self.error_text());
         Ok(())
     }
 }

@@ -40,7 +40,7 @@ pub fn sync(hello: &Hello, mirror: &Path) -> Result<BTreeSet<PathBuf>> {
 }
 
 /// The mirror's text for a manifest with a path that leaves the repository.
-fn anchored_manifest(hello: &Hello, mirror: &Path, entry: &Path) -> Option<String> {
+pub fn anchored_manifest(hello: &Hello, mirror: &Path, entry: &Path) -> Option<String> {
     let (base, file) = (manifests::base_of(entry)?, hello.tree.join(entry));
     // Cargo refuses a vendored crate that differs from its checksums.
     let text = fs::read_to_string(file).ok().filter(|_| !dependencies::is_vendored(&hello.tree.join(base)))?;
@@ -55,7 +55,7 @@ pub fn touch_all(mirror: &Path) -> Result<()> {
     paths.filter(|path| path.is_file() && !path.is_symlink()).try_for_each(|file| touch(&file))
 }
 
-fn list(tree: &Path, folder: &Path, entries: &mut BTreeSet<PathBuf>) -> Result<()> {
+pub fn list(tree: &Path, folder: &Path, entries: &mut BTreeSet<PathBuf>) -> Result<()> {
     for entry in fs::read_dir(tree.join(folder))? {
         let entry = entry?;
         let path = folder.join(entry.file_name());

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-const FOLDER_VARIABLES: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+pub const FOLDER_VARIABLES: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 /// How far below a target directory a profile's folder is looked for, as in `target/own/<triple>/debug`.
 const MAX_DEPTH: usize = 3;
 

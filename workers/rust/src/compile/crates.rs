@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, ensure, Context, Result};
 
 use crate::cargo::dependencies::{self, Editable, Outside};
+use crate::cargo::messages::DOES_NOT_BUILD;
 use crate::cargo::{mirror, nested, BuildConfig, BuildDir, Goal};
 use crate::process;
 use crate::protocol::{Hello, Reply};
@@ -48,6 +49,7 @@ impl<'a> Crates<'a> {
         let config = BuildConfig {
             possible_targets: Vec::from_iter(possible_targets),
             selection: workspace.selection(&packages, &hello.settings)?,
+            process_per_test: workspace.uses_nextest(&hello.settings)?,
             workspace: root.to_owned(),
             runtime: build_dir.runtime(&toolchain)?,
             seed: build_dir.root.clone(),
@@ -230,11 +232,7 @@ impl<'a> Crates<'a> {
             rustc.arg(if is_macro { "--crate-type=proc-macro" } else { "--crate-type=lib" });
         }
         let rustc = process::run(&mut rustc, &self.build_dir.hello.scratch)?;
-        ensure!(
-            rustc.status.success(),
-            "the project does not build; make `cargo test` compile:\n{}",
-            process::last_lines(&rustc.stderr, 40)
-        );
+        ensure!(rustc.status.success(), "{DOES_NOT_BUILD}:\n{}", process::last_lines(&rustc.stderr, 40));
         Ok(rustc.stdout)
     }
 }

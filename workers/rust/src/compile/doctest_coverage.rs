@@ -69,7 +69,7 @@ pub fn without_sites<'a>(bodies: &[Unit], digests: &'a [String], sites: &[Site])
 
 /// The filter for a doc test: `item` for `src/lib.rs - item (line 12)`.
 /// It has no line number, which edits change, and no space, at which rustdoc would split it.
-fn filter(name: &str) -> String {
+pub fn filter(name: &str) -> String {
     let before = name.rsplit_once("(line ").map_or(name, |(before, _)| before);
     before.split_whitespace().rfind(|word| *word != "-").unwrap_or_default().to_owned()
 }

@@ -1,14 +1,16 @@
 //! Runs each program as cargo would, then each of its tests alone to learn what it reaches.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::cast::BaselineTests;
 use super::observer::Observer;
 use super::probe::Trace;
 use super::program::{Isolation, Program, Run, Runner, Style};
 use crate::compile::schemata::{Infection, Route, Schemata};
-use crate::protocol::{Reply, Status, Suite, SuiteData, Test};
+use crate::protocol::{BaselineTest, Reply, Status, Suite, SuiteData, Test};
 
 /// The kinds of state that tests can share. The source tells only whether a program's tests may share any.
 const CHANNELS: [&str; 2] = ["memory", "files"];
@@ -26,7 +28,8 @@ struct Observed {
     whole: bool,
 }
 
-pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Entered> {
+/// Sends the suites and their tests, and adds the tests to `known`.
+pub fn run(runner: &Runner, schemata: &Schemata, known: &mut BaselineTests) -> Result<Entered> {
     let is_untraced = |route: &Route| matches!(route, Route::Untraced | Route::Refused(_));
     let untraced: Vec<u32> =
         schemata.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
@@ -35,6 +38,7 @@ pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Entered> {
     let in_macros = schemata.keys_in(&schemata.macro_sources);
     for (index, program) in schemata.programs.iter().enumerate() {
         let mut suite = match program.style {
+            Style::Harness if runner.runs_one_by_one(program) => one_by_one(&mut observer, program)?,
             Style::Harness => test_by_test(&mut observer, program)?,
             Style::Exit { .. } => as_one_test(program, observer.run(program, &[])?),
             _ => as_a_whole(program, observer.run(program, &[])?),
@@ -77,10 +81,22 @@ pub fn run(runner: &Runner, schemata: &Schemata) -> Result<Entered> {
                 (test.sees, test.leaves) = (CHANNELS.into(), CHANNELS.into());
             }
             (test.steps, test.program) = (trace.steps, index);
+            known
+                .tests
+                .insert(test.id.clone(), BaselineTest { id: test.id.clone(), name: test.name.clone(), program: index });
             Reply::Test(test).send();
         }
     }
     Ok(entered_by_program)
+}
+
+/// Whether no test can have started a process or read a file, and so run code that the switch did not see.
+pub fn is_traced(schemata: &Schemata, tree: &Path) -> bool {
+    schemata.programs.iter().all(|program| match program.sole_test.split_once(" - ") {
+        Some((file, _)) => std::fs::read_to_string(tree.join(&schemata.config.workspace).join(file))
+            .is_ok_and(|text| !["process", "fs::", "Command"].iter().any(|word| text.contains(word))),
+        None => program.isolation != Isolation::Shared,
+    })
 }
 
 /// The sites whose wekufe would never have given another result, and those whose wekufe would have.
@@ -124,6 +140,16 @@ fn as_a_whole(program: &Program, run: Run) -> Observed {
     let share = run.ms / tests.len().max(1) as f64;
     tests.iter_mut().for_each(|(test, _)| test.ms = share);
     Observed { tests, overhead_ms: run.ms - share, reached: run.trace.reached, whole: true }
+}
+
+fn one_by_one(observer: &mut Observer, program: &Program) -> Result<Observed> {
+    let (names, overhead_ms) = observer.runner.list(program)?;
+    let mut tests = Vec::new();
+    for name in &names {
+        let run = observer.run(program, &[name])?;
+        tests.push((Test { ms: run.ms, ..test(program, name, &run) }, run.trace));
+    }
+    Ok(Observed { tests, overhead_ms, reached: Vec::new(), whole: false })
 }
 
 fn test_by_test(observer: &mut Observer, program: &Program) -> Result<Observed> {

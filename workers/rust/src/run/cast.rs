@@ -102,6 +102,7 @@ impl Caster<'_> {
             if turn == 0 || rebuilt {
                 Reply::Running.send();
             }
+            let one_by_one = self.runner.runs_one_by_one(&program);
             let whole = baseline.whole.contains(&index) || program.style != Style::Harness;
             let conditions = Conditions {
                 key: site.map_or(NO_SITE, |site| site.key),
@@ -109,7 +110,8 @@ impl Caster<'_> {
                 memory_limit_mb: self.runner.hello.memory_limit_mb,
                 one_thread: !whole && !cast.in_order,
             };
-            for names in names.chunks(if whole { usize::MAX } else { MAX_NAMES }) {
+            let most = if one_by_one { 1 } else { MAX_NAMES };
+            for names in names.chunks(if whole { usize::MAX } else { most }) {
                 if tally.result.status == Status::Passed {
                     let run = self.runner.run(&program, if whole { &[] } else { names }, conditions)?;
                     tally.add(&program, names, conditions.key, run);

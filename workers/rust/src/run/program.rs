@@ -13,6 +13,9 @@ use crate::cargo::{nested, BuildConfig};
 use crate::process::{self, Finished};
 use crate::protocol::{Hello, LoopLimit, Status};
 
+/// How a test learns that it has its process to itself.
+pub const NEXTEST_VARIABLES: [(&str, &str); 2] = [("NEXTEST", "1"), ("NEXTEST_EXECUTION_MODE", "process-per-test")];
+
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Program {
     /// The id of the suite that it is to kalku.
@@ -147,12 +150,19 @@ pub struct Runner<'a> {
     pub hello: &'a Hello,
     probe: Probe,
     nested_target: Option<PathBuf>,
+    process_per_test: bool,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(hello: &'a Hello, last_key: u32, config: &BuildConfig) -> Result<Self> {
         let nested_target = config.nested_target.as_ref().map(|target| hello.tree.join(target));
-        Ok(Runner { hello, probe: Probe::create(&hello.scratch, last_key)?, nested_target })
+        let probe = Probe::create(&hello.scratch, last_key)?;
+        Ok(Runner { hello, probe, nested_target, process_per_test: config.process_per_test })
+    }
+
+    /// Whether each test of the program must be run by itself.
+    pub fn runs_one_by_one(&self, program: &Program) -> bool {
+        self.process_per_test && program.style == Style::Harness
     }
 
     /// The names of a harness's tests, and the time it takes to start.
@@ -219,6 +229,9 @@ impl<'a> Runner<'a> {
         nested::redirect(&mut command, self.nested_target.as_deref())?;
         if program.sole_test.is_empty() {
             command.args(&self.hello.settings.test_args);
+        }
+        if self.runs_one_by_one(program) {
+            command.envs(NEXTEST_VARIABLES);
         }
         // Printing a panic's backtrace takes longer than most casts. Backtraces that the code captures stay as asked.
         let captures = std::env::var_os("RUST_LIB_BACKTRACE").or_else(|| std::env::var_os("RUST_BACKTRACE"));

@@ -23,6 +23,7 @@ public record BuildTool(boolean maven, List<String> command) {
         Path compile(String name, List<Path> jars) throws IOException;
     }
 
+    private static final String PACKAGED = "packaged";
     private static final int LINES_SHOWN = 25;
     /** javac recurses once for each call of a chain, and frames are larger without the optimising compiler. */
     private static final String DEEP_STACK = "-Xss32m";
@@ -49,7 +50,43 @@ public record BuildTool(boolean maven, List<String> command) {
 
     public void build(Workspace workspace, List<String> files, PluginCompiler plugins)
             throws IOException, InterruptedException {
-        Path model = Files.createDirectories(Model.folder(workspace));
+        Path model = Model.folder(workspace);
+        List<String> options = options(workspace, model, files, plugins);
+        if (workspace.install()) {
+            options.add("-Dkalku.fetch=true");
+        }
+        try {
+            run(workspace, with(options, compileGoal(workspace)));
+        } catch (UserError e) {
+            // Packaging takes time, so it is done only when compiling fails: a module may need the jar of another.
+            if (!Files.exists(model.resolve("has-siblings"))) {
+                throw e;
+            }
+            Files.writeString(model.resolve(PACKAGED), "");
+            run(workspace, with(options, compileGoal(workspace)));
+        }
+    }
+
+    String compileGoal(Workspace workspace) {
+        return maven ? orPackage(workspace, "process-test-classes") : ":kalkuDescribe";
+    }
+
+    String testGoal(Workspace workspace) {
+        return maven ? orPackage(workspace, "test") : ":kalkuTest";
+    }
+
+    private static String orPackage(Workspace workspace, String phase) {
+        return Files.exists(Model.folder(workspace).resolve(PACKAGED)) ? "package" : phase;
+    }
+
+    static List<String> with(List<String> first, String... more) {
+        return Stream.concat(first.stream(), Stream.of(more)).toList();
+    }
+
+    /** The options that load the worker's plug-in into the tool. It reads and writes its files in {@code model}. */
+    List<String> options(Workspace workspace, Path model, List<String> files, PluginCompiler plugins)
+            throws IOException, InterruptedException {
+        Files.createDirectories(model);
         Files.writeString(model.resolve("tree"), workspace.tree().toString());
         Files.writeString(model.resolve("tmp"), Workspace.temporaryFolder());
         Files.write(
@@ -57,34 +94,18 @@ public record BuildTool(boolean maven, List<String> command) {
                 files.stream()
                         .map(file -> workspace.tree().resolve(file).toString())
                         .toList());
-        List<String> arguments = new ArrayList<>(List.of("-Dkalku.model=" + model));
-        arguments.addAll(workspace.settings().buildArgs());
+        List<String> options = new ArrayList<>(List.of("-Dkalku.model=" + model));
+        options.addAll(workspace.settings().buildArgs());
         if (maven) {
-            Path extension = mavenExtension(workspace, plugins);
-            arguments.addAll(List.of("-B", "-q", "-Dmaven.ext.class.path=" + extension));
-            runMaven(workspace, arguments);
+            options.add("-Dkalku.failsafe=" + workspace.settings().failsafe());
+            options.addAll(List.of("-B", "-q", "-Dmaven.ext.class.path=" + mavenExtension(workspace, plugins)));
         } else {
             Path script = workspace.home().resolve("plugins/gradle/describe.gradle");
-            arguments.addAll(List.of("--no-daemon", "--console=plain", "-q", "-Dorg.gradle.configuration-cache=false"));
-            arguments.addAll(List.of(
-                    "-Dorg.gradle.configureondemand=false", "--init-script", script.toString(), ":kalkuDescribe"));
-            run(workspace, arguments);
+            options.add("-Dkalku.tasks=" + String.join(",", workspace.settings().testTasks()));
+            options.addAll(List.of("--no-daemon", "--console=plain", "-q", "-Dorg.gradle.configuration-cache=false"));
+            options.addAll(List.of("-Dorg.gradle.configureondemand=false", "--init-script", script.toString()));
         }
-    }
-
-    /** Packaging takes time, so it is done only when compiling fails: a module may need the jar of another. */
-    private void runMaven(Workspace workspace, List<String> options) throws IOException, InterruptedException {
-        List<String> arguments = new ArrayList<>(options);
-        arguments.add("process-test-classes");
-        try {
-            run(workspace, arguments);
-        } catch (UserError e) {
-            if (!Files.exists(Model.folder(workspace).resolve("has-siblings"))) {
-                throw e;
-            }
-            arguments.set(options.size(), "package");
-            run(workspace, arguments);
-        }
+        return options;
     }
 
     /** Every Maven 3 has the interfaces that the extension needs, so it is compiled against the first Maven found. */
@@ -103,9 +124,7 @@ public record BuildTool(boolean maven, List<String> command) {
         return plugins.compile("maven", Folders.files(Path.of(known, "lib").toRealPath(), ".jar"));
     }
 
-    private String run(Workspace workspace, List<String> arguments) throws IOException, InterruptedException {
-        List<String> line = new ArrayList<>(command);
-        line.addAll(arguments);
+    static ProcessBuilder process(Workspace workspace, List<String> line) {
         ProcessBuilder builder = workspace.process(line, workspace.project()).redirectErrorStream(true);
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         // The run is too short for the optimising compiler to pay. This variable reaches Gradle's daemon too.
@@ -113,6 +132,13 @@ public record BuildTool(boolean maven, List<String> command) {
         builder.environment().merge("JAVA_TOOL_OPTIONS", options, (users, ours) -> ours + " " + users);
         // Maven compiles on the main thread, whose stack only the command line sets.
         builder.environment().merge("MAVEN_OPTS", DEEP_STACK, (users, ours) -> ours + " " + users);
+        return builder;
+    }
+
+    private String run(Workspace workspace, List<String> arguments) throws IOException, InterruptedException {
+        List<String> line = new ArrayList<>(command);
+        line.addAll(arguments);
+        ProcessBuilder builder = process(workspace, line);
         // A pipe would stay open for as long as any daemon that the build started.
         Path log = workspace.scratch().resolve("build.log");
         Process process = builder.redirectOutput(log.toFile()).start();
@@ -120,9 +146,12 @@ public record BuildTool(boolean maven, List<String> command) {
         int status = process.waitFor();
         String output = new String(Files.readAllBytes(log), StandardCharsets.UTF_8);
         if (status != 0) {
-            throw new UserError(
-                    name() + " could not compile the project and its tests; fix that first, or give it the options"
-                            + " it needs in java.build_args:\n" + complaint(output, workspace.tree()));
+            List<String> shown = new ArrayList<>(command);
+            shown.addAll(workspace.settings().buildArgs());
+            shown.add(maven ? arguments.get(arguments.size() - 1) : "testClasses");
+            throw new UserError("`" + String.join(" ", shown) + "` could not compile the project and its tests; fix"
+                    + " that first, or change the command with java.command or java.build_args:\n"
+                    + complaint(output, workspace.tree()));
         }
         return output;
     }

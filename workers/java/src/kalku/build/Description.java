@@ -48,6 +48,7 @@ final class Description {
                 list("others").stream().map(name -> sourceSet(name + ".")).toList();
         return new Module(
                 folder.isEmpty() ? "." : folder,
+                text("task"),
                 sourceSet("main."),
                 sourceSet("test."),
                 others,
@@ -117,17 +118,18 @@ final class Description {
                 section("property."),
                 settings,
                 Boolean.parseBoolean(text("run.isolated")),
-                isModular());
+                moduleFolders());
     }
 
     /** Gradle uses the module path only for tests that are a module themselves. */
-    private boolean isModular() {
+    private List<Path> moduleFolders() {
         List<Path> folders = new ArrayList<>(paths("run.classes"));
         if (text("tool").equals("maven")) {
             folders.addAll(paths("main.classes"));
         }
-        return !text("run.allowsModulePath").equals("false")
+        boolean modular = !text("run.allowsModulePath").equals("false")
                 && folders.stream().anyMatch(folder -> Files.exists(folder.resolve("module-info.class")));
+        return modular ? folders : List.of();
     }
 
     private String text(String key) {

@@ -9,12 +9,19 @@ import java.util.stream.Stream;
 /**
  * One module of the build, as Maven or Gradle described it.
  *
- * @param id its folder, from the repository's root
+ * @param folder from the repository's root
+ * @param task empty for the module's usual tests. Each further run of tests is described as a module of its own.
  * @param others the further source sets that were compiled, such as Gradle's test fixtures
  * @param inputs the files and folders that the build reads for it: its sources in any language, resources, parent POMs
  */
 public record Module(
-        String id, SourceSet main, SourceSet test, List<SourceSet> others, List<Path> inputs, Tests tests) {
+        String folder,
+        String task,
+        SourceSet main,
+        SourceSet test,
+        List<SourceSet> others,
+        List<Path> inputs,
+        Tests tests) {
 
     /**
      * Java files that are compiled together.
@@ -51,7 +58,7 @@ public record Module(
      * @param classes the classes that the build's patterns choose, in the order to run them
      * @param settings for the framework's driver
      * @param isolated whether each class gets a JVM of its own
-     * @param modular whether the build runs them on the module path
+     * @param modules the folders that hold the module of the tests, where the build runs them on the module path
      */
     public record Tests(
             String framework,
@@ -63,14 +70,18 @@ public record Module(
             Map<String, String> properties,
             Map<String, String> settings,
             boolean isolated,
-            boolean modular) {}
+            List<Path> modules) {}
 
     /** The module that has a file under its main source roots, or null. */
     public static Module owner(List<Module> modules, Path file) {
         return modules.stream()
-                .filter(module -> module.main.holds(file))
+                .filter(module -> module.task.isEmpty() && module.main.holds(file))
                 .findFirst()
                 .orElse(null);
+    }
+
+    public String id() {
+        return task.isEmpty() ? folder : folder + ":" + task;
     }
 
     public List<SourceSet> sourceSets() {
@@ -84,6 +95,6 @@ public record Module(
 
     /** How a message to the user names it. */
     public String describe() {
-        return id.equals(".") ? "the project" : "module " + id;
+        return (folder.equals(".") ? "the project" : "module " + folder) + (task.isEmpty() ? "" : " (" + task + ")");
     }
 }

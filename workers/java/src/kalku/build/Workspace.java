@@ -19,6 +19,7 @@ public record Workspace(
         Path shared,
         Path cache,
         Request.Settings settings,
+        boolean install,
         int memoryLimitMb) {
 
     public Path classes() {
@@ -34,7 +35,7 @@ public record Workspace(
     public Workspace movedTo(Path otherTree, Path otherShared) {
         Path otherProject = otherTree.resolve(tree.relativize(project));
         return new Workspace(
-                worker, home, otherTree, otherProject, scratch, otherShared, cache, settings, memoryLimitMb);
+                worker, home, otherTree, otherProject, scratch, otherShared, cache, settings, install, memoryLimitMb);
     }
 
     /** Prepares a program's start. It gets the user's own locale back, unless the tree's path needs a Unicode one. */

@@ -6,10 +6,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -22,18 +25,25 @@ import kalku.runner.Effect;
 import kalku.runner.Job;
 import kalku.runner.Outcome;
 
-/** Runs every suite with no wekufe, and reports it to kalku. */
-public record Baseline(Plan plan, Jvms jvms) {
+/**
+ * Runs every suite with no wekufe, and reports it to kalku.
+ *
+ * @param skip the ids of the tests to leave out
+ */
+public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
     private static final double NANOS_PER_MILLI = 1e6;
     /** With a slower start, running a suite's tests in several small casts costs more than running too many. */
     private static final double MAX_CHEAP_START_MILLIS = 10_000;
 
     private static final Pattern TEST_ANNOTATION = Pattern.compile("Lorg/(junit|testng)/[\\w/]*Test(Factory)?;");
 
-    public void run(Consumer<Reply> send) throws IOException {
+    /** Sends the suites and their tests, and returns the message that ends them. */
+    public Reply run(Consumer<Reply> send) throws IOException {
+        Set<Effect> effects = new HashSet<>();
         for (Module module : jvms.suites()) {
-            run(module, send);
+            effects.addAll(run(module, send));
         }
+        return new Reply.Baseline(Collections.disjoint(effects, Set.of(Effect.READS, Effect.WRITES, Effect.INSPECTS)));
     }
 
     private Reply.Test describe(Module module, Outcome.Test test, boolean plain) {
@@ -73,12 +83,13 @@ public record Baseline(Plan plan, Jvms jvms) {
                 .toList();
     }
 
-    private void run(Module module, Consumer<Reply> send) throws IOException {
+    private Set<Effect> run(Module module, Consumer<Reply> send) throws IOException {
         List<String> classes = module.tests().classes();
         Map<String, Outcome.Test> tests = new LinkedHashMap<>();
         BitSet outside = new BitSet();
         long outsideSteps = 0;
         boolean tainted = false;
+        Set<Effect> effects = new HashSet<>();
         jvms.get(module, false);
         long started = System.nanoTime();
         for (List<String> together :
@@ -88,6 +99,7 @@ public record Baseline(Plan plan, Jvms jvms) {
             outside.or(outcome.outside());
             outsideSteps += outcome.outsideSteps();
             tainted |= outcome.tainted();
+            effects.addAll(outcome.effects());
         }
         long outsideNanos = System.nanoTime()
                 - started
@@ -103,6 +115,7 @@ public record Baseline(Plan plan, Jvms jvms) {
         send.accept(new Reply.Suite(
                 module.id(), overheadMs, plan.reached(outside), plan.entered(outside), outsideSteps, runsToEnd));
         sendTests(module, tests.values(), send);
+        return effects;
     }
 
     private void sendTests(Module module, Collection<Outcome.Test> probed, Consumer<Reply> send) throws IOException {

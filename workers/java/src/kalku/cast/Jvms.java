@@ -142,14 +142,6 @@ public final class Jvms {
                 .toList();
     }
 
-    private Path services(Module module) throws IOException {
-        Path folder = workspace.scratch().resolve("services-" + modules.indexOf(module));
-        if (!Files.exists(folder)) {
-            Services.write(module.tests().classPath(), folder);
-        }
-        return folder;
-    }
-
     void closePlain(Module module) {
         TestJvm jvm = running.remove(new Key(module.id(), true));
         if (jvm != null) {
@@ -167,9 +159,6 @@ public final class Jvms {
         List<Path> classPath = new ArrayList<>(List.of(overlay()));
         classPath.addAll(plain ? List.of() : schemata(module));
         classPath.addAll(tests.classPath());
-        if (tests.modular()) {
-            classPath.add(services(module));
-        }
         classPath.addAll(
                 List.of(relay(), workspace.classes(), Path.of(plan.drivers().get(module.id()))));
 
@@ -199,6 +188,9 @@ public final class Jvms {
                 module.tests().properties(),
                 overlay().toString(),
                 origins,
+                module.tests().modules().stream().map(Path::toString).toList(),
+                module.tests().classPath().stream().map(Path::toString).toList(),
+                arguments(module.tests()),
                 (long) memoryMb * CLASSES_PER_MB);
     }
 
@@ -211,6 +203,7 @@ public final class Jvms {
                 new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-XX:MetaspaceSize=96m"));
         arguments.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"));
         arguments.add("--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED");
+        arguments.add("--add-exports=java.base/jdk.internal.module=ALL-UNNAMED");
         arguments.add("-Djava.io.tmpdir=" + Workspace.temporaryFolder());
         // Lets a library attach its agent without starting another JVM.
         arguments.add("-Djdk.attach.allowAttachSelf=true");

@@ -30,6 +30,14 @@ public record Plan(Map<Integer, Target> targets, int bodies, Map<String, String>
     /** @param testers the ids of the modules whose tests could notice a change at the site */
     public record Target(Site site, Form form, List<String> testers) implements Serializable {}
 
+    /** The files that have sites. */
+    public List<String> files() {
+        return targets.values().stream()
+                .map(target -> target.site().file())
+                .distinct()
+                .toList();
+    }
+
     /** The keys of sites in a set that also holds the keys of method bodies. */
     public List<Integer> reached(BitSet keys) {
         return keys.get(0, targets.size() + 1).stream().boxed().toList();

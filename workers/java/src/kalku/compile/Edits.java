@@ -20,6 +20,7 @@ public record Edits(Workspace workspace, List<Module> modules, Javac javac) {
         List<SourceSet> holders = modules.stream()
                 .flatMap(module -> module.sourceSets().stream())
                 .filter(each -> each.holds(file))
+                .distinct()
                 .toList();
         if (holders.size() != 1) {
             throw new UserError(name + " is not in exactly one source set that was built");

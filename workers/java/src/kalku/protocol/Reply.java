@@ -92,6 +92,13 @@ public interface Reply {
      */
     record TestData(String testClass, int skips, Map<String, Long> state, boolean plain) {}
 
+    record Baseline(boolean traced) implements Reply {}
+
+    record Plain(String dir, List<String> env, List<String> build, List<String> test, boolean coarseClock)
+            implements Reply {}
+
+    record Offered(String file, String name, String text) {}
+
     record Cast(
             Status status,
             String message,

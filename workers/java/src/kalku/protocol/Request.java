@@ -18,11 +18,13 @@ public interface Request {
             case "suite" -> Records.fromJson(fields, Reply.Suite.class);
             case "test" -> Records.fromJson(fields, Reply.Test.class);
             case "cast" -> Records.fromJson(fields, Cast.class);
+            case "baseline" -> Records.fromJson(fields, Baseline.class);
+            case "plain" -> Records.fromJson(fields, Plain.class);
             default -> new Bare(type);
         };
     }
 
-    /** A request that has no fields, such as {@code baseline} or {@code abort}, or one that is not known. */
+    /** A request that has no fields, such as {@code reset} or {@code abort}, or one that is not known. */
     record Bare(String type) implements Request {}
 
     record Hello(
@@ -34,15 +36,16 @@ public interface Request {
             String shared,
             String cache,
             Settings settings,
+            boolean install,
             int memoryLimitMb)
             implements Request {
         public Hello {
-            settings = settings == null ? new Settings(List.of(), List.of()) : settings;
+            settings = settings == null ? new Settings(List.of(), List.of(), false, List.of()) : settings;
         }
     }
 
     /** The keys of the [java] table that the worker reads. The others decide its command line. */
-    record Settings(List<String> buildArgs, List<String> jvmArgs) {}
+    record Settings(List<String> buildArgs, List<String> jvmArgs, boolean failsafe, List<String> testTasks) {}
 
     record Prepare(List<String> files) implements Request {}
 
@@ -57,6 +60,11 @@ public interface Request {
 
     /** @param loop null for a control, which has no loop guard */
     record Cast(Site site, List<String> tests, boolean inOrder, boolean control, Loop loop) implements Request {}
+
+    record Baseline(List<String> skip) implements Request {}
+
+    /** @param offered null unless that test alone is to run */
+    record Plain(List<String> only, List<String> skip, Reply.Offered offered) implements Request {}
 
     record Loop(long steps, double ms) {}
 }

@@ -25,13 +25,14 @@ final class ClassPath {
     record Entry(byte[] bytes, CodeSource source, Manifest manifest, List<Effect.Use> uses) {}
 
     /** Test frameworks and what they need stay loaded: that is what keeps the JVM warm. */
-    private static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit|junit-(jupiter|platform|vintage)[a-z-]*"
+    static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit|junit-(jupiter|platform|vintage)[a-z-]*"
             + "|opentest4j|apiguardian-api|(java-)?hamcrest[a-z-]*|testng|jcommander|assertj-core|mockito-(core|inline)"
             + "|byte-buddy(-agent)?|objenesis)-\\d.*\\.jar");
 
     private static final ClassLoader SYSTEM = ClassLoader.getSystemClassLoader();
 
     private final Setup setup;
+    private final ModulePath modulePath;
     private final Map<String, Optional<Entry>> entries = new ConcurrentHashMap<>();
     private final Map<String, List<URL>> services = new ConcurrentHashMap<>();
     private final Map<String, Optional<Manifest>> manifests = new ConcurrentHashMap<>();
@@ -39,6 +40,11 @@ final class ClassPath {
 
     ClassPath(Setup setup) {
         this.setup = setup;
+        modulePath = new ModulePath(setup);
+    }
+
+    ModulePath modulePath() {
+        return modulePath;
     }
 
     /** Empty for a class that all jobs share, or that does not exist. */

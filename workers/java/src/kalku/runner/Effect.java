@@ -37,6 +37,8 @@ public enum Effect {
             + "|java/util/logging/Logger\\.(addHandler|setLevel|setFilter|setUseParentHandlers)\\(.*"
             + "|java/rmi/registry/.*"),
 
+    /** Reads from the class path, which holds compiled code, or runs the compiler. */
+    INSPECTS("java/lang/(Class|ClassLoader|Module)\\.get(System)?Resource.*|javax/tools/.*"),
     /** Lets tests share objects that no static field holds. */
     SHARES_OBJECTS("PER_CLASS|Lorg/junit/runners/Parameterized;|Lorg/junit/jupiter/params/ParameterizedClass;"
             + "|org/junit/jupiter/api/extension/ExtensionContext\\$Store|junit/framework/TestSuite");
@@ -87,7 +89,7 @@ public enum Effect {
                 String owner = texts[first[first[i]]];
                 if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
                     String member = owner + "." + texts[first[second[i]]] + texts[second[second[i]]];
-                    for (Effect effect : List.of(READS, WRITES, JVM_WIDE)) {
+                    for (Effect effect : List.of(READS, WRITES, JVM_WIDE, INSPECTS)) {
                         effect.addIfNamed(member, owner.replace('/', '.'), uses);
                     }
                 }

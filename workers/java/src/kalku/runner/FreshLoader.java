@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Enumeration;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -48,9 +49,25 @@ final class FreshLoader extends URLClassLoader {
         }
     }
 
+    /** How the JDK loads a class of a named module, such as a provider of a service. */
+    @Override
+    protected Class<?> findClass(String module, String name) {
+        try {
+            Class<?> found = loadClass(name, false);
+            return Objects.equals(found.getModule().getName(), module) ? found : null;
+        } catch (ClassNotFoundException e) {
+            return null;
+        }
+    }
+
+    @Override
+    protected URL findResource(String module, String name) throws IOException {
+        return module == null ? null : classPath.modulePath().resource(module, name);
+    }
+
     private Class<?> define(String name, ClassPath.Entry entry) {
         int dot = name.lastIndexOf('.');
-        if (dot > 0 && entry.manifest() != null) {
+        if (dot > 0 && entry.manifest() != null && !classPath.modulePath().holds(name.substring(0, dot))) {
             describePackage(name.substring(0, dot), entry);
         }
         Class<?> defined = defineClass(name, entry.bytes(), 0, entry.bytes().length, entry.source());

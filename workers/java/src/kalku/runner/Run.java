@@ -60,6 +60,7 @@ final class Run {
 
     private void runTests() {
         try {
+            classPath.modulePath().defineIn(loader);
             Switch.guard(job.mutant().loopLimit().steps(), job.mutant().loopLimit().nanos());
             driver.run(job.selection(), setup.settings(), recorder);
         } catch (Exception | Error e) {

@@ -3,10 +3,14 @@ package kalku.worker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import kalku.build.BuildTool;
 import kalku.build.Model;
+import kalku.build.PlainCommands;
 import kalku.build.UserError;
 import kalku.build.Workspace;
 import kalku.cast.Baseline;
@@ -23,7 +27,7 @@ import kalku.protocol.Request;
 
 /** Answers the requests of the protocol, and keeps what each leaves for the next. */
 final class Worker {
-    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt");
+    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt", "plain");
     private static final List<String> SPELLS = List.of("arm", "compare", "connect", "negate", "literal", "call");
 
     private final Path home;
@@ -37,6 +41,7 @@ final class Worker {
     private Plan plan;
     private Jvms jvms;
     private Caster caster;
+    private final Map<String, Reply.Test> tests = new LinkedHashMap<>();
 
     Worker(Path home, String tool, List<String> toolCommand, Consumer<Reply> send) {
         this.home = home;
@@ -59,7 +64,13 @@ final class Worker {
         } else if (request instanceof Reply.Suite suite) {
             caster.adopt(suite);
         } else if (request instanceof Reply.Test test) {
+            tests.put(test.id(), test);
             caster.adopt(test);
+        } else if (request instanceof Request.Baseline baseline) {
+            send.accept(new Baseline(plan, jvms, Set.copyOf(baseline.skip())).run(this::report));
+        } else if (request instanceof Request.Plain plain) {
+            send.accept(new PlainCommands(workspace, model.modules(), buildTool, new Plugins(javac, workspace)::compile)
+                    .answer(plain, plan.files(), tests.values()));
         } else if (request instanceof Request.Cast cast) {
             send.accept(caster.cast(cast, control));
         } else if (request instanceof Request.Bare bare) {
@@ -67,9 +78,15 @@ final class Worker {
         }
     }
 
+    private void report(Reply message) {
+        if (message instanceof Reply.Test test) {
+            tests.put(test.id(), test);
+        }
+        send.accept(message);
+    }
+
     private void serveBare(String type) throws IOException {
         switch (type) {
-            case "baseline" -> new Baseline(plan, jvms).run(send);
             case "adopt" -> {
                 // Each suite and test was taken over as it arrived.
             }
@@ -96,6 +113,7 @@ final class Worker {
                 realFolder(request.shared()),
                 realFolder(request.cache()),
                 request.settings(),
+                request.install(),
                 request.memoryLimitMb());
         return new Reply.Ready(1, "java", CAPABILITIES, SPELLS);
     }
@@ -125,6 +143,7 @@ final class Worker {
                     .save(workspace);
         }
         plan = Plan.load(workspace);
+        tests.clear();
         if (jvms == null) {
             jvms = new Jvms(workspace, model.modules());
         }

@@ -18,7 +18,7 @@ class DependentsTest {
     }
 
     private static Module module(SourceSet main, SourceSet test, SourceSet... others) {
-        return new Module(main.classes().toString(), main, test, List.of(others), List.of(), null);
+        return new Module(main.classes().toString(), "", main, test, List.of(others), List.of(), null);
     }
 
     @Test

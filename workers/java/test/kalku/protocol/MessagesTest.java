@@ -17,7 +17,7 @@ class MessagesTest {
     @Test
     void absentFieldsAreEmpty() {
         assertEquals(
-                new Request.Hello(0, false, "", "", "", "", "", new Request.Settings(List.of(), List.of()), 512),
+                new Request.Hello(0, false, "", "", "", "", "", null, false, 512),
                 Request.parse("{\"type\":\"hello\",\"memory_limit_mb\":512}"));
     }
 
