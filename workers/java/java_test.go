@@ -185,3 +185,10 @@ func TestCodeThatOnlyAPlainRunReachesIsKilled(t *testing.T) {
 	kalkutest.Want(t, root, r)
 	wantComplete(t, r)
 }
+
+func TestArithmeticAndReturn(t *testing.T) {
+	root := kalkutest.Project(t, "java/spells")
+	r := kalkutest.Run(t, root, oneWorker)
+	kalkutest.Want(t, root, r)
+	wantComplete(t, r)
+}

@@ -229,3 +229,8 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+func TestArithmeticAndReturn(t *testing.T) {
+	root := kalkutest.Project(t, "rust/spells")
+	kalkutest.Want(t, root, kalkutest.Run(t, root, oneWorker))
+}

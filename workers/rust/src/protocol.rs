@@ -151,6 +151,9 @@ pub struct Site {
     pub spell: String,
     pub enclosing: String,
     pub statement: [usize; 2],
+    pub declaration: [usize; 2],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<[usize; 2]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noise: Option<String>,
     pub calls: Vec<String>,

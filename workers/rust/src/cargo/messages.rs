@@ -12,6 +12,8 @@ use crate::workspace::Target;
 /// Lints that stop an ordinary build and that a wekufe can trip. Here they are capped to warnings like all others.
 const DENIED_BY_DEFAULT: [&str; 3] = ["overflowing_literals", "arithmetic_overflow", "unconditional_panic"];
 
+/// The compiler's errors for an operator or method that a type does not have.
+const MISSING_OPERATION: [&str; 4] = ["E0277", "E0368", "E0369", "E0599"];
 /// The compiler's errors for a library that it cannot load.
 const UNUSABLE_LIBRARY: [&str; 4] = ["E0460", "E0463", "E0514", "E0786"];
 
@@ -116,6 +118,10 @@ struct Expansion {
 impl Diagnostic {
     pub fn is_error(&self) -> bool {
         self.level.starts_with("error") && !self.spans.is_empty()
+    }
+
+    pub fn is_missing_operation(&self) -> bool {
+        self.code.as_ref().is_some_and(|code| MISSING_OPERATION.contains(&code.code.as_str()))
     }
 
     pub fn is_denied_by_default(&self) -> bool {

@@ -77,9 +77,11 @@ impl Schemata {
     ) -> Result<Schemata> {
         let Crates { build_dir, config, compilations, .. } = crates;
         Reply::Progress { message: "compiling the wekufe" }.send();
-        let (build, layout, rewritten) = compile(build_dir, config, &mut sites, loops, &mut bodies)?;
+        let mut refused = BTreeMap::new();
+        let (build, layout, rewritten) = compile(build_dir, config, &mut sites, loops, &mut bodies, &mut refused)?;
 
         let mut routes: BTreeMap<u32, Route> = sites.iter().map(|site| (site.key, route(site))).collect();
+        routes.append(&mut refused);
         for lint in build.diagnostics().filter(|diagnostic| diagnostic.is_denied_by_default()) {
             let error_text = lint.rendered.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
             let refusal = Route::Refused(error_text.replacen("warning", "error", 1));
@@ -186,6 +188,7 @@ fn compile(
     sites: &mut [Site],
     loops: &Loops,
     bodies: &mut Vec<Unit>,
+    refused: &mut BTreeMap<u32, Route>,
 ) -> Result<(Build, Layout, BTreeMap<String, String>)> {
     let mut sources = BTreeMap::new();
     for file in sites.iter().map(|site| &site.file).chain(bodies.iter().map(|body| &body.file)) {
@@ -234,6 +237,14 @@ fn compile(
             continue;
         }
         let mut moved = false;
+        // The copy has the operands of the original, so the patch would draw the same error.
+        for error in build.diagnostics().filter(|diagnostic| diagnostic.is_missing_operation()) {
+            let key = layout.wekufe_of(error);
+            if let Some(site) = sites.iter_mut().find(|site| Some(site.key) == key && site.spell == "arithmetic") {
+                refused.insert(site.key, Route::Refused(error.rendered.clone().unwrap_or_default()));
+                (site.forms, moved) = (Vec::new(), true);
+            }
+        }
         for site in sites.iter_mut().filter(|site| !site.forms.is_empty()) {
             if blamed.is_empty() || blamed.contains(&site.key) {
                 site.forms.remove(0);

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use syn::visit::{self, Visit};
-use syn::{Attribute, BinOp, Block, Expr, ExprIf, Local, Pat, Stmt, UnOp};
+use syn::{Attribute, BinOp, Block, Expr, ExprIf, ExprReturn, Local, Pat, Stmt, UnOp};
 
 use super::arms::walk_arms;
 use super::items::{unknown_syntax, walk_item};
 use super::literals::walk_literal;
 use super::macros::walk_macro_call;
 use super::operators::{walk_binary, walk_not};
-use super::{literals, noise, Finder, Form};
+use super::{arithmetic, literals, noise, returns, Finder, Form};
 
 pub(super) fn walk_statement(finder: &mut Finder, statement: &Stmt) {
     (finder.context.host, finder.context.literal_host) = (None, None);
@@ -117,7 +117,15 @@ fn walk_by_kind(finder: &mut Finder, expression: &Expr) {
             finder.context.is_constant = true;
             finder.visit_block(&it.block);
         }
+        Expr::Return(ExprReturn { expr: Some(value), .. }) => {
+            returns::walk_returned(finder, value, |finder| walk_expression(finder, value));
+        }
+        Expr::Async(it) => {
+            finder.context.empty_result = None;
+            finder.visit_block(&it.block);
+        }
         Expr::Closure(it) => {
+            finder.context.empty_result = None;
             (finder.context.is_constant, finder.context.literal_host) = (false, None);
             walk_whole_statement(finder, &it.body);
         }
@@ -125,12 +133,19 @@ fn walk_by_kind(finder: &mut Finder, expression: &Expr) {
             walk_expression(finder, &it.func);
             if let Expr::Path(function) = &*it.func {
                 let names: Vec<String> = function.path.segments.iter().map(|it| it.ident.to_string()).collect();
+                // The other function may not be imported, so a bare name is left alone.
+                if let (Some(name), 2, 2..) = (function.path.segments.last(), it.args.len(), names.len()) {
+                    arithmetic::swap_extreme(finder, &name.ident, finder.range(expression));
+                }
                 enter_call(finder, names.join("::"));
             }
             it.args.iter().for_each(|argument| walk_expression(finder, argument));
         }
         Expr::MethodCall(it) => {
             walk_expression(finder, &it.receiver);
+            if it.args.len() == 1 {
+                arithmetic::swap_extreme(finder, &it.method, finder.range(expression));
+            }
             let is_named = matches!(*it.receiver, Expr::Path(_) | Expr::Field(_));
             let name = if is_named { finder.between(&it.receiver, &it.method) } else { finder.range(&it.method) };
             enter_call(finder, finder.text(&name).split_whitespace().collect());
@@ -167,7 +182,10 @@ pub(super) fn walk_condition(finder: &mut Finder, expression: &Expr) {
     if !is_inverted && !binds(expression) {
         let condition: Range<usize> = finder.range(expression);
         let inverted = format!("!({})", finder.text(&condition));
-        finder.add("negate", condition.clone(), inverted, Some(Form::Flip { condition }));
+        let same_as = super::operators::equality_in(finder, expression);
+        if let Some(site) = finder.add("negate", condition.clone(), inverted, Some(Form::Flip { condition })) {
+            site.same_as = same_as;
+        }
     }
     walk_value(finder, expression);
 }
@@ -180,7 +198,7 @@ pub fn binds(condition: &Expr) -> bool {
     }
 }
 
-fn is_compound(expression: &Expr) -> bool {
+pub(super) fn is_compound(expression: &Expr) -> bool {
     use Expr::{Block, Const, ForLoop, If, Loop, Match, Unsafe, While};
     matches!(expression, Block(_) | Const(_) | ForLoop(_) | If(_) | Loop(_) | Match(_) | Unsafe(_) | While(_))
 }

@@ -1,14 +1,17 @@
 //! Walks declarations, which give sites their names and say whether their code runs at compile time.
 
 use syn::visit::Visit;
-use syn::{Block, Expr, FnArg, Ident, ImplItem, Item, ItemEnum, ItemImpl, Signature, TraitItem, Type};
+use syn::{
+    Block, Expr, FnArg, Ident, ImplItem, Item, ItemEnum, ItemImpl, ReturnType, Signature, Stmt, TraitItem, Type,
+};
 
 use super::expressions::walk_expression;
 use super::macros::unread_macro;
-use super::{literals, noise, tokens, Finder, Unmeasured};
+use super::{literals, noise, returns, tokens, Finder, Unmeasured};
 use crate::protocol::Unit;
 
 pub(super) fn walk_item(finder: &mut Finder, item: &Item) {
+    finder.context.declaration = finder.range(item);
     let context = &mut finder.context;
     (context.host, context.literal_host, context.opaque) = (None, None, None);
     match item {
@@ -33,6 +36,7 @@ pub(super) fn walk_item(finder: &mut Finder, item: &Item) {
 }
 
 fn walk_trait_item(finder: &mut Finder, item: &TraitItem) {
+    finder.context.declaration = finder.range(item);
     match item {
         TraitItem::Fn(it) if finder.enter(&it.attrs) => match &it.default {
             Some(body) => walk_function(finder, &it.sig, body),
@@ -62,6 +66,7 @@ fn walk_implementation(finder: &mut Finder, block: &ItemImpl) {
     // An impl inside a function is used without calling that function.
     finder.context.entry = None;
     for item in &block.items {
+        finder.context.declaration = finder.range(item);
         finder.scoped(|finder| match item {
             ImplItem::Fn(it) if finder.enter(&it.attrs) => walk_function(finder, &it.sig, &it.block),
             ImplItem::Const(it) if finder.enter(&it.attrs) => walk_constant(finder, &it.ident, &it.ty, &it.expr),
@@ -92,7 +97,15 @@ fn walk_function(finder: &mut Finder, signature: &Signature, body: &Block) {
         finder.found.units.push(Unit { file, name, start, end: finder.range(body).end });
     }
     finder.context.in_body = true;
-    finder.visit_block(body);
+    finder.context.empty_result = match &signature.output {
+        ReturnType::Type(_, declared) => returns::empty_value(declared),
+        ReturnType::Default => None,
+    };
+    let Some((last @ Stmt::Expr(value, None), others)) = body.stmts.split_last() else {
+        return finder.visit_block(body);
+    };
+    others.iter().for_each(|statement| finder.visit_stmt(statement));
+    returns::walk_returned(finder, value, |finder| finder.visit_stmt(last));
 }
 
 fn walk_constant(finder: &mut Finder, name: &Ident, declared: &Type, value: &Expr) {

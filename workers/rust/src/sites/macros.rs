@@ -104,6 +104,9 @@ fn walk_own_syntax(finder: &mut Finder, call: &Macro, name: &str) {
     // Under a name of their own, these sites do not count in the ordinals, and so the ids, of those around the macro.
     finder.context.names.push(format!("{name}!"));
     (finder.context.host, finder.context.literal_host) = (None, None);
+    if STREAMS.contains(&name) {
+        finder.context.empty_result = None;
+    }
     if let Ok(branches) = call.parse_body_with(select::branches) {
         branches.iter().for_each(|branch| select::walk_branch(finder, branch, &unread_input(name)));
     } else if let (true, Ok(statements)) = (STREAMS.contains(&name), call.parse_body_with(Block::parse_within)) {

@@ -1,5 +1,6 @@
 //! Finds the sites of a file in its syntax tree.
 
+mod arithmetic;
 mod arms;
 mod cfg;
 mod expressions;
@@ -9,6 +10,7 @@ mod macros;
 pub mod modules;
 mod noise;
 mod operators;
+mod returns;
 mod select;
 mod tokens;
 mod unmeasured;
@@ -28,7 +30,7 @@ use expressions::{walk_expression, walk_statement};
 use items::walk_item;
 pub use unmeasured::{Fix, Unmeasured};
 
-pub const SPELLS: [&str; 5] = ["arm", "compare", "connect", "negate", "literal"];
+pub const SPELLS: [&str; 7] = ["arm", "compare", "connect", "negate", "literal", "arithmetic", "return"];
 
 /// A way to put a site behind the switch. Ranges are bytes of the file; `rewrite.rs` has the code of each.
 #[derive(Clone, Deserialize, Serialize)]
@@ -102,6 +104,10 @@ pub struct Found {
 #[derive(Clone, Default)]
 struct Context {
     names: Vec<String>,
+    /// The item that the last of the names belongs to.
+    declaration: Range<usize>,
+    /// The empty value of the type that a `return` here gives, if that is known.
+    empty_result: Option<String>,
     statement: Range<usize>,
     calls: Vec<String>,
     noise: Option<&'static str>,
@@ -132,6 +138,8 @@ struct Finder<'a> {
     spells: &'a [String],
     context: Context,
     found: Found,
+    /// How many sites there are so far, of all spells.
+    proposed: usize,
 }
 
 /// The sites of some spells in a file. With `unmeasured`, all of them are reported as that instead.
@@ -164,7 +172,7 @@ fn find_in(source: &str, file: &str, cfg: &Cfg, spells: &[String], unmeasured: O
     let mark = source.len() - source.trim_start_matches('\u{feff}').len();
     let offset = mark + syntax.shebang.as_ref().map_or(0, String::len);
     let context = Context { unmeasured, ..Context::default() };
-    let mut finder = Finder { file, source, offset, cfg, spells, context, found: Found::default() };
+    let mut finder = Finder { file, source, offset, cfg, spells, context, found: Found::default(), proposed: 0 };
     if finder.enter(&syntax.attrs) {
         syntax.items.iter().for_each(|item| finder.visit_item(item));
     }
@@ -223,6 +231,7 @@ impl Finder<'_> {
 
     /// Adds a site whose best form is `form`, where the context allows that, and returns it if it is kept.
     fn add(&mut self, spell: &str, range: Range<usize>, replacement: String, form: Option<Form>) -> Option<&mut Site> {
+        self.proposed += 1;
         if !self.spells.iter().any(|wanted| wanted == spell) {
             return None;
         }
@@ -249,6 +258,7 @@ impl Finder<'_> {
             spell: spell.to_owned(),
             enclosing: context.names.join("::"),
             statement: [context.statement.start, context.statement.end],
+            declaration: [context.declaration.start, context.declaration.end],
             noise: context.noise.map(str::to_owned),
             calls: context.calls.clone(),
             forms,

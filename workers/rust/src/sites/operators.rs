@@ -25,6 +25,7 @@ pub(super) fn walk_binary(finder: &mut Finder, binary: &ExprBinary, starts_and: 
     if let (Some(new), false) = (new, in_let_chain) {
         swap_operator(finder, binary, new, starts_and);
     }
+    super::arithmetic::swap_operator(finder, binary);
     match &*binary.left {
         Expr::Binary(left) if is_and && matches!(left.op, BinOp::And(_)) => walk_binary(finder, left, true),
         left => walk_expression(finder, left),
@@ -64,8 +65,22 @@ pub(super) fn walk_not(finder: &mut Finder, not: &ExprUnary) {
         Some(host) => Form::Either { host: host.clone() },
         None => Form::DropNot { whole: whole.clone() },
     };
-    finder.add("negate", whole, finder.text(&operand).to_owned(), Some(form));
+    let same_as = equality_in(finder, &not.expr);
+    if let Some(site) = finder.add("negate", whole, finder.text(&operand).to_owned(), Some(form)) {
+        site.same_as = same_as;
+    }
     walk_expression(finder, &not.expr);
+}
+
+/// The operator of a condition that is an `==` or a `!=`. Swapping it is the same as inverting the condition.
+pub(super) fn equality_in(finder: &Finder, condition: &Expr) -> Option<[usize; 2]> {
+    match condition {
+        Expr::Paren(it) => equality_in(finder, &it.expr),
+        Expr::Binary(it) if matches!(it.op, BinOp::Eq(_) | BinOp::Ne(_)) => {
+            Some(finder.range(&it.op)).map(|operator| [operator.start, operator.end])
+        }
+        _ => None,
+    }
 }
 
 fn ends_in_cast(expression: &Expr) -> bool {

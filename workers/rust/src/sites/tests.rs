@@ -1,8 +1,8 @@
 use super::*;
 
 fn found(source: &str) -> Found {
-    let spells = SPELLS.map(str::to_owned);
-    find_in(source, "lib.rs", &Cfg::new("unix"), &spells, None).unwrap()
+    let spells = &SPELLS.map(str::to_owned)[..5];
+    find_in(source, "lib.rs", &Cfg::new("unix"), spells, None).unwrap()
 }
 
 /// Each site as `original -> replacement`.
@@ -92,4 +92,13 @@ fn values_in_attributes_are_unmeasured_unless_they_are_for_the_compiler() {
 fn computed_discriminants_are_unmeasured() {
     assert_eq!(unmeasured("enum E { A = 1 << B, C }"), ["1"]);
     assert_eq!(sites("enum E { A = 1, B = 2 }"), ["2 -> 3"]);
+}
+
+#[test]
+fn a_site_names_its_declaration_and_the_comparison_that_it_repeats() {
+    let source = "impl A { #[inline] fn f() { if a != b {} if a < b {} } }";
+    let text = |[start, end]: [usize; 2]| &source[start..end];
+    let sites = found(source).sites;
+    assert_eq!(Vec::from_iter(sites.iter().map(|it| it.same_as.map(text))), [Some("!="), None, None, None]);
+    assert_eq!(text(sites[0].declaration), "#[inline] fn f() { if a != b {} if a < b {} }");
 }

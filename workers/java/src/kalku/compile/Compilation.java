@@ -1,11 +1,17 @@
 package kalku.compile;
 
+import com.sun.source.util.TreePath;
+import com.sun.source.util.Trees;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import javax.lang.model.element.Element;
 import kalku.build.Module.SourceSet;
+import kalku.sites.Concatenations;
 import kalku.sites.ParsedFile;
 import kalku.sites.Source;
 
@@ -21,6 +27,22 @@ public record Compilation(Javac javac, SourceSet sources, Path workerClasses) {
 
     ParsedFile parse(Path file, String text) throws IOException {
         return parser(Map.of(file, text)).parse().get(0);
+    }
+
+    /** The offsets of the operators in a file that join text. */
+    public Set<Integer> concatenations(Path file, String text, Path output) throws IOException {
+        Javac.Task task = javac.task(Map.of(file, text), setup(), output);
+        task.parse();
+        Set<Integer> found = new HashSet<>();
+        Trees trees = Trees.instance(task.javac());
+        for (Element type : task.javac().analyze()) {
+            TreePath path = trees.getPath(type);
+            if (path != null && path.getCompilationUnit().getSourceFile().toUri().equals(file.toUri())) {
+                ParsedFile analysed = new ParsedFile(path.getCompilationUnit(), trees.getSourcePositions(), text);
+                found.addAll(Concatenations.in(analysed, trees));
+            }
+        }
+        return found;
     }
 
     /** Lombok runs, since it changes the classes being compiled. What other processors generate is already built. */

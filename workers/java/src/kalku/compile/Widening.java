@@ -76,7 +76,7 @@ final class Widening extends TreePathScanner<Void, Void> {
         new TreeScanner<Void, Void>() {
             @Override
             public Void visitMethodInvocation(MethodInvocationTree call, Void unused) {
-                if (call.getMethodSelect().toString().equals("kalku.probe.Switch.next")) {
+                if (call.getMethodSelect().toString().matches("kalku\\.probe\\.Switch\\.(next|on)")) {
                     keys.add((Integer) ((LiteralTree) call.getArguments().get(0)).getValue());
                 }
                 return null;

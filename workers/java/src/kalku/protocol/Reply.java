@@ -40,6 +40,8 @@ public interface Reply {
             String spell,
             String enclosing,
             List<Integer> statement,
+            List<Integer> declaration,
+            List<Integer> sameAs,
             String noise,
             List<String> calls,
             List<String> operator,

@@ -2,13 +2,16 @@ package kalku.sites;
 
 import com.sun.source.tree.AnnotationTree;
 import com.sun.source.tree.BinaryTree;
+import com.sun.source.tree.BlockTree;
 import com.sun.source.tree.CaseTree;
 import com.sun.source.tree.ClassTree;
+import com.sun.source.tree.CompoundAssignmentTree;
 import com.sun.source.tree.ExpressionStatementTree;
 import com.sun.source.tree.IfTree;
 import com.sun.source.tree.LiteralTree;
 import com.sun.source.tree.MethodInvocationTree;
 import com.sun.source.tree.MethodTree;
+import com.sun.source.tree.ReturnTree;
 import com.sun.source.tree.StatementTree;
 import com.sun.source.tree.Tree;
 import com.sun.source.tree.UnaryTree;
@@ -28,6 +31,7 @@ public final class Finder extends TreePathScanner<Void, Void> {
     private final ParsedFile parsed;
     private final Expressions expressions;
     private final Statements statements;
+    private final Arithmetic arithmetic;
     private final List<Site> sites = new ArrayList<>();
 
     private Finder(String file, ParsedFile parsed) {
@@ -35,6 +39,7 @@ public final class Finder extends TreePathScanner<Void, Void> {
         this.parsed = parsed;
         expressions = new Expressions(parsed);
         statements = new Statements(parsed);
+        arithmetic = new Arithmetic(parsed);
     }
 
     public static List<Site> find(String file, ParsedFile parsed) {
@@ -86,7 +91,30 @@ public final class Finder extends TreePathScanner<Void, Void> {
     @Override
     public Void visitBinary(BinaryTree node, Void unused) {
         add(expressions.swappedOperator(getCurrentPath()));
+        add(arithmetic.operator(getCurrentPath(), node.getLeftOperand()));
         return super.visitBinary(node, null);
+    }
+
+    @Override
+    public Void visitCompoundAssignment(CompoundAssignmentTree node, Void unused) {
+        add(arithmetic.operator(getCurrentPath(), node.getVariable()));
+        return super.visitCompoundAssignment(node, null);
+    }
+
+    @Override
+    public Void visitMethodInvocation(MethodInvocationTree node, Void unused) {
+        add(arithmetic.extreme(getCurrentPath()));
+        return super.visitMethodInvocation(node, null);
+    }
+
+    @Override
+    public Void visitReturn(ReturnTree node, Void unused) {
+        int before = sites.size();
+        super.visitReturn(node, null);
+        if (sites.size() == before) {
+            add(Returns.emptied(parsed, getCurrentPath(), statements.mayBeOnlyThrower(getCurrentPath())));
+        }
+        return null;
     }
 
     @Override
@@ -110,10 +138,27 @@ public final class Finder extends TreePathScanner<Void, Void> {
                 enclosing(path),
                 statement(path, change),
                 parsed.span(member.getLeaf()),
+                declaration(path),
+                change.spell().equals("negate") ? equalityIn(path.getLeaf()) : null,
                 Noise.rule(parsed, path, change),
                 calls(path),
                 constant,
                 constant == null ? Probes.before(parsed, path) : Probes.atUses(parsed, constant)));
+    }
+
+    private Span equalityIn(Tree condition) {
+        Tree operand = condition instanceof UnaryTree not ? ParsedFile.bare(not.getExpression()) : condition;
+        boolean isEquality = operand.getKind() == Tree.Kind.EQUAL_TO || operand.getKind() == Tree.Kind.NOT_EQUAL_TO;
+        return isEquality ? parsed.operator((BinaryTree) operand) : null;
+    }
+
+    private Span declaration(TreePath path) {
+        TreePath at = path;
+        while (!(at.getLeaf() instanceof ClassTree type && !type.getSimpleName().isEmpty())
+                && (at.getLeaf() instanceof BlockTree || !(at.getParentPath().getLeaf() instanceof ClassTree))) {
+            at = at.getParentPath();
+        }
+        return parsed.span(at.getLeaf());
     }
 
     /** The outermost method, field or initialiser around a node. */

@@ -7,7 +7,6 @@ import com.sun.source.tree.ExpressionTree;
 import com.sun.source.tree.IdentifierTree;
 import com.sun.source.tree.MemberSelectTree;
 import com.sun.source.tree.MethodInvocationTree;
-import com.sun.source.tree.MethodTree;
 import com.sun.source.tree.NewClassTree;
 import com.sun.source.tree.ParameterizedTypeTree;
 import com.sun.source.tree.ParenthesizedTree;
@@ -40,7 +39,7 @@ final class Noise {
                     + "|(Linked|Concurrent|Identity|Weak)?Hash(Map|Set)"
                     + "|ByteArrayOutputStream|CharArrayWriter|PriorityQueue"
                     + "|BitSet|ensureCapacity|new(Linked)?Hash(Map|Set)");
-    private static final Set<String> RELEASES = Set.of("close", "closeQuietly");
+    private static final Pattern RELEASES = Pattern.compile("close(Quietly|Silently)?|(quiet|\\w*[sS]afe)Close");
     private static final Set<String> LOCKS = Set.of("lock", "unlock", "lockInterruptibly", "unlockRead", "unlockWrite");
 
     private Noise() {}
@@ -54,7 +53,7 @@ final class Noise {
         if (change.spell().equals("call")) {
             MethodInvocationTree call = (MethodInvocationTree) node;
             String method = lastName(call.getMethodSelect());
-            if (RELEASES.contains(method)) {
+            if (RELEASES.matcher(method).matches()) {
                 return "release";
             }
             if (method.equals("ensureCapacity") || method.equals("trimToSize")) {
@@ -65,7 +64,8 @@ final class Noise {
         if (isInText(path) && isMessage(parsed, path)) {
             return "message";
         }
-        return node.getKind() == Kind.INT_LITERAL || node.getKind() == Kind.LONG_LITERAL ? numberRule(path) : null;
+        boolean isNumber = node.getKind() == Kind.INT_LITERAL || node.getKind() == Kind.LONG_LITERAL;
+        return isNumber || change.spell().equals("arithmetic") ? numberRule(path) : null;
     }
 
     private static String numberRule(TreePath path) {
@@ -84,12 +84,7 @@ final class Noise {
         if (user instanceof VariableTree field && field.getName().contentEquals("serialVersionUID")) {
             return "serial-version";
         }
-        for (Tree node : path) {
-            if (node instanceof MethodTree method) {
-                return method.getName().contentEquals("hashCode") ? "hash-seed" : null;
-            }
-        }
-        return null;
+        return Hashing.holds(path) ? "hash-seed" : null;
     }
 
     private static boolean isInLogging(TreePath path) {
@@ -131,7 +126,7 @@ final class Noise {
         return false;
     }
 
-    private static boolean isText(Tree node) {
+    static boolean isText(Tree node) {
         return node.getKind() == Kind.STRING_LITERAL
                 || node.getKind() == Kind.PLUS
                         && node instanceof BinaryTree sum

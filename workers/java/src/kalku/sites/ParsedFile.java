@@ -25,9 +25,16 @@ public record ParsedFile(CompilationUnitTree tree, SourcePositions positions, St
         return text(span(node));
     }
 
-    /** The tree gives no position for an operator: it is the first token after the left operand. */
+    /** For a comparison, {@code &&} or {@code ||}. */
     Span operator(BinaryTree node) {
-        int at = span(node.getLeftOperand()).end();
+        int at = tokenAfter(node.getLeftOperand());
+        boolean single = node.getKind() == Tree.Kind.LESS_THAN || node.getKind() == Tree.Kind.GREATER_THAN;
+        return new Span(at, at + (single ? 1 : 2));
+    }
+
+    /** The tree gives no position for an operator: it is the first token after the left operand. */
+    int tokenAfter(Tree node) {
+        int at = span(node).end();
         while (true) {
             if (Character.isWhitespace(text.charAt(at))) {
                 at++;
@@ -38,8 +45,7 @@ public record ParsedFile(CompilationUnitTree tree, SourcePositions positions, St
                     at++;
                 }
             } else {
-                boolean single = node.getKind() == Tree.Kind.LESS_THAN || node.getKind() == Tree.Kind.GREATER_THAN;
-                return new Span(at, at + (single ? 1 : 2));
+                return at;
             }
         }
     }

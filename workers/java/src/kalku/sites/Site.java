@@ -7,6 +7,8 @@ import java.util.List;
  * One place where one spell can be cast.
  *
  * @param member the method, field or initialiser around it
+ * @param declaration what {@code enclosing} names
+ * @param sameAs the operator whose compare site makes the same program, or null
  * @param noise the rule that covers it, or null
  * @param constant the name of the constant field that it is part of, or null
  * @param probes what tells that it was reached when it has no switch; empty where nothing can
@@ -17,6 +19,8 @@ public record Site(
         String enclosing,
         Span statement,
         Span member,
+        Span declaration,
+        Span sameAs,
         String noise,
         List<String> calls,
         String constant,

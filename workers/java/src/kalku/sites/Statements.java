@@ -121,7 +121,7 @@ final class Statements {
     }
 
     /** Whether a try around it may catch a checked exception, which does not compile once nothing throws it. */
-    private boolean mayBeOnlyThrower(TreePath path) {
+    boolean mayBeOnlyThrower(TreePath path) {
         Span span = parsed.span(path.getLeaf());
         for (Tree node : path) {
             if (node instanceof TryTree attempt

@@ -116,7 +116,14 @@ final class SiteIndex {
         }
         sources.put(file, source);
         bodies.addAll(Body.allIn(file, parsed));
-        return sitesOf(file, parsed, spells);
+        List<Site> found = new ArrayList<>(sitesOf(file, parsed, spells));
+        if (spells.contains("arithmetic")) {
+            Set<Integer> joins = compilation.concatenations(path, source.text(), workspace.scratch().resolve("types"));
+            found.removeIf(site -> site.change().spell().equals("arithmetic")
+                    && site.change().replacement().startsWith("-")
+                    && joins.contains(site.change().span().start()));
+        }
+        return found;
     }
 
     /** Only the declarations in which a spell would change something are worth a mention. */
@@ -156,6 +163,10 @@ final class SiteIndex {
         return spells.contains("literal") ? Annotations.withLiterals(parsed) : List.of();
     }
 
+    private static List<Integer> bytes(Source source, Span span) {
+        return List.of(source.byteOffset(span.start()), source.byteOffset(span.end()));
+    }
+
     private Reply.Unit describe(Body body) {
         Source source = sources.get(body.file());
         return new Reply.Unit(
@@ -176,9 +187,9 @@ final class SiteIndex {
                 change.replacement(),
                 change.spell(),
                 site.enclosing(),
-                List.of(
-                        source.byteOffset(site.statement().start()),
-                        source.byteOffset(site.statement().end())),
+                bytes(source, site.statement()),
+                bytes(source, site.declaration()),
+                site.sameAs() == null ? null : bytes(source, site.sameAs()),
                 site.noise(),
                 site.calls(),
                 widerThanOperator ? change.operator() : null,

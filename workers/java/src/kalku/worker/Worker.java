@@ -28,7 +28,8 @@ import kalku.protocol.Request;
 /** Answers the requests of the protocol, and keeps what each leaves for the next. */
 final class Worker {
     private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt", "plain");
-    private static final List<String> SPELLS = List.of("arm", "compare", "connect", "negate", "literal", "call");
+    private static final List<String> SPELLS =
+            List.of("arm", "compare", "connect", "negate", "literal", "call", "arithmetic", "return");
 
     private final Path home;
     private final BuildTool buildTool;
