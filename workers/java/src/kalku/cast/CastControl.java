@@ -19,14 +19,14 @@ public final class CastControl {
         this.send = send;
     }
 
-    void pauseDeadline() {
+    public void pauseDeadline() {
         if (running) {
             running = false;
             send.accept(new Reply.Bare("compiling"));
         }
     }
 
-    void resumeDeadline() {
+    public void resumeDeadline() {
         if (!running) {
             running = true;
             send.accept(new Reply.Bare("running"));
@@ -57,7 +57,7 @@ public final class CastControl {
         }
     }
 
-    synchronized boolean isAborted() {
+    public synchronized boolean isAborted() {
         return aborted;
     }
 }

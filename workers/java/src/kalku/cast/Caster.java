@@ -1,17 +1,23 @@
 package kalku.cast;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import kalku.build.Folders;
 import kalku.build.Module;
 import kalku.compile.Patcher;
 import kalku.compile.Schema.Form;
 import kalku.protocol.Reply;
 import kalku.protocol.Request;
+import kalku.record.Call;
+import kalku.runner.Effect;
 import kalku.runner.Job;
 
 /** Serves the casts of one build: gets each wekufe ready, by the switch or by compiling it, and runs its tests. */
@@ -51,7 +57,7 @@ public final class Caster {
     public Reply.Cast cast(Request.Cast request, CastControl control) throws IOException, InterruptedException {
         int key = request.site().key();
         Plan.Target target = plan.targets().get(key);
-        List<Batch> batches = batches(request);
+        List<Batch> batches = batches(request.tests(), request.inOrder());
         boolean plain = batches.stream().anyMatch(Batch::isPlain);
         boolean slowPath = plain || target.form() != Form.SWITCHED;
         if (slowPath && !request.control()) {
@@ -73,6 +79,38 @@ public final class Caster {
         return new Trial(jvms, control, plan, mutant, slowPath).run(batches, maySettle);
     }
 
+    /** @param hasEffects whether the tests may have used anything outside their JVM, or did not end */
+    public record Recorded(List<Call> calls, boolean hasEffects) {}
+
+    /** Runs tests on classes that record their calls. */
+    public Recorded record(List<String> ids, Path classes, CastControl control) throws IOException {
+        overlay.hide();
+        Files.delete(jvms.overlay());
+        Folders.copy(classes, jvms.overlay(), path -> true);
+        Job.Mutant mutant = new Job.Mutant(0, Set.copyOf(Folders.classNames(classes)), Job.LoopLimit.NONE);
+        List<Call> calls = new ArrayList<>();
+        boolean hasEffects = false;
+        for (Batch batch : batches(ids, false)) {
+            if (!jvms.isWarm(batch.suite().module(), false)) {
+                control.pauseDeadline();
+            }
+            TestJvm jvm = jvms.get(batch.suite().module(), false);
+            control.resumeDeadline();
+            jvm.send(new Job(mutant, batch.selection(), true, false));
+            control.setBusy(jvm);
+            JobLog log = jvm.receive();
+            control.setBusy(null);
+            calls.addAll(log.calls());
+            boolean isSpent = log.outcome() == null || log.outcome().tainted();
+            if (isSpent) {
+                jvm.kill();
+            }
+            hasEffects |= isSpent || log.outcome().effects().contains(Effect.WRITES);
+        }
+        Folders.empty(jvms.overlay());
+        return new Recorded(calls, hasEffects);
+    }
+
     private static Job.LoopLimit loopLimit(Request.Cast request) {
         Request.Loop loop = request.loop();
         return loop == null
@@ -80,14 +118,14 @@ public final class Caster {
                 : new Job.LoopLimit(loop.steps(), (long) (loop.ms() * NANOS_PER_MILLI));
     }
 
-    private List<Batch> batches(Request.Cast request) {
+    private List<Batch> batches(List<String> ids, boolean inOrder) {
         Map<Suite, List<Suite.Test>> bySuite = new LinkedHashMap<>();
-        for (String id : request.tests()) {
+        for (String id : ids) {
             Known known = tests.get(id);
             bySuite.computeIfAbsent(known.suite(), suite -> new ArrayList<>()).add(known.test());
         }
         List<Batch> batches = new ArrayList<>();
-        bySuite.forEach((suite, ofSuite) -> batches.addAll(Batch.of(suite, ofSuite, request.inOrder())));
+        bySuite.forEach((suite, ofSuite) -> batches.addAll(Batch.of(suite, ofSuite, inOrder)));
         return batches;
     }
 }

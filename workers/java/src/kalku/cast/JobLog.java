@@ -1,13 +1,17 @@
 package kalku.cast;
 
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
+import kalku.record.Call;
 import kalku.runner.Event;
 import kalku.runner.Outcome;
 
 /** What a test JVM reported during one job. It tells how far the tests came even if the JVM died. */
 final class JobLog {
     private final Set<String> finished = new LinkedHashSet<>();
+    private final List<Call> calls = new ArrayList<>();
     private boolean nothingStarted = true;
     private String runningClass;
     private String runningTest;
@@ -19,6 +23,8 @@ final class JobLog {
             outcome = last;
         } else if (message instanceof Outcome.Test failed) {
             failure = failed;
+        } else if (message instanceof Call call) {
+            calls.add(call);
         } else {
             add(Event.decode((String) message));
         }
@@ -38,6 +44,10 @@ final class JobLog {
     /** The ids of the tests that finished without failing, in order. */
     Set<String> finished() {
         return finished;
+    }
+
+    List<Call> calls() {
+        return calls;
     }
 
     boolean nothingStarted() {

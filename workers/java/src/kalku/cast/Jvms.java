@@ -66,7 +66,7 @@ public final class Jvms {
         return workspace.scratch().resolve("overlay");
     }
 
-    private Path relay() {
+    public Path relay() {
         return workspace.scratch().resolve("relay");
     }
 

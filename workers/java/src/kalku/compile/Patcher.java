@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -23,7 +24,9 @@ import kalku.sites.Constants;
 import kalku.sites.FileFacts;
 import kalku.sites.ParsedFile;
 import kalku.sites.Probes;
+import kalku.sites.Recording;
 import kalku.sites.Site;
+import kalku.sites.Wrap;
 
 /** The slow path: compiles the patched file itself, and for a constant every file that has a copy of its value. */
 public final class Patcher {
@@ -49,12 +52,44 @@ public final class Patcher {
      * @param plain whether the classes must be as the build would make them, and so have no loop guard
      */
     public Optional<String> compile(Site site, boolean plain, Path output) throws IOException, InterruptedException {
+        return compile(site, plain, output, parsed -> List.of());
+    }
+
+    /** Like {@link #compile}, with the file's methods recording their calls. Without {@code patched}, no wekufe. */
+    public Optional<String> compileRecording(Site site, boolean patched, Path output)
+            throws IOException, InterruptedException {
+        Function<ParsedFile, List<Wrap>> recording = parsed -> Recording.wraps(parsed, site.change().span().start());
+        if (patched) {
+            return compile(site, false, output, recording);
+        }
+        ParsedFile parsed = parse(site);
+        Path file = workspace.tree().resolve(site.file());
+        ParsedFile wrapped = compilation(site).parse(file, wrapped(parsed, recording.apply(parsed)));
+        return complaint(compile(Map.of(file, wrapped), compilation(site).setup(), false, output));
+    }
+
+    public ParsedFile parse(Site site) throws IOException {
+        Path file = workspace.tree().resolve(site.file());
+        return compilation(site).parse(file, read(compilation(site), file));
+    }
+
+    private Compilation compilation(Site site) {
+        Module owner = Module.owner(modules, workspace.tree().resolve(site.file()));
+        return new Compilation(javac, owner.main(), workspace.classes());
+    }
+
+    private Optional<String> compile(Site site, boolean plain, Path output, Function<ParsedFile, List<Wrap>> additions)
+            throws IOException, InterruptedException {
         Path file = workspace.tree().resolve(site.file());
         Module owner = Module.owner(modules, file);
-        Compilation own = new Compilation(javac, owner.main(), workspace.classes());
+        Compilation own = compilation(site);
         Rewriter patch = new Rewriter(read(own, file));
         patch.replace(site.change().span(), site.change().replacement());
         ParsedFile patched = own.parse(file, patch.text());
+        List<Wrap> added = additions.apply(patched);
+        if (!added.isEmpty()) {
+            patched = own.parse(file, wrapped(patched, added));
+        }
         if (site.constant() == null) {
             return complaint(compile(Map.of(file, patched), own.setup(), plain, output));
         }
@@ -84,7 +119,8 @@ public final class Patcher {
     private List<Javac.Problem> compile(Map<Path, ParsedFile> files, Javac.Setup setup, boolean plain, Path output)
             throws IOException {
         Map<Path, String> sources = new HashMap<>();
-        files.forEach((file, parsed) -> sources.put(file, plain ? parsed.text() : withLoopGuard(parsed)));
+        files.forEach((file, parsed) ->
+                sources.put(file, plain ? parsed.text() : wrapped(parsed, Probes.loops(parsed))));
         return javac.compile(sources, plain ? setup.withUsualConcatenation() : setup, output);
     }
 
@@ -92,9 +128,9 @@ public final class Patcher {
         return problems.isEmpty() ? Optional.empty() : Optional.of(Javac.describe(problems, workspace.tree()));
     }
 
-    private static String withLoopGuard(ParsedFile parsed) {
+    private static String wrapped(ParsedFile parsed, List<Wrap> wraps) {
         Rewriter rewriter = new Rewriter(parsed.text());
-        Probes.loops(parsed).forEach(step -> rewriter.wrap(step, 0));
+        wraps.forEach(wrap -> rewriter.wrap(wrap, 0));
         return rewriter.text();
     }
 

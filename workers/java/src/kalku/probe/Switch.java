@@ -65,6 +65,13 @@ public final class Switch {
         }
     }
 
+    /** Lets code run again after the guard has ended it. */
+    public static void restart(long maxSteps) {
+        halted = false;
+        looped = false;
+        guard(maxSteps, 0);
+    }
+
     public static void halt() {
         halted = true;
         checkAt = 0;

@@ -99,6 +99,10 @@ public interface Reply {
     record Plain(String dir, List<String> env, List<String> build, List<String> test, boolean coarseClock)
             implements Reply {}
 
+    record Witness(boolean searched, Found found, Offered offered) implements Reply {}
+
+    record Found(String call, String original, String changed, String from, String test) {}
+
     record Offered(String file, String name, String text) {}
 
     record Cast(

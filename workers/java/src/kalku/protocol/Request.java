@@ -20,6 +20,7 @@ public interface Request {
             case "cast" -> Records.fromJson(fields, Cast.class);
             case "baseline" -> Records.fromJson(fields, Baseline.class);
             case "plain" -> Records.fromJson(fields, Plain.class);
+            case "witness" -> Records.fromJson(fields, Witness.class);
             default -> new Bare(type);
         };
     }
@@ -65,6 +66,11 @@ public interface Request {
 
     /** @param offered null unless that test alone is to run */
     record Plain(List<String> only, List<String> skip, Reply.Offered offered) implements Request {}
+
+    /** @param sealed null where no process can be sealed */
+    record Witness(Site site, List<String> tests, double ms, Sealed sealed) implements Request {}
+
+    record Sealed(List<String> command) {}
 
     record Loop(long steps, double ms) {}
 }

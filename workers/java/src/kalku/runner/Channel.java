@@ -20,7 +20,7 @@ public final class Channel {
         out.flush();
         in = new ObjectInputStream(new BufferedInputStream(socket.getInputStream()));
         // Replaces a filter that the project's JVM arguments set for its own streams.
-        in.setObjectInputFilter(ObjectInputFilter.Config.createFilter("kalku.runner.*;java.base/*;!*"));
+        in.setObjectInputFilter(ObjectInputFilter.Config.createFilter("kalku.runner.*;kalku.record.*;java.base/*;!*"));
     }
 
     public synchronized void send(Serializable message) throws IOException {

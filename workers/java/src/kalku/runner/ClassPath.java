@@ -18,6 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.jar.Manifest;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The JVM's class path, read once and kept for all its class loaders. */
 final class ClassPath {
@@ -68,7 +69,7 @@ final class ClassPath {
     }
 
     private static boolean isJdkOrWorker(String name) {
-        return name.startsWith("java.") || name.startsWith("kalku.probe.") || name.startsWith("kalku.runner.");
+        return Stream.of("java.", "kalku.probe.", "kalku.record.", "kalku.runner.").anyMatch(name::startsWith);
     }
 
     private Optional<Entry> read(String file) throws IOException {

@@ -1,5 +1,6 @@
 package kalku.runner;
 
+import kalku.record.Fields;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.Collections;

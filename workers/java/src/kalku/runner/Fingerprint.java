@@ -1,5 +1,6 @@
 package kalku.runner;
 
+import kalku.record.Fields;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Member;

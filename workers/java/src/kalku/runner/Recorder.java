@@ -12,6 +12,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import kalku.probe.Relay;
 import kalku.probe.Switch;
+import kalku.record.Calls;
 import kalku.runner.Outcome.Status;
 
 /** Is told by a driver what the test framework does, and credits each site that ran to the tests that could see it. */
@@ -129,6 +130,7 @@ public final class Recorder {
             return;
         }
         Entry entry = entries.computeIfAbsent(id, key -> new Entry());
+        Calls.creditTo(name);
         entry.name = name;
         entry.testClass = testClass;
         entry.nanos += started == 0 ? 0 : System.nanoTime() - started;

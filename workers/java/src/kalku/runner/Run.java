@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ForkJoinWorkerThread;
 import kalku.probe.Switch;
+import kalku.record.Calls;
 
 /** One job, on a thread and in a class loader of its own, so that no static field or thread-local outlives it. */
 final class Run {
@@ -72,6 +73,7 @@ final class Run {
         try {
             tests.join();
             Outcome outcome = recorder.outcome(end());
+            Calls.drain().forEach(this::send);
             // The verdict is in, so shutdown hooks may clean up as they do without the wekufe.
             Switch.deactivate();
             Switch.guard(Long.MAX_VALUE, 0);

@@ -1,5 +1,6 @@
 package kalku.runner;
 
+import kalku.record.Fields;
 import java.lang.reflect.Field;
 import java.util.HashMap;
 import java.util.HashSet;

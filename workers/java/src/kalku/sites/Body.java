@@ -36,7 +36,7 @@ public record Body(String file, String name, Span span) {
         return Wrap.outside(span, Wrap.SWITCH + "enter(#);", "");
     }
 
-    private static List<MethodTree> methods(List<? extends Tree> members) {
+    static List<MethodTree> methods(List<? extends Tree> members) {
         List<MethodTree> methods = new ArrayList<>();
         for (Tree member : members) {
             if (member instanceof ClassTree type) {
@@ -48,7 +48,7 @@ public record Body(String file, String name, Span span) {
         return methods;
     }
 
-    private static Span of(ParsedFile parsed, MethodTree method) {
+    static Span of(ParsedFile parsed, MethodTree method) {
         Span block = parsed.span(method.getBody());
         List<? extends StatementTree> statements = method.getBody().getStatements();
         boolean delegates = !statements.isEmpty() && Statements.callsConstructor(statements.get(0));

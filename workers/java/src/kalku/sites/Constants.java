@@ -88,7 +88,7 @@ public final class Constants {
                 .toList();
     }
 
-    private static List<VariableTree> fields(ParsedFile parsed) {
+    static List<VariableTree> fields(ParsedFile parsed) {
         List<VariableTree> fields = new ArrayList<>();
         new TreePathScanner<Void, Void>() {
             @Override

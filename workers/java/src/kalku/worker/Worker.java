@@ -24,10 +24,11 @@ import kalku.compile.Patcher;
 import kalku.compile.Plugins;
 import kalku.protocol.Reply;
 import kalku.protocol.Request;
+import kalku.witness.Search;
 
 /** Answers the requests of the protocol, and keeps what each leaves for the next. */
 final class Worker {
-    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt", "plain");
+    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt", "plain", "witness");
     private static final List<String> SPELLS =
             List.of("arm", "compare", "connect", "negate", "literal", "call", "arithmetic", "return");
 
@@ -42,6 +43,7 @@ final class Worker {
     private Plan plan;
     private Jvms jvms;
     private Caster caster;
+    private Search search;
     private final Map<String, Reply.Test> tests = new LinkedHashMap<>();
 
     Worker(Path home, String tool, List<String> toolCommand, Consumer<Reply> send) {
@@ -72,6 +74,9 @@ final class Worker {
         } else if (request instanceof Request.Plain plain) {
             send.accept(new PlainCommands(workspace, model.modules(), buildTool, new Plugins(javac, workspace)::compile)
                     .answer(plain, plan.files(), tests.values()));
+        } else if (request instanceof Request.Witness witness) {
+            List<Reply.Test> reaching = witness.tests().stream().map(tests::get).toList();
+            send.accept(search.find(plan.targets().get(witness.site().key()).site(), reaching, witness, control));
         } else if (request instanceof Request.Cast cast) {
             send.accept(caster.cast(cast, control));
         } else if (request instanceof Request.Bare bare) {
@@ -149,7 +154,9 @@ final class Worker {
             jvms = new Jvms(workspace, model.modules());
         }
         jvms.use(plan);
-        caster = new Caster(model.modules(), plan, jvms, new Patcher(workspace, model.modules(), javac, buildTool));
+        Patcher patcher = new Patcher(workspace, model.modules(), javac, buildTool);
+        caster = new Caster(model.modules(), plan, jvms, patcher);
+        search = new Search(workspace, model.modules(), patcher, caster, jvms.relay());
         return new Reply.Bare("built");
     }
 

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import kalku.record.Fields;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

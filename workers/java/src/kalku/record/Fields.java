@@ -1,4 +1,4 @@
-package kalku.runner;
+package kalku.record;
 
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -7,7 +7,7 @@ import java.util.List;
 import jdk.internal.misc.Unsafe;
 
 /** Reads any field without running code or opening a module to the tests, which reflection cannot. */
-final class Fields {
+public final class Fields {
     private static final Unsafe UNSAFE = Unsafe.getUnsafe();
     private static final ClassValue<Field[]> STATIC = new Declared(true);
     private static final ClassValue<Field[]> INSTANCE = new Declared(false);
@@ -38,20 +38,32 @@ final class Fields {
 
     private Fields() {}
 
-    static boolean isInitialised(Class<?> type) {
+    public static boolean isInitialised(Class<?> type) {
         return !UNSAFE.shouldBeInitialized(type);
     }
 
-    static Field[] statics(Class<?> type) {
+    public static Field[] statics(Class<?> type) {
         return STATIC.get(type);
     }
 
-    static Field[] ofInstance(Class<?> type) {
+    public static Field[] ofInstance(Class<?> type) {
         return INSTANCE.get(type);
     }
 
+    /** Like {@link #read}, but a primitive comes as its own type. */
+    static Object value(Object owner, Field field) {
+        Object bits = read(owner, field);
+        return switch (field.getType().getName()) {
+            case "boolean" -> (Byte) bits != 0;
+            case "char" -> (char) (short) (Short) bits;
+            case "float" -> Float.intBitsToFloat((Integer) bits);
+            case "double" -> Double.longBitsToDouble((Long) bits);
+            default -> bits;
+        };
+    }
+
     /** The owner is null for a static field. A primitive comes boxed, as its bits. */
-    static Object read(Object owner, Field field) {
+    public static Object read(Object owner, Field field) {
         Object base = owner == null ? UNSAFE.staticFieldBase(field) : owner;
         long offset = owner == null ? UNSAFE.staticFieldOffset(field) : UNSAFE.objectFieldOffset(field);
         Class<?> type = field.getType();
