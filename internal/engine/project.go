@@ -125,8 +125,7 @@ func (p *project) stopShort(ctx context.Context, spells []string) error {
 }
 
 func (p *project) version(known verdictcache.Inventory) (verdictcache.Version, error) {
-	tests := p.Language.Tests
-	return verdictcache.ReadVersion(p.lease.inputs, p.String(), known, func(file string) bool { return tests.From == nil && tests.IsTestFile(file) })
+	return verdictcache.ReadVersion(p.lease.inputs, p.String(), known, p.Language.Tests.HoldsOnlyTests)
 }
 
 func (p *project) baseliner(version verdictcache.Version) baseliner {

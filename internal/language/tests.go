@@ -9,6 +9,8 @@ import (
 type TestSyntax struct {
 	// Files matches the paths of the files that can hold tests.
 	Files *regexp.Regexp
+	// Apart matches those of Files that hold nothing but tests, where Files matches other code too. It may be nil.
+	Apart *regexp.Regexp
 	// Silences matches a line, in words of the language's own, that can keep a test from running or from failing. It may be nil.
 	Silences *regexp.Regexp
 	// Imports matches a line whose removal by itself loosens no test. It may be nil.
@@ -23,6 +25,14 @@ type TestSyntax struct {
 
 // IsTestFile reports whether a file can hold tests.
 func (s TestSyntax) IsTestFile(file string) bool { return s.Files != nil && s.Files.MatchString(file) }
+
+// HoldsOnlyTests reports whether an edit to a file leaves the code under test as it was.
+func (s TestSyntax) HoldsOnlyTests(file string) bool {
+	if s.Apart != nil {
+		return s.Apart.MatchString(file)
+	}
+	return s.From == nil && s.IsTestFile(file)
+}
 
 // commonSilences matches the ways of silencing a test that most languages share.
 var commonSilences = regexp.MustCompile(`(?i)skip|ignore|disabled|assume|^\s*(return;?|try\s*[:{]|if \(?false\b.*|/\*)\s*$`)
