@@ -28,6 +28,7 @@ var Language = language.Language{
 	Disposable: []string{"target", "build", ".gradle"},
 	Tests: language.TestSyntax{
 		Files:   regexp.MustCompile(`\.java$`),
+		Apart:   regexp.MustCompile(`(^|/)src/test/.*\.java$`),
 		Imports: regexp.MustCompile(`^\s*import `),
 		Opening: regexp.MustCompile(`(?s)@(?:\w+\.)*(?:Parameterized|Repeated)?Test\b.*?\bvoid\s+([\pL\w]+)\s*\(`),
 	},

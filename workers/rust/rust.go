@@ -33,6 +33,7 @@ var Language = language.Language{
 	Disposable: []string{"target"},
 	Tests: language.TestSyntax{
 		Files:    regexp.MustCompile(`\.rs$`),
+		Apart:    regexp.MustCompile(`(^|/)tests/.*\.rs$`),
 		Silences: regexp.MustCompile(`#!?\[cfg`),
 		Imports:  regexp.MustCompile(`^\s*use .*;\s*$`),
 		Opening:  regexp.MustCompile(`(?s)#\[(?:\w+::)*(?:rs)?test\b.*?\bfn\s+([\pL\w]+)`),

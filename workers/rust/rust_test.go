@@ -91,7 +91,8 @@ pub fn outer() -> u8 {
 }
 
 /// ~~~
-/// std::fs::write(std::env::var("DOC_LOG").unwrap(), [tiny::other()]).unwrap();
+/// let is_plain = std::env::var("KALKU_RUST_PROBE").is_err();
+/// assert!(is_plain || std::fs::write(std::env::var("DOC_LOG").unwrap(), [tiny::other()]).is_ok());
 /// ~~~
 pub fn other() -> u8 {
     u8::MAX

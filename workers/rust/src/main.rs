@@ -8,6 +8,7 @@ mod protocol;
 mod run;
 mod shim;
 mod sites;
+mod witness;
 mod worker;
 mod workspace;
 
@@ -40,7 +41,7 @@ fn serve() -> Result<()> {
         Reply::Error { message }.send();
         return Ok(());
     }
-    let capabilities = &["reset", "reload", "update", "adopt", "plain"];
+    let capabilities = &["reset", "reload", "update", "adopt", "plain", "witness", "skip"];
     Reply::Ready { version: protocol::VERSION, language: "rust", capabilities, spells: &sites::SPELLS }.send();
 
     let mut worker = Worker::new(&hello);
@@ -60,7 +61,7 @@ fn listen(requests: &mpsc::Sender<Result<Request>>) {
             Ok(Request::Abort) => process::abort(),
             Ok(Request::Shutdown) => break,
             request => {
-                if matches!(request, Ok(Request::Cast(_) | Request::Baseline)) {
+                if matches!(request, Ok(Request::Cast(_) | Request::Baseline { .. } | Request::Witness(_))) {
                     process::resume();
                 }
                 if requests.send(request.map_err(Into::into)).is_err() {

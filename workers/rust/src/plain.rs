@@ -89,7 +89,9 @@ fn selections(hello: &Hello, schemata: &Schemata, known: &BaselineTests, asked: 
     let is_chosen = |test: &&BaselineTest| (only.is_empty() || only.contains(&test.id)) && !skip.contains(&test.id);
     let mut by_target: BTreeMap<&str, Vec<&BaselineTest>> = BTreeMap::new();
     for test in known.tests.values() {
-        by_target.entry(&schemata.programs[test.program].target).or_default().push(test);
+        // Only a doc test that the baseline skipped has no program.
+        let target = schemata.program(&test.program).map_or(doctests::TARGET, |program| &program.target);
+        by_target.entry(target).or_default().push(test);
     }
     if by_target.is_empty() {
         return vec![String::new()];
@@ -100,7 +102,8 @@ fn selections(hello: &Hello, schemata: &Schemata, known: &BaselineTests, asked: 
         let name = |test: &BaselineTest| if is_doc { doctest_coverage::filter(&test.name) } else { test.name.clone() };
         let (chosen, others): (Vec<_>, Vec<_>) = tests.iter().copied().partition(is_chosen);
         let names: BTreeSet<String> = chosen.iter().map(|test| name(test)).collect();
-        let takes_names = tests.iter().any(|test| schemata.programs[test.program].style == Style::Harness);
+        let takes_names =
+            tests.iter().filter_map(|test| schemata.program(&test.program)).any(|it| it.style == Style::Harness);
         let test_args = if is_doc { String::new() } else { words(&hello.settings.test_args) };
         let start = format!("{} -- {test_args} {}", words([target]), if takes_names { "--exact" } else { "" });
         if chosen.is_empty() {

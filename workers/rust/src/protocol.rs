@@ -1,6 +1,6 @@
 //! The messages of docs/protocol.md.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -33,8 +33,11 @@ pub enum Request {
         sites: Option<Vec<Site>>,
         units: Option<Vec<Unit>>,
     },
-    Baseline,
+    Baseline {
+        skip: Option<HashSet<String>>,
+    },
     Plain(AskPlain),
+    Witness(Box<FindWitness>),
     /// The lead's baseline, which kalku sends back to every worker before `Adopt`.
     Suite(BaselineSuite),
     Test(BaselineTest),
@@ -100,6 +103,36 @@ pub struct Plain {
     pub test: Vec<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct FindWitness {
+    pub site: Site,
+    pub tests: Vec<String>,
+    pub ms: f64,
+    pub sealed: Option<Sealed>,
+}
+
+#[derive(Deserialize)]
+pub struct Sealed {
+    pub command: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Witnessed {
+    pub searched: bool,
+    pub found: Option<Found>,
+    pub offered: Option<Offered>,
+}
+
+#[derive(Serialize)]
+pub struct Found {
+    pub call: String,
+    pub original: String,
+    pub changed: String,
+    pub from: &'static str,
+    pub test: String,
+}
+
 /// A new test file.
 #[derive(Deserialize, Serialize)]
 pub struct Offered {
@@ -119,14 +152,13 @@ pub struct LoopLimit {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct BaselineSuite {
+    pub id: String,
     pub data: SuiteData,
     pub whole: bool,
 }
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct SuiteData {
-    /// The index of its program in the schemata.
-    pub program: usize,
     /// The files in scope that its tests build with cargo.
     pub nested_sources: BTreeSet<PathBuf>,
 }
@@ -136,8 +168,8 @@ pub struct SuiteData {
 pub struct BaselineTest {
     pub id: String,
     pub name: String,
-    #[serde(rename = "data")]
-    pub program: usize,
+    #[serde(rename = "suite")]
+    pub program: String,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -234,8 +266,7 @@ pub struct Test {
     pub sees: Vec<&'static str>,
     pub leaves: Vec<&'static str>,
     pub steps: u64,
-    #[serde(rename = "data")]
-    pub program: usize,
+    pub sources: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -282,6 +313,7 @@ pub enum Reply {
         traced: bool,
     },
     Plain(Plain),
+    Witness(Witnessed),
     Adopt,
     Compiling,
     Running,

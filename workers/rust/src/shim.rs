@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 pub const CONFIG_VARIABLE: &str = "KALKU_RUST_SHIM";
 /// The first argument when cargo calls the worker as its test runner.
 pub const LAUNCH: &str = "--launch";
+/// The compiled `runtime/calls.rs`. It need exist only when code names it.
+pub const CALLS_LIBRARY: &str = "lib__kalku_calls.rlib";
 /// What the compiler says, again and again, while a constant loops.
 pub const SLOW_CONSTANT: &str = "constant evaluation is taking a long time";
 
@@ -109,9 +111,13 @@ pub fn run(mut args: Vec<String>) -> Result<()> {
 }
 
 /// The flags that let a crate call the switch, or link with one that does.
-pub fn switch_flags(runtime: &Path) -> [String; 2] {
+pub fn switch_flags(runtime: &Path) -> [String; 3] {
     let runtime = runtime.display();
-    [format!("-Ldependency={runtime}"), format!("--extern=__kalku={runtime}/lib__kalku.rlib")]
+    [
+        format!("-Ldependency={runtime}"),
+        format!("--extern=__kalku={runtime}/lib__kalku.rlib"),
+        format!("--extern=__kalku_calls={runtime}/{CALLS_LIBRARY}"),
+    ]
 }
 
 fn compile(shim_config: &ShimConfig, mut rustc: Invocation) -> Result<()> {

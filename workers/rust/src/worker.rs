@@ -1,5 +1,6 @@
 //! Answers kalku's requests.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -13,14 +14,17 @@ use crate::compile::patched::{self, Patcher};
 use crate::compile::roles::{role_of, Role};
 use crate::compile::schemata::{Loops, Schemata};
 use crate::plain::PlainCommands;
-use crate::protocol::{AskPlain, Cast, Hello, Reply, Request, Site, Unit};
+use crate::protocol::{AskPlain, Cast, FindWitness, Hello, Reply, Request, Site, Unit};
 use crate::run::baseline;
 use crate::run::cast::{BaselineTests, Caster};
 use crate::run::program::Runner;
 use crate::sites::{self, Found, Unmeasured};
+use crate::witness::{Recording, Search};
 
 /// What the lead leaves in the shared folder.
 const SCHEMATA: &str = "schemata.json";
+/// The same with the doc tests. Other workers may be reading the first file while the lead writes this one.
+const AFTER_BASELINE: &str = "schemata-with-doctests.json";
 
 pub struct Worker<'a> {
     hello: &'a Hello,
@@ -29,6 +33,7 @@ pub struct Worker<'a> {
     doctest_coverage: DoctestCoverage,
     caster: Option<Caster<'a>>,
     plain: Option<PlainCommands>,
+    recording: Option<Recording<'a>>,
     baseline: BaselineTests,
     /// The part of a baseline that has arrived since the last `adopt`.
     arriving: BaselineTests,
@@ -43,6 +48,7 @@ impl<'a> Worker<'a> {
             doctest_coverage: DoctestCoverage::default(),
             caster: None,
             plain: None,
+            recording: None,
             baseline: BaselineTests::default(),
             arriving: BaselineTests::default(),
         }
@@ -52,8 +58,8 @@ impl<'a> Worker<'a> {
     pub fn answer(&mut self, request: Request) -> Result<Option<Reply>> {
         let reply = match request {
             Request::Suite(suite) => {
-                self.arriving.whole.extend(suite.whole.then_some(suite.data.program));
-                self.arriving.nested_sources.insert(suite.data.program, suite.data.nested_sources);
+                self.arriving.whole.extend(suite.whole.then(|| suite.id.clone()));
+                self.arriving.nested_sources.insert(suite.id, suite.data.nested_sources);
                 return Ok(None);
             }
             Request::Test(test) => {
@@ -62,6 +68,11 @@ impl<'a> Worker<'a> {
             }
             Request::Adopt => {
                 self.baseline = std::mem::take(&mut self.arriving);
+                if let (Some(caster), None) = (&mut self.caster, &self.crates) {
+                    caster
+                        .schemata
+                        .take_doctests(serde_json::from_slice(&fs::read(self.hello.shared.join(AFTER_BASELINE))?)?);
+                }
                 Ok(Reply::Adopt)
             }
             Request::Prepare { files } => self.prepare(&files.unwrap_or_default()),
@@ -70,7 +81,8 @@ impl<'a> Worker<'a> {
             }
             Request::Sites { files, spells } => self.sites(&files.unwrap_or_default(), &spells.unwrap_or_default()),
             Request::Build { sites, units } => self.build(sites.unwrap_or_default(), units.unwrap_or_default()),
-            Request::Baseline => self.baseline(),
+            Request::Baseline { skip } => self.baseline(&skip.unwrap_or_default()),
+            Request::Witness(asked) => self.witness(&asked),
             Request::Plain(asked) => self.plain(&asked),
             Request::Cast(cast) => self.cast(&cast),
             // Each cast is a new process, and nothing of the tree is held open.
@@ -156,16 +168,18 @@ impl<'a> Worker<'a> {
             }
             schemata
         };
-        (self.plain, self.baseline) = Default::default();
+        (self.plain, self.recording, self.baseline) = Default::default();
         let runner = Runner::new(self.hello, schemata.last_key(), &schemata.config)?;
         self.caster = Some(Caster { schemata, runner, patcher: Patcher::new(self.hello) });
         Ok(Reply::Built)
     }
 
-    fn baseline(&mut self) -> Result<Reply> {
-        let caster = self.caster.as_ref().context("baseline must follow build")?;
+    fn baseline(&mut self, skip: &HashSet<String>) -> Result<Reply> {
+        let caster = self.caster.as_mut().context("baseline must follow build")?;
+        caster.schemata.compile_doctests(self.hello, skip)?;
+        fs::write(self.hello.shared.join(AFTER_BASELINE), serde_json::to_vec(&caster.schemata)?)?;
         caster.schemata.clear_temporary_files(self.hello)?;
-        let entered = baseline::run(&caster.runner, &caster.schemata, &mut self.baseline)?;
+        let entered = baseline::run(&caster.runner, &caster.schemata, skip, &mut self.baseline)?;
         self.doctest_coverage.learn(&caster.schemata, &entered);
         Ok(Reply::Baseline { traced: baseline::is_traced(&caster.schemata, &self.hello.tree) })
     }
@@ -177,6 +191,11 @@ impl<'a> Worker<'a> {
             none => none.insert(PlainCommands::new(self.hello, schemata)?),
         };
         Ok(Reply::Plain(plain.answer(self.hello, schemata, &self.baseline, asked)?))
+    }
+
+    fn witness(&mut self, asked: &FindWitness) -> Result<Reply> {
+        let Caster { schemata, runner, .. } = self.caster.as_ref().context("witness must follow build")?;
+        Ok(Reply::Witness(Search { schemata, runner, baseline: &self.baseline, asked }.run(&mut self.recording)?))
     }
 
     fn cast(&mut self, cast: &Cast) -> Result<Reply> {

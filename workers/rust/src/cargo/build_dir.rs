@@ -65,6 +65,8 @@ pub enum Purpose {
     Control,
     /// What cargo itself builds from the tree, for the request `plain`.
     Plain,
+    /// One file whose functions record their calls, for the request `witness`.
+    Recording,
 }
 
 #[derive(Clone, Copy)]
@@ -99,6 +101,7 @@ impl<'a> BuildDir<'a> {
             Purpose::Patched => "patched",
             Purpose::Control => "control",
             Purpose::Plain => "plain",
+            Purpose::Recording => "recording",
         });
         Ok(BuildDir { hello, mirror: root.join("tree"), is_reused: Cell::new(root.join("target").exists()), root })
     }
@@ -136,6 +139,11 @@ impl<'a> BuildDir<'a> {
             build_dir.is_reused.set(false);
         }
         Ok((build_dir, files))
+    }
+
+    /// The lead's build folder as it stands, which another worker must only read.
+    pub fn of_seed(hello: &'a Hello, config: &BuildConfig) -> Self {
+        BuildDir { hello, mirror: config.seed.join("tree"), root: config.seed.clone(), is_reused: Cell::new(false) }
     }
 
     /// Opens a further build folder, which starts from the dependencies that the lead compiled.

@@ -127,6 +127,28 @@ impl<'a> Crates<'a> {
         Ok(sources)
     }
 
+    /// The files in `tests` folders that a built test program is made of, with the libraries that it uses.
+    pub fn test_sources(&self, program: &Invocation) -> Result<Vec<String>> {
+        let mut sources = BTreeSet::new();
+        // A test may also start the workspace's programs.
+        let is_used =
+            |it: &Invocation| it.stem() == program.stem() || it.values("--crate-type").any(|kind| kind == "bin");
+        for compilation in self.with_libraries(is_used).into_iter().map(|it| &self.compilations[it]) {
+            for file in sources_in(&compilation.output().with_extension("d"), compilation).unwrap_or_default() {
+                let Ok(inside) = file.strip_prefix(&self.build_dir.mirror) else { continue };
+                // A test that names a Rust file may read it when it runs, as with trybuild.
+                if std::fs::read_to_string(&file).is_ok_and(|text| text.contains(".rs\"")) {
+                    return Ok(Vec::new());
+                }
+                if inside.iter().any(|part| part == "tests") && inside.extension().is_some_and(|it| it == "rs") {
+                    sources.insert(inside.display().to_string());
+                }
+            }
+        }
+        // An empty list would stand for all test files, and this folder has none.
+        Ok(if sources.is_empty() { vec!["src/".to_owned()] } else { Vec::from_iter(sources) })
+    }
+
     /// The indexes of the chosen compilations, and of the libraries that they use.
     fn with_libraries(&self, is_chosen: impl Fn(&Invocation) -> bool) -> Vec<usize> {
         let all = self.compilations.iter().enumerate();

@@ -34,7 +34,8 @@ impl DoctestCoverage {
         }
         // A filter matches by substring, so it may also have run a part of another filter's tests. Drop such partial data.
         self.0.extend(
-            seen.into_iter().filter(|(filter, _)| schemata.doc_filters.as_ref().is_none_or(|it| it.contains(filter))),
+            seen.into_iter()
+                .filter(|(filter, _)| schemata.compiled_filters.as_ref().is_none_or(|it| it.contains(filter))),
         );
     }
 

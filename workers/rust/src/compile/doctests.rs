@@ -1,6 +1,7 @@
 //! Compiles doc tests once and keeps their executables, so that a cast only has to start them.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{ensure, Result};
 
@@ -14,19 +15,38 @@ use crate::shim::{self, Invocation, Tool};
 
 pub const TARGET: &str = "--doc";
 
+/// The calls of rustdoc with which cargo would run a build's doc tests.
+pub fn rustdocs(build: &Build) -> Vec<Invocation> {
+    build.invocations.iter().filter(|invocation| invocation.tool == Tool::Rustdoc).cloned().collect()
+}
+
+/// The ids and names of the doc tests, which takes far less time than compiling them.
+pub fn list(config: &BuildConfig, rustdocs: &[Invocation], scratch: &Path) -> Result<Vec<(String, String)>> {
+    let mut tests = Vec::new();
+    for rustdoc in rustdocs {
+        let listing = process::run(command(config, rustdoc).arg("--test-args=--list"), scratch)?;
+        require_collected(listing.status.success(), &listing.stderr)?;
+        let with_id = |name| (format!("{} {TARGET} {name}", rustdoc.variable("CARGO_PKG_NAME")), name);
+        tests.extend(libtest::listed(&listing.stdout).into_iter().map(with_id));
+    }
+    Ok(tests)
+}
+
 /// Compiles the doc tests of a build. With `filters`, it compiles only those whose names contain a filter.
+/// `folder` takes their executables.
 pub fn compile(
     build_dir: &BuildDir,
     config: &BuildConfig,
-    build: &Build,
+    rustdocs: &[Invocation],
+    folder: &Path,
     filters: Option<&[String]>,
 ) -> Result<Vec<Program>> {
     let mut programs = Vec::new();
     if filters.is_some_and(<[String]>::is_empty) {
         return Ok(programs);
     }
-    for rustdoc in build.invocations.iter().filter(|invocation| invocation.tool == Tool::Rustdoc) {
-        let kept = build_dir.root.join("doctests").join(rustdoc.variable("CARGO_PKG_NAME"));
+    for rustdoc in rustdocs {
+        let kept = folder.join(rustdoc.variable("CARGO_PKG_NAME"));
         let dir = rustdoc.values("--test-run-directory").next().map_or(rustdoc.dir.as_path(), Path::new);
         let (verdicts, rebuild_ms) = keep(build_dir, config, rustdoc, filters.unwrap_or_default(), &kept)?;
         let new = |name: &str, executable, style| -> Result<Program> {
@@ -59,6 +79,19 @@ fn keep(
 ) -> Result<(Vec<Verdict>, f64)> {
     mirror::remove(kept)?;
     std::fs::create_dir_all(kept)?;
+    let mut command = command(config, rustdoc);
+    let runtool = if config.toolchain.minor() < 88 { "--runtool=true" } else { "--test-runtool=true" };
+    command.args([runtool, "-Cstrip=debuginfo", "-Zunstable-options", "--persist-doctests"]).arg(kept);
+    command.args(filters.iter().map(|filter| format!("--test-args={filter}")));
+    // No stable option keeps the executables.
+    command.env("RUSTC_BOOTSTRAP", "1");
+    let rustdoc = process::run(&mut command, &build_dir.hello.scratch)?;
+    let verdicts = libtest::verdicts(&rustdoc.stdout);
+    require_collected(rustdoc.status.success() || !verdicts.is_empty(), &rustdoc.stderr)?;
+    Ok((verdicts, rustdoc.ms))
+}
+
+fn command(config: &BuildConfig, rustdoc: &Invocation) -> Command {
     let mut command = rustdoc.command();
     let mut args = rustdoc.args.iter();
     while let Some(arg) = args.next() {
@@ -67,21 +100,15 @@ fn keep(
             _ => drop(command.arg(arg)),
         }
     }
-    let runtool = if config.toolchain.minor() < 88 { "--runtool=true" } else { "--test-runtool=true" };
-    command.args([runtool, "-Cstrip=debuginfo", "-Zunstable-options", "--persist-doctests"]).arg(kept);
-    command.args(filters.iter().map(|filter| format!("--test-args={filter}")));
     // To find the tests, rustdoc reads the rewritten source.
     command.args(shim::switch_flags(&config.runtime)).arg("--cap-lints=allow");
-    // No stable option keeps the executables.
-    command.env("RUSTC_BOOTSTRAP", "1");
-    let rustdoc = process::run(&mut command, &build_dir.hello.scratch)?;
-    let verdicts = libtest::verdicts(&rustdoc.stdout);
-    ensure!(
-        rustdoc.status.success() || !verdicts.is_empty(),
-        "the doc tests cannot be collected; make `cargo test --doc` work:\n{}",
-        process::last_lines(&rustdoc.stderr, 20)
-    );
-    Ok((verdicts, rustdoc.ms))
+    command
+}
+
+fn require_collected(succeeded: bool, stderr: &str) -> Result<()> {
+    let complaint = process::last_lines(stderr, 20);
+    ensure!(succeeded, "the doc tests cannot be collected; make `cargo test --doc` work:\n{complaint}");
+    Ok(())
 }
 
 fn style(verdict: &Verdict) -> Style {

@@ -102,6 +102,13 @@ impl<'a> IsolationCheck<'a> {
     }
 }
 
+/// Whether some source names a way to files, the network, other processes or foreign code.
+pub fn reaches_outside(source: &str) -> bool {
+    let mut words = HashSet::new();
+    let parsed = source.parse().map(|tokens| gather(tokens, &mut words));
+    parsed.is_err() || ["fs", "net", "os", "process", "extern", "asm", "libc"].iter().any(|word| words.contains(*word))
+}
+
 fn isolation_of(words: &HashSet<String>) -> Isolation {
     let names = |list: &[&str]| list.iter().any(|word| words.contains(*word));
     if names(&STATEFUL) || names(&["Path", "PathBuf"]) && names(&PATH_QUERIES) {

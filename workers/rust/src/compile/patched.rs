@@ -188,6 +188,13 @@ fn build(build_dir: &BuildDir, schemata: &Schemata, site: Option<&Site>, target:
     }
     build.require_success()?;
     let mut programs = programs::launched(build_dir, &build)?;
-    programs.extend(doctests::compile(build_dir, &schemata.config, &build, schemata.doc_filters.as_deref())?);
+    let (rustdocs, folder) = (doctests::rustdocs(&build), build_dir.root.join("doctests"));
+    programs.extend(doctests::compile(
+        build_dir,
+        &schemata.config,
+        &rustdocs,
+        &folder,
+        schemata.compiled_filters.as_deref(),
+    )?);
     Ok(programs)
 }

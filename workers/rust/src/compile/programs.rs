@@ -44,6 +44,7 @@ pub fn program(
         isolation: Isolation::Shared,
         rebuild_ms: 0.0,
         sole_test: String::new(),
+        sources: Vec::new(),
         dir: dir.strip_prefix(&build_dir.mirror)?.to_owned(),
         mirror: build_dir.mirror.display().to_string(),
         env: added.map(|(name, value)| (name.clone(), value.clone())).collect(),

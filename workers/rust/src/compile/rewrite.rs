@@ -34,10 +34,9 @@ struct Wrap {
 
 /// Drops each site's leading forms that cannot be written, and writes the first that can.
 /// `loops` are the offsets of loop bodies. Each counts a step, so that the loop guard also ends a loop with no site.
-/// `entries` are the offsets and keys of function bodies, which record that they were entered.
-pub fn rewrite(source: &str, sites: Vec<&mut Site>, loops: &[usize], entries: &[(usize, u32)]) -> Rewritten {
-    let enter = |&(at, key): &(usize, u32)| (NO_SITE, Wrap::insertion(at, format!("__kalku::enter({key}); ")));
-    let mut wraps: Vec<(u32, Wrap)> = entries.iter().map(enter).collect();
+/// `insertions` are further statements, with their offsets.
+pub fn rewrite(source: &str, sites: Vec<&mut Site>, loops: &[usize], insertions: Vec<(usize, String)>) -> Rewritten {
+    let mut wraps = Vec::from_iter(insertions.into_iter().map(|(at, text)| (NO_SITE, Wrap::insertion(at, text))));
     let mut guarded_arms = Vec::new();
     for site in sites {
         while let Some(form) = site.forms.first() {
@@ -162,7 +161,8 @@ mod tests {
     fn rewrites_nest_and_each_knows_its_span() {
         let mut flip = site(1, 3..7, "!(f(2))", vec![Form::Flip { condition: 3..7 }]);
         let mut literal = site(2, 5..6, "3", vec![Form::Either { host: 5..6 }]);
-        let Rewritten { text, places } = rewrite("if f(2) { g }", vec![&mut literal, &mut flip], &[], &[(0, 3)]);
+        let Rewritten { text, places } =
+            rewrite("if f(2) { g }", vec![&mut literal, &mut flip], &[], vec![(0, "__kalku::enter(3); ".to_owned())]);
         let either = "(if __kalku::on(2) { 3 } else { 2 })";
         assert_eq!(text, format!("__kalku::enter(3); if __kalku::flip(1, f({either})) {{ g }}"));
         assert_eq!(Vec::from_iter(places.iter().map(|it| it.key)), [1, 2]);
@@ -173,7 +173,7 @@ mod tests {
     fn a_copy_that_would_add_a_line_gives_way_to_the_next_form() {
         let source = "f(1, \"a\nb\")";
         let mut literal = site(1, 2..3, "2", vec![Form::Either { host: 0..source.len() }, Form::Reach { at: 0 }]);
-        assert_eq!(rewrite(source, vec![&mut literal], &[], &[]).text, format!("__kalku::on(1); {source}"));
+        assert_eq!(rewrite(source, vec![&mut literal], &[], Vec::new()).text, format!("__kalku::on(1); {source}"));
         assert_eq!(literal.forms.len(), 1);
     }
 }

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::blame::{Blame, Layout};
 use super::crates::Crates;
-use super::doctest_coverage::{digests_of, without_sites, DoctestCoverage};
+use super::doctest_coverage::{digests_of, filter, without_sites, DoctestCoverage};
 use super::isolation::IsolationCheck;
 use super::rewrite::rewrite;
 use super::{doctests, programs};
-use crate::cargo::{mirror, Build, BuildConfig, BuildDir, Goal, Purpose};
+use crate::cargo::{digest, mirror, Build, BuildConfig, BuildDir, Goal, Purpose};
 use crate::protocol::{Hello, Reply, Site, Unit};
 use crate::run::program::{Program, Style};
 use crate::shim::Invocation;
@@ -51,14 +51,23 @@ pub struct Schemata {
     pub config: BuildConfig,
     pub programs: Vec<Program>,
     pub routes: BTreeMap<u32, Route>,
+    /// With the forms that the compiler accepted.
+    pub sites: Vec<Site>,
+    pub loops: Loops,
+    /// The calls of rustdoc that compile the doc tests.
+    rustdocs: Vec<Invocation>,
+    /// The baseline has compiled every doc test that it could ask for.
+    has_all_doctests: bool,
     /// The keys of the sites and functions in each file.
     pub keys: BTreeMap<PathBuf, Vec<u32>>,
     /// The files of the procedural macros, and of the crates that they use.
     pub macro_sources: BTreeSet<PathBuf>,
     /// A digest of each function that records its entry. The functions' keys follow those of the sites.
     pub digests: Vec<String>,
-    /// The rustdoc filters of the doc tests that were compiled. `None` means that all were.
-    pub doc_filters: Option<Vec<String>>,
+    /// The rustdoc filters of the doc tests that a session's edit can affect. `None` means all.
+    doc_filters: Option<Vec<String>>,
+    /// Those of the doc tests that were compiled.
+    pub compiled_filters: Option<Vec<String>>,
     /// The text of each rewritten file.
     rewritten: BTreeMap<String, String>,
     /// The programs have the lead's folders compiled in, so each worker must build its own programs.
@@ -99,12 +108,12 @@ impl Schemata {
                 program.style = Style::Exit { must_fail: false };
             }
             program.isolation = isolation.of(compilation);
+            program.sources = crates.test_sources(compilation)?;
         }
         let digests = digests_of(&bodies, &build_dir.hello.tree)?;
         let is_traced = |route: &Route| matches!(route, Route::Switched(_) | Route::Patched);
         let unaffected = without_sites(&bodies, &digests, &sites).filter(|_| routes.values().all(is_traced));
         let doc_filters = unaffected.and_then(|unaffected| doctest_coverage.affected(&unaffected));
-        programs.extend(doctests::compile(build_dir, config, &build, doc_filters.as_deref())?);
 
         let bound_to_tree = compilations.iter().any(names_its_folders);
         let is_loaded_later = |compilation: &Invocation| {
@@ -119,16 +128,65 @@ impl Schemata {
         }
         Ok(Schemata {
             keys,
+            sites,
+            loops: loops.clone(),
+            rustdocs: doctests::rustdocs(&build),
+            has_all_doctests: false,
             macro_sources: crates.macro_sources()?,
             config: config.clone(),
             programs,
             routes,
             digests,
             doc_filters,
+            compiled_filters: None,
             rewritten,
             bound_to_tree,
             self_contained,
         })
+    }
+
+    pub fn program(&self, id: &str) -> Option<&Program> {
+        self.programs.iter().find(|program| program.id == id)
+    }
+
+    /// Compiles the doc tests that a baseline is to run. Each is a program of its own, so they can cost more than the crate.
+    pub fn compile_doctests(&mut self, hello: &Hello, skip: &HashSet<String>) -> Result<()> {
+        if self.has_all_doctests {
+            return Ok(());
+        }
+        let is_traced = self.routes.values().all(|route| *route != Route::Untraced);
+        let mut filters = self.doc_filters.clone();
+        self.has_all_doctests = skip.is_empty() || !is_traced;
+        if !self.has_all_doctests {
+            let listed = doctests::list(&self.config, &self.rustdocs, &hello.scratch)?.into_iter();
+            let wanted = listed.filter(|(id, _)| !skip.contains(id)).map(|(_, name)| filter(&name));
+            let wanted = wanted.filter(|it| self.doc_filters.as_ref().is_none_or(|affected| affected.contains(it)));
+            filters = Some(Vec::from_iter(BTreeSet::from_iter(wanted)));
+        }
+        let (lead, folder) = (BuildDir::of_seed(hello, &self.config), self.config.seed.join("doctests"));
+        self.programs.retain(|program| program.target != doctests::TARGET);
+        self.programs.extend(doctests::compile(&lead, &self.config, &self.rustdocs, &folder, filters.as_deref())?);
+        self.compiled_filters = filters;
+        Ok(())
+    }
+
+    /// Compiles doc tests that the baseline skipped, for a cast that names them.
+    pub fn add_doctests(&mut self, hello: &Hello, names: &[&str]) -> Result<()> {
+        let Some(compiled) = &mut self.compiled_filters else { return Ok(()) };
+        let filters = Vec::from_iter(names.iter().map(|name| filter(name)).filter(|it| !compiled.contains(it)));
+        compiled.extend(filters.clone());
+        let (lead, folder) = (BuildDir::of_seed(hello, &self.config), hello.scratch.join(digest(&filters)));
+        let mut added = doctests::compile(&lead, &self.config, &self.rustdocs, &folder, Some(&filters))?;
+        added.retain(|program| self.program(&program.id).is_none());
+        self.programs.extend(added);
+        Ok(())
+    }
+
+    /// Takes the doc tests that the lead compiled after this worker loaded the schemata.
+    pub fn take_doctests(&mut self, lead: Schemata) {
+        self.programs.retain(|program| program.target != doctests::TARGET);
+        self.programs.extend(lead.programs.into_iter().filter(|program| program.target == doctests::TARGET));
+        self.compiled_filters = lead.compiled_filters;
     }
 
     /// Removes what earlier tests left in `CARGO_TARGET_TMPDIR`, which lies outside all that kalku restores.
@@ -164,7 +222,12 @@ impl Schemata {
         build.require_success()?;
         for own in programs::launched(&build_dir, &build)? {
             if let Some(program) = self.programs.iter_mut().find(|program| program.id == own.id) {
-                *program = Program { style: program.style.clone(), isolation: program.isolation, ..own };
+                *program = Program {
+                    sources: program.sources.clone(),
+                    style: program.style.clone(),
+                    isolation: program.isolation,
+                    ..own
+                };
             }
         }
         Ok(())
@@ -202,10 +265,13 @@ fn compile(
         let mut texts = BTreeMap::new();
         for (file, source) in &sources {
             let keyed = bodies.iter().zip(sites.len() as u32 + 1..);
-            let entries: Vec<_> = keyed.filter(|(it, _)| it.file == *file).map(|(it, key)| (it.start, key)).collect();
+            let entries: Vec<_> = keyed
+                .filter(|(it, _)| it.file == *file)
+                .map(|(it, key)| (it.start, format!("__kalku::enter({key}); ")))
+                .collect();
             let own: Vec<&mut Site> = sites.iter_mut().filter(|it| it.file == *file && !it.forms.is_empty()).collect();
             let loops = loops.get(file).filter(|_| !own.is_empty());
-            let rewritten = rewrite(source, own, loops.map_or(&[], Vec::as_slice), &entries);
+            let rewritten = rewrite(source, own, loops.map_or(&[], Vec::as_slice), entries);
             mirror::write(&build_dir.mirror.join(file), &rewritten.text)?;
             layout.files.insert(build_dir.mirror.join(file), rewritten.places);
             texts.insert(file.clone(), rewritten.text);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::cast::BaselineTests;
+use super::cast::{BaselineTests, MAX_NAMES};
 use super::observer::Observer;
 use super::probe::Trace;
 use super::program::{Isolation, Program, Run, Runner, Style};
@@ -29,7 +29,7 @@ struct Observed {
 }
 
 /// Sends the suites and their tests, and adds the tests to `known`.
-pub fn run(runner: &Runner, schemata: &Schemata, known: &mut BaselineTests) -> Result<Entered> {
+pub fn run(runner: &Runner, schemata: &Schemata, skip: &HashSet<String>, known: &mut BaselineTests) -> Result<Entered> {
     let is_untraced = |route: &Route| matches!(route, Route::Untraced | Route::Refused(_));
     let untraced: Vec<u32> =
         schemata.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
@@ -37,19 +37,25 @@ pub fn run(runner: &Runner, schemata: &Schemata, known: &mut BaselineTests) -> R
     let mut observer = Observer::new(runner, schemata)?;
     let in_macros = schemata.keys_in(&schemata.macro_sources);
     for (index, program) in schemata.programs.iter().enumerate() {
+        let is_wanted = |name: &String| !skip.contains(&program.test_id(name));
+        if !program.sole_test.is_empty() && !is_wanted(&program.sole_test) {
+            continue;
+        }
         let mut suite = match program.style {
-            Style::Harness if runner.runs_one_by_one(program) => one_by_one(&mut observer, program)?,
-            Style::Harness => test_by_test(&mut observer, program)?,
+            Style::Harness if runner.runs_one_by_one(program) => one_by_one(&mut observer, program, is_wanted)?,
+            Style::Harness => test_by_test(&mut observer, program, is_wanted)?,
             Style::Exit { .. } => as_one_test(program, observer.run(program, &[])?),
             _ => as_a_whole(program, observer.run(program, &[])?),
         };
+        let had_tests = !suite.tests.is_empty() || skip.iter().any(|id| id.starts_with(&program.test_id("")));
+        suite.tests.retain(|(test, _)| is_wanted(&test.name));
         let nested_sources = std::mem::take(&mut observer.nested_sources);
         if !nested_sources.is_empty() {
             suite.overhead_ms = suite.overhead_ms.max(observer.nested_ms);
         }
         if !suite.tests.is_empty() {
             suite.reached.extend(&untraced);
-        } else if program.target.starts_with("--test=") && !in_macros.is_empty() {
+        } else if !had_tests && program.target.starts_with("--test=") && !in_macros.is_empty() {
             // A test target with no test in it still checks that its uses of a macro compile.
             let compiles = (test(program, "compiles", &Run::default()), Trace::default());
             suite = Observed { tests: vec![compiles], reached: in_macros.clone(), whole: true, ..suite };
@@ -69,7 +75,7 @@ pub fn run(runner: &Runner, schemata: &Schemata, known: &mut BaselineTests) -> R
             entered,
             runs_to_end: !suite.whole,
             whole: suite.whole,
-            data: SuiteData { program: index, nested_sources },
+            data: SuiteData { nested_sources },
         })
         .send();
         for (mut test, trace) in suite.tests {
@@ -80,10 +86,11 @@ pub fn run(runner: &Runner, schemata: &Schemata, known: &mut BaselineTests) -> R
             if !test.stateless {
                 (test.sees, test.leaves) = (CHANNELS.into(), CHANNELS.into());
             }
-            (test.steps, test.program) = (trace.steps, index);
-            known
-                .tests
-                .insert(test.id.clone(), BaselineTest { id: test.id.clone(), name: test.name.clone(), program: index });
+            (test.steps, test.sources) = (trace.steps, program.sources.clone());
+            known.tests.insert(
+                test.id.clone(),
+                BaselineTest { id: test.id.clone(), name: test.name.clone(), program: program.id.clone() },
+            );
             Reply::Test(test).send();
         }
     }
@@ -94,7 +101,7 @@ pub fn run(runner: &Runner, schemata: &Schemata, known: &mut BaselineTests) -> R
 pub fn is_traced(schemata: &Schemata, tree: &Path) -> bool {
     schemata.programs.iter().all(|program| match program.sole_test.split_once(" - ") {
         Some((file, _)) => std::fs::read_to_string(tree.join(&schemata.config.workspace).join(file))
-            .is_ok_and(|text| !["process", "fs::", "Command"].iter().any(|word| text.contains(word))),
+            .is_ok_and(|text| !["process", "fs::", "::fs", "Command"].iter().any(|word| text.contains(word))),
         None => program.isolation != Isolation::Shared,
     })
 }
@@ -142,23 +149,25 @@ fn as_a_whole(program: &Program, run: Run) -> Observed {
     Observed { tests, overhead_ms: run.ms - share, reached: run.trace.reached, whole: true }
 }
 
-fn one_by_one(observer: &mut Observer, program: &Program) -> Result<Observed> {
+fn one_by_one(observer: &mut Observer, program: &Program, is_wanted: impl Fn(&String) -> bool) -> Result<Observed> {
     let (names, overhead_ms) = observer.runner.list(program)?;
     let mut tests = Vec::new();
-    for name in &names {
+    for name in names.iter().filter(|name| is_wanted(name)) {
         let run = observer.run(program, &[name])?;
         tests.push((Test { ms: run.ms, ..test(program, name, &run) }, run.trace));
     }
     Ok(Observed { tests, overhead_ms, reached: Vec::new(), whole: false })
 }
 
-fn test_by_test(observer: &mut Observer, program: &Program) -> Result<Observed> {
-    let (names, overhead_ms) = observer.runner.list(program)?;
+fn test_by_test(observer: &mut Observer, program: &Program, is_wanted: impl Fn(&String) -> bool) -> Result<Observed> {
+    let (all, overhead_ms) = observer.runner.list(program)?;
+    let names: Vec<&str> = all.iter().filter(|name| is_wanted(name)).map(String::as_str).collect();
     let mut suite = Observed { tests: Vec::new(), overhead_ms, reached: Vec::new(), whole: false };
     if names.is_empty() {
         return Ok(suite);
     }
-    let together = observer.run(program, &[])?;
+    let is_partial = names.len() < all.len() && names.len() <= MAX_NAMES;
+    let together = observer.run(program, if is_partial { &names } else { &[] })?;
     let mut unclaimed: HashSet<u32> = together.trace.reached.iter().copied().collect();
     let mut unexplained: HashSet<u32> = together.trace.equal.iter().copied().collect();
     for name in &names {

@@ -12,17 +12,17 @@ use crate::process::Aborted;
 use crate::protocol::{BaselineTest, Cast, CastResult, Reply, Status, NO_SITE};
 
 /// More test names than this could overflow a command line.
-const MAX_NAMES: usize = 4000;
+pub const MAX_NAMES: usize = 4000;
 
 /// What casts need to know of the baseline.
 #[derive(Default)]
 pub struct BaselineTests {
     /// By their ids.
     pub tests: HashMap<String, BaselineTest>,
-    /// The indexes of the programs whose tests can only be run all together.
-    pub whole: HashSet<usize>,
-    /// The files that each program's tests build with cargo, by the program's index.
-    pub nested_sources: HashMap<usize, BTreeSet<PathBuf>>,
+    /// The ids of the programs whose tests can only be run all together.
+    pub whole: HashSet<String>,
+    /// The files that each program's tests build with cargo, by the program's id.
+    pub nested_sources: HashMap<String, BTreeSet<PathBuf>>,
 }
 
 pub struct Caster<'a> {
@@ -70,23 +70,30 @@ impl Caster<'_> {
     fn run_programs(&mut self, baseline: &BaselineTests, cast: &Cast, tally: &mut Tally) -> Result<()> {
         let site = (!cast.control).then_some(&cast.site);
         let slow_path = tally.result.slow_path;
-        let queue = by_program(baseline, cast)?;
-        let builds_site = |index: usize| {
-            baseline.nested_sources.get(&index).is_some_and(|it| it.contains(Path::new(&cast.site.file)))
-        };
+        let mut queue = by_program(baseline, cast)?;
+        let missing = queue.iter().filter(|(id, _)| self.schemata.program(id).is_none());
+        let missing: Vec<&str> = missing.flat_map(|(_, names)| names.clone()).collect();
+        if !missing.is_empty() {
+            Reply::Compiling.send();
+            self.schemata.add_doctests(self.runner.hello, &missing)?;
+        }
+        // A saved baseline may name a doc test by a line that it has left since.
+        queue.retain(|(id, _)| self.schemata.program(id).is_some());
+        let builds_site =
+            |id: &str| baseline.nested_sources.get(id).is_some_and(|it| it.contains(Path::new(&cast.site.file)));
         match site {
             Some(site) if slow_path => self.patcher.patch_tree(&self.schemata, site)?,
-            Some(site) if queue.iter().any(|&(index, _)| builds_site(index)) => {
+            Some(site) if queue.iter().any(|(id, _)| builds_site(id)) => {
                 patched::patch_file(&self.runner.hello.tree, site)?;
             }
             _ => {}
         }
 
         tally.result.settled =
-            queue.iter().map(|&(index, _)| &self.schemata.programs[index]).all(Program::tests_are_apart);
+            queue.iter().filter_map(|(id, _)| self.schemata.program(id)).all(Program::tests_are_apart);
         let last = queue.len().saturating_sub(1);
-        for (turn, (index, names)) in queue.into_iter().enumerate() {
-            let switched = &self.schemata.programs[index];
+        for (turn, (id, names)) in queue.into_iter().enumerate() {
+            let switched = self.schemata.program(id).context("the program was not built")?;
             // With no wekufe on, the schemata behave as the project. A control rebuilds only the killer's program, the last.
             let rebuilt = slow_path && (site.is_some() || turn == last);
             let program =
@@ -98,12 +105,12 @@ impl Caster<'_> {
                 }
                 program => program?,
             };
-            tally.result.slow_path |= builds_site(index);
+            tally.result.slow_path |= builds_site(id);
             if turn == 0 || rebuilt {
                 Reply::Running.send();
             }
             let one_by_one = self.runner.runs_one_by_one(&program);
-            let whole = baseline.whole.contains(&index) || program.style != Style::Harness;
+            let whole = baseline.whole.contains(id) || program.style != Style::Harness;
             let conditions = Conditions {
                 key: site.map_or(NO_SITE, |site| site.key),
                 loop_limit: cast.loop_limit,
@@ -117,7 +124,7 @@ impl Caster<'_> {
                     tally.add(&program, names, conditions.key, run);
                 }
             }
-            tally.result.loaded |= rebuilt || tally.reached || builds_site(index);
+            tally.result.loaded |= rebuilt || tally.reached || builds_site(id);
             if rebuilt && (cast.control || tally.result.status != Status::Passed) {
                 self.patcher.keep(&self.schemata, site, &program)?;
             }
@@ -194,10 +201,10 @@ impl Tally {
     }
 }
 
-/// The names of a cast's tests, with the index of their program. kalku sends them grouped by suite.
-fn by_program<'a>(baseline: &'a BaselineTests, cast: &Cast) -> Result<Vec<(usize, Vec<&'a str>)>> {
+/// The names of a cast's tests, with the id of their program. kalku sends them grouped by suite.
+fn by_program<'a>(baseline: &'a BaselineTests, cast: &Cast) -> Result<Vec<(&'a str, Vec<&'a str>)>> {
     let find = |id| baseline.tests.get(id).with_context(|| format!("the baseline has no test {id}"));
     let tests = cast.tests.iter().flatten().map(find).collect::<Result<Vec<_>>>()?;
     let suites = tests.chunk_by(|a, b| a.program == b.program);
-    Ok(suites.map(|suite| (suite[0].program, suite.iter().map(|test| test.name.as_str()).collect())).collect())
+    Ok(suites.map(|suite| (suite[0].program.as_str(), suite.iter().map(|test| test.name.as_str()).collect())).collect())
 }

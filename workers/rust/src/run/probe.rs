@@ -45,7 +45,7 @@ impl Probe {
     }
 
     /// Clears the probe and hands it to the command, with the wekufe of `key` on; 0 is none.
-    pub fn attach(&self, command: &mut Command, key: u32, limit: Option<LoopLimit>) -> Result<()> {
+    pub fn attach(&self, command: &mut Command, key: u32, limit: Option<LoopLimit>, is_sealed: bool) -> Result<()> {
         let LoopLimit { steps: max_steps, ms } = limit.unwrap_or(LoopLimit { steps: u64::MAX, ms: 0.0 });
         let not_before = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() as u64 + ms as u64;
         let mut bytes = vec![0; self.length as usize];
@@ -56,7 +56,10 @@ impl Probe {
         bytes[layout::ACTIVE..][..4].copy_from_slice(&key.to_ne_bytes());
         self.file.write_all_at(&bytes, 0)?;
 
-        command.env(OsStr::from_bytes(layout::VARIABLE.to_bytes()), &self.path);
+        // A sealed process cannot open the file for writing, and takes the descriptor when it has no path.
+        if !is_sealed {
+            command.env(OsStr::from_bytes(layout::VARIABLE.to_bytes()), &self.path);
+        }
         let descriptor = self.file.as_raw_fd();
         // SAFETY: dup2 is async-signal-safe.
         unsafe {

@@ -31,6 +31,8 @@ pub struct Program {
     pub rebuild_ms: f64,
     /// The name of its test, if it is one doc test.
     pub sole_test: String,
+    /// The test files whose edit can change its tests. Empty where that is not known.
+    pub sources: Vec<String>,
     /// Its working directory, from the root of the tree.
     pub dir: PathBuf,
     /// The variables that cargo adds. Paths in them start with `mirror`, which a run replaces with the tree.
@@ -167,7 +169,7 @@ impl<'a> Runner<'a> {
 
     /// The names of a harness's tests, and the time it takes to start.
     pub fn list(&self, program: &Program) -> Result<(Vec<String>, f64)> {
-        let mut command = self.command(program, Conditions::default())?;
+        let mut command = self.command(&[], program, Conditions::default())?;
         let listing = process::run(command.args(["--list", "--format=terse"]), &self.hello.scratch)?;
         ensure!(
             listing.status.success(),
@@ -181,7 +183,7 @@ impl<'a> Runner<'a> {
 
     /// Runs the named tests of a harness, or with no names all tests of any program.
     pub fn run(&self, program: &Program, names: &[&str], conditions: Conditions) -> Result<Run> {
-        let mut command = self.command(program, conditions)?;
+        let mut command = self.command(&[], program, conditions)?;
         let judged = |failure| Ok(Run { verdicts: vec![program.verdict(failure)], ..Run::default() });
         match &program.style {
             Style::Ignored => return judged(None),
@@ -221,8 +223,12 @@ impl<'a> Runner<'a> {
         Ok(run)
     }
 
-    fn command(&self, program: &Program, conditions: Conditions) -> Result<Command> {
-        let mut command = Command::new(&program.executable);
+    /// `seal` goes before the command line, and may be empty.
+    pub fn command(&self, seal: &[String], program: &Program, conditions: Conditions) -> Result<Command> {
+        let mut command = Command::new(seal.first().map_or(program.executable.as_os_str(), AsRef::as_ref));
+        if let Some((_, arguments)) = seal.split_first() {
+            command.args(arguments).arg(&program.executable);
+        }
         let tree = self.hello.tree.display().to_string();
         command.current_dir(self.hello.tree.join(&program.dir));
         command.envs(program.env.iter().map(|(name, value)| (name, value.replace(&program.mirror, &tree))));
@@ -243,7 +249,7 @@ impl<'a> Runner<'a> {
         if conditions.memory_limit_mb > 0 {
             process::limit_memory(&mut command, conditions.memory_limit_mb);
         }
-        self.probe.attach(&mut command, conditions.key, conditions.loop_limit)?;
+        self.probe.attach(&mut command, conditions.key, conditions.loop_limit, !seal.is_empty())?;
         Ok(command)
     }
 }

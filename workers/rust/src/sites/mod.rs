@@ -169,14 +169,18 @@ fn find_in(source: &str, file: &str, cfg: &Cfg, spells: &[String], unmeasured: O
             return Err(anyhow!("{file}:{line}: kalku cannot parse this ({error}); list the file in run.exclude"));
         }
     };
-    let mark = source.len() - source.trim_start_matches('\u{feff}').len();
-    let offset = mark + syntax.shebang.as_ref().map_or(0, String::len);
+    let offset = unparsed_start(source, &syntax);
     let context = Context { unmeasured, ..Context::default() };
     let mut finder = Finder { file, source, offset, cfg, spells, context, found: Found::default(), proposed: 0 };
     if finder.enter(&syntax.attrs) {
         syntax.items.iter().for_each(|item| finder.visit_item(item));
     }
     Ok(finder.found)
+}
+
+/// The bytes before those that syn counts: a byte order mark and a `#!` line.
+pub fn unparsed_start(source: &str, syntax: &syn::File) -> usize {
+    source.len() - source.trim_start_matches('\u{feff}').len() + syntax.shebang.as_ref().map_or(0, String::len)
 }
 
 /// The text of a file less its units: all that decides what cargo builds, and how.

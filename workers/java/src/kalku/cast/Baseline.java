@@ -15,6 +15,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import kalku.build.Module;
 import kalku.build.UserError;
@@ -46,10 +48,15 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
         return new Reply.Baseline(Collections.disjoint(effects, Set.of(Effect.READS, Effect.WRITES, Effect.INSPECTS)));
     }
 
-    private Reply.Test describe(Module module, Outcome.Test test, boolean plain) {
+    private Reply.Test describe(Module module, Outcome.Test test, boolean plain, TestSources sources)
+            throws IOException {
         boolean writes = test.effects().contains(Effect.WRITES);
         boolean sharesMemory = test.effects().contains(Effect.SHARES_OBJECTS)
                 || test.effects().contains(Effect.JVM_WIDE);
+        // A framework that searches the class path, or a suite of classes, may use a test file that nothing names.
+        boolean namesAll = !test.effects().contains(Effect.INSPECTS)
+                && !module.tests().framework().equals("testng")
+                && test.name().startsWith(Driver.name(test.testClass(), null));
         return new Reply.Test(
                 Suite.protocolId(module, test.id()),
                 test.name(),
@@ -60,11 +67,12 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
                 plain ? visibleSites(module) : plan.reached(test.reached()),
                 plan.inert(test),
                 plan.switched(test.changed()),
-                plan.entered(test.reached()),
+                plain ? IntStream.range(0, plan.bodies()).boxed().toList() : plan.entered(test.reached()),
                 // Reads of static fields are not watched, so any test may make one.
                 channels(true, writes || test.effects().contains(Effect.READS)),
                 channels(test.leavesObjects() || sharesMemory, writes),
                 test.steps(),
+                namesAll ? sources.of(test.testClass()) : List.of(),
                 new Reply.TestData(test.testClass(), test.skips(), test.state(), plain));
     }
 
@@ -104,6 +112,9 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
         long outsideNanos = System.nanoTime()
                 - started
                 - tests.values().stream().mapToLong(Outcome.Test::nanos).sum();
+        if (tests.isEmpty() && !skipped(module).isEmpty()) {
+            return effects;
+        }
         check(module, tests);
         addUntraced(module, tests.values().stream().toList(), outside);
         // In a cast, any test may have to start a framework. The slowest test's time bounds that cost.
@@ -120,19 +131,31 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
 
     private void sendTests(Module module, Collection<Outcome.Test> probed, Consumer<Reply> send) throws IOException {
         Map<String, List<Outcome.Test>> plain = new PlainTests(jvms, module).find(probed);
+        TestSources sources = jvms.sources(module);
         Map<String, Reply.Test> messages = new LinkedHashMap<>();
         for (Outcome.Test test : probed) {
             if (plain.containsKey(test.id())) {
-                plain.get(test.id()).forEach(result -> messages.put(result.id(), describe(module, result, true)));
+                for (Outcome.Test result : plain.get(test.id())) {
+                    messages.put(result.id(), describe(module, result, true, sources));
+                }
             } else {
-                messages.putIfAbsent(test.id(), describe(module, test, false));
+                messages.putIfAbsent(test.id(), describe(module, test, false, sources));
             }
         }
         messages.values().forEach(send);
     }
 
+    /** By the test framework's ids. */
+    private Set<String> skipped(Module module) {
+        String prefix = Suite.protocolId(module, "");
+        return skip.stream()
+                .filter(id -> id.startsWith(prefix))
+                .map(id -> id.substring(prefix.length()))
+                .collect(Collectors.toSet());
+    }
+
     private Outcome run(Module module, List<String> classes) throws IOException {
-        Jvms.BaselineRun run = jvms.runBaseline(module, Job.Selection.allOf(classes), false);
+        Jvms.BaselineRun run = jvms.runBaseline(module, new Job.Selection(classes, List.of(), skipped(module)), false);
         Outcome outcome = run.outcome();
         if (outcome == null) {
             throw new UserError("the tests of " + module.describe()

@@ -61,6 +61,10 @@ public final class Jvms {
                 .toList();
     }
 
+    TestSources sources(Module module) throws IOException {
+        return new TestSources(workspace.tree(), module, modules);
+    }
+
     /** The folder of the {@link Overlay}. It is on the class path, so that JVMs started by tests use it too. */
     Path overlay() {
         return workspace.scratch().resolve("overlay");

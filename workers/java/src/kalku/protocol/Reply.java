@@ -82,6 +82,7 @@ public interface Reply {
             List<String> sees,
             List<String> leaves,
             long steps,
+            List<String> sources,
             TestData data)
             implements Reply, Request {}
 

@@ -1,7 +1,5 @@
 package kalku.runner;
 
-import java.io.ByteArrayInputStream;
-import java.io.DataInputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,10 +41,6 @@ public enum Effect {
     SHARES_OBJECTS("PER_CLASS|Lorg/junit/runners/Parameterized;|Lorg/junit/jupiter/params/ParameterizedClass;"
             + "|org/junit/jupiter/api/extension/ExtensionContext\\$Store|junit/framework/TestSuite");
 
-    private static final int UTF8 = 1;
-    private static final int METHOD = 10;
-    private static final int INTERFACE_METHOD = 11;
-
     private final Pattern names;
 
     Effect(String names) {
@@ -56,42 +50,20 @@ public enum Effect {
     /** An effect that counts once the code has resolved the owner, a class of the JDK. With no owner, always. */
     record Use(String owner, Effect effect) {}
 
-    /** Reads the constant pool, whose layout is in section 4.4 of the JVM specification. */
     static List<Use> of(byte[] classFile) throws IOException {
-        DataInputStream in = new DataInputStream(new ByteArrayInputStream(classFile));
-        in.skipNBytes(8);
-        int count = in.readUnsignedShort();
-        int[] tags = new int[count];
-        int[] first = new int[count];
-        int[] second = new int[count];
-        String[] texts = new String[count];
-        for (int i = 1; i < count; i++) {
-            tags[i] = in.readUnsignedByte();
-            switch (tags[i]) {
-                case UTF8 -> texts[i] = in.readUTF();
-                case 7, 8, 16, 19, 20 -> first[i] = in.readUnsignedShort();
-                case 15 -> in.skipNBytes(3);
-                case 5, 6 -> {
-                    in.skipNBytes(8);
-                    i++;
-                }
-                default -> {
-                    first[i] = in.readUnsignedShort();
-                    second[i] = in.readUnsignedShort();
-                }
+        ConstantPool pool = ConstantPool.of(classFile);
+        List<Use> uses = new ArrayList<>();
+        for (String text : pool.strings()) {
+            if (text.contains("junit/") || text.startsWith("PER_")) {
+                SHARES_OBJECTS.addIfNamed(text, "", uses);
             }
         }
-        List<Use> uses = new ArrayList<>();
-        for (int i = 1; i < count; i++) {
-            if (tags[i] == UTF8 && (texts[i].contains("junit/") || texts[i].startsWith("PER_"))) {
-                SHARES_OBJECTS.addIfNamed(texts[i], "", uses);
-            } else if (tags[i] == METHOD || tags[i] == INTERFACE_METHOD) {
-                String owner = texts[first[first[i]]];
-                if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
-                    String member = owner + "." + texts[first[second[i]]] + texts[second[second[i]]];
-                    for (Effect effect : List.of(READS, WRITES, JVM_WIDE, INSPECTS)) {
-                        effect.addIfNamed(member, owner.replace('/', '.'), uses);
-                    }
+        for (ConstantPool.Called method : pool.methods()) {
+            String owner = method.owner();
+            if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
+                String member = owner + "." + method.name() + method.descriptor();
+                for (Effect effect : List.of(READS, WRITES, JVM_WIDE, INSPECTS)) {
+                    effect.addIfNamed(member, owner.replace('/', '.'), uses);
                 }
             }
         }

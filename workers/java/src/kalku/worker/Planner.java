@@ -3,9 +3,11 @@ package kalku.worker;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -45,6 +47,7 @@ final class Planner {
 
     Plan build(List<Body> traced) throws IOException {
         Map<Integer, Plan.Target> targets = new HashMap<>();
+        Set<String> testers = new HashSet<>();
         Map<String, String> drivers = new HashMap<>();
         for (Module module : modules) {
             Map<Integer, Site> sites = new LinkedHashMap<>();
@@ -69,11 +72,13 @@ final class Planner {
             Dependents dependents = Dependents.of(module, modules);
             List<String> ofCode = testers(tester -> tester.sees(module));
             List<String> ofConstants = testers(tester -> tester.sees(module) || dependents.areRunBy(tester));
+            testers.addAll(ofCode);
             sites.forEach((key, site) -> targets.put(
                     key, new Plan.Target(site, forms.get(key), site.constant() == null ? ofCode : ofConstants)));
         }
+        targets.values().forEach(target -> testers.addAll(target.testers()));
         for (Module module : modules) {
-            if (targets.values().stream().anyMatch(target -> target.testers().contains(module.id()))) {
+            if (testers.contains(module.id())) {
                 drivers.put(module.id(), driver(module).toString());
             }
         }

@@ -28,7 +28,8 @@ import kalku.witness.Search;
 
 /** Answers the requests of the protocol, and keeps what each leaves for the next. */
 final class Worker {
-    private static final List<String> CAPABILITIES = List.of("reset", "reload", "update", "adopt", "plain", "witness");
+    private static final List<String> CAPABILITIES =
+            List.of("reset", "reload", "update", "adopt", "plain", "witness", "skip");
     private static final List<String> SPELLS =
             List.of("arm", "compare", "connect", "negate", "literal", "call", "arithmetic", "return");
 

@@ -38,8 +38,9 @@ class MessagesTest {
     void aTestIsReadBackAsItWasSent() {
         Reply.TestData data = new Reply.TestData("A", 1, Map.of("shop.Cache", Long.MAX_VALUE - 1), true);
         List<Integer> keys = List.of(1, 2);
+        List<String> none = List.of();
         Reply.Test sent = new Reply.Test(
-                ". a", "a", ".", Reply.Status.SKIPPED, "", 0.5, keys, keys, keys, keys, List.of(), List.of(), 9, data);
+                ". a", "a", ".", Reply.Status.SKIPPED, "", 0.5, keys, keys, keys, keys, none, none, 9, none, data);
         assertEquals(sent, Request.parse(sent.toLine()));
     }
 

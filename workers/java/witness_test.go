@@ -1,0 +1,42 @@
+package java_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kalku/action/internal/engine"
+	"github.com/kalku/action/internal/kalkutest"
+)
+
+func TestAGapGetsAWitnessAndAFastPathNone(t *testing.T) {
+	root, outside := kalkutest.Project(t, "java/witness"), t.TempDir()
+	t.Setenv("OUTSIDE", outside)
+	r := kalkutest.Run(t, root, oneWorker, func(req *engine.Request) { req.Suggest = true })
+	var got []string
+	for _, w := range r.Wekufe {
+		line := fmt.Sprintf("%s %s", w.Enclosing, w.Outcome)
+		if found := w.Witness; found != nil {
+			line += fmt.Sprintf(", %s: %s | %s | %s", found.From, found.Call, found.Original, found.Changed)
+		}
+		if w.OfferedTest != nil {
+			line += ", with a test"
+		}
+		got = append(got, line)
+	}
+	want := []string{
+		`Shop.add survived, tests: Shop.add(Arrays.asList(), "tea") | changes items.size() to 1 | changes nothing in items.size()`,
+		`Shop.confirm survived, tests: Shop.confirm(<Shop.Mailer>, "ana") | calls mailer.send("ana") | calls no mock`,
+		`Shop.shipsFree survived, varied: new Shop(80).shipsFree(new Shop.Cart(80, "")) | true | false, with a test`,
+		`Shop.sum survived`,
+		`Store.save survived`,
+	}
+	if slices.Sort(got); !slices.Equal(got, want) || len(r.Warnings) > 0 {
+		t.Errorf("warnings %q, errors %q, wekufe:\n%s", r.Warnings, r.Errors, strings.Join(got, "\n"))
+	}
+	if written, _ := os.ReadDir(outside); len(written) != 1 {
+		t.Errorf("save was given a new input: %v", written)
+	}
+}
