@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/plan"
@@ -25,37 +24,41 @@ type plainFindings struct {
 }
 
 // checkByPatching gives a second opinion on what the worker's build cannot show: that no test runs
-// a site, and that the tests which fail in that build let a survivor pass.
+// a site, and that the tests which do without that build let a survivor pass.
 func checkByPatching(ctx context.Context, runner textpatch.Runner, covered coverage.Coverage, jobs []*plan.Job, progress func(Progress)) (found plainFindings) {
 	unreached, survivors := withOutcome(jobs, report.NoCoverage), withOutcome(jobs, report.Survived)
-	apart := len(covered.PlainOnly) > 0
-	if len(unreached) > 0 && (apart || !covered.Baseline.Traced) {
+	ask, killer := protocol.AskPlain{Skip: covered.Unsound()}, ownCommand
+	if len(unreached) > 0 && (len(covered.PlainOnly) > 0 || !covered.Baseline.Traced) {
 		progress(Progress{Message: "checking with the project's own test command that no test runs " + report.Count(len(unreached), "change", "changes")})
-		judge := textpatch.NewJudge(runner, protocol.AskPlain{Skip: covered.Unsound()}, covered.Time())
-		verdicts, err := judge.Unreached(ctx, sitesOf(unreached))
+		verdicts, err := textpatch.NewJudge(runner, ask, covered.Time()).Unreached(ctx, sitesOf(unreached))
 		if err != nil {
 			found.unconfirmed, found.warning = unreached, fmt.Sprintf("the code that no test seems to run could not be checked by patching it, since %v", err)
 		}
 		for i, verdict := range verdicts {
 			if verdict.Outcome != "" {
-				found.revised = append(found.revised, revise(unreached[i], verdict, ownCommand))
+				found.revised = append(found.revised, revise(unreached[i], verdict, killer))
 			}
 		}
 	}
-	if len(survivors) == 0 || !apart {
+
+	switch {
+	case len(survivors) == 0:
+		return found
+	case len(withOutcome(found.revised, report.Killed)) > 0 && !covered.Baseline.Traced:
+		// Some test runs the code where the worker cannot see, and may run theirs there too.
+	case len(covered.PlainOnly) > 0:
+		ask = protocol.AskPlain{}
+		for _, t := range covered.PlainOnly {
+			ask.Only = append(ask.Only, t.ID)
+		}
+		if len(ask.Only) == 1 {
+			killer = covered.PlainOnly[0].Name
+		}
+	default:
 		return found
 	}
-
-	var ids, names []string
-	for _, t := range covered.PlainOnly {
-		ids, names = append(ids, t.ID), append(names, t.Name)
-	}
-	killer := ownCommand
-	if len(names) == 1 {
-		killer = names[0]
-	}
-	progress(Progress{Message: fmt.Sprintf("running %s on %s written into the source", strings.Join(names[:min(len(names), NamedTests)], ", "), report.Count(len(survivors), "change", "changes"))})
-	verdicts, err := textpatch.NewJudge(runner, protocol.AskPlain{Only: ids}, covered.Time()).Each(ctx, sitesOf(survivors))
+	progress(Progress{Message: "trying " + report.Count(len(survivors), "change", "changes") + " with the project's own test command"})
+	verdicts, err := textpatch.NewJudge(runner, ask, covered.Time()).Each(ctx, sitesOf(survivors))
 	if err != nil {
 		// They have not faced every test.
 		for _, j := range survivors {
