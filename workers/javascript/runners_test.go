@@ -55,7 +55,7 @@ func oneWorker(req *engine.Request) { req.Config.Run.Workers, req.Config.Run.Tim
 
 func want(t *testing.T, root string, changes ...func(*engine.Request)) *report.Report {
 	t.Helper()
-	r := kalkutest.Run(t, root, append(changes, oneWorker)...)
+	r := kalkutest.Run(t, root, append([]func(*engine.Request){oneWorker}, changes...)...)
 	kalkutest.Want(t, root, r)
 	if r.Exit != report.ExitGated || len(r.Warnings) > 0 {
 		t.Errorf("exit %d, incomplete %q, warnings %q, failing %q", r.Exit, r.Incomplete, r.Warnings, r.FailingTests)
@@ -73,7 +73,7 @@ func TestVitestAndJestGiveTheVerdictsOfTheConformanceProject(t *testing.T) {
 				edit(t, root, "shop.test.js", `const shop = require("./shop");`, `import * as shop from "./shop";`)
 				edit(t, root, "shop.js", "module.exports =", "export")
 			}
-			want(t, root)
+			want(t, root, func(req *engine.Request) { req.Config.Run.Workers = 2 })
 		})
 	}
 }
@@ -105,6 +105,14 @@ func TestAWorkspaceWithMocksSnapshotsADOMAndAChildProcess(t *testing.T) {
 	if r := want(t, root); r.Noise["class-name"] != 1 {
 		t.Errorf("noise %v", r.Noise)
 	}
+}
+
+func TestTestsOfBuiltOutputMeetTheWekufe(t *testing.T) {
+	want(t, installed(t, "javascript/built", "javascript-old"))
+}
+
+func TestADisposableMachineInstallsByTheLockFile(t *testing.T) {
+	want(t, kalkutest.Project(t, "javascript/install"), func(req *engine.Request) { req.Install = true })
 }
 
 func TestTheWorkersUnitTestsPass(t *testing.T) {

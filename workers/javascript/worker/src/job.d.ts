@@ -13,6 +13,8 @@ export interface Job {
   skip: string[];
   stopAtFailure: boolean;
   loop?: LoopLimit;
+  /** The key of a site, to note the calls during which it runs. */
+  watch?: number;
   /** The folders that only this worker's tests write to. */
   ownFolders: string[];
 }
@@ -21,6 +23,31 @@ export interface Job {
 export interface Trace {
   marks: [number, number][];
   steps: number;
+  calls?: Call[];
+}
+
+export interface Written {
+  text: string;
+  /** False if the text only names a type somewhere. */
+  isSource: boolean;
+}
+
+/** What a call returned, or else the name of what it threw. */
+export interface CallOutcome extends Written {
+  threw: boolean;
+  isAsync: boolean;
+  /** What it did to its arguments, as a phrase. */
+  effect?: string;
+}
+
+export interface Call {
+  /** The function's. */
+  id: number;
+  args: Written;
+  outcome: CallOutcome;
+  /** It did nothing outside its process. */
+  isHarmless: boolean;
+  test?: string;
 }
 
 export interface TestEvent {
@@ -92,4 +119,6 @@ export interface HostOptions {
   tree: string;
   origin: string;
   socket: string;
+  /** The folder in which workers share compiled files, if they all have this text. */
+  transforms?: string;
 }

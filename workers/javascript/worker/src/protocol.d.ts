@@ -124,6 +124,13 @@ export interface CastReply {
   entered?: number[];
 }
 
+export interface Witness {
+  site: KeyedSite;
+  tests: string[];
+  ms: number;
+  sealed?: { command: string[] };
+}
+
 export interface OfferedTest {
   file: string;
   name: string;

@@ -7,11 +7,13 @@ const { UserError } = require("./errors");
 const { prepareProject } = require("./project/project");
 const { typeCheck } = require("./project/types");
 const { runBaseline } = require("./run/baseline");
+const { buildOutputs } = require("./run/builds");
 const { Caster } = require("./run/caster");
 const { plainCommands } = require("./run/plain");
 const { Program } = require("./run/program");
 const { listSuites } = require("./run/suites");
 const { SPELLS } = require("./sites/forms");
+const { findWitness } = require("./witness/search");
 
 /** @typedef {import("./protocol").KeyedSite} KeyedSite */
 /** @typedef {import("./run/caster").Suite} Suite */
@@ -55,11 +57,14 @@ function session(hello, send) {
   /** @type {Map<string, ReturnType<typeof typeCheck>>} */
   const typeChecks = new Map();
 
-  const load = (/** @type {Switched} */ texts, /** @type {string} */ name) => {
-    const program = new Program(hello, project.tested, texts, marks, name);
+  const transforms = path.join(hello.shared, "transforms");
+  let searching = new AbortController();
+
+  const load = (/** @type {Switched} */ texts, /** @type {{ name: string, transforms?: string }} */ folders) => {
+    const program = new Program(hello, project.tested, texts, readShared("built.json"), marks, folders);
     return { program, caster: new Caster(program, suiteOfTest, siteCount, send) };
   };
-  const built = () => switched ?? (switched = load(readShared("switched.json"), "s"));
+  const built = () => switched ?? (switched = load(readShared("switched.json"), { name: "s", transforms }));
   const close = async () => {
     await Promise.all([switched?.program.close(), alone?.program.close()]);
     switched = alone = undefined;
@@ -71,7 +76,10 @@ function session(hello, send) {
     if (control || !unswitched.has(site.key)) return built();
     if (alone?.key !== site.key) {
       await alone?.program.close();
-      alone = { ...load({ [site.file]: { text: patched(hello.tree, site), unswitched: [site.key] } }, "p"), key: site.key };
+      alone = {
+        ...load({ [site.file]: { text: patched(hello.tree, site), unswitched: [site.key] } }, { name: "p" }),
+        key: site.key,
+      };
     }
     return alone;
   };
@@ -122,7 +130,12 @@ function session(hello, send) {
       siteCount = sites?.length ?? 0;
       marks = siteCount + 1 + (units?.length ?? 0);
       if (hello.lead) {
-        writeShared("switched.json", require("./sites/catalogue").switchOn(found, sites ?? [], units ?? []));
+        fs.rmSync(transforms, { recursive: true, force: true });
+        fs.mkdirSync(transforms);
+        const written = require("./sites/catalogue").switchOn(found, sites ?? [], units ?? []);
+        writeShared("switched.json", written.switched);
+        writeShared("functions.json", written.functions);
+        writeShared("built.json", buildOutputs(hello.tree, project.builders, written.switched, progress));
         writeShared("suites.json", await listSuites(built().program, project.tested, hello.tree));
       }
       return ["built"];
@@ -140,10 +153,13 @@ function session(hello, send) {
         send("suite", suite);
         for (const test of tests) send("test", test);
       }
-      // A compiler may copy an enum's value to where it is used, and built output has no switches.
+      // A compiler may copy an enum's value to where it is used.
       return [
         "baseline",
-        { traced: patchedOnly.length + project.builders.length === 0 && reports.every(({ suite }) => !suite.data.spawns) },
+        {
+          traced:
+            patchedOnly.length === 0 && readShared("built.json").isSwitched && reports.every(({ suite }) => !suite.data.spawns),
+        },
       ];
     },
 
@@ -165,8 +181,25 @@ function session(hello, send) {
     async cast(cast) {
       const { program, caster } = await casterFor(cast);
       const reply = await caster.cast(cast);
-      const message = reply.status === "passed" && !cast.control ? await typeError(program, cast) : undefined;
+      const message =
+        reply.status === "passed" && !cast.control && caster.mayBeLast(cast) ? await typeError(program, cast) : undefined;
       return ["cast", message ? { status: "compile_error", message } : { ...reply, slow_path: program === alone?.program }];
+    },
+
+    async witness(request) {
+      if (unswitched.has(request.site.key)) return ["witness"];
+      searching = new AbortController();
+      const runnerOf = (/** @type {string} */ dir) => project.tested.find((one) => one.dir === dir)?.command.runner ?? "";
+      const context = {
+        tree: hello.tree,
+        program: built().program,
+        functions: readShared("functions.json"),
+        suiteOfTest,
+        marks,
+        runnerOf,
+        send,
+      };
+      return ["witness", await findWitness(request, { ...context, signal: searching.signal })];
     },
 
     plain: async (request) => [
@@ -182,10 +215,13 @@ function session(hello, send) {
       version: 1,
       language: "javascript",
       spells: SPELLS,
-      capabilities: ["adopt", "plain", "reload", "reset", "shutdown", "skip", "update"],
+      capabilities: ["adopt", "plain", "reload", "reset", "shutdown", "skip", "update", "witness"],
     },
     handlers,
-    abort: () => [switched, alone].forEach((one) => one?.caster.abort()),
+    abort() {
+      searching.abort();
+      for (const one of [switched, alone]) one?.caster.abort();
+    },
     close,
   };
 }

@@ -6,6 +6,7 @@ const os = require("node:os");
 const path = require("node:path");
 const { test } = require("node:test");
 const { linkPackages } = require("../src/project/links");
+const { readPackages, testedBy } = require("../src/project/packages");
 const { readScript } = require("../src/project/script");
 
 const read = (test, others) => readScript({ test, ...others }, "test");
@@ -36,7 +37,10 @@ test("the runner is found behind other scripts and commands", () => {
 });
 
 test("what a script builds first is kept, and what only checks is not", () => {
-  assert.deepEqual(read("tsc --noEmit && jest", { pretest: "npm run build", build: "tsup src" }).builds, ["tsup src"]);
+  assert.match(
+    read("tsc --noEmit && jest", { pretest: "npm run build", build: "tsup src" }).builds.join(),
+    /^[^,]*; tsup src\)$/,
+  );
   assert.deepEqual(read("npm test"), { otherRunner: undefined, builds: [] });
 });
 
@@ -59,4 +63,29 @@ test("pnpm's links lead to the installed packages, and to the copy of the worksp
   assert.equal(fs.realpathSync(at("tree/app/node_modules/dep")), at("user/node_modules/.pnpm/dep"));
   assert.equal(fs.realpathSync(at("tree/app/node_modules/@s/lib")), at("tree/lib"));
   assert.deepEqual(fs.readdirSync(at("tree/node_modules")), [".pnpm"]);
+});
+
+test("a change is judged by the members that depend on it, and not by examples", (t) => {
+  const root = fs.mkdtempSync(path.join(os.tmpdir(), "members-"));
+  t.after(() => fs.rmSync(root, { recursive: true }));
+  const manifests = { ".": [], "libs/a": [], "libs/b": ["libs/a"], "libs/c": [], "libs/old": ["libs/a"], example: ["libs/a"] };
+  for (const [name, needs] of Object.entries(manifests)) {
+    const scripts = { test: name === "." ? "pnpm -r test" : "vitest" };
+    const dependencies = Object.fromEntries(needs.map((need) => [need, "*"]));
+    fs.mkdirSync(path.join(root, name), { recursive: true });
+    fs.writeFileSync(path.join(root, name, "package.json"), JSON.stringify({ name, scripts, dependencies }));
+  }
+  fs.writeFileSync(
+    path.join(root, "pnpm-workspace.yaml"),
+    "packages:\r\n  # ours\r\n  - './libs/*'\r\n  - '!libs/old'\r\nother:\r\n  - example\r\n",
+  );
+  const packages = readPackages(
+    root,
+    Object.keys(manifests).map((dir) => path.join(dir, "package.json")),
+    {},
+  );
+  assert.deepEqual(
+    testedBy(packages, ["libs/a/index.js"]).map(({ dir }) => dir),
+    ["libs/a", "libs/b"],
+  );
 });

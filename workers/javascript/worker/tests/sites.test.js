@@ -46,7 +46,7 @@ test("each switch does what its patch does", () => {
   const probes = analyse("a.js", TRICKY);
   const sites = sitesOf(TRICKY).map((site, i) => ({ ...site, key: i + 1 }));
   const units = probes.flatMap(({ unit }) => unit ?? []);
-  const { text, unswitched } = switchOn(new Map([["a.js", { text: TRICKY, probes }]]), sites, units)["a.js"];
+  const { text, unswitched } = switchOn(new Map([["a.js", { text: TRICKY, probes }]]), sites, units).switched["a.js"];
   const outcome = (code, globals) => {
     try {
       return vm.runInNewContext(`${code};JSON.stringify(log)`, globals);

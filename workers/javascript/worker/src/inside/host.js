@@ -6,6 +6,7 @@ const { createRequire, syncBuiltinESMExports } = require("node:module");
 const net = require("node:net");
 const path = require("node:path");
 const { channel } = require("./channel");
+const { saveCompileCache } = require("./compile-cache");
 const { describe } = require("./recorder");
 
 /**
@@ -41,6 +42,7 @@ async function serve(start) {
   let runner;
   try {
     runner = await start(options, createRequire(path.resolve("package.json")), worker.send);
+    saveCompileCache();
     worker.send({ type: "ready", ...runner.ready });
     for (let message; (message = await worker.receive());) await runner.handle(message);
   } catch (error) {

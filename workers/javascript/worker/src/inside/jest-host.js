@@ -8,6 +8,7 @@ const { setImmediate: nextTurn } = require("node:timers/promises");
 const { getHeapStatistics } = require("node:v8");
 const vm = require("node:vm");
 const { serve } = require("./host");
+const { shareTransforms } = require("./jest-transforms");
 const { watchOutside } = require("./outside");
 const { Recorder } = require("./recorder");
 const { expose } = require("./runtime");
@@ -103,6 +104,11 @@ serve(async (options, load, send) => {
     tests.push(
       ...found.tests.map((/** @type {any} */ test) => ({ project: configs.length > 1 ? `${name ?? ""}#${i + 1}` : "", test })),
     );
+  }
+
+  if (options.transforms) {
+    const transformer = await jest.createScriptTransformer({ ...configs[0], transform: [], id: "kalku" });
+    shareTransforms(Object.getPrototypeOf(transformer), options.transforms, [options.tree, path.dirname(options.scratch)]);
   }
 
   /** @param {"globalSetup" | "globalTeardown"} hook */

@@ -31,7 +31,12 @@ function traceTests(recorder) {
   const settle = () => {
     const trace = recorder.runtime.take();
     const known = current === undefined ? undefined : traces.get(current);
-    if (known) Object.assign(known, { marks: [...known.marks, ...trace.marks], steps: known.steps + trace.steps });
+    if (known)
+      Object.assign(known, {
+        marks: [...known.marks, ...trace.marks],
+        steps: known.steps + trace.steps,
+        calls: trace.calls && [...(known.calls ?? []), ...trace.calls],
+      });
     else recorder.countForAll(trace);
   };
   observe(AsyncResource.prototype, "runInAsyncScope", (_, resource) => {

@@ -40,13 +40,19 @@ function observe(owner, name, before) {
 /** Starts watching. Call it once in a process, before any of the project's code is loaded. */
 function watchOutside() {
   const seen = {
+    /** How many processes, connections and writes there have been, wherever they led. */
+    effects: 0,
     spawns: false,
     shares: false,
     ownFolders: /** @type {string[]} */ ([]),
     servers: /** @type {Set<net.Server>} */ (new Set()),
   };
-  const spawned = () => void (seen.spawns = true);
+  const spawned = () => {
+    seen.spawns = true;
+    seen.effects++;
+  };
   const usesPath = (/** @type {unknown} */ file) => {
+    seen.effects++;
     if (typeof file !== "string" && !(file instanceof URL)) return;
     const absolute = resolve(file instanceof URL ? decodeURIComponent(file.pathname) : file) + sep;
     seen.shares ||= !["/dev", ...seen.ownFolders].some((folder) => absolute.startsWith(folder + sep));
@@ -59,12 +65,14 @@ function watchOutside() {
   observe(threads, "Worker", spawned);
   observe(dgram.Socket.prototype, "bind", () => void (seen.shares = true));
   observe(net.Server.prototype, "listen", ([given], server) => {
+    seen.effects++;
     const address = addressOf(given);
     seen.servers.add(server.once("close", () => seen.servers.delete(server)));
     if (Number(address) > 0) seen.shares = true;
     else if (Number.isNaN(Number(address))) usesPath(address);
   });
   observe(net.Socket.prototype, "connect", ([given]) => {
+    seen.effects++;
     const address = addressOf(Array.isArray(given) ? given[0] : given);
     if (Number.isNaN(Number(address))) usesPath(address);
     else

@@ -2,6 +2,8 @@
 // Follows one job inside a test process, whatever the runner, and tells the worker of it.
 
 const { stripVTControlCharacters } = require("node:util");
+const { CallRecorder } = require("./calls");
+const { saveCompileCache } = require("./compile-cache");
 const { Runtime } = require("./runtime");
 
 const clock = process.hrtime.bigint;
@@ -57,7 +59,7 @@ class Recorder {
     this.#skip = new Set(job.skip);
     this.#send = send;
     this.#outside = Object.assign(outside, { spawns: false, shares: false, ownFolders: job.ownFolders });
-    this.runtime = new Runtime(job);
+    this.runtime = job.watch ? new CallRecorder(job, () => outside.effects) : new Runtime(job);
     this.runtime.onLoop = () => {
       this.stopped = true;
       send({ type: "looped" });
@@ -122,6 +124,7 @@ class Recorder {
     this.runtime.active = 0;
     this.runtime.onLoop = undefined;
     const { spawns, shares } = this.#outside;
+    saveCompileCache();
     this.#send({
       type: "done",
       trace: this.#outsideTests,

@@ -30,6 +30,9 @@ class Runtime {
   onMark;
   /** Called when the loop guard ends the cast. @type {(() => void) | undefined} */
   onLoop;
+  /** How often the site that a search for a witness is about has run. */
+  hits = 0;
+  #watch;
   #flags;
   #marked;
   #count = 0;
@@ -38,8 +41,9 @@ class Runtime {
   #began = clock();
   #loop;
 
-  /** @param {Pick<import("../job").Job, "marks" | "active" | "loop">} job */
-  constructor({ marks, active, loop }) {
+  /** @param {Pick<import("../job").Job, "marks" | "active" | "loop" | "watch">} job */
+  constructor({ marks, active, loop, watch }) {
+    this.#watch = watch;
     this.active = active;
     this.#flags = new Uint8Array(marks);
     this.#marked = new Int32Array(marks);
@@ -56,6 +60,7 @@ class Runtime {
       this.onMark?.(mark);
     }
     this.#flags[mark] |= flags;
+    if (mark === this.#watch) this.hits++;
     return mark === this.active;
   }
 
@@ -134,6 +139,14 @@ class Runtime {
     this.held = left;
     return operator === "&&" ? !!left : operator === "||" ? !left : left === null || left === undefined;
   }
+
+  /** Reports whether a function should hand its call over, which it does only in a search for a witness. */
+  watches() {
+    return false;
+  }
+
+  /** Is given each function at the top of a file, for a search that makes calls of its own. */
+  offer() {}
 
   /** Counts a pass through a loop. */
   step() {

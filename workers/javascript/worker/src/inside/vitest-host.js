@@ -69,6 +69,8 @@ serve(async (options, load, send) => {
     checksTypes ||= config.typecheck.enabled && !config.typecheck.ignoreSourceErrors;
     config.typecheck.enabled = false;
     config.runner = runner;
+    // The agent needs the process's own globals, which a pool of VM contexts hides.
+    config.pool = { vmThreads: "threads", vmForks: "forks" }[String(config.pool)] ?? config.pool;
   }
   /** @type {any[]} */
   const all = await vitest.globTestSpecifications(filter);

@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const picomatch = require("picomatch");
 const { UserError, messageOf } = require("../errors");
 const { readScript, splitNodeArgs, OTHER_RUNNERS } = require("./script");
 
@@ -11,6 +12,7 @@ const { readScript, splitNodeArgs, OTHER_RUNNERS } = require("./script");
  * @property {string} dir From the tree's root, with slashes.
  * @property {string} name
  * @property {string[]} needs The names of all its dependencies.
+ * @property {string[]} members The globs of its workspace's packages, from its folder.
  * @property {string} [manager] Its `packageManager`.
  * @property {import("./script").TestCommand} [command]
  * @property {string} [otherRunner]
@@ -28,6 +30,34 @@ const USE_FOREIGN = "or have StrykerJS measure it through [foreign]";
 const within = (file, dir) => dir === "." || file === dir || file.startsWith(`${dir}/`);
 
 /**
+ * @param {string} dir
+ * @param {any} json Its package.json.
+ * @returns {string[]}
+ */
+function workspaceGlobs(dir, json) {
+  const pnpm = path.join(dir, "pnpm-workspace.yaml");
+  if (!fs.existsSync(pnpm)) return json.workspaces?.packages ?? json.workspaces ?? [];
+  const [, list = ""] = /^packages:(.*(?:\r?\n(?:[ \t#-].*)?)*)/m.exec(fs.readFileSync(pnpm, "utf8")) ?? [];
+  return list.replace(/#.*|^\s*- /gm, "").match(/[^\s,'"[\]]+/g) ?? [];
+}
+
+/**
+ * Reports whether a package belongs to the workspace of one around it.
+ * @param {Package[]} packages
+ * @param {Package} inner
+ */
+function isMember(packages, inner) {
+  return packages.some(({ dir, members }) => {
+    const matches = (/** @type {string} */ glob) =>
+      picomatch.isMatch(path.posix.relative(dir, inner.dir), path.posix.join(glob, "."));
+    const isExcluded = members.some((glob) => glob.startsWith("!") && matches(glob.slice(1)));
+    return (
+      within(inner.dir, dir) && !isExcluded && members.some((glob) => !glob.startsWith("!") && matches(glob.replace(/\/$/, "")))
+    );
+  });
+}
+
+/**
  * @param {string} tree
  * @param {string} manifest
  * @param {import("../protocol").Settings} settings
@@ -42,7 +72,13 @@ function readPackage(tree, manifest, settings) {
   }
   const scripts = json.scripts ?? {};
   const needs = Object.keys({ ...json.dependencies, ...json.devDependencies, ...json.peerDependencies });
-  const found = { dir: path.posix.dirname(manifest), name: json.name ?? "", needs, manager: json.packageManager };
+  const found = {
+    dir: path.posix.dirname(manifest),
+    name: json.name ?? "",
+    needs,
+    members: workspaceGlobs(path.join(tree, path.dirname(manifest)), json),
+    manager: json.packageManager,
+  };
   const main = readScript(scripts, settings.test_script ?? "test");
   if (main.command || main.otherRunner || settings.test_script) return { ...found, ...main };
   const unit = readScript(scripts, "test:unit");
@@ -98,14 +134,15 @@ function readPackages(tree, manifests, settings) {
 const ownerOf = (packages, file) => packages.findLast(({ dir }) => within(file, dir));
 
 /**
- * The packages with a runner that hold one of the files, or hold a package that depends on one that does.
+ * The packages with a runner that hold one of the files, or hold a member of the workspace that depends on one that does.
+ * Examples and fixtures depend on it too, but the project's test command does not run theirs.
  * @param {Package[]} packages
  * @param {string[]} files
  */
 function testedBy(packages, files) {
   const affected = new Set(files.flatMap((file) => ownerOf(packages, file) ?? []));
   for (const { name } of affected) {
-    for (const other of packages) if (other.needs.includes(name)) affected.add(other);
+    for (const other of packages) if (other.needs.includes(name) && isMember(packages, other)) affected.add(other);
   }
   return /** @type {Tested[]} */ (
     packages.filter(({ dir, command }) => command && [...affected].some((inner) => within(inner.dir, dir)))

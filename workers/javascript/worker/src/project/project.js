@@ -1,9 +1,8 @@
 "use strict";
 // Answers `prepare`: finds the packages whose tests count, and makes them ready to run.
 
-const path = require("node:path");
 const { UserError } = require("../errors");
-const { provide, checkRunner, fingerprint, scriptEnv, mustRun } = require("./dependencies");
+const { provide, checkRunner, fingerprint } = require("./dependencies");
 const { readPackages, ownerOf, testedBy, noRunner, within } = require("./packages");
 
 /**
@@ -27,17 +26,6 @@ function prepareProject(hello, files, progress) {
   }
   if (hello.lead) provide(hello, packages, tested, progress);
   const runners = new Set(tested.map((found) => checkRunner(hello.tree, found, packages)));
-  for (const { dir, builds } of hello.lead ? builders : []) {
-    for (const line of builds) {
-      progress(`running ${line}`);
-      mustRun(
-        ["sh", "-c", line],
-        path.join(hello.tree, dir),
-        scriptEnv(hello.tree, dir),
-        "the test script runs it first, so correct it or set test_script under [javascript]",
-      );
-    }
-  }
   return {
     tested,
     builders,

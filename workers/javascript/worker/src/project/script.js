@@ -127,6 +127,13 @@ function testCommand({ words: [program, ...args], env }) {
 }
 
 /**
+ * A recursive pnpm command goes by these variables to leave out the script that it is part of.
+ * @param {string} name
+ * @param {string} line
+ */
+const asScript = (name, line) => `(export npm_lifecycle_event=${quote([name])} PNPM_SCRIPT_SRC_DIR="$PWD"; ${line})`;
+
+/**
  * @param {Record<string, string>} scripts
  * @param {string} name
  * @returns {{ command?: TestCommand, otherRunner?: string, builds: string[] }} builds are the shell commands that compile before the tests.
@@ -141,7 +148,7 @@ function readScript(scripts, name) {
     const [program, ...args] = step.words;
     const compiles = BUILDS.test(program) && !args.includes("--noEmit") && !/lint|check|types/.test(step.script);
     if (compiles || (/^(pnpm|npm|yarn|turbo|lerna|vite)$/.test(program) && args.includes("build")))
-      builds.add(step.script === name ? quote(step.words) : scripts[step.script]);
+      builds.add(asScript(step.script, step.script === name ? quote(step.words) : scripts[step.script]));
     if (OTHER_RUNNERS.test(program) || (/^(bun|deno)$/.test(program) && args[0] === "test")) otherRunner ??= program;
   }
   return { otherRunner, builds: [...builds] };

@@ -55,6 +55,17 @@ class Caster {
   }
 
   /**
+   * Reports whether a wekufe may be taken for a survivor if this cast passes. Any other is followed by one of whole files.
+   * @param {import("../protocol").Cast} cast
+   */
+  mayBeLast({ tests, in_order }) {
+    const chosen = new Set(tests);
+    const isWhole = (/** @type {Suite | undefined} */ suite) =>
+      suite?.tests.every(({ id, status }) => status !== "passed" || chosen.has(id));
+    return Boolean(in_order) || [...new Set(tests.map((id) => this.#suites.get(id)))].every(isWhole);
+  }
+
+  /**
    * @param {import("../protocol").Cast} cast
    * @returns {Promise<CastReply>}
    */
@@ -73,10 +84,7 @@ class Caster {
     try {
       // A cast in order follows one that passed, so it is likely to need the new process anyway.
       const first = await this.#runParts(parts, active, cast.loop, Boolean(cast.in_order) && active > 0);
-      const isWhole = parts.every(
-        ({ suite, ids }) => ids.length >= suite.tests.filter(({ status }) => status === "passed").length,
-      );
-      const mayBeLast = isWhole || cast.in_order || first.reply.missed;
+      const mayBeLast = this.mayBeLast(cast) || first.reply.missed;
       if (first.reply.status !== "passed" || active === 0 || !first.isDoubtful || !mayBeLast) return first.reply;
       return (await this.#runParts(parts, active, cast.loop, true)).reply;
     } finally {
@@ -212,9 +220,10 @@ class Caster {
    */
   async #run({ suite, ids }, active, loop, inNewProcess) {
     const chosen = new Set(ids);
+    // A test that skipped itself in the baseline may not with the wekufe.
     const skip = namesIn(
       suite.report.id,
-      suite.tests.map(({ id }) => id).filter((id) => !chosen.has(id)),
+      suite.tests.filter(({ id, status }) => !chosen.has(id) && status !== "skipped").map(({ id }) => id),
     );
     /** @type {NodeJS.Timeout | undefined} */
     let compiling;

@@ -2,6 +2,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const picomatch = require("picomatch");
 const { startNode, followJob, deathOf } = require("./process");
 const { filesBelow } = require("./suites");
 
@@ -22,7 +23,7 @@ function findTestFiles(dir, { args, nodeArgs }) {
     if (!fs.statSync(path.join(dir, given), { throwIfNoEntry: false })?.isDirectory()) return [path.posix.normalize(given)];
     return (path.basename(given) === "test" ? [`**/*.${ending}`] : usual).map((pattern) => path.posix.join(given, pattern));
   });
-  const matches = require("picomatch")(patterns);
+  const matches = picomatch(patterns);
   return filesBelow(dir).filter((file) => patterns.includes(file) || matches(file));
 }
 
@@ -47,7 +48,7 @@ function nodeDriver(hello, tested, options) {
     open: async () => true,
     async run(job, onEvent) {
       fs.writeFileSync(jobFile, JSON.stringify(job));
-      const env = { KALKU_JOB: jobFile, NODE_COMPILE_CACHE: path.join(options.scratch, "compiled") };
+      const env = { KALKU_JOB: jobFile };
       child = startNode(hello, tested, [`--require=${AGENT}`, `--test-reporter=${AGENT}`, job.file], env);
       const done = await followJob(child, onEvent);
       if (!done) return deathOf(child);

@@ -19,7 +19,14 @@ function startNode(hello, tested, args, env = {}) {
   const child = spawn(process.execPath, [...heap, ...tested.command.nodeArgs, ...args], {
     cwd: path.join(hello.tree, tested.dir),
     // ts-node would refuse switched code for its types.
-    env: { ...process.env, ...scriptEnv(hello.tree, tested.dir), TS_NODE_TRANSPILE_ONLY: "true", ...tested.command.env, ...env },
+    env: {
+      ...process.env,
+      ...scriptEnv(hello.tree, tested.dir),
+      TS_NODE_TRANSPILE_ONLY: "true",
+      NODE_COMPILE_CACHE: path.join(hello.cache, "compiled"),
+      ...tested.command.env,
+      ...env,
+    },
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
   let log = "";

@@ -6,6 +6,7 @@ const os = require("node:os");
 const path = require("node:path");
 const { REACHED, MAY_DIFFER } = require("../inside/runtime");
 const { footer } = require("../sites/switches");
+const { FALLBACK } = require("./builds");
 const { jestDriver } = require("./jest");
 const { nodeDriver } = require("./node");
 const { vitestDriver } = require("./vitest");
@@ -31,6 +32,7 @@ const { vitestDriver } = require("./vitest");
  * @property {string[]} skip
  * @property {boolean} stopAtFailure
  * @property {import("../protocol").LoopLimit} [loop]
+ * @property {number} [watch]
  * @property {boolean} [inNewProcess]
  * @property {(isWarm: boolean) => void} [onLoad] Called before the file is loaded. It is warm if nothing will have to be compiled.
  * @property {() => void} [onTest]
@@ -46,7 +48,7 @@ class Program {
   #runners = new Map();
   /** @type {Record<string, string>} */
   #texts = {};
-  /** @type {Map<string, Buffer>} */
+  /** @type {Map<string, Buffer | undefined>} */
   #replaced = new Map();
   /** @type {import("../job").Driver | undefined} */
   #busy;
@@ -55,15 +57,20 @@ class Program {
   #packages;
   #marks;
   #folder;
+  #transforms;
+  /** Built files are not in the tree as kalku puts it back, and no runner would find them. */
+  #hasOutputs;
 
   /**
    * @param {import("../protocol").Hello} hello
    * @param {import("../project/packages").Tested[]} packages
    * @param {import("../sites/catalogue").Switched} switched
+   * @param {import("./builds").Built} built
    * @param {number} marks
-   * @param {string} name Unique among this worker's programs.
+   * @param {{ name: string, transforms?: string }} folders The name is unique among this worker's programs.
    */
-  constructor(hello, packages, switched, marks, name) {
+  constructor(hello, packages, switched, { outputs }, marks, { name, transforms }) {
+    this.#transforms = transforms;
     this.#hello = hello;
     this.#packages = packages;
     this.#marks = marks;
@@ -79,6 +86,10 @@ class Program {
     for (const [file, { text, unswitched }] of Object.entries(switched)) {
       this.#texts[path.join(hello.tree, file)] = text + footer(this.#path("child.cjs"), unswitched);
     }
+    for (const [file, text] of Object.entries(outputs)) {
+      this.#texts[path.join(hello.tree, file)] = text.replaceAll(FALLBACK, this.#path("child.cjs"));
+    }
+    this.#hasOutputs = Object.keys(outputs).length > 0;
     fs.writeFileSync(this.#path("overlay.json"), JSON.stringify(this.#texts));
     fs.writeFileSync(this.#path("marks"), "");
     this.#tellChildren(0);
@@ -112,6 +123,7 @@ class Program {
         tree,
         origin,
         socket,
+        transforms: this.#transforms,
       };
       runner = { driver: DRIVERS[tested.command.runner](this.#hello, tested, options), dirty: false, loaded: new Set() };
       this.#runners.set(dir, runner);
@@ -125,17 +137,19 @@ class Program {
   }
 
   /** Puts the switched text where code that no runner transforms will find it: in the tree. */
-  #writeToTree() {
+  writeToTree() {
     for (const [file, text] of this.#replaced.size > 0 ? [] : Object.entries(this.#texts)) {
-      this.#replaced.set(file, fs.readFileSync(file));
-      fs.chmodSync(file, fs.statSync(file).mode | 0o200);
+      const exists = fs.existsSync(file);
+      this.#replaced.set(file, exists ? fs.readFileSync(file) : undefined);
+      if (exists) fs.chmodSync(file, fs.statSync(file).mode | 0o200);
+      else fs.mkdirSync(path.dirname(file), { recursive: true });
       fs.writeFileSync(file, text);
     }
   }
 
   /** Gives the tree its own text back. Call it at the end of each request that ran tests. */
   restoreTree() {
-    for (const [file, original] of this.#replaced) if (fs.existsSync(file)) fs.writeFileSync(file, original);
+    for (const [file, original] of this.#replaced) if (original && fs.existsSync(file)) fs.writeFileSync(file, original);
     this.#replaced.clear();
   }
 
@@ -154,16 +168,17 @@ class Program {
    * @param {Request} request
    * @returns {Promise<Outcome>}
    */
-  async run(suite, { active, skip, stopAtFailure, loop, inNewProcess, onLoad, onTest }) {
+  async run(suite, { active, skip, stopAtFailure, loop, watch, inNewProcess, onLoad, onTest }) {
     const runner = this.#runner(suite.dir);
     const { driver, loaded } = runner;
     const test = { file: path.join(this.#hello.tree, suite.file), project: suite.project };
     if (inNewProcess) driver.recycle();
     this.#tellChildren(0);
+    if (this.#hasOutputs) this.writeToTree();
     const { pid } = await driver.start();
     const isFirst = await driver.open(test);
     runner.onlyKey = isFirst || runner.onlyKey === active ? active : undefined;
-    if (suite.spawns || runner.onlyKey === active) this.#writeToTree();
+    if (suite.spawns || runner.onlyKey === active) this.writeToTree();
     this.#tellChildren(active);
 
     /** @type {Outcome} */
@@ -172,19 +187,22 @@ class Program {
     // Without a host, nothing is compiled that was not in the baseline too.
     onLoad?.(pid === undefined || loaded.has(suite.file));
     const began = performance.now();
-    const ownFolders = [this.#hello.tree, this.#hello.scratch, this.#hello.cache, os.tmpdir()];
+    const ownFolders = [this.#hello.tree, this.#hello.scratch, this.#hello.shared, this.#hello.cache, os.tmpdir()];
     this.#busy = driver;
-    const end = await driver.run({ ...test, marks: this.#marks, active, skip, stopAtFailure, loop, ownFolders }, (event) => {
-      if (event.type === "looped") outcome.looped = true;
-      if (outcome.looped) return;
-      if (event.type === "start") {
-        outcome.running = event.name;
-        onTest?.();
-      } else if (event.type === "test") {
-        outcome.tests.push(event);
-        if (outcome.running === event.name) outcome.running = undefined;
-      }
-    });
+    const end = await driver.run(
+      { ...test, marks: this.#marks, active, skip, stopAtFailure, loop, watch, ownFolders },
+      (event) => {
+        if (event.type === "looped") outcome.looped = true;
+        if (outcome.looped) return;
+        if (event.type === "start") {
+          outcome.running = event.name;
+          onTest?.();
+        } else if (event.type === "test") {
+          outcome.tests.push(event);
+          if (outcome.running === event.name) outcome.running = undefined;
+        }
+      },
+    );
     this.#busy = undefined;
     outcome.ms = performance.now() - began;
     if (end.type === "died") return { ...outcome, death: end.log };

@@ -4,11 +4,11 @@
 const { parseSource, byteOffsets, walk, outwards, spanOf, isFunction, isCall } = require("./source");
 const { dotted, enclosing, statementOf, callsAround } = require("./names");
 const { noiseRule } = require("./noise");
+const { watchable } = require("./functions");
 const { FORMS } = require("./forms");
 
 /** @typedef {import("./source").Node} Node */
 /** @typedef {import("./source").Place} Place */
-/** @typedef {import("./switches").Rewrite} Rewrite */
 /** @typedef {import("../protocol").Site} Site */
 /** @typedef {import("../protocol").Unit} Unit */
 /**
@@ -16,8 +16,9 @@ const { FORMS } = require("./forms");
  * @typedef {object} Probe
  * @property {Site} [site]
  * @property {Unit} [unit]
+ * @property {ReturnType<typeof watchable>} [callee] For a unit, what a search for a witness needs.
  * @property {Place} place
- * @property {((mark: number) => import("./switches").Part[]) | null} parts
+ * @property {((mark: number, handOver?: string) => import("./switches").Part[]) | null} parts
  */
 
 /** Calls whose arguments name modules, and are read by bundlers and loaders as text. */
@@ -52,13 +53,17 @@ function importedNames(program, from) {
 
 /**
  * @param {Node} body A function's.
- * @returns {(mark: number) => import("./switches").Part[]}
+ * @returns {(mark: number, handOver?: string) => import("./switches").Part[]} A mark of 0 leaves none.
  */
 function entryProbe(body) {
   const [start, end] = spanOf(body);
-  if (body.type !== "BlockStatement") return (mark) => [`(__kalku$().on(${mark}),`, [start, end], ")"];
-  const at = body.directives.length > 0 ? spanOf(body.directives[body.directives.length - 1])[1] : start + 1;
-  return (mark) => [[start, at], `;__kalku$().on(${mark});`, [at, end]];
+  return (mark, handOver) => {
+    const entered = mark ? `__kalku$().on(${mark})` : "0";
+    if (body.type !== "BlockStatement")
+      return [`(${entered},${handOver ? `__kalku$().watches()?${handOver}:` : ""}`, [start, end], ")"];
+    const at = body.directives.length > 0 ? spanOf(body.directives[body.directives.length - 1])[1] : start + 1;
+    return [[start, at], `;${entered};${handOver ? `if(__kalku$().watches())return ${handOver};` : ""}`, [at, end]];
+  };
 }
 
 /**
@@ -101,7 +106,12 @@ function analyse(file, text) {
       // TypeScript drops an import that nothing uses, and with it whatever that module does when it loads.
       const words = new Set(text.slice(...spanOf(node)).match(/[\p{ID_Continue}$]+/gu));
       const shape = imports.filter((imported) => words.has(imported)).join();
-      probes.push({ place, unit: { file, name: `${name}#${unitNames.get(name)}`, start, end, shape }, parts: entryProbe(node) });
+      probes.push({
+        place,
+        unit: { file, name: `${name}#${unitNames.get(name)}`, start, end, shape },
+        callee: watchable(place, text),
+        parts: entryProbe(node),
+      });
     }
     for (const form of FORMS) {
       const change = form(place, text);

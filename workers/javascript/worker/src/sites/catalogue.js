@@ -65,25 +65,34 @@ const identity = (site) => JSON.stringify([site.file, site.start, site.end, site
  * @param {Catalogue} found
  * @param {import("../protocol").KeyedSite[]} sites
  * @param {Unit[]} units
- * @returns {Switched}
  */
 function switchOn(found, sites, units) {
   const keys = new Map(sites.map((site) => [identity(site), site.key]));
   const unitMarks = new Map(units.map((unit, i) => [`${unit.start} ${unit.file}`, sites.length + 1 + i]));
+  const withSites = new Set(sites.map(({ file }) => file));
   /** @type {Switched} */
   const switched = {};
+  /** @type {import("./functions").Watched[]} */
+  const functions = [];
   for (const [file, { text, probes }] of found) {
     const rewrites = [];
     const unswitched = [];
-    for (const { site, unit, place, parts } of probes) {
-      const mark = site ? keys.get(identity(site)) : unit ? unitMarks.get(`${unit.start} ${file}`) : 0;
-      if (mark === undefined) continue;
-      if (parts) rewrites.push({ span: spanOf(place.node), parts: parts(mark) });
+    let offers = "";
+    for (const { site, unit, callee, place, parts } of probes) {
+      const mark = site ? keys.get(identity(site)) : (unit && unitMarks.get(`${unit.start} ${file}`)) || 0;
+      let handOver;
+      if (unit && callee && withSites.has(file)) {
+        const id = functions.push({ ...callee.watched, file, span: [unit.start, unit.end] }) - 1;
+        handOver = callee.handOver(id);
+        if (!callee.watched.isMethod) offers += `\n;__kalku$().offer(${id},()=>${callee.watched.name});`;
+      }
+      if (mark === undefined || (unit && !mark && !handOver)) continue;
+      if (parts) rewrites.push({ span: spanOf(place.node), parts: parts(mark, handOver) });
       else unswitched.push(mark);
     }
-    if (rewrites.length + unswitched.length > 0) switched[file] = { text: rewrite(text, rewrites), unswitched };
+    if (rewrites.length + unswitched.length > 0) switched[file] = { text: rewrite(text, rewrites) + offers, unswitched };
   }
-  return switched;
+  return { switched, functions };
 }
 
-module.exports = { catalogue, switchOn, identity };
+module.exports = { catalogue, switchOn };
