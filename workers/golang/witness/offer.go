@@ -32,9 +32,13 @@ func (d difference) test(site protocol.Site) *protocol.OfferedTest {
 	}
 	mark := fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, site.File, site.Start, site.End, site.Replacement)))
 	name := "Test" + strings.ToUpper(d.function.Name[:1]) + d.function.Name[1:] + "_" + mark
+	paths := `"` + strings.Join(slices.Sorted(maps.Keys(imports)), "\"\n\"") + `"`
+	if len(imports) > 1 {
+		paths = "(\n" + paths + "\n)"
+	}
 	text, err := format.Source(fmt.Appendf(nil,
-		"package %s\n\nimport (\n\"%s\"\n)\n\n// %s pins today's behaviour. Check that it is the intended one.\nfunc %[3]s(t *testing.T) {\n%s\n}\n",
-		d.function.PackageName, strings.Join(slices.Sorted(maps.Keys(imports)), "\"\n\""), name, body))
+		"package %s\n\nimport %s\n\n// %s pins today's behaviour. Check that it is the intended one.\nfunc %[3]s(t *testing.T) {\n%s\n}\n",
+		d.function.PackageName, paths, name, body))
 	if err != nil || len(text) > maxTestBytes {
 		return nil
 	}
@@ -76,5 +80,9 @@ func check(fact calls.Fact) string {
 	case fact.Value == "false":
 		return fmt.Sprintf("if %s {\nt.Error(\"got true, want false\")\n}", subject)
 	}
-	return fmt.Sprintf("if %s != %s {\nt.Errorf(\"got %%#v, want %%#v\", %[1]s, %[2]s)\n}", subject, fact.Value)
+	verb := "%v"
+	if strings.HasPrefix(fact.Value, `"`) {
+		verb = "%q"
+	}
+	return fmt.Sprintf("if %s != %s {\nt.Errorf(\"got %s, want %[3]s\", %[1]s, %[2]s)\n}", subject, fact.Value, verb)
 }

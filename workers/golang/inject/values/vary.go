@@ -22,7 +22,7 @@ type Varier struct {
 
 // NewVarier returns one that draws on the scalars in some data, such as the constants near a site.
 func NewVarier(lenders []Data) *Varier {
-	v := &Varier{random: rand.New(rand.NewSource(1)), numbers: []float64{0, 1}, texts: [][]byte{nil, []byte("a"), []byte(" "), []byte("0")}}
+	v := &Varier{random: rand.New(rand.NewSource(1)), numbers: []float64{0, 1}, texts: [][]byte{nil, []byte("a"), []byte(" "), []byte("0"), []byte("-")}}
 	for i := range lenders {
 		for _, part := range lenders[i].places() {
 			if part.Kind == Text && !slices.ContainsFunc(v.texts, func(known []byte) bool { return bytes.Equal(known, part.Scalar) }) {

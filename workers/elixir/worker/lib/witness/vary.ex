@@ -18,7 +18,7 @@ defmodule Kalku.Witness.Vary do
       numbers: Enum.uniq(Enum.filter(leaves, &is_number/1) ++ [0, 1]),
       texts:
         Enum.uniq(
-          Enum.filter(leaves, &(is_binary(&1) and byte_size(&1) < 40)) ++ ["", "a", " ", "0"]
+          Enum.filter(leaves, &(is_binary(&1) and byte_size(&1) < 40)) ++ ["", "a", " ", "0", "-"]
         )
     }
   end
@@ -53,7 +53,9 @@ defmodule Kalku.Witness.Vary do
   end
 
   defp change(part, other, pool) when is_binary(part) do
-    word = pick(pool.texts)
+    # A number in the code may be a character.
+    code = near(pool)
+    word = if code in 0..127 and :rand.uniform(3) == 1, do: <<code>>, else: pick(pool.texts)
     {left, right} = String.split_at(part, :rand.uniform(String.length(part) + 1) - 1)
     {_, rest} = String.split_at(right, 1)
     like = if is_binary(other), do: other, else: to_string(near(pool))
