@@ -34,7 +34,7 @@ func TestAUnittestProjectIsOfferedATestCase(t *testing.T) {
 		"tests/test_shop.py": "import unittest, shop\nclass T(unittest.TestCase):\n    def test_a(self): assert shop.ships_free(90, 50)\n",
 		"requirements.txt":   "",
 	})
-	wantText(t, witnesses(t, repo.Root), "tests/test_ships_free_", "(unittest.TestCase)", "self.assertIs(ships_free(1, 1), True)")
+	wantText(t, witnesses(t, repo.Root), "tests/test_ships_free_", "(unittest.TestCase)", "self.assertIs(ships_free(")
 }
 
 // witnesses lists the survivors with their witnesses, and the offered tests that kalku has run both ways.

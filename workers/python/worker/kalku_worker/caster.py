@@ -1,7 +1,6 @@
 """Answers `cast`: sends each wekufe down the cheapest path that is exact for it."""
 
 import itertools
-import time
 from pathlib import Path
 
 from . import units
@@ -35,8 +34,6 @@ class Caster:
         self._last_patch: tuple[int, Patch] | None = None
         # The zygotes whose memory kalku has already counted as the worker's own.
         self._announced: set[Process] = set()
-        # When the tests of the last cast began.
-        self.last_start = 0.0
 
     def cast(self, request: Cast) -> CastResult:
         key = request["site"]["key"]
@@ -59,6 +56,9 @@ class Caster:
             if not control:
                 patch.write(self._originals[patch.path])
             self._wire.send({"type": "compiling"})
+
+    def passing_tests(self) -> list[str]:
+        return list(self._baseline.passing)
 
     def can_differ(self, site: Site, tests: list[str]) -> bool:
         """False if the baseline saw that the wekufe would change no value in these tests."""
@@ -128,9 +128,9 @@ class Caster:
         whole_suite = len(tests) >= len(passing)
         plan["left_out"] = self._baseline.failing | (passing.keys() - tests)
         plan["new_tests"] = whole_suite or request["in_order"]
-        if len(tests) == 1 and not plan["new_tests"]:
+        if (len(tests) == 1 or "observe" in request) and not plan["new_tests"]:
             # Collecting is most of the cost, and one test needs only its own file.
-            plan["files"] = {passing[tests[0]].file}
+            plan["files"] = {passing[test].file for test in tests}
         return {**self._run(zygote, plan, request), "settled": whole_suite}
 
     def _plan(self, request: Cast, patch: Patch) -> CastPlan:
@@ -167,5 +167,4 @@ class Caster:
         self._zygotes.with_fixtures.end_exposed(but=zygote)
         self._wire.send({"type": "running", "grown": zygote not in self._announced})
         self._announced.add(zygote)
-        self.last_start = time.monotonic()
         return self._supervisor.run(zygote, plan, request.get("loop"))

@@ -299,6 +299,7 @@ class CastResult(TypedDict, total=False):
     recording: Recording
     outcomes: list[Outcome | None]
     imports: dict[str, str]
+    seconds: float
 
 
 Witness = TypedDict("Witness", {"call": str, "original": str, "changed": str, "from": str, "test": str})

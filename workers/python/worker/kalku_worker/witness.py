@@ -1,7 +1,6 @@
 """Answers `witness`: looks for a call whose outcome differs with a wekufe, as the tests make it or varied."""
 
 import base64
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,9 +9,14 @@ from .caster import Caster
 from .protocol import CastResult, FindWitness, Witnessed
 from .witness_calls import Call, EvaluatePlan, Observed, Outcome, Recording, RecordPlan, source_text
 from .witness_differences import Difference
+from .witness_readers import tests_of_readers
 from .witness_variations import Variations
 from .workspace import Workspace
 
+# What each run counts for at least. Loading the project again is not part of the search.
+_SECONDS_FOR_A_FORK = 0.01
+# A wekufe outside any function needs the project loaded again for each batch.
+_FIRST_BATCH_AT_IMPORT = 32
 _BATCH_GROWTH = 4
 _MAX_SEEDS = 12
 _VARIATIONS = 400
@@ -39,7 +43,11 @@ class Search:
         self._workspace = workspace
         self._caster = caster
         self._site = request["site"]
+        self._content = (workspace.tree / self._site["file"]).read_bytes()
         self._tests = request["tests"] or []
+        if not self._site.get("data"):
+            constant = self._site["enclosing"].rpartition(".")[2]
+            self._tests = tests_of_readers(self._content, constant, caster.passing_tests()) or self._tests
         self._seconds = request.get("ms", 0) / 1000
         self._seccomp = base64.b64decode((request.get("sealed") or {"filter": ""}).get("filter") or "")
         # The time that tests and calls have taken.
@@ -86,10 +94,10 @@ class Search:
 
     def _batches(self) -> Iterator[list[str]]:
         """Each grows, and holds what the baseline says will fit in the time."""
-        waiting, size = self._tests, 1
+        waiting, size = self._tests, 1 if self._site.get("data") else _FIRST_BATCH_AT_IMPORT
         while waiting:
             seconds = self._seconds * (_SHARE_FOR_TESTS if self._seeds() else 1) - self._spent
-            count = self._caster.how_many_fit(waiting[:size], seconds / 2) if size > 1 else 1
+            count = max(self._caster.how_many_fit(waiting[:size], seconds / 2), waiting is self._tests)
             if not count:
                 return
             yield waiting[:count]
@@ -132,8 +140,7 @@ class Search:
         ]
         if not seeds:
             return None
-        content = (self._workspace.tree / self._site["file"]).read_bytes()
-        variations = Variations(content, self._site["start"], [seed for _, seed in seeds])
+        variations = Variations(self._content, self._site["start"], [seed for _, seed in seeds])
         candidates = self._differing(variations.calls(_VARIATIONS))
         for _ in range(_SHRINKING_ROUNDS):
             if not candidates or self._spent > self._seconds:
@@ -180,7 +187,7 @@ class Search:
 
     def _observe(self, tests: list[str], plan: RecordPlan | EvaluatePlan, *, control: bool) -> CastResult:
         result = self._caster.observe(self._site, tests, plan, control=control)
-        self._spent += time.monotonic() - self._caster.last_start
+        self._spent += result.get("seconds", 0) + _SECONDS_FOR_A_FORK
         if result.get("status") == "aborted":
             raise _Aborted
         return result

@@ -2,6 +2,9 @@
 
 import random
 
+# Imported by name, since a test may replace the clock in its module.
+from time import monotonic, process_time
+
 from .protocol import CastResult
 from .suite import Outcome, Runner, Test
 from .witness_calls import EvaluatePlan, RecordPlan
@@ -16,13 +19,17 @@ class RecordingObserver:
 
     def __init__(self, workspace: Workspace, path: str, plan: RecordPlan) -> None:
         self._recorder = Recorder(workspace, path, plan)
+        self._seconds = 0.0
 
     def run_test(self, runner: Runner, test: Test, following: int | None) -> Outcome:
+        began = monotonic()
         with self._recorder.during(test.id, test.path):
-            return runner.run(test.position, following)
+            outcome = runner.run(test.position, following)
+        self._seconds += monotonic() - began
+        return outcome
 
     def findings(self) -> CastResult:
-        return {"recording": self._recorder.recording}
+        return {"recording": self._recorder.recording, "seconds": self._seconds}
 
 
 class EvaluatingObserver:
@@ -40,7 +47,9 @@ class EvaluatingObserver:
             evaluator = Evaluator(self._workspace, self._plan, keep=self._link.descriptor)
         except OSError:
             self._link.finish({"status": "passed"})
-        self._link.finish({"status": "passed", "outcomes": evaluator.outcomes(), "imports": evaluator.imports})
+        began, outcomes = process_time(), evaluator.outcomes()
+        seconds = process_time() - began
+        self._link.finish({"status": "passed", "outcomes": outcomes, "imports": evaluator.imports, "seconds": seconds})
 
     def findings(self) -> CastResult:
         return {}

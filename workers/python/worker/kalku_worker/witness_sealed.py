@@ -20,6 +20,7 @@ from .workspace import Workspace
 _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _SECCOMP_MODE_FILTER = 22, 38, 2
 _INSTRUCTION_BYTES = 8
 _SECONDS_FOR_A_CALL = 0.25
+_WAITING_FACTOR = 4
 _MAX_ITEMS = 1000
 
 
@@ -66,10 +67,12 @@ class Evaluator:
 
     def outcomes(self) -> list[Outcome | None]:
         """None for a call that could not be made or finished. The list ends early when the time is up."""
-        deadline = time.monotonic() + self._plan["seconds"]
+        # Processor time decides, so that a busy machine finds the same calls. The clock bounds calls that sleep.
+        seconds = self._plan["seconds"]
+        worked, waited = time.process_time() + seconds, time.monotonic() + _WAITING_FACTOR * seconds
         outcomes: list[Outcome | None] = []
         for call in self._plan["calls"]:
-            if outcomes and time.monotonic() > deadline:
+            if outcomes and (time.process_time() > worked or time.monotonic() > waited):
                 break
             self._calling, self._spoiled, outcome = True, False, None
             with contextlib.suppress(BaseException):

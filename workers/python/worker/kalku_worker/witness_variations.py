@@ -17,6 +17,7 @@ _MAX_STRINGS = 8
 _MAX_LENGTH = 130
 _MAX_CALL_TEXT = 400
 _BRACKETS = {ast.List: ("[", "]"), ast.Tuple: ("(", ")"), ast.Set: ("{", "}")}
+_SEPARATOR = re.compile(r"\W")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -119,7 +120,9 @@ class Variations:
             yield not value
         elif isinstance(value, int | float):
             near = [value + 1, value - 1, 0, 1, *numbers, -value, 2 * value, value // 2]
-            yield from (type(value)(n) for n in near if abs(n) < 1e30)
+            # Places in a table, and other orders of magnitude.
+            near += [*range(2, 13), 10 * value, 1000 * value, 1000_000 * value]
+            yield from (type(value)(n) for n in near if abs(n) < 1e40)
         elif isinstance(value, bytes):
             yield from (text.encode("latin-1", "ignore") for text in self._edits(value.decode("latin-1"), numbers))
         elif isinstance(value, str):
@@ -127,11 +130,12 @@ class Variations:
 
     def _edits(self, text: str, numbers: list[float]) -> Iterator[str]:
         yield from ("", text[:-1], text[1:], text[:1], text + text[-1:], text.swapcase(), f" {text}")
+        yield from (text[: part.start()] for part in list(_SEPARATOR.finditer(text))[-3:])
         for other in self._strings:
             yield from (other, text + other, other + text)
-        for digits in islice(_DIGITS.finditer(text), 4):
-            for n in (0, int(digits[0]) + 1, *(n for n in numbers[:9] if isinstance(n, int) and n > 0)):
-                yield f"{text[: digits.start()]}{n}{text[digits.end() :]}"
+        for digits in list(_DIGITS.finditer(text))[:-9:-1]:
+            for n in (0, int(digits[0]) + 1, 10, *(n for n in numbers[:3] if isinstance(n, int) and n > 0)):
+                yield f"{text[: digits.start()]}{n:0{len(digits[0])}}{text[digits.end() :]}"
         for length in _lengths(numbers):
             yield ((text or "a") * length)[:length]
 
