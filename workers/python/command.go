@@ -17,6 +17,7 @@ var (
 	// toxCommands matches an option of tox.ini with its continuation lines.
 	toxCommands = regexp.MustCompile(`(?m)^commands *=(.*\n?(?:[ \t#].*\n?|\r?\n)*)`)
 	runsPytest  = regexp.MustCompile(`(?m)^[^#\n]*?(?:^|[\s/@])pytest([ \t].*|\r?)$`)
+	pathLike    = regexp.MustCompile(`^\w[\w./-]*$`)
 	toxSyntax   = strings.NewReplacer("{toxinidir}/", "", "{tox_root}/", "", "{posargs:", "", "}", "")
 )
 
@@ -83,10 +84,14 @@ func pytestCommands(home fs.FS) (commands [][]string) {
 func pathsIn(home fs.FS, args []string) (paths []string) {
 	for i, arg := range args {
 		isValue := i > 0 && slices.Contains([]string{"--cov", "--ignore", "--deselect", "-c", "-k", "-m"}, args[i-1])
-		if arg = path.Clean(arg); arg == "." && !isValue {
+		switch arg = path.Clean(arg); {
+		case isValue:
+		case arg == ".":
 			return nil
-		} else if exists(home, arg) && !isValue {
+		case exists(home, arg):
 			paths = append(paths, arg)
+		case i == 0 && pathLike.MatchString(arg):
+			paths = append(paths, "?") // a path from another folder, after tox's changedir
 		}
 	}
 	return paths

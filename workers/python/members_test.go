@@ -91,7 +91,8 @@ func TestAdviceInstallsMembersFromTheirFoldersWithTheEnvironmentsOwnTool(t *test
 }
 
 func TestPytestIsGivenThePathsOfTheProjectsOwnCommand(t *testing.T) {
-	const tox = "[testenv]\r\ndeps =\r\n  pytest\r\ncommands =\r\n  a: pytest {toxinidir}/libs/a/tests {posargs}\r\n\r\n  bench: pytest libs/a/bench\r\n"
+	const tox = "[testenv]\r\ndeps =\r\n  pytest\r\ncommands =\r\n  a: pytest {toxinidir}/libs/a/tests {posargs}\r\n\r\n  bench: pytest libs/a/bench\r\n" +
+		"  docker: pytest elsewhere {posargs}\r\n"
 	for name, c := range map[string]struct{ file, content, want string }{
 		"none":                {"README", "", "pytest"},
 		"tox at the root":     {"tox.ini", tox, "pytest tests"},

@@ -42,6 +42,8 @@ _QUIET_NATIVE = sys.stdlib_module_names | {
 }
 # The modules of the standard library that use files, processes or shared memory without an event.
 _UNAUDITED = {"_dbm", "_gdbm", "_posixshmem", "_tkinter", "multiprocessing.popen_spawn_posix"}
+# Caches that Hypothesis fills while tests are collected, and fills again if they are gone.
+_REMADE = re.compile(r"/\.hypothesis/(constants/|unicode_data/|tmp/|\.gitignore$)")
 # SQL with which SQLite opens a further file, also without an event.
 _OPENS_DATABASE = re.compile(rb"(?i)\battach\s+(database\b|['\"?:{])|\bvacuum\s+into\b")
 
@@ -69,7 +71,7 @@ class Outside:
 
     def left_files(self) -> bool:
         """Whether a file that was written is still there. kalku would remove it from under a zygote."""
-        written = self._written.difference(self.tool_folders())
+        written = [path for path in self._written.difference(self.tool_folders()) if not _REMADE.search(path)]
         return any(map(os.path.lexists, written)) or not self._temporary_before.issuperset(os.listdir(self._temporary))
 
     def may_have_changed_other_files(self) -> bool:

@@ -24,6 +24,13 @@ class OutsideTest(unittest.TestCase):
         own = f"{self.tree}{os.sep}", f"{self.temporary}{os.sep}"
         return Outside(types.SimpleNamespace(own_folders=own, bytecode=str(self.other / "bytecode")))
 
+    def test_a_cache_of_hypothesis_is_not_missed_but_its_examples_are(self):
+        outside = self.watch()
+        for folder, missed in {"constants": False, "examples": True}.items():
+            (self.tree / ".hypothesis" / folder).mkdir(parents=True)
+            (self.tree / ".hypothesis" / folder / "a").write_text("")
+            self.assertEqual(outside.left_files(), missed)
+
     def test_a_database_is_hermetic_only_in_memory_or_in_kalkus_folders(self):
         for database, hermetic in {
             ":memory:": True,
