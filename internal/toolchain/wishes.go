@@ -22,7 +22,7 @@ type wishes struct {
 	unread []string
 }
 
-// versionRange is the versions that a file allows. text is in the file's own words.
+// versionRange is the versions that a file allows.
 type versionRange struct {
 	*semver.Constraints
 	file, text string
@@ -70,25 +70,27 @@ func (w *wishes) add(rule language.VersionRule, file, content string) {
 		content = rule.Ignore.ReplaceAllString(content, "")
 	}
 	for _, match := range rule.Pattern.FindAllStringSubmatch(content, -1) {
-		text, understood := strings.TrimSpace(match[1]), true
-		if rule.Range != nil {
-			allowed, err := semver.NewConstraint(rule.Range(text))
-			if understood = err == nil; understood {
-				w.ranges = append(w.ranges, versionRange{allowed, file, rule.Range(text)})
-			}
-		} else {
-			if rule.Pin != nil {
-				text = rule.Pin(text)
-			}
-			known := slices.ContainsFunc(w.pins, func(pin language.Pin) bool { return pin.Version == text })
-			if understood = pinName.MatchString(text); understood && !known {
-				w.pins = append(w.pins, language.Pin{Version: text, File: file, Content: content})
-			}
+		text := strings.TrimSpace(match[1])
+		if rule.Pin != nil {
+			text = rule.Pin(text)
 		}
-		if !understood && text != "" {
+		switch {
+		case text == "":
+		case rule.Range != nil && w.addRange(file, rule.Range(text)):
+		case rule.Range != nil || !pinName.MatchString(text):
 			w.unread = append(w.unread, fmt.Sprintf("%.60q in %s", text, file))
+		case !slices.ContainsFunc(w.pins, func(pin language.Pin) bool { return pin.Version == text }):
+			w.pins = append(w.pins, language.Pin{Version: text, File: file, Content: content})
 		}
 	}
+}
+
+func (w *wishes) addRange(file, text string) (understood bool) {
+	allowed, err := semver.NewConstraint(text)
+	if err == nil {
+		w.ranges = append(w.ranges, versionRange{allowed, file, text})
+	}
+	return err == nil
 }
 
 // ruleOut returns the first range that excludes a version, or nil. A version with fewer than three numbers
