@@ -20,7 +20,7 @@ use crate::run::program::{Program, Style};
 use crate::shim::Invocation;
 use crate::sites::Form;
 
-/// After this many failed builds the unchanged project is built, to see whether it compiles at all.
+/// After this many builds whose errors point at no rewrite, the unchanged project is built to see whether it compiles.
 const ROUNDS_BEFORE_PLAIN_BUILD: usize = 3;
 
 /// Where the bodies of loops start, by file.
@@ -288,8 +288,8 @@ fn compile(
             continue;
         }
 
-        failures += 1;
-        let blamed = blamed(&build, &layout, sites);
+        let (blamed, is_certain) = blamed(&build, &layout, sites);
+        failures += usize::from(!is_certain);
         if !project_builds && (blamed.is_empty() || failures == ROUNDS_BEFORE_PLAIN_BUILD) {
             for (file, source) in &sources {
                 mirror::write(&build_dir.mirror.join(file), source)?;
@@ -321,7 +321,8 @@ fn compile(
     }
 }
 
-fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> HashSet<u32> {
+/// The keys of the sites to blame, and whether the errors point right at them.
+fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> (HashSet<u32>, bool) {
     let (mut pointed_at, mut nearby) = (HashSet::new(), HashSet::new());
     for error in build.diagnostics().filter(|diagnostic| diagnostic.is_error()) {
         eprintln!("{}", error.rendered.as_deref().unwrap_or_default());
@@ -339,9 +340,9 @@ fn blamed(build: &Build, layout: &Layout, sites: &[Site]) -> HashSet<u32> {
     }
     // An error that points at no rewrite is often a consequence of one that does.
     if pointed_at.is_empty() {
-        nearby
+        (nearby, false)
     } else {
-        pointed_at
+        (pointed_at, true)
     }
 }
 
