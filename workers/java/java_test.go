@@ -90,7 +90,13 @@ func TestGradleProjectsWithASharedSpringContext(t *testing.T) {
 	root := kalkutest.Project(t, "java/gradle_spring")
 	edit(t, root, "lib/src/main/java/lib/Prices.java", "ñ", "\xf1")
 	wantLeftEmpty(t, "BUILDS")
+	contexts := filepath.Join(t.TempDir(), "contexts")
+	t.Setenv("CONTEXTS", contexts)
 	r := kalkutest.Run(t, root, oneWorker)
+	log, _ := os.ReadFile(contexts)
+	if runs := strings.Fields(string(log)); len(slices.Compact(runs)) == len(runs) {
+		t.Errorf("each run of a test had a context of its own:\n%s", log)
+	}
 	kalkutest.Want(t, root, r)
 	wantComplete(t, r)
 	wantUnmeasured(t, r, "Tool.java [[4 4]] not built here: it is in the source set tools, and only main is mutated; ")

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import kalku.build.Module;
@@ -65,6 +66,11 @@ record Batch(Suite suite, List<Test> tests, boolean byClass) {
         Set<String> withTests = suite.tests().stream().map(Test::testClass).collect(Collectors.toSet());
         Stream<String> without = module.tests().classes().stream().filter(name -> !withTests.contains(name));
         return Stream.concat(classes.stream(), without).toList();
+    }
+
+    Batch only(String protocolId) {
+        Predicate<Test> isNamed = test -> suite.protocolId(test.id()).equals(protocolId);
+        return new Batch(suite, tests.stream().filter(isNamed).toList(), byClass);
     }
 
     Batch selectedByClass() {

@@ -30,6 +30,7 @@ public final class Caster {
     private final Plan plan;
     private final Jvms jvms;
     private final Overlay overlay;
+    private final KeptContext kept;
     private final Map<String, Suite> suites = new HashMap<>();
     private final Map<String, Known> tests = new HashMap<>();
 
@@ -38,6 +39,7 @@ public final class Caster {
         this.plan = plan;
         this.jvms = jvms;
         overlay = new Overlay(jvms.overlay(), patcher);
+        kept = new KeptContext(jvms, plan);
     }
 
     /** A suite comes before its tests, and replaces what an earlier baseline said of it. */
@@ -76,6 +78,10 @@ public final class Caster {
                 && suites.values().stream().noneMatch(suite -> suite.isReachedByAll(key));
         Job.Mutant mutant =
                 new Job.Mutant(request.control() || slowPath ? 0 : key, overlay.classes(), loopLimit(request));
+        if (!slowPath && kept.serves(request, batches)) {
+            return kept.cast(key, mutant, batches.get(0), control);
+        }
+        jvms.dropKeptLoaders();
         return new Trial(jvms, control, plan, mutant, slowPath).run(batches, maySettle);
     }
 
@@ -84,6 +90,7 @@ public final class Caster {
 
     /** Runs tests on classes that record their calls. */
     public Recorded record(List<String> ids, Path classes, CastControl control) throws IOException {
+        jvms.dropKeptLoaders();
         overlay.hide();
         Files.delete(jvms.overlay());
         Folders.copy(classes, jvms.overlay(), path -> true);

@@ -77,6 +77,7 @@ public final class Jvms {
     /** Passes a new build on to the running JVMs, and starts the first suite's JVM ahead of its first job. */
     public void use(Plan built) throws IOException {
         plan = built;
+        dropKeptLoaders();
         Folders.empty(overlay());
         for (Module module : modules) {
             closePlain(module);
@@ -92,6 +93,15 @@ public final class Jvms {
     boolean isWarm(Module module, boolean plain) {
         TestJvm jvm = running.get(new Key(module.id(), plain));
         return jvm != null && jvm.isAlive();
+    }
+
+    boolean keepsLoader(Module module) {
+        return isWarm(module, false) && running.get(new Key(module.id(), false)).keepsLoader();
+    }
+
+    /** What such a loader's classes hold is all in memory, and goes with its JVM. */
+    void dropKeptLoaders() {
+        running.values().stream().filter(TestJvm::keepsLoader).forEach(TestJvm::kill);
     }
 
     TestJvm get(Module module, boolean plain) throws IOException {
@@ -114,6 +124,7 @@ public final class Jvms {
 
     /** Runs tests with no wekufe, and on past any failure. */
     BaselineRun runBaseline(Module module, Job.Selection selection, boolean plain) throws IOException {
+        dropKeptLoaders();
         TestJvm jvm = get(module, plain);
         try (ReplacedClasses built = builtClasses(module)) {
             // ArchUnit takes a class's probed or its plain copy by the hash of the path, which differs between workers.

@@ -31,6 +31,7 @@ final class TestJvm {
     private final Socket socket;
     private final Channel channel;
     private boolean warm;
+    private boolean keepsLoader;
 
     /** Starts the builder's command, with the port to connect to as one more argument. */
     TestJvm(ProcessBuilder builder, Setup setup, Path log) throws IOException {
@@ -127,14 +128,25 @@ final class TestJvm {
     /** Waits until the job or the JVM ends. */
     JobLog receive() {
         JobLog job = new JobLog();
+        keepsLoader = false;
         try {
             while (job.outcome() == null) {
-                job.add(channel.receive());
+                Object message = channel.receive();
+                if (message == Job.Signal.KEPT) {
+                    keepsLoader = true;
+                } else {
+                    job.add(message);
+                }
             }
         } catch (IOException e) {
             // The JVM ended, which leaves the log without an outcome.
         }
         return job;
+    }
+
+    /** Whether its next job would run in the class loader of its last. */
+    boolean keepsLoader() {
+        return keepsLoader;
     }
 
     boolean isAlive() {

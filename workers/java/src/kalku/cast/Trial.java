@@ -32,6 +32,7 @@ final class Trial {
     private boolean lostJvm;
     private boolean hermetic = true;
     private boolean settled;
+    private boolean keepLoader;
 
     Trial(Jvms jvms, CastControl control, Plan plan, Job.Mutant mutant, boolean slowPath) {
         this.jvms = jvms;
@@ -39,6 +40,12 @@ final class Trial {
         this.plan = plan;
         this.mutant = mutant;
         this.slowPath = slowPath;
+    }
+
+    /** Runs in the class loader that the JVM has kept, if any, and asks it to keep that. */
+    Reply.Cast runKeepingLoader(Batch batch) throws IOException {
+        keepLoader = true;
+        return run(List.of(batch), false);
     }
 
     /** With {@code maySettle}, it checks whether the tests leave anything that other tests could see. */
@@ -84,7 +91,7 @@ final class Trial {
                 built.replaceWith(jvms.overlay());
             }
             control.resumeDeadline();
-            jvm.send(new Job(mutant, batch.selection(), false, settled));
+            jvm.send(new Job(mutant, batch.selection(), false, settled, keepLoader));
             control.setBusy(jvm);
             log = jvm.receive();
             control.setBusy(null);

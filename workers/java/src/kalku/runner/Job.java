@@ -5,12 +5,18 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * One run of tests in one fresh class loader.
+ * One run of tests in one class loader.
  *
  * @param isBaseline whether to run on after a failure; a cast stops there, and reports each step as it happens
  * @param watchState whether to note what the tests leave in static fields
+ * @param keepLoader whether the next job should get the same class loader, with all that its classes hold
  */
-public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolean watchState) implements Serializable {
+public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolean watchState, boolean keepLoader)
+        implements Serializable {
+    public Job(Mutant mutant, Selection selection, boolean isBaseline, boolean watchState) {
+        this(mutant, selection, isBaseline, watchState, false);
+    }
+
 
     /**
      * How the wekufe gets into the test JVM.
@@ -38,8 +44,10 @@ public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolea
         }
     }
 
-    /** Sent in place of a job to end the one that runs. */
     public enum Signal {
-        ABORT
+        /** Sent in place of a job to end the one that runs. */
+        ABORT,
+        /** Sent before the outcome of a job whose class loader is kept. */
+        KEPT
     }
 }

@@ -29,12 +29,12 @@ public final class Main {
         ClassPath classPath = new ClassPath(setup);
         // An empty job loads the framework while the worker is busy elsewhere.
         Job empty = new Job(Job.Mutant.NONE, Job.Selection.allOf(List.of()), false, false);
-        Run current = new Run(empty, setup, driver, classPath, channel);
+        Run current = new Run(empty, setup, driver, classPath, channel, null);
         current.start();
         while (true) {
             Object message = channel.receive();
             if (message instanceof Job job) {
-                current = new Run(job, setup, driver, classPath, channel);
+                current = new Run(job, setup, driver, classPath, channel, current);
                 current.start();
             } else if (message instanceof Setup renewed) {
                 setup = renewed;

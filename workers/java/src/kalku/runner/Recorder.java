@@ -65,6 +65,7 @@ public final class Recorder {
     private long started;
     private long stepsCollected;
     private boolean ranAfterTests;
+    private boolean ranOutsideTests;
     private boolean sharesObjects;
     private boolean outOfMemory;
     private volatile boolean stopped;
@@ -187,6 +188,8 @@ public final class Recorder {
     private void collect(Entry entry) {
         boolean[] reached = Switch.reached();
         boolean[] changed = Switch.changed();
+        int active = job.mutant().key();
+        ranOutsideTests |= (entry == outside || entry == classFixture) && active > 0 && reached[active];
         for (int key = 1; key < reached.length; key++) {
             if (reached[key]) {
                 entry.reached.set(key);
@@ -201,6 +204,11 @@ public final class Recorder {
         long steps = Switch.steps();
         entry.steps += Math.max(0, steps - stepsCollected);
         stepsCollected = steps;
+    }
+
+    /** Whether the wekufe ran while something was set up or torn down. */
+    synchronized boolean ranOutsideTests() {
+        return ranOutsideTests;
     }
 
     synchronized boolean outOfMemory() {

@@ -5,6 +5,8 @@ import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ForkJoinWorkerThread;
 import kalku.probe.Switch;
 import kalku.record.Calls;
@@ -25,15 +27,21 @@ final class Run {
     private final Recorder recorder;
     private final Globals globals = new Globals();
     private final Thread tests = new Thread(TESTS, this::runTests, "main");
+    private final boolean isReused;
+    private final Optional<Set<String>> handlesBefore;
     private volatile boolean aborted;
+    private volatile boolean kept;
 
-    Run(Job job, Setup setup, Driver driver, ClassPath classPath, Channel channel) {
+    /** The previous job is null for the first. */
+    Run(Job job, Setup setup, Driver driver, ClassPath classPath, Channel channel, Run previous) {
         this.job = job;
         this.setup = setup;
         this.driver = driver;
         this.classPath = classPath;
         this.channel = channel;
-        loader = new FreshLoader(classPath, job.mutant().patched());
+        isReused = previous != null && previous.kept;
+        loader = isReused ? previous.loader : new FreshLoader(classPath, job.mutant().patched());
+        handlesBefore = job.keepLoader() ? Handles.open() : Optional.empty();
         recorder = new Recorder(job, new Statics(loader, globals), loader::effects, this::send);
     }
 
@@ -61,7 +69,9 @@ final class Run {
 
     private void runTests() {
         try {
-            classPath.modulePath().defineIn(loader);
+            if (!isReused) {
+                classPath.modulePath().defineIn(loader);
+            }
             Switch.guard(job.mutant().loopLimit().steps(), job.mutant().loopLimit().nanos());
             driver.run(job.selection(), setup.settings(), recorder);
         } catch (Exception | Error e) {
@@ -77,6 +87,13 @@ final class Run {
             // The verdict is in, so shutdown hooks may clean up as they do without the wekufe.
             Switch.deactivate();
             Switch.guard(Long.MAX_VALUE, 0);
+            if (canKeep(outcome)) {
+                kept = true;
+                globals.restore();
+                send(Job.Signal.KEPT);
+                send(outcome);
+                return;
+            }
             ExitActions.run(loader);
             globals.restore();
             boolean tainted = threadsRemain()
@@ -87,6 +104,14 @@ final class Run {
         } catch (InterruptedException | ReflectiveOperationException e) {
             throw new IllegalStateException(e);
         }
+    }
+
+    /** A wekufe that ran during set-up would stay in it. An open port or file could get in another worker's way. */
+    private boolean canKeep(Outcome outcome) {
+        return outcome.end() == Outcome.End.FINISHED
+                && !recorder.ranOutsideTests()
+                && handlesBefore.isPresent()
+                && handlesBefore.get().containsAll(Handles.open().orElseThrow());
     }
 
     private Outcome.End end() {
