@@ -13,7 +13,7 @@ func TestASavedBaselineSparesTheTestsOfOtherFunctions(t *testing.T) {
 	for name, c := range map[string]struct {
 		file         string
 		line, spared int
-	}{"go": {"shop.go", 16, 1}, "elixir": {"lib/shop.ex", 3, 2}, "java": {"src/main/java/shop/Shop.java", 20, 1}, "rust": {"src/lib.rs", 14, 1}} {
+	}{"go": {"shop.go", 16, 1}, "elixir": {"lib/shop.ex", 3, 2}, "java": {"src/main/java/shop/Shop.java", 20, 1}, "python": {"shop.py", 14, 1}, "rust": {"src/lib.rs", 14, 1}} {
 		t.Run(name, func(t *testing.T) {
 			root := kalkutest.Project(t, "incremental/"+name)
 			cached := func(req *engine.Request) { req.NoCache, req.Config.Run.Workers = false, 1 }
