@@ -76,11 +76,22 @@ final class Widening extends TreePathScanner<Void, Void> {
         new TreeScanner<Void, Void>() {
             @Override
             public Void visitMethodInvocation(MethodInvocationTree call, Void unused) {
-                if (call.getMethodSelect().toString().matches("kalku\\.probe\\.Switch\\.(next|on)")) {
-                    keys.add((Integer) ((LiteralTree) call.getArguments().get(0)).getValue());
-                }
+                addKeyOf(call, "kalku.probe.Switch.next");
                 return null;
             }
+
+            // As a statement, the same call is a probe, which changes no type.
+            @Override
+            public Void visitConditionalExpression(ConditionalExpressionTree choice, Void unused) {
+                addKeyOf(choice.getCondition(), "kalku.probe.Switch.on");
+                return super.visitConditionalExpression(choice, null);
+            }
         }.scan(result, null);
+    }
+
+    private void addKeyOf(Tree node, String method) {
+        if (node instanceof MethodInvocationTree call && call.getMethodSelect().toString().equals(method)) {
+            keys.add((Integer) ((LiteralTree) call.getArguments().get(0)).getValue());
+        }
     }
 }
