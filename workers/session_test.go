@@ -125,6 +125,9 @@ func TestCodeThatTestsReachByChanceFailsNoRun(t *testing.T) {
 			r := engine.Run(t.Context(), kalkutest.Request(t, root), workers.All, func(p engine.Progress) {
 				if p.Total > 0 && p.Done == 0 {
 					_ = os.WriteFile(die, []byte("11"), 0o644)
+				} else if strings.HasPrefix(p.Message, "checking") {
+					// Otherwise the code that the baseline missed is judged by patches, which takes minutes in some languages.
+					_ = os.WriteFile(die, []byte("1"), 0o644)
 				}
 			})
 			missed := slices.ContainsFunc(r.Wekufe, func(w report.Wekufe) bool {

@@ -29,7 +29,7 @@ func (w *worker) witness(ctx context.Context, req protocol.FindWitness) (protoco
 	if _, refused := errors.AsType[*project.Failure](err); refused || ctx.Err() != nil {
 		fmt.Fprintln(os.Stderr, err)
 		s.unrecordable = refused
-		return protocol.Witnessed{}, nil
+		return protocol.Witnessed{}, nil //nolint:nilerr // A package that cannot record its calls is reported as not searched.
 	}
 	if err == nil {
 		err = w.conn.Send(protocol.TypeRunning, nil)
