@@ -58,8 +58,9 @@ func (b baseliner) measure(ctx context.Context, sites []protocol.Site, findings 
 	}
 	b.progress(Progress{Message: "running the tests of " + b.subject})
 	covered, err := coverage.Measure(func() (protocol.Baseline, error) {
-		part, err := b.pool.Baseline(ctx, unaffected.IDs())
-		if len(unaffected.IDs()) == 0 || err != nil {
+		skip := unaffected.IDs()
+		part, err := b.pool.Baseline(ctx, skip)
+		if len(skip) == 0 || err != nil {
 			return part, err
 		}
 		if slices.ContainsFunc(part.Tests, options.FailsUnexpectedly) {
@@ -67,7 +68,7 @@ func (b baseliner) measure(ctx context.Context, sites []protocol.Site, findings 
 			unaffected, findings.SparedTests = verdictcache.Unaffected{}, 0
 			return b.pool.Baseline(ctx, nil)
 		}
-		findings.SparedTests = len(unaffected.IDs())
+		findings.SparedTests = len(skip)
 		return unaffected.Complete(part), nil
 	}, len(sites), options)
 

@@ -163,3 +163,21 @@ func ReadInside(root, name string) ([]byte, error) {
 	defer inside.Close()
 	return inside.ReadFile(name)
 }
+
+// CreateInside writes a new file under root, with the folders above it. It fails with fs.ErrExist if the name is taken.
+func CreateInside(root, name, text string) error {
+	inside, err := os.OpenRoot(root)
+	if err != nil {
+		return err
+	}
+	defer inside.Close()
+	if err := inside.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	file, err := inside.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}

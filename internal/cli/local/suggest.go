@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"strings"
 
+	"github.com/kalku/action/internal/reni"
 	"github.com/kalku/action/internal/report"
 	"github.com/kalku/action/internal/report/format"
 )
@@ -40,20 +39,9 @@ func (w Found) suggestion(write bool) (Suggestion, error) {
 }
 
 func addFile(dir string, test report.OfferedTest) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := root.MkdirAll(path.Dir(test.File), 0o755); err != nil {
-		return err
-	}
-	file, err := root.OpenFile(test.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	err := reni.CreateInside(dir, test.File, test.Text)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s is there already; move it, or leave out --write and copy the test", test.File)
-	} else if err != nil {
-		return err
 	}
-	_, err = file.WriteString(test.Text)
-	return errors.Join(err, file.Close())
+	return err
 }

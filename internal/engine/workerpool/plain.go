@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
+	"github.com/kalku/action/internal/reni"
 )
 
 // plainRuns is what the earlier plain runs in a tree mean for the next.
@@ -33,7 +33,7 @@ func (s *Slot) Plain(ctx context.Context, ask protocol.AskPlain, sites []protoco
 		err = errors.Join(err, s.cleanUp(context.WithoutCancel(ctx), false))
 	}()
 	if ask.Offered != nil {
-		if err := create(s.tree.Path, *ask.Offered); err != nil {
+		if err := reni.CreateInside(s.tree.Path, ask.Offered.File, ask.Offered.Text); err != nil {
 			return result, err
 		}
 	}
@@ -103,17 +103,4 @@ func (p *plainRuns) patch(tree string, sites []protocol.Site) error {
 		}
 	}
 	return nil
-}
-
-// create writes an offered test, unless its path is taken.
-func create(tree string, test protocol.OfferedTest) error {
-	root, err := os.OpenRoot(tree)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if _, err := root.Lstat(test.File); err == nil {
-		return fmt.Errorf("%s exists already", test.File)
-	}
-	return errors.Join(root.MkdirAll(path.Dir(test.File), 0o755), root.WriteFile(test.File, []byte(test.Text), 0o644))
 }
