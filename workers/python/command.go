@@ -69,12 +69,21 @@ func namedTestPaths(home fs.FS, dir string, project fs.FS) []string {
 
 // pytestCommands lists, for each run of pytest by `make test` or tox, the paths that it is given.
 func pytestCommands(home fs.FS) (commands [][]string) {
-	for file, section := range map[string]*regexp.Regexp{"Makefile": makeTest, "tox.ini": toxCommands} {
+	for _, args := range scriptedCommands(home, runsPytest) {
+		commands = append(commands, pathsIn(home, args))
+	}
+	return commands
+}
+
+// scriptedCommands lists the arguments of each command of `make test` or tox that a pattern matches.
+func scriptedCommands(home fs.FS, pattern *regexp.Regexp) (commands [][]string) {
+	sections := map[string]*regexp.Regexp{"Makefile": makeTest, "tox.ini": toxCommands}
+	for _, file := range slices.Sorted(maps.Keys(sections)) {
 		content, _ := fs.ReadFile(home, file)
 		joined := strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(string(content))
-		for _, block := range section.FindAllStringSubmatch(joined, -1) {
-			for _, command := range runsPytest.FindAllStringSubmatch(block[1], -1) {
-				commands = append(commands, pathsIn(home, words(toxSyntax.Replace(command[1]))))
+		for _, block := range sections[file].FindAllStringSubmatch(joined, -1) {
+			for _, command := range pattern.FindAllStringSubmatch(block[1], -1) {
+				commands = append(commands, words(toxSyntax.Replace(command[1])))
 			}
 		}
 	}

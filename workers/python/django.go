@@ -3,6 +3,7 @@ package python
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io/fs"
 	"path"
 	"regexp"
@@ -28,6 +29,41 @@ func manageScript(project fs.FS) string {
 		return ""
 	}
 	return found[0]
+}
+
+// djangoArguments puts what starts Django before the user's arguments.
+func djangoArguments(project fs.FS, given []string) ([]string, error) {
+	scripted, script := djangoCommand(project), manageScript(project)
+	switch {
+	case scripted != nil && len(given) == 0:
+		return scripted, nil
+	case script != "" && scripted == nil && (needsDjangoRunner(project) || !isReusableApp(project)):
+		return append([]string{script}, given...), nil
+	case option(given, "--settings", "--settings") != "":
+		return append([]string{djangoModule}, given...), nil
+	case scripted != nil:
+		return append(scripted[:2], given...), nil
+	case testSettings(project) != "":
+		return append([]string{djangoModule, "--settings=" + testSettings(project)}, given...), nil
+	}
+	return nil, errors.New(`runner under [python] in .kalku.toml is "django", which needs a manage.py in the project's folder, or exactly one below it, or "--settings=MODULE" in test_args`)
+}
+
+// isReusableApp reports whether Django tests have settings of their own, and nothing that would load them under unittest.
+func isReusableApp(project fs.FS) bool {
+	// Django would not enter a folder of tests that is no package.
+	if exists(project, "manage.py") || testSettings(project) == "" || exists(project, "tests") && discoveryStart(project) != nil {
+		return false
+	}
+	hasTests := false
+	for file := range pythonFiles(project) {
+		content, _ := fs.ReadFile(project, file)
+		if !strings.HasPrefix(path.Base(file), "run") && makesTestDatabase.Match(content) && !extendsRunner.Match(content) {
+			return false
+		}
+		hasTests = hasTests || usesDjangoTests.Match(content)
+	}
+	return hasTests
 }
 
 func isManage(file string) bool { return path.Base(file) == "manage.py" }

@@ -37,6 +37,7 @@ func TestDjangosRealDatabaseIsNeverUsed(t *testing.T) {
 	}{
 		"unittest":                     {files: map[string]string{".kalku.toml": plainUnittest}, refusal: "manage.py test", doctor: true},
 		"manage.py test":               {},
+		"django test in tox":           {files: map[string]string{"tox.ini": "[testenv]\ncommands = python -m django test --settings=conf\n", "manage.py": "raise SystemExit(1)"}},
 		"a TEST_RUNNER and a file":     {files: ownRunner},
 		"a set-up that is never used":  {files: map[string]string{".kalku.toml": plainUnittest, "tools.py": "UNUSED = ':memory:'"}, refusal: "real database"},
 		"pytest-django turned off":     {files: map[string]string{"pytest.ini": withoutPlugin}, refusal: "real database"},

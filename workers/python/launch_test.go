@@ -78,6 +78,9 @@ func TestInstallFollowsEachToolsConventions(t *testing.T) {
 
 func TestRunnerIsTheOneThatTheProjectPointsTo(t *testing.T) {
 	const testCase = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+	app := func(file, content string) map[string]string {
+		return map[string]string{"tests/__init__.py": "", "tests/settings.py": "", "tests/pg.py": "", "tests/test_a.py": "from django.test import TestCase", file: content}
+	}
 	for _, c := range []struct {
 		files map[string]string
 		want  string
@@ -89,6 +92,12 @@ func TestRunnerIsTheOneThatTheProjectPointsTo(t *testing.T) {
 		{map[string]string{"test_a.py": testCase, "deep/b_test.py": "def test_b(): pass"}, "pytest"},
 		{map[string]string{"test_a.py": testCase, "requirements-dev.txt": "mypy\r\npytest>=8\r\n"}, "pytest"},
 		{map[string]string{"test_a.py": testCase, "setup.cfg": "[tool:pytest]"}, "pytest"},
+		{app("tox.ini", "[testenv]\r\ncommands =\r\n  coverage run -m django test --settings=tests.pg tests {posargs}\r\n"), "django django --settings=tests.pg tests"},
+		{app("Makefile", "test:\n\tDJANGO_SETTINGS_MODULE=tests.pg django-admin test -v2\n"), "django django --settings=tests.pg"},
+		{app("runtests.py", "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'tests.pg')"), "django django --settings=tests.pg"},
+		{app("demo/manage.py", ""), "django django --settings=tests.settings"},
+		{app("manage.py", ""), "django manage.py"},
+		{app("pytest.ini", ""), "pytest"},
 	} {
 		runner, args, err := chooseRunner(project(c.files), nil)
 		if got := strings.Join(append([]string{runner}, args...), " "); err != nil || got != c.want {

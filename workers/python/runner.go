@@ -1,7 +1,6 @@
 package python
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -24,33 +23,37 @@ var (
 	testFile    = regexp.MustCompile(`^(test.*|.*_test)\.py$`)
 )
 
-// chooseRunner returns the test framework and its arguments. Django's start with the path of manage.py.
+// chooseRunner returns the test framework and its arguments. Django's start with the path of manage.py, or with djangoModule.
 func chooseRunner(project fs.FS, settings map[string]any) (runner string, args []string, err error) {
 	runner, _ = settings["runner"].(string)
 	args = textList(settings["test_args"])
 	switch runner {
 	case "":
-		runner = unittest
-		if configuresPytest(project) || hasPytestTests(project) {
-			runner = pytest
-		} else if option(args, "-s", "--start-directory") == "" && needsDjangoRunner(project) {
-			runner = django
-		}
+		runner = guessRunner(project, args)
 	case pytest, unittest, django:
 	default:
 		return "", nil, fmt.Errorf("runner under [python] in .kalku.toml is %q; choose %q, %q or %q", runner, pytest, unittest, django)
 	}
 	if runner == django {
-		script := manageScript(project)
-		if script == "" {
-			return "", nil, errors.New(`runner under [python] in .kalku.toml is "django", which needs a manage.py in the project's folder, or exactly one below it`)
-		}
-		return runner, append([]string{script}, args...), nil
+		args, err = djangoArguments(project, args)
+		return runner, args, err
 	}
 	if len(args) == 0 && runner == unittest {
 		args = discoveryStart(project)
 	}
 	return runner, append([]string{}, args...), nil
+}
+
+func guessRunner(project fs.FS, args []string) string {
+	switch {
+	case djangoCommand(project) != nil && len(pytestCommands(project)) == 0:
+		return django
+	case configuresPytest(project) || hasPytestTests(project):
+		return pytest
+	case option(args, "-s", "--start-directory") == "" && (needsDjangoRunner(project) || isReusableApp(project)):
+		return django
+	}
+	return unittest
 }
 
 func configuresPytest(project fs.FS) bool {

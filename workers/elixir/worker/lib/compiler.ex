@@ -6,7 +6,8 @@ defmodule Kalku.Compiler do
   @type modules :: [{module, binary}]
 
   # Optimising takes most of a compile's time, and does not pay for code that runs so briefly.
-  @no_optimisers "[no_copt, no_bool_opt, no_share_opt, no_bsm_opt, no_ssa_opt, no_postopt]"
+  # The pass for receives can crash on code that the others have not been through, so it goes too.
+  @no_optimisers "[no_copt, no_bool_opt, no_share_opt, no_bsm_opt, no_ssa_opt, no_recv_opt, no_postopt]"
 
   @spec configure() :: term
   def configure, do: Code.compiler_options(ignore_module_conflict: true, no_warn_undefined: :all)

@@ -16,7 +16,7 @@ _TEARDOWN_METHODS = {"teardown_databases", "teardown_test_environment"}
 
 
 def run(listener: Listener, arguments: list[str]) -> str:
-    """arguments start with the path of manage.py. Returns only if Django gives up before the tests, and says how."""
+    """arguments start with the path of manage.py, or a module. Returns only if Django gives up before the tests."""
 
     def wrap_get_runner(module: ModuleType) -> None:
         get_runner = module.get_runner
@@ -29,7 +29,10 @@ def run(listener: Listener, arguments: list[str]) -> str:
     sys.argv = [script, "test", "--noinput", *arguments[1:]]
     listener.framework_started()
     try:
-        runpy.run_path(script, run_name="__main__")
+        if arguments[0].endswith(".py"):
+            runpy.run_path(script, run_name="__main__")
+        else:
+            runpy.run_module(arguments[0], run_name="__main__")
     except SystemExit as ending:
         return f"manage.py test exited with status {ending.code}"
     return "manage.py test ran no tests"

@@ -58,7 +58,8 @@ def _own_command(workspace: Workspace) -> tuple[str, list[str]]:
     project, runner, arguments = workspace.hello["project"], workspace.launch["runner"], workspace.launch["test_args"]
     if runner == "django":
         script = PurePosixPath(project, arguments[0])
-        return str(script.parent), [sys.executable, script.name, "test", "--noinput", *arguments[1:]]
+        start = [script.name] if script.suffix == ".py" else ["-m", script.name]
+        return str(script.parent), [sys.executable, *start, "test", "--noinput", *arguments[1:]]
     return project, [sys.executable, "-m", runner, *(["discover"] if runner == "unittest" else []), *arguments]
 
 
