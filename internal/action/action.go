@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/kalku/action/internal/config"
-	"github.com/kalku/action/internal/diffscope"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/git"
 	"github.com/kalku/action/internal/language"
@@ -174,10 +173,7 @@ func (s *step) warmUp(ctx context.Context, t *testUser, request *engine.Request)
 	return func(ctx context.Context) {
 		if s.event.isOnDefaultBranch() && s.inputs.shard.Index <= 1 {
 			s.say("saving this commit's baseline for pull requests")
-			baseline := *request
-			baseline.Scope, baseline.Changed, baseline.Past = report.Scope{Kind: report.ScopeAll, Head: checkedOut}, nil, diffscope.Past{}
-			baseline.SaveBaseline = true
-			if result := t.measure(ctx, baseline, s.progress()); result.Exit != report.ExitPass {
+			if result := t.measure(ctx, request.ForBaseline(checkedOut), s.progress()); result.Exit != report.ExitPass {
 				s.say("no baseline was saved: " + strings.Join(result.Incomplete, "; "))
 			}
 		}

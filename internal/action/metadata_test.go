@@ -41,7 +41,7 @@ func TestTheActionDeclaresAndDocumentsWhatItReads(t *testing.T) {
 func TestTheDockerfileHasATargetForEveryVariant(t *testing.T) {
 	dockerfile := read(t, "../../Dockerfile")
 	for _, known := range workers.All {
-		if !strings.Contains(dockerfile, " AS "+strings.Replace(known.Name, "javascript", "node", 1)+"\n") {
+		if !strings.Contains(dockerfile, " AS "+known.VariantName()+"\n") {
 			t.Errorf("the Dockerfile has no target %s", known.Name)
 		}
 	}

@@ -21,7 +21,7 @@ func TestAReleasePinsEveryImageOrNone(t *testing.T) {
 	}
 	targets := map[string]string{".": "action"}
 	for _, known := range workers.All {
-		target := strings.Replace(known.Name, "javascript", "node", 1)
+		target := known.VariantName()
 		targets[target] = target
 	}
 	files := gittest.Files{"host/action.yml": read(t, "../../host/action.yml"), "sums": "aa  kalku-linux-amd64.tar.gz\nbb  kalku-action-linux-amd64\n"}

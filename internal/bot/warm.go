@@ -92,8 +92,8 @@ func (m measurer) saveBaseline(ctx context.Context, space *sandbox.Space, commit
 	if err != nil {
 		return err
 	}
-	request := engine.Request{Dir: ".", Scope: report.Scope{Kind: report.ScopeAll, Head: commit}, Config: settings, SaveBaseline: true}
-	if result := m.measureInside(ctx, space, m.fitToSandbox(request, space), nil); result.Exit != report.ExitPass {
+	request := engine.Request{Dir: ".", Config: settings}
+	if result := m.measureInside(ctx, space, m.fitToSandbox(request.ForBaseline(commit), space), nil); result.Exit != report.ExitPass {
 		return fmt.Errorf("%.1000s", strings.Join(result.Incomplete, "; "))
 	}
 	return nil

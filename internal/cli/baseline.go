@@ -19,8 +19,7 @@ func baselineCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request.SaveBaseline = true
-			r := a.runner.Measure(cmd.Context(), request)
+			r := a.runner.Measure(cmd.Context(), request.ForBaseline(request.Scope.Head))
 			for _, warning := range r.Warnings {
 				a.complain(warning)
 			}

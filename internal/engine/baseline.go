@@ -26,18 +26,17 @@ type baseliner struct {
 	settings config.Run
 	judges   func(test string) bool
 	progress func(Progress)
-	// buildOnly says that no test will run.
-	buildOnly bool
 }
 
 // build gives the sites their keys.
-func (b baseliner) build(ctx context.Context, sites []protocol.Site, workers int, findings *Findings) error {
+func (b baseliner) build(ctx context.Context, build protocol.Build, workers int, findings *Findings) error {
 	began := time.Now()
-	for i := range sites {
-		sites[i].Key = i + 1
+	for i := range build.Sites {
+		build.Sites[i].Key = i + 1
 	}
+	build.Sites, build.Units = append([]protocol.Site{}, build.Sites...), b.version.Units()
 	b.progress(Progress{Message: "building " + b.subject})
-	err := b.pool.Build(ctx, protocol.Build{Sites: append([]protocol.Site{}, sites...), Units: b.version.Units(), Collect: b.buildOnly}, workers)
+	err := b.pool.Build(ctx, build, workers)
 	findings.Timing.Prepare += time.Since(began).Milliseconds()
 	return err
 }
@@ -110,7 +109,7 @@ func (b baseliner) saveAll(ctx context.Context, prepared protocol.Prepared, find
 	if !b.version.Cacheable() {
 		return fmt.Errorf("the baseline cannot be saved, because %s", cmp.Or(prepared.Uncacheable, "the cache is off"))
 	}
-	if err := b.build(ctx, nil, 1, findings); err != nil {
+	if err := b.build(ctx, protocol.Build{}, 1, findings); err != nil {
 		return err
 	}
 	covered, err := b.measure(ctx, nil, findings)
@@ -131,8 +130,5 @@ func (b baseliner) checkBuild(ctx context.Context, found []protocol.Site, findin
 			sites, met[site.File] = append(sites, site), true
 		}
 	}
-	if len(sites) == 0 {
-		return nil
-	}
-	return b.build(ctx, sites, 1, findings)
+	return b.build(ctx, protocol.Build{Sites: sites, Collect: true}, 1, findings)
 }

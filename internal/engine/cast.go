@@ -120,7 +120,7 @@ func (p *project) patch(ctx context.Context, todo planned) error {
 // buildAndBaseline builds the open jobs' wekufe, and learns which tests reach each. It reports whether what it learned may be kept.
 func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bool, err error) {
 	b, pool, sites := p.baseliner(todo.version), p.workers.pool, sitesOf(todo.open)
-	if err := b.build(ctx, sites, min(p.run.request.workers(), len(sites)), &p.findings); err != nil {
+	if err := b.build(ctx, protocol.Build{Sites: sites}, min(p.run.request.workers(), len(sites)), &p.findings); err != nil {
 		return false, err
 	}
 	covered, err := b.measure(ctx, sites, &p.findings)

@@ -129,7 +129,7 @@ func (p *project) version(known verdictcache.Inventory) (verdictcache.Version, e
 }
 
 func (p *project) baseliner(version verdictcache.Version) baseliner {
-	return baseliner{p.String(), p.workers.pool, version, p.run.request.Config.Run, p.run.filter.Tests, p.run.progress, p.run.request.BuildOnly}
+	return baseliner{p.String(), p.workers.pool, version, p.run.request.Config.Run, p.run.filter.Tests, p.run.progress}
 }
 
 func (p *project) newWorkers(ctx context.Context) (*workers, error) {

@@ -51,13 +51,21 @@ type Request struct {
 	Install bool `json:"install,omitempty"`
 	// PrepareOnly stops when dependencies are in place, so that the run proper needs no network.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
-	// SaveBaseline runs all tests and saves what each entered, for later runs. BuildOnly stops before any test. Both take the scope for all.
+	// SaveBaseline runs all tests and saves what each entered, for later runs. BuildOnly stops before any test.
 	SaveBaseline bool `json:"save_baseline,omitempty"`
 	BuildOnly    bool `json:"build_only,omitempty"`
 }
 
 // Casts reports whether the run goes as far as wekufe.
 func (req *Request) Casts() bool { return !req.PrepareOnly && !req.SaveBaseline && !req.BuildOnly }
+
+// ForBaseline returns the request that saves the baseline of a commit, with the same settings.
+func (req *Request) ForBaseline(commit string) Request {
+	baseline := *req
+	baseline.Scope, baseline.Changed, baseline.Past = report.Scope{Kind: report.ScopeAll, Head: commit}, nil, diffscope.Past{}
+	baseline.SaveBaseline = true
+	return baseline
+}
 
 // Progress is one step of a run. Total is above 0 while casting; otherwise Message says what goes on.
 // Message may hold a project's own text.

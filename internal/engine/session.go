@@ -53,9 +53,6 @@ func NewSession(languages []language.Language, analyses ...Analysis) *Session {
 
 // Run gives the report that the package's Run would.
 func (s *Session) Run(ctx context.Context, req Request, progress func(Progress)) *report.Report {
-	if req.SaveBaseline || req.BuildOnly {
-		req.Scope.Kind = report.ScopeAll
-	}
 	r := run{session: s, request: req, progress: serialized(progress), casts: new(0)}.report(ctx)
 	if ctx.Err() != nil {
 		r.Errors = []string{"the run was interrupted"}

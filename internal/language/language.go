@@ -2,6 +2,7 @@
 package language
 
 import (
+	"cmp"
 	"context"
 	"io"
 )
@@ -9,6 +10,8 @@ import (
 // Language is all that kalku knows of one language.
 type Language struct {
 	Name string
+	// Variant names its image and its variant of the Action, and Title is what people call it. Both may be left to follow from Name.
+	Variant, Title string
 	// Extensions are the endings of its source files, with the dot.
 	Extensions []string
 	// Manifests are globs of the file names that mark a project. With none, the repository is one project.
@@ -37,6 +40,9 @@ type Language struct {
 	// Doctor looks for what a run of this project would need, without running it. It may be nil.
 	Doctor func(context.Context, Launch) []Check
 }
+
+// VariantName is the folder of its variant of the Action, and the Dockerfile's target for it.
+func (l Language) VariantName() string { return cmp.Or(l.Variant, l.Name) }
 
 // Grouping says which manifests make one project, served by one pool of workers.
 type Grouping int

@@ -22,6 +22,8 @@ var embedded embed.FS
 // Language is JavaScript and TypeScript on Node.js 20 and newer, tested with Vitest, Jest or node:test.
 var Language = language.Language{
 	Name:       "javascript",
+	Variant:    "node",
+	Title:      "JavaScript and TypeScript",
 	Extensions: []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"},
 	Manifests:  []string{"package.json"},
 	Grouping:   language.Outermost,

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"log"
@@ -66,11 +67,8 @@ func files() (map[string]string, error) {
 	}
 	variants := map[string]variant{".": {}, "host": {Host: true}}
 	for _, known := range workers.All {
-		name, title := known.Name, strings.ToUpper(known.Name[:1])+known.Name[1:]
-		if name == "javascript" {
-			name, title = "node", "JavaScript and TypeScript"
-		}
-		variants[name] = variant{Language: name, Title: title}
+		name := known.VariantName()
+		variants[name] = variant{Language: name, Title: cmp.Or(known.Title, strings.ToUpper(name[:1])+name[1:])}
 	}
 	texts := map[string]string{}
 	for dir, v := range variants {

@@ -50,9 +50,6 @@ func (s *Slot) AwaitStart(ctx context.Context) error {
 
 // Cast runs tests within a time limit, and then removes all that they left in the copy.
 func (s *Slot) Cast(ctx context.Context, cast protocol.Cast, limit time.Duration) (process.Result, error) {
-	if err := s.ensureRunning(ctx); err != nil {
-		return process.Result{}, err
-	}
 	if err := s.adopt(ctx); err != nil {
 		return process.Result{}, err
 	}
@@ -63,9 +60,6 @@ func (s *Slot) Cast(ctx context.Context, cast protocol.Cast, limit time.Duration
 
 // Witness searches within the limits of time, and then cleans up as Cast does.
 func (s *Slot) Witness(ctx context.Context, ask protocol.FindWitness, limits process.Limits) (protocol.Witnessed, error) {
-	if err := s.ensureRunning(ctx); err != nil {
-		return protocol.Witnessed{}, err
-	}
 	if err := s.adopt(ctx); err != nil {
 		return protocol.Witnessed{}, err
 	}
@@ -178,10 +172,10 @@ func (s *Slot) ensureRunning(ctx context.Context) error {
 	return s.build(ctx)
 }
 
-// adopt sends the baseline to a worker that wants it and lacks it.
+// adopt makes sure that a built worker is in the slot, and that it has the baseline if it wants it.
 func (s *Slot) adopt(ctx context.Context) (err error) {
-	if s.adopted == s.baseline || !s.Can(protocol.TypeAdopt) {
-		return nil
+	if err := s.ensureRunning(ctx); err != nil || s.adopted == s.baseline || !s.Can(protocol.TypeAdopt) {
+		return err
 	}
 	for _, suite := range s.baseline.Suites {
 		err = errors.Join(err, s.worker.Notify(ctx, protocol.TypeSuite, suite))
