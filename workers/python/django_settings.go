@@ -11,9 +11,11 @@ import (
 // djangoModule stands for manage.py in a project that has none for its tests, as is usual for a reusable app.
 const djangoModule = "django"
 
+const settingsVariable = "DJANGO_SETTINGS_MODULE"
+
 var (
 	runsDjango    = regexp.MustCompile(`(?m)^[^#\n]*?(?:-m django|django-admin(?:\.py)?)["']? test\b(.*)$`)
-	namesSettings = regexp.MustCompile(`DJANGO_SETTINGS_MODULE["']?\]?\s*(?:[:?]?=|,)\s*["']?([A-Za-z_][\w.]*)`)
+	namesSettings = regexp.MustCompile(settingsVariable + `["']?\]?\s*(?:[:?]?=|,)\s*["']?([A-Za-z_][\w.]*)`)
 )
 
 // djangoCommand returns the arguments with which `make test` or tox runs `django test`, or nil if neither does.
@@ -34,7 +36,7 @@ func djangoCommand(project fs.FS) []string {
 
 // testSettings returns the module of settings that a project has for its tests, or nothing.
 func testSettings(project fs.FS) string {
-	candidates := []string{os.Getenv("DJANGO_SETTINGS_MODULE")}
+	candidates := []string{os.Getenv(settingsVariable)}
 	for _, file := range []string{"tox.ini", "Makefile", "runtests.py", "run_tests.py", "tests/runtests.py"} {
 		content, _ := fs.ReadFile(project, file)
 		for _, match := range namesSettings.FindAllSubmatch(content, -1) {

@@ -97,6 +97,8 @@ func TestRunnerIsTheOneThatTheProjectPointsTo(t *testing.T) {
 		{app("runtests.py", "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'tests.pg')"), "django django --settings=tests.pg"},
 		{app("demo/manage.py", ""), "django django --settings=tests.settings"},
 		{app("manage.py", ""), "django manage.py"},
+		{app("tests/test_b.py", "def test_left_from_nose(): pass"), "django django --settings=tests.settings"},
+		{app("tests/test_b.py", "import pytest"), "pytest"},
 		{app("pytest.ini", ""), "pytest"},
 	} {
 		runner, args, err := chooseRunner(project(c.files), nil)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -18,9 +19,11 @@ const (
 
 var (
 	// A requirement on pytest, or its section of a configuration file; not a linter's rule about it.
-	namesPytest = regexp.MustCompile(`(?m)^\s*\[(tool[.:])?pytest|(^\s*|["'])pytest\b`)
-	needsPytest = regexp.MustCompile(`(?m)^\s*(import|from) pytest\b|^(async )?def test|^class Test\w*(\(\))?:`)
-	testFile    = regexp.MustCompile(`^(test.*|.*_test)\.py$`)
+	namesPytest   = regexp.MustCompile(`(?m)^\s*\[(tool[.:])?pytest|(^\s*|["'])pytest\b`)
+	importsPytest = regexp.MustCompile(`(?m)^\s*(import|from) pytest\b`)
+	// bareTest matches a test that unittest would not find.
+	bareTest = regexp.MustCompile(`(?m)^(async )?def test|^class Test\w*(\(\))?:`)
+	testFile = regexp.MustCompile(`^(test.*|.*_test)\.py$`)
 )
 
 // chooseRunner returns the test framework and its arguments. Django's start with the path of manage.py, or with djangoModule.
@@ -48,9 +51,15 @@ func guessRunner(project fs.FS, args []string) string {
 	switch {
 	case djangoCommand(project) != nil && len(pytestCommands(project)) == 0:
 		return django
-	case configuresPytest(project) || hasPytestTests(project):
+	case configuresPytest(project) || hasTestFile(project, importsPytest):
 		return pytest
-	case option(args, "-s", "--start-directory") == "" && (needsDjangoRunner(project) || isReusableApp(project)):
+	}
+	isDjango := option(args, "-s", "--start-directory") == "" && (needsDjangoRunner(project) || isReusableApp(project))
+	// Without its settings pytest could not run a Django project, so bare tests there are left from another runner.
+	if hasTestFile(project, bareTest) && (!isDjango || os.Getenv(settingsVariable) != "") {
+		return pytest
+	}
+	if isDjango {
 		return django
 	}
 	return unittest
@@ -65,10 +74,10 @@ func configuresPytest(project fs.FS) bool {
 	return slices.ContainsFunc(shared, func(name string) bool { return matches(project, name, namesPytest) })
 }
 
-// hasPytestTests looks for a test that unittest would not find, or could not run.
-func hasPytestTests(project fs.FS) bool {
+// hasTestFile looks for a conftest.py, or a test file that matches.
+func hasTestFile(project fs.FS, pattern *regexp.Regexp) bool {
 	for file := range pythonFiles(project) {
-		if name := path.Base(file); name == "conftest.py" || testFile.MatchString(name) && matches(project, file, needsPytest) {
+		if name := path.Base(file); name == "conftest.py" || testFile.MatchString(name) && matches(project, file, pattern) {
 			return true
 		}
 	}
