@@ -35,7 +35,7 @@ public final class JUnit4Driver implements Driver {
 
     private static void runClass(
             Class<?> type, Job.Selection selection, Map<String, String> settings, Recorder recorder)
-            throws ClassNotFoundException {
+            throws ReflectiveOperationException {
         Runner runner = Request.aClass(type).getRunner();
         RunNotifier notifier = new RunNotifier();
         notifier.addListener(new Listener(type.getName(), recorder, notifier));
@@ -43,7 +43,7 @@ public final class JUnit4Driver implements Driver {
         Set<Class<?>> excluded = categories(settings, EXCLUDED_GROUPS);
         try {
             if (!included.isEmpty() || !excluded.isEmpty()) {
-                CategoryFilter.categoryFilter(true, included, true, excluded).apply(runner);
+                categoryFilter(included, excluded).apply(runner);
             }
             // A class that cannot be set up has one pseudo-test, which must be seen to fail.
             if (!runner.getClass().getSimpleName().equals("ErrorReportingRunner")) {
@@ -53,6 +53,14 @@ public final class JUnit4Driver implements Driver {
         } catch (NoTestsRemainException | StoppedByUserException e) {
             // Either way, nothing more of this class is to run.
         }
+    }
+
+    /** Found by name, so that this class compiles against a JUnit before 4.12 too. */
+    private static Filter categoryFilter(Set<Class<?>> included, Set<Class<?>> excluded)
+            throws ReflectiveOperationException {
+        return (Filter) CategoryFilter.class
+                .getMethod("categoryFilter", boolean.class, Set.class, boolean.class, Set.class)
+                .invoke(null, true, included, true, excluded);
     }
 
     private static Set<Class<?>> categories(Map<String, String> settings, String key) throws ClassNotFoundException {

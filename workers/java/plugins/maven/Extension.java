@@ -88,6 +88,7 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
         session.setProjects(new ArrayList<>(
                 session.getProjects().stream().filter(needed::contains).toList()));
         for (MavenProject project : session.getProjects()) {
+            Jacoco.keepJavaLangOpen(session, project);
             project.getBuild().getPlugins().removeIf(plugin -> CHECKERS.contains(plugin.getArtifactId()));
             project.getBuild().flushPluginMap();
         }

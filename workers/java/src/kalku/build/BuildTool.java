@@ -157,8 +157,9 @@ public record BuildTool(boolean maven, List<String> command) {
     }
 
     private static String complaint(String output, Path tree) {
-        return output.replaceAll("\u001b\\[[0-9;]*m", "")
-                .replace(tree + "/", "")
+        String plain = output.replaceAll("\u001b\\[[0-9;]*m", "").replace(tree + "/", "");
+        // A verbose compiler or plugin may have filled pages before Maven's first error.
+        return plain.substring(Math.max(0, plain.indexOf("[ERROR]")))
                 .lines()
                 .filter(line -> !line.isBlank()
                         && !line.matches("(WARNING:|Picked up) .*")

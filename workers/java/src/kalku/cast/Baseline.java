@@ -51,8 +51,8 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
     private Reply.Test describe(Module module, Outcome.Test test, boolean plain, TestSources sources)
             throws IOException {
         boolean writes = test.effects().contains(Effect.WRITES);
-        boolean sharesMemory = test.effects().contains(Effect.SHARES_OBJECTS)
-                || test.effects().contains(Effect.JVM_WIDE);
+        boolean sharesMemory = !Collections.disjoint(
+                test.effects(), Set.of(Effect.SHARES_OBJECTS, Effect.JVM_WIDE, Effect.DRIVERS));
         // A framework that searches the class path, or a suite of classes, may use a test file that nothing names.
         boolean namesAll = !test.effects().contains(Effect.INSPECTS)
                 && !module.tests().framework().equals("testng")

@@ -60,7 +60,7 @@ public final class Plugins {
                     texts, new Javac.Setup(List.of("-source", "17", "-target", "17"), classPath, List.of()), draft);
             if (!problems.isEmpty()) {
                 throw new UserError(
-                        "this version of " + name + " is not supported; kalku needs Maven 3.6, JUnit 4.12, JUnit 5.3"
+                        "this version of " + name + " is not supported; kalku needs Maven 3.6, JUnit 4.8, JUnit 5.3"
                                 + " or TestNG 7, or newer:\n" + Javac.describe(problems, source));
             }
             Files.write(draft.resolve(CHECKSUM), checksum(draft));

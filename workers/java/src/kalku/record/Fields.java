@@ -50,6 +50,11 @@ public final class Fields {
         return INSTANCE.get(type);
     }
 
+    /** Sets a static boolean field to false. */
+    public static void clear(Field flag) {
+        UNSAFE.putBooleanVolatile(UNSAFE.staticFieldBase(flag), UNSAFE.staticFieldOffset(flag), false);
+    }
+
     /** Like {@link #read}, but a primitive comes as its own type. */
     static Object value(Object owner, Field field) {
         Object bits = read(owner, field);

@@ -41,7 +41,7 @@ final class Run {
         this.channel = channel;
         isReused = previous != null && previous.kept;
         loader = isReused ? previous.loader : new FreshLoader(classPath, job.mutant().patched());
-        handlesBefore = job.keepLoader() ? Handles.open() : Optional.empty();
+        handlesBefore = Handles.open();
         recorder = new Recorder(job, new Statics(loader, globals), loader::effects, this::send);
     }
 
@@ -99,6 +99,7 @@ final class Run {
             boolean tainted = threadsRemain()
                     || recorder.outOfMemory()
                     || loader.effects().contains(Effect.JVM_WIDE)
+                    || loader.effects().contains(Effect.DRIVERS) && !(closedAll() && JdbcDrivers.forget())
                     || classPath.defined() > setup.classBudget();
             send(tainted ? outcome.asTainted() : outcome);
         } catch (InterruptedException | ReflectiveOperationException e) {
@@ -108,9 +109,12 @@ final class Run {
 
     /** A wekufe that ran during set-up would stay in it. An open port or file could get in another worker's way. */
     private boolean canKeep(Outcome outcome) {
-        return outcome.end() == Outcome.End.FINISHED
-                && !recorder.ranOutsideTests()
-                && handlesBefore.isPresent()
+        return job.keepLoader() && outcome.end() == Outcome.End.FINISHED && !recorder.ranOutsideTests() && closedAll();
+    }
+
+    /** A connection that is left open may hold a lock or a transaction in its database. */
+    private boolean closedAll() {
+        return handlesBefore.isPresent()
                 && handlesBefore.get().containsAll(Handles.open().orElseThrow());
     }
 

@@ -49,6 +49,6 @@ class EffectTest {
         assertEquals(Set.of(), effectsOf(Computes.class));
         assertEquals(Set.of(Effect.READS), effectsOf(NamesAFile.class));
         assertEquals(Set.of(Effect.WRITES), effectsOf(UsesAStatement.class));
-        assertEquals(Set.of(Effect.WRITES, Effect.JVM_WIDE), effectsOf(Connects.class));
+        assertEquals(Set.of(Effect.WRITES, Effect.DRIVERS), effectsOf(Connects.class));
     }
 }
