@@ -111,6 +111,10 @@ func TestTestsOfBuiltOutputMeetTheWekufe(t *testing.T) {
 	want(t, installed(t, "javascript/built", "javascript-old"))
 }
 
+func TestAWekufeThatKeepsJestFromExitingIsATimeout(t *testing.T) {
+	want(t, installed(t, "javascript/open_timer", "javascript"), func(req *engine.Request) { req.Config.Run.TimeoutFloorMS = 1000 })
+}
+
 func TestADisposableMachineInstallsByTheLockFile(t *testing.T) {
 	want(t, kalkutest.Project(t, "javascript/install"), func(req *engine.Request) { req.Install = true })
 }

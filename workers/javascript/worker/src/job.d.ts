@@ -15,6 +15,8 @@ export interface Job {
   loop?: LoopLimit;
   /** The key of a site, to note the calls during which it runs. */
   watch?: number;
+  /** As in the baseline's DoneEvent. */
+  leftOpen?: number;
   /** The folders that only this worker's tests write to. */
   ownFolders: string[];
 }
@@ -70,6 +72,8 @@ export interface DoneEvent {
   dirty?: boolean;
   /** The process should run no more jobs. */
   spent?: boolean;
+  /** How many timers and sockets the file left that keep a process alive. */
+  leftOpen?: number;
   spawns: boolean;
   hermetic: boolean;
 }

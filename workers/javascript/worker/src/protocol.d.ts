@@ -77,6 +77,7 @@ export interface SuiteData {
   /** The runner's own name for the configuration that it runs under. */
   project: string;
   spawns?: boolean;
+  leftOpen?: number;
 }
 
 export interface TestReport {

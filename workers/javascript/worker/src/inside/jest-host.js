@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const { createRequire } = require("node:module");
-const { setImmediate: nextTurn } = require("node:timers/promises");
+const { setImmediate: nextTurn, setTimeout: sleep } = require("node:timers/promises");
 const { getHeapStatistics } = require("node:v8");
 const vm = require("node:vm");
 const { serve } = require("./host");
@@ -83,7 +83,6 @@ serve(async (options, load, send) => {
   const buildArgv = jest.cli.buildArgv ?? require(path.join(path.dirname(jest.cliFile), "run.js")).buildArgv;
   const argv = await buildArgv([
     ...options.args,
-    "--runInBand",
     "--coverage=false",
     "--watchman=false",
     "--silent",
@@ -133,6 +132,9 @@ serve(async (options, load, send) => {
   for (const event of ["uncaughtException", "unhandledRejection"])
     process.on(event, (error) => agent.state.recorder?.problem(error));
 
+  // With workers Jest ends their processes. Without, it waits for every timer and socket.
+  const waitsForExit = !globalConfig.forceExit && (globalConfig.maxWorkers <= 1 || tests.length <= 1);
+
   return {
     ready: {
       files: tests.map(({ project, test }) => ({ file: test.path, project })),
@@ -152,12 +154,18 @@ serve(async (options, load, send) => {
       const chosen = tests
         .filter(({ project, test }) => test.path === job.file && project === job.project)
         .map(({ test }) => test);
+      const before = process.getActiveResourcesInfo().length;
+      const leftOpen = () => Math.max(0, process.getActiveResourcesInfo().length - before);
       await runner.runTests(chosen, new jest.TestWatcher({ isWatchMode: false }), { serial: true });
       await nextTurn();
+      // A test that was left out may be the one that cleans up.
+      const mustClose = waitsForExit && job.active > 0 && job.skip.length === 0 && !recorder.stopped;
+      while (mustClose && leftOpen() > (job.leftOpen ?? 0)) await sleep(2).then(() => nextTurn());
       // Jest sets this when a test logs or loads a module after its file has ended, and so fails the run.
       if (process.exitCode) recorder.problem(`the tests set the exit status ${process.exitCode}`);
       process.exitCode = 0;
-      recorder.finish({ dirty: outside.servers.size > 0, spent: getHeapStatistics().used_heap_size > HEAP_LIMIT });
+      const spent = getHeapStatistics().used_heap_size > HEAP_LIMIT;
+      recorder.finish({ dirty: outside.servers.size > 0, spent, leftOpen: leftOpen() });
     },
     close: () => runGlobal("globalTeardown"),
   };

@@ -117,7 +117,7 @@ class Recorder {
     this.#problem ??= describe(error);
   }
 
-  /** @param {{ dirty?: boolean, spent?: boolean }} state */
+  /** @param {{ dirty?: boolean, spent?: boolean, leftOpen?: number }} state */
   finish(state) {
     this.countForAll(this.runtime.take());
     // Code that outlives the job keeps this runtime, and must not keep the wekufe.

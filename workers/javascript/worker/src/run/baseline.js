@@ -59,8 +59,9 @@ function reportOf(id, data, { tests: events, done, death, running, ms }, { siteC
   }
   const { reached, inert, entered, steps } = reach(done?.trace ?? { marks: [], steps: 0 }, siteCount);
   const overhead = Math.max(0, ms - tests.reduce((sum, test) => sum + test.ms, 0));
+  const seen = { spawns: done?.spawns, leftOpen: done?.leftOpen };
   /** @type {SuiteReport} */
-  const suite = { id, overhead_ms: overhead, reached, inert, entered, steps, whole, data: { ...data, spawns: done?.spawns } };
+  const suite = { id, overhead_ms: overhead, reached, inert, entered, steps, whole, data: { ...data, ...seen } };
   return { suite, tests };
 }
 

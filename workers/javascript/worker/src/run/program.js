@@ -190,7 +190,7 @@ class Program {
     const ownFolders = [this.#hello.tree, this.#hello.scratch, this.#hello.shared, this.#hello.cache, os.tmpdir()];
     this.#busy = driver;
     const end = await driver.run(
-      { ...test, marks: this.#marks, active, skip, stopAtFailure, loop, watch, ownFolders },
+      { ...test, marks: this.#marks, active, skip, stopAtFailure, loop, watch, ownFolders, leftOpen: suite.leftOpen },
       (event) => {
         if (event.type === "looped") outcome.looped = true;
         if (outcome.looped) return;
