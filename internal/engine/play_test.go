@@ -134,10 +134,17 @@ func (toy *toyProject) run(options []string, changes word) string {
 	ctx, interrupt := context.WithCancel(toy.Context())
 	defer interrupt()
 	var progress func(engine.Progress)
+	var alerts string
 	switch {
 	case detail:
 		progress = func(p engine.Progress) {
 			appendTo("journal", fmt.Sprintf("progress {%s %d %d}", p.Message, p.Done, p.Total))
+		}
+	case slices.Contains(options, "alerts"):
+		progress = func(p engine.Progress) {
+			if p.Alert {
+				alerts += "alert: " + p.Message + "\n"
+			}
 		}
 	case slices.Contains(options, "interrupted"):
 		progress = func(p engine.Progress) {
@@ -175,7 +182,7 @@ func (toy *toyProject) run(options []string, changes word) string {
 	if slices.Contains(options, "alive") {
 		journal = fmt.Appendln(journal, "alive:", living("../workers"))
 	}
-	return string(journal) + describe(r, detail)
+	return alerts + string(journal) + describe(r, detail)
 }
 
 func describe(r *report.Report, detail bool) string {

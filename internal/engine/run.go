@@ -138,7 +138,7 @@ func (r run) measure(ctx context.Context, found *outcome) (err error) {
 				release()
 				// The context has what is left of the budget.
 				req.Budget = 0
-				return run{&Session{languages: r.session.languages, once: true}, req, filter, r.progress, r.casts, true}.report(ctx)
+				return run{&Session{languages: r.session.languages, once: true}, req, filter, withoutAlerts(r.progress), r.casts, true}.report(ctx)
 			},
 		})...)
 	}
@@ -176,6 +176,15 @@ func causeOf(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// withoutAlerts is for a run within a run, whose red tests do not decide the exit code.
+func withoutAlerts(progress func(Progress)) func(Progress) {
+	return func(p Progress) {
+		if !p.Alert {
+			progress(p)
+		}
+	}
 }
 
 // serialized lets several goroutines call progress, which may be nil.
