@@ -17,7 +17,9 @@ defmodule Kalku.BeamFiles do
     modules = for {file, list} <- by_file, Path.extname(file) == ".ex", module <- list, do: module
     write(state, :schemata, modules)
     # Another node that is given this code path needs what the schemata call.
-    File.cp!(:code.which(Kalku.Switch), path(state, :schemata, Kalku.Switch))
+    for module <- [Kalku.Switch, Kalku.Switch.Remote],
+        do: File.cp!(:code.which(module), path(state, :schemata, module))
+
     load(state, Enum.reject(modules, &holds_native_code?/1))
   end
 

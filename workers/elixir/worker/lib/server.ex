@@ -113,9 +113,12 @@ defmodule Kalku.Server do
     {:baseline, [traced: traced?], state}
   end
 
-  # The project is stopped, since it may hold a port or a database that the commands need.
-  defp handle("plain", request, state),
-    do: {:plain, Plain.commands(state, request), State.stop(state, :graceful)}
+  # The project is stopped, since it may hold a port, a database or a node's name that the commands need.
+  defp handle("plain", request, state) do
+    stopped = State.stop(state, :graceful)
+    Node.stop()
+    {:plain, Plain.commands(state, request), stopped}
+  end
 
   defp handle("adopt", _request, state), do: {:adopt, [], state}
 

@@ -4,8 +4,10 @@ defmodule Kalku.Switch do
   coverage: which sites ran, and whether their wekufe would have given another result.
 
   The state is one array of atomics, so every process sees it and none keeps a copy. Another node
-  that loads the schemata has no array, and runs the code unchanged.
+  that loads the schemata has no array, and goes through `Kalku.Switch.Remote`.
   """
+
+  alias Kalku.Switch.Remote
 
   @typedoc "How often a site ran, and in how many of those runs its wekufe is known to act the same, or not."
   @type counts :: {hits :: pos_integer, same :: non_neg_integer, changed :: non_neg_integer}
@@ -80,7 +82,7 @@ defmodule Kalku.Switch do
 
     case array && :atomics.get(array, @active) do
       nil ->
-        0
+        Remote.current(reached, arms)
 
       0 ->
         count(array, reached)
@@ -125,7 +127,7 @@ defmodule Kalku.Switch do
   @compile {:inline, slot: 1}
   defp slot(key), do: @header + @per_key * (key - 1) + 1
 
-  defp count(nil, _keys), do: :ok
+  defp count(nil, keys), do: Remote.reach(keys)
   defp count(_array, []), do: :ok
 
   defp count(array, [key | keys]) do
