@@ -52,7 +52,7 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
             throws IOException {
         boolean writes = test.effects().contains(Effect.WRITES);
         boolean sharesMemory = !Collections.disjoint(
-                test.effects(), Set.of(Effect.SHARES_OBJECTS, Effect.JVM_WIDE, Effect.DRIVERS));
+                test.effects(), Set.of(Effect.SHARES_OBJECTS, Effect.JVM_WIDE, Effect.DRIVERS, Effect.MBEANS));
         // A framework that searches the class path, or a suite of classes, may use a test file that nothing names.
         boolean namesAll = !test.effects().contains(Effect.INSPECTS)
                 && !module.tests().framework().equals("testng")

@@ -31,12 +31,14 @@ public enum Effect {
             + "|java/nio/channels/(\\w*ServerSocketChannel|DatagramChannel|FileLock)\\..*"
             + "|java/lang/(System|Runtime)\\.(load|setSecurityManager).*"
             + "|java/(net|security)/\\w+\\.(set\\w*(Default|Factory)|addProvider|insertProviderAt|removeProvider"
-            + "|setProperty)\\(.*|javax/net/ssl/\\w+\\.setDefault.*|javax/management/MBeanServer\\.registerMBean.*"
+            + "|setProperty)\\(.*|javax/net/ssl/\\w+\\.setDefault.*"
             + "|java/util/logging/Logger\\.(addHandler|setLevel|setFilter|setUseParentHandlers)\\(.*"
             + "|java/rmi/registry/.*"),
 
     /** Registers or finds a JDBC driver, of which the JVM keeps one list. */
     DRIVERS("java/sql/DriverManager\\..*"),
+    /** Registers an object for monitoring, as loggers and connection pools do. */
+    MBEANS("javax/management/MBeanServer\\.registerMBean.*"),
     /** Reads from the class path, which holds compiled code, or runs the compiler. */
     INSPECTS("java/lang/(Class|ClassLoader|Module)\\.get(System)?Resource.*|javax/tools/.*"),
     /** Lets tests share objects that no static field holds. */
@@ -64,7 +66,7 @@ public enum Effect {
             String owner = method.owner();
             if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
                 String member = owner + "." + method.name() + method.descriptor();
-                for (Effect effect : List.of(READS, WRITES, JVM_WIDE, DRIVERS, INSPECTS)) {
+                for (Effect effect : List.of(READS, WRITES, JVM_WIDE, DRIVERS, MBEANS, INSPECTS)) {
                     effect.addIfNamed(member, owner.replace('/', '.'), uses);
                 }
             }

@@ -99,7 +99,8 @@ final class Run {
             boolean tainted = threadsRemain()
                     || recorder.outOfMemory()
                     || loader.effects().contains(Effect.JVM_WIDE)
-                    || loader.effects().contains(Effect.DRIVERS) && !(closedAll() && JdbcDrivers.forget())
+                    || loader.effects().contains(Effect.DRIVERS) && !(closedAll() && Registries.forgetDrivers())
+                    || loader.effects().contains(Effect.MBEANS) && !Registries.forgetMBeans(loader)
                     || classPath.defined() > setup.classBudget();
             send(tainted ? outcome.asTainted() : outcome);
         } catch (InterruptedException | ReflectiveOperationException e) {
