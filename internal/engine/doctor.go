@@ -58,7 +58,7 @@ func Survey(ctx context.Context, req Request, languages []language.Language) ([]
 	defer cancel()
 	var diagnoses []Diagnosis
 	for _, p := range layout.Projects {
-		if !p.Touches(req.scope().Dir) {
+		if !layout.Reaches(p, req.scope().Dir) {
 			continue
 		}
 		diagnosis := Diagnosis{Language: p.Language.Name, Dir: p.Dir, Excused: layout.Excuses(p)}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -172,7 +173,7 @@ func (w Found) Result() CastResult {
 		result.Killed, result.Exit = true, report.ExitPass
 		result.Verdict = "Killed. " + w.Why
 	default:
-		result.Verdict = fmt.Sprintf("Not killed: the outcome at %s is %s. %s", w.Location(), w.Outcome, w.Why)
+		result.Verdict = fmt.Sprintf("Not killed: the outcome at %s is %s. %s", w.Location(), w.Outcome, cmp.Or(format.Witness(w.Wekufe), w.Why))
 	}
 	if len(w.Run.FailingTests) > 0 {
 		result.Exit = report.ExitUnmeasured

@@ -42,6 +42,13 @@ func (p *Project) Touches(dir string) bool {
 	return p.Claims(dir) || slices.ContainsFunc(p.Manifests, func(manifest string) bool { return Within(manifest, dir) })
 }
 
+// Reaches reports whether a run that keeps to dir could need a project. It does not if dir belongs to another inside that one.
+func (l Layout) Reaches(p *Project, dir string) bool {
+	return p.Touches(dir) && !slices.ContainsFunc(l.Projects, func(inner *Project) bool {
+		return inner != p && inner.Language == p.Language && Within(inner.Dir, p.Dir) && inner.Claims(dir)
+	})
+}
+
 // Within reports whether a path is dir or lies below it.
 func Within(file, dir string) bool {
 	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")

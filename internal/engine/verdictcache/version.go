@@ -24,6 +24,8 @@ type Version struct {
 	// isTest tells the files that hold nothing but tests, and testFiles lists those without units.
 	isTest    func(file string) bool
 	testFiles []string
+	// sourcesKeys remembers sourcesKey's answers, since many verdicts rest on the same files.
+	sourcesKeys map[string]cache.Key
 }
 
 // ReadVersion returns the zero value where nothing may be cached.
@@ -33,7 +35,7 @@ func ReadVersion(in Inputs, project string, known Inventory, isTest func(file st
 	}
 	v = Version{
 		inputs: in, project: in.key(project, known.Prepared.Fingerprint, known.Outside),
-		units: known.Found.Units, byFile: unitsByFile(known.Found.Units), isTest: isTest,
+		units: known.Found.Units, byFile: unitsByFile(known.Found.Units), isTest: isTest, sourcesKeys: map[string]cache.Key{},
 	}
 	for _, file := range slices.Sorted(maps.Keys(in.files)) {
 		if isTest(file) && v.byFile[file] == nil {
@@ -72,13 +74,18 @@ func (v Version) unitAround(site protocol.Site) int {
 
 // sourcesKey stands for the content of the test files that some sources name.
 func (v Version) sourcesKey(sources []string) cache.Key {
+	asked := strings.Join(sources, "\x00")
+	if key, known := v.sourcesKeys[asked]; known {
+		return key
+	}
 	var parts []any
 	for _, file := range v.testFiles {
 		if names(sources, file) {
 			parts = append(parts, file, v.inputs.files[file])
 		}
 	}
-	return cache.KeyOf(parts...)
+	v.sourcesKeys[asked] = cache.KeyOf(parts...)
+	return v.sourcesKeys[asked]
 }
 
 // names reports whether a test's sources take in a test file. With none, they take in all.
