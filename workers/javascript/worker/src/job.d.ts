@@ -74,6 +74,8 @@ export interface DoneEvent {
   spent?: boolean;
   /** How many timers and sockets the file left that keep a process alive. */
   leftOpen?: number;
+  /** How long the runner compiled outside the tests, which it will not do again. */
+  compileMs?: number;
   spawns: boolean;
   hermetic: boolean;
 }

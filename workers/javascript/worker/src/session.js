@@ -56,19 +56,22 @@ function session(hello, send) {
   const suiteOfTest = new Map();
   /** @type {Map<string, ReturnType<typeof typeCheck>>} */
   const typeChecks = new Map();
+  /** @type {Set<string>} */
+  const reruns = new Set();
 
   const transforms = path.join(hello.shared, "transforms");
   let searching = new AbortController();
 
   const load = (/** @type {Switched} */ texts, /** @type {{ name: string, transforms?: string }} */ folders) => {
     const program = new Program(hello, project.tested, texts, readShared("built.json"), marks, folders);
-    return { program, caster: new Caster(program, suiteOfTest, siteCount, send) };
+    return { program, caster: new Caster(program, suiteOfTest, siteCount, reruns, send) };
   };
   const built = () => switched ?? (switched = load(readShared("switched.json"), { name: "s", transforms }));
   const close = async () => {
     await Promise.all([switched?.program.close(), alone?.program.close()]);
     switched = alone = undefined;
     typeChecks.clear();
+    reruns.clear();
   };
 
   /** @param {import("./protocol").Cast} cast */

@@ -116,3 +116,11 @@ test("the spells that are asked for by name leave text and other sites alone", (
     "async () => { await f({ timeout: undefined }); return await g() }",
   ]);
 });
+
+test("a case has a switch unless another uses what it declares", () => {
+  const isSwitched = (other) =>
+    analyse("a.js", `switch (a) { case 1: const { b } = a; return b; default: return ${other} }`).some(
+      ({ site, parts }) => site?.spell === "arm" && parts,
+    );
+  assert.deepEqual(["a.b", "{ b: a }", "a[b]", "{ b }", "b"].map(isSwitched), [true, true, false, false, false]);
+});

@@ -8,7 +8,7 @@ const { setImmediate: nextTurn, setTimeout: sleep } = require("node:timers/promi
 const { getHeapStatistics } = require("node:v8");
 const vm = require("node:vm");
 const { serve } = require("./host");
-const { shareTransforms } = require("./jest-transforms");
+const { shareTransforms, timeTransforms } = require("./jest-transforms");
 const { watchOutside } = require("./outside");
 const { Recorder } = require("./recorder");
 const { expose } = require("./runtime");
@@ -105,10 +105,10 @@ serve(async (options, load, send) => {
     );
   }
 
-  if (options.transforms) {
-    const transformer = await jest.createScriptTransformer({ ...configs[0], transform: [], id: "kalku" });
-    shareTransforms(Object.getPrototypeOf(transformer), options.transforms, [options.tree, path.dirname(options.scratch)]);
-  }
+  const transformers = Object.getPrototypeOf(await jest.createScriptTransformer({ ...configs[0], transform: [], id: "kalku" }));
+  let compileMs = 0;
+  timeTransforms(transformers, (ms) => void (compileMs += agent.state.recorder?.isInTest ? 0 : ms));
+  if (options.transforms) shareTransforms(transformers, options.transforms, [options.tree, path.dirname(options.scratch)]);
 
   /** @param {"globalSetup" | "globalTeardown"} hook */
   const runGlobal = async (hook) => {
@@ -144,6 +144,7 @@ serve(async (options, load, send) => {
     /** @param {import("../job").Job} job */
     async handle(job) {
       const recorder = (agent.state.recorder = new Recorder(job, send, outside));
+      compileMs = 0;
       const runner = new jest.Runner(globalConfig, {});
       runner.on("test-file-failure", (/** @type {any[]} */ [, error]) => recorder.problem(error));
       runner.on("test-file-success", (/** @type {any[]} */ [, result]) => {
@@ -165,7 +166,7 @@ serve(async (options, load, send) => {
       if (process.exitCode) recorder.problem(`the tests set the exit status ${process.exitCode}`);
       process.exitCode = 0;
       const spent = getHeapStatistics().used_heap_size > HEAP_LIMIT;
-      recorder.finish({ dirty: outside.servers.size > 0, spent, leftOpen: leftOpen() });
+      recorder.finish({ dirty: outside.servers.size > 0, spent, leftOpen: leftOpen(), compileMs });
     },
     close: () => runGlobal("globalTeardown"),
   };

@@ -47,4 +47,19 @@ function shareTransforms(prototype, folder, ownPaths) {
   };
 }
 
-module.exports = { shareTransforms };
+/**
+ * @param {any} prototype That of Jest's ScriptTransformer.
+ * @param {(ms: number) => void} took Called after each file.
+ */
+function timeTransforms(prototype, took) {
+  prototype.transformSource = new Proxy(prototype.transformSource, {
+    apply(target, self, args) {
+      const began = performance.now();
+      const result = Reflect.apply(target, self, args);
+      took(performance.now() - began);
+      return result;
+    },
+  });
+}
+
+module.exports = { shareTransforms, timeTransforms };

@@ -47,6 +47,8 @@ function watchOutside() {
     ownFolders: /** @type {string[]} */ ([]),
     servers: /** @type {Set<net.Server>} */ (new Set()),
   };
+  /** The ports that the system chose for this process. Libraries such as get-port close one and listen on it again. */
+  const freePorts = new Set();
   const spawned = () => {
     seen.spawns = true;
     seen.effects++;
@@ -68,8 +70,9 @@ function watchOutside() {
     seen.effects++;
     const address = addressOf(given);
     seen.servers.add(server.once("close", () => seen.servers.delete(server)));
-    if (Number(address) > 0) seen.shares = true;
-    else if (Number.isNaN(Number(address))) usesPath(address);
+    if (Number(address) > 0) seen.shares ||= !freePorts.has(Number(address));
+    else if (typeof address === "string" && Number.isNaN(Number(address))) usesPath(address);
+    else server.prependOnceListener("listening", () => freePorts.add(server.address()?.port));
   });
   observe(net.Socket.prototype, "connect", ([given]) => {
     seen.effects++;

@@ -71,6 +71,10 @@ class Recorder {
     return !this.stopped && !this.#skip.has(name);
   }
 
+  get isInTest() {
+    return this.#running.size > 0;
+  }
+
   /** @param {import("../job").Trace} trace */
   countForAll({ marks, steps }) {
     this.#outsideTests = { marks: [...this.#outsideTests.marks, ...marks], steps: this.#outsideTests.steps + steps };
@@ -117,7 +121,7 @@ class Recorder {
     this.#problem ??= describe(error);
   }
 
-  /** @param {{ dirty?: boolean, spent?: boolean, leftOpen?: number }} state */
+  /** @param {{ dirty?: boolean, spent?: boolean, leftOpen?: number, compileMs?: number }} state */
   finish(state) {
     this.countForAll(this.runtime.take());
     // Code that outlives the job keeps this runtime, and must not keep the wekufe.

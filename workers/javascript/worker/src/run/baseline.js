@@ -58,7 +58,7 @@ function reportOf(id, data, { tests: events, done, death, running, ms }, { siteC
     tests.push({ id: testId(id, WHOLE_FILE), name: data.file, suite: id, status: "passed", ms: 0, hermetic });
   }
   const { reached, inert, entered, steps } = reach(done?.trace ?? { marks: [], steps: 0 }, siteCount);
-  const overhead = Math.max(0, ms - tests.reduce((sum, test) => sum + test.ms, 0));
+  const overhead = Math.max(0, ms - (done?.compileMs ?? 0) - tests.reduce((sum, test) => sum + test.ms, 0));
   const seen = { spawns: done?.spawns, leftOpen: done?.leftOpen };
   /** @type {SuiteReport} */
   const suite = { id, overhead_ms: overhead, reached, inert, entered, steps, whole, data: { ...data, ...seen } };

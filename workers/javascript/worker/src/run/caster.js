@@ -25,8 +25,6 @@ const marksOf = ({ tests, done }) =>
 class Caster {
   /** @type {Map<string, number>} */
   #strikes = new Map();
-  /** The packages in which a file has passed in a used process. @type {Set<string>} */
-  #reruns = new Set();
   /** The site and test of the last failure that a control bore out. */
   #checked = "";
   #aborted = false;
@@ -34,15 +32,18 @@ class Caster {
   #program;
   #suites;
   #siteCount;
+  #reruns;
   #send;
 
   /**
    * @param {import("./program").Program} program
    * @param {Map<string, Suite>} suites By the id of each of their tests.
    * @param {number} siteCount
+   * @param {Set<string>} reruns The packages in which a file has passed in a used process, under any caster.
    * @param {import("../protocol").Send} send
    */
-  constructor(program, suites, siteCount, send) {
+  constructor(program, suites, siteCount, reruns, send) {
+    this.#reruns = reruns;
     this.#program = program;
     this.#suites = suites;
     this.#siteCount = siteCount;

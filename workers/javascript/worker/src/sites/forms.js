@@ -85,7 +85,7 @@ function arm({ node, parent }) {
  * @param {import("@babel/types").SwitchStatement} statement
  */
 function sharesDeclarations(clause, statement) {
-  const namesIn = (/** @type {unknown} */ nodes) => JSON.stringify(nodes).match(/(?<="name":")[^"]+/g) ?? [];
+  const namesIn = (/** @type {unknown} */ nodes) => JSON.stringify(nodes, lessPropertyNames).match(/(?<="name":")[^"]+/g) ?? [];
   const declared = clause.consequent.flatMap((child) => {
     if (child.type === "VariableDeclaration") return child.declarations.map((declarator) => declarator.id);
     return child.type === "FunctionDeclaration" || child.type === "ClassDeclaration" ? [child.id] : [];
@@ -93,6 +93,11 @@ function sharesDeclarations(clause, statement) {
   if (declared.length === 0) return false;
   const elsewhere = new Set(namesIn(statement.cases.filter((other) => other !== clause)));
   return namesIn(declared).some((name) => elsewhere.has(name));
+}
+
+/** @type {(this: { computed?: boolean }, field: string, value: unknown) => unknown} */
+function lessPropertyNames(field, value) {
+  return (field === "property" || field === "key") && !this.computed ? undefined : value;
 }
 
 /** @type {Form} */
