@@ -1,6 +1,7 @@
 """Answers `witness`: looks for a call whose outcome differs with a wekufe, as the tests make it or varied."""
 
 import base64
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,8 +20,9 @@ _SECONDS_FOR_A_FORK = 0.01
 _FIRST_BATCH_AT_IMPORT = 32
 _BATCH_GROWTH = 4
 _MAX_SEEDS = 12
-_VARIATIONS = 400
+_VARIATIONS = 1000
 _SHRINKING_ROUNDS = 3
+_SIMPLER_CALLS = 100
 _MAX_CONFIRMATIONS = 3
 _MAX_CALL_TEXT = 200
 # The share of the time after which no more tests are started, if there are calls to vary.
@@ -129,8 +131,7 @@ class Search:
         return [seeds[text] for text in sorted(seeds, key=lambda text: (not seeds[text][1]["by_test"], len(text)))]
 
     def _among_varied_calls(self) -> _Found | None:
-        seeds = self._seeds()
-        seeds = seeds[:: max(1, len(seeds) // _MAX_SEEDS)][:_MAX_SEEDS]
+        seeds = _most_unlike(self._seeds())
         # A call that gives something else by itself relies on its test's fixtures, its mocks or the world outside.
         alone = self._evaluate([seed["call"] for _, seed in seeds], control=True)
         seeds = [
@@ -145,7 +146,7 @@ class Search:
         for _ in range(_SHRINKING_ROUNDS):
             if not candidates or self._spent > self._seconds:
                 break
-            if not (simpler := self._differing(variations.simpler(candidates[0], _VARIATIONS // 4))):
+            if not (simpler := self._differing(variations.simpler(candidates[0], _SIMPLER_CALLS))):
                 break
             candidates = [simpler[0], *candidates]
         lenders = {seed["call"]["function"]: test for test, seed in reversed(seeds)}
@@ -191,6 +192,19 @@ class Search:
         if result.get("status") == "aborted":
             raise _Aborted
         return result
+
+
+def _most_unlike(seeds: list[tuple[str, Observed]]) -> list[tuple[str, Observed]]:
+    """Calls that differ only in their numbers, as those of a loop do, come after one of each kind."""
+    kinds: dict[str, list[tuple[str, Observed]]] = {}
+    for seed in seeds:
+        kinds.setdefault(re.sub(r"\d+", "", source_text(seed[1]["call"])), []).append(seed)
+    first = _spread([kind[0] for kind in kinds.values()], _MAX_SEEDS)
+    return first + _spread([seed for kind in kinds.values() for seed in kind[1:]], _MAX_SEEDS - len(first))
+
+
+def _spread(seeds: list[tuple[str, Observed]], count: int) -> list[tuple[str, Observed]]:
+    return seeds[:: max(1, len(seeds) // max(1, count))][:count]
 
 
 def _differences(original: Recording, changed: Recording, again: Recording) -> Iterator[tuple[tuple[int, ...], _Found]]:

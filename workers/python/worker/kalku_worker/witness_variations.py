@@ -14,10 +14,13 @@ from .witness_calls import Argument, Call, Observed, source_text
 
 _MAX_NUMBERS = 12
 _MAX_STRINGS = 8
+_MAX_MARKS = 4
 _MAX_LENGTH = 130
 _MAX_CALL_TEXT = 400
 _BRACKETS = {ast.List: ("[", "]"), ast.Tuple: ("(", ")"), ast.Set: ("{", "}")}
 _SEPARATOR = re.compile(r"\W")
+_WORD_END = re.compile(r"\w(?=\W)")
+_WORD_START = re.compile(r"\w+(?=\w\W)")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -29,6 +32,7 @@ class Variations:
         numbers = [value for value in constants if type(value) in (int, float)][:_MAX_NUMBERS]
         self._numbers = list(dict.fromkeys(chain.from_iterable((n, n + 1, n - 1) for n in numbers)))
         self._strings = [value for value in constants if type(value) is str and 0 < len(value) <= 30][:_MAX_STRINGS]
+        self._marks = ["1", *list(dict.fromkeys(_SEPARATOR.findall("".join(self._strings))))[:_MAX_MARKS]]
         self._passed: dict[tuple[str, str], dict[str, None]] = {}
         for seed in seeds:
             for argument in seed["call"]["arguments"]:
@@ -130,6 +134,9 @@ class Variations:
 
     def _edits(self, text: str, numbers: list[float]) -> Iterator[str]:
         yield from ("", text[:-1], text[1:], text[:1], text + text[-1:], text.swapcase(), f" {text}")
+        # Code that takes text apart looks at what lies beside a separator, wherever it cuts.
+        yield from (_WORD_END.sub(mark.replace("\\", "\\\\"), text) for mark in self._marks)
+        yield _WORD_START.sub("", text, count=1)
         yield from (text[: part.start()] for part in list(_SEPARATOR.finditer(text))[-3:])
         for other in self._strings:
             yield from (other, text + other, other + text)
