@@ -94,8 +94,15 @@ func TestGradleProjectsWithASharedSpringContext(t *testing.T) {
 	t.Setenv("CONTEXTS", contexts)
 	r := kalkutest.Run(t, root, oneWorker)
 	log, _ := os.ReadFile(contexts)
-	if runs := strings.Fields(string(log)); len(slices.Compact(runs)) == len(runs) {
-		t.Errorf("each run of a test had a context of its own:\n%s", log)
+	// Each line is a run of a test: the class loader of Spring, the context, and the test's name.
+	runs, contextOf, renewed := strings.Fields(string(log)), map[string]string{}, false
+	for _, run := range runs {
+		parts := strings.Split(run, "/")
+		renewed = renewed || (contextOf[parts[0]] != "" && contextOf[parts[0]] != parts[1])
+		contextOf[parts[0]] = parts[1]
+	}
+	if repeated := len(slices.Compact(slices.Clone(runs))) < len(runs); !repeated || !renewed {
+		t.Errorf("a test ran twice in one context: %v; Spring stayed loaded for a new context: %v\n%s", repeated, renewed, log)
 	}
 	kalkutest.Want(t, root, r)
 	wantComplete(t, r)

@@ -95,13 +95,17 @@ public final class Jvms {
         return jvm != null && jvm.isAlive();
     }
 
-    boolean keepsLoader(Module module) {
-        return isWarm(module, false) && running.get(new Key(module.id(), false)).keepsLoader();
+    Job.Kept kept(Module module) {
+        return isWarm(module, false) ? running.get(new Key(module.id(), false)).kept() : Job.Kept.NOTHING;
+    }
+
+    void dropContexts() {
+        running.values().forEach(TestJvm::dropContext);
     }
 
     /** What such a loader's classes hold is all in memory, and goes with its JVM. */
     void dropKeptLoaders() {
-        running.values().stream().filter(TestJvm::keepsLoader).forEach(TestJvm::kill);
+        running.values().stream().filter(jvm -> jvm.kept() != Job.Kept.NOTHING).forEach(TestJvm::kill);
     }
 
     TestJvm get(Module module, boolean plain) throws IOException {

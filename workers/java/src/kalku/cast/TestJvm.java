@@ -31,7 +31,7 @@ final class TestJvm {
     private final Socket socket;
     private final Channel channel;
     private boolean warm;
-    private boolean keepsLoader;
+    private Job.Kept kept = Job.Kept.NOTHING;
 
     /** Starts the builder's command, with the port to connect to as one more argument. */
     TestJvm(ProcessBuilder builder, Setup setup, Path log) throws IOException {
@@ -128,12 +128,12 @@ final class TestJvm {
     /** Waits until the job or the JVM ends. */
     JobLog receive() {
         JobLog job = new JobLog();
-        keepsLoader = false;
+        kept = Job.Kept.NOTHING;
         try {
             while (job.outcome() == null) {
                 Object message = channel.receive();
-                if (message == Job.Signal.KEPT) {
-                    keepsLoader = true;
+                if (message instanceof Job.Kept left) {
+                    kept = left;
                 } else {
                     job.add(message);
                 }
@@ -144,9 +144,27 @@ final class TestJvm {
         return job;
     }
 
-    /** Whether its next job would run in the class loader of its last. */
-    boolean keepsLoader() {
-        return keepsLoader;
+    /** What its next job would take over from its last. */
+    Job.Kept kept() {
+        return kept;
+    }
+
+    /** Leaves at most the libraries to the next job. A JVM that cannot do so is ended. */
+    void dropContext() {
+        if (kept != Job.Kept.CONTEXT) {
+            return;
+        }
+        try {
+            socket.setSoTimeout((int) TimeUnit.SECONDS.toMillis(MAX_EXIT_SECONDS));
+            channel.send(Job.Signal.DROP_CONTEXT);
+            kept = (Job.Kept) channel.receive();
+            socket.setSoTimeout(0);
+        } catch (IOException e) {
+            kept = Job.Kept.NOTHING;
+        }
+        if (kept == Job.Kept.NOTHING) {
+            kill();
+        }
     }
 
     boolean isAlive() {

@@ -23,7 +23,11 @@ import java.util.stream.Stream;
 /** The JVM's class path, read once and kept for all its class loaders. */
 final class ClassPath {
     /** A class that each job defines anew. The manifest is null outside a jar. */
-    record Entry(byte[] bytes, CodeSource source, Manifest manifest, List<Effect.Use> uses) {}
+    record Entry(byte[] bytes, CodeSource source, Manifest manifest, List<Effect.Use> uses) {
+        boolean isInJar() {
+            return source.getLocation().getPath().endsWith(".jar");
+        }
+    }
 
     /** Test frameworks and what they need stay loaded: that is what keeps the JVM warm. */
     static final Pattern FRAMEWORK_JAR = Pattern.compile("(junit|junit-(jupiter|platform|vintage)[a-z-]*"

@@ -18,14 +18,15 @@ final class ExitActions {
 
     private ExitActions() {}
 
-    /** Runs the shutdown hooks that a loader's code added, and then deletes the files marked deleteOnExit. */
-    static void run(ClassLoader loader) throws InterruptedException, ReflectiveOperationException {
+    /** Runs the shutdown hooks that the tests added, and then deletes the files marked deleteOnExit. */
+    static void run() throws InterruptedException, ReflectiveOperationException {
         List<Thread> hooks = new ArrayList<>();
         Class<?> registry = Class.forName("java.lang.ApplicationShutdownHooks");
         synchronized (registry) {
             ((Map<?, ?>) staticField(registry, "hooks")).keySet().forEach(hook -> hooks.add((Thread) hook));
         }
-        hooks.removeIf(hook -> hook.getContextClassLoader() != loader || hook.getState() != Thread.State.NEW);
+        hooks.removeIf(hook ->
+                !(hook.getContextClassLoader() instanceof FreshLoader) || hook.getState() != Thread.State.NEW);
         for (Thread hook : hooks) {
             Runtime.getRuntime().removeShutdownHook(hook);
             hook.start();

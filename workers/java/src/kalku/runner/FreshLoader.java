@@ -12,7 +12,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** Defines the classes of the project and its libraries anew, so that every static initialiser runs again. */
+/**
+ * Defines the classes of the project and its libraries anew, so that every static initialiser runs again. In a pair of
+ * these one defines the libraries, and can stay while the other, with the project, is replaced.
+ */
 final class FreshLoader extends URLClassLoader {
     static {
         registerAsParallelCapable();
@@ -20,15 +23,46 @@ final class FreshLoader extends URLClassLoader {
 
     private final ClassPath classPath;
     private final Set<String> patched;
+    private final boolean holdsLibraries;
     private final Collection<Class<?>> classes = new ConcurrentLinkedQueue<>();
     private final Collection<Effect.Use> uses = new ConcurrentLinkedQueue<>();
     private final Set<Effect> effects = EnumSet.noneOf(Effect.class);
     private final Set<String> resolved = ConcurrentHashMap.newKeySet();
+    private final Set<String> borrowed = ConcurrentHashMap.newKeySet();
+    /** The other of a pair, or null. */
+    private volatile FreshLoader partner;
 
     FreshLoader(ClassPath classPath, Set<String> patched) {
+        this(classPath, patched, false);
+    }
+
+    private FreshLoader(ClassPath classPath, Set<String> patched, boolean holdsLibraries) {
         super(new URL[0], getSystemClassLoader());
         this.classPath = classPath;
         this.patched = patched;
+        this.holdsLibraries = holdsLibraries;
+    }
+
+    /** Returns the project's loader of a new pair. */
+    static FreshLoader paired(ClassPath classPath) {
+        return new FreshLoader(classPath, Set.of(), true).withNewPartner();
+    }
+
+    /** Whether the libraries would work with another copy of the project. Not if the JVM has linked them to this one. */
+    boolean canRenew() {
+        return partner != null && partner.borrowed.stream().allMatch(name -> partner.findLoadedClass(name) == null);
+    }
+
+    /** Returns a new loader of the project, with the same libraries. */
+    FreshLoader renewed() {
+        return partner.withNewPartner();
+    }
+
+    private FreshLoader withNewPartner() {
+        FreshLoader project = new FreshLoader(classPath, Set.of());
+        project.partner = this;
+        partner = project;
+        return project;
     }
 
     @Override
@@ -42,7 +76,16 @@ final class FreshLoader extends URLClassLoader {
             try {
                 ClassPath.Entry entry =
                         classPath.find(name, patched.contains(name)).orElse(null);
-                return entry == null ? getParent().loadClass(name) : define(name, entry);
+                if (entry == null) {
+                    // A framework may have generated it in the libraries' loader.
+                    Class<?> generated = partner == null || holdsLibraries ? null : partner.findLoadedClass(name);
+                    return generated == null ? getParent().loadClass(name) : generated;
+                }
+                if (partner == null || entry.isInJar() == holdsLibraries) {
+                    return define(name, entry);
+                }
+                borrowed.add(name);
+                return partner.loadClass(name);
             } catch (IOException e) {
                 throw new ClassNotFoundException(name, e);
             }
@@ -104,6 +147,9 @@ final class FreshLoader extends URLClassLoader {
                 }
                 return effects.contains(use.effect());
             });
+            if (partner != null && !holdsLibraries) {
+                effects.addAll(partner.effects());
+            }
             return EnumSet.copyOf(effects);
         }
     }

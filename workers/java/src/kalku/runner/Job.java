@@ -9,7 +9,7 @@ import java.util.Set;
  *
  * @param isBaseline whether to run on after a failure; a cast stops there, and reports each step as it happens
  * @param watchState whether to note what the tests leave in static fields
- * @param keepLoader whether the next job should get the same class loader, with all that its classes hold
+ * @param keepLoader whether to leave what it can of its class loader for the next job
  */
 public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolean watchState, boolean keepLoader)
         implements Serializable {
@@ -17,6 +17,14 @@ public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolea
         this(mutant, selection, isBaseline, watchState, false);
     }
 
+    /** What a job leaves for the next. It is sent before the job's outcome. */
+    public enum Kept {
+        NOTHING,
+        /** The classes of the libraries. The project's classes and Spring's contexts start anew. */
+        LIBRARIES,
+        /** All classes, with all that they hold. */
+        CONTEXT
+    }
 
     /**
      * How the wekufe gets into the test JVM.
@@ -47,7 +55,7 @@ public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolea
     public enum Signal {
         /** Sent in place of a job to end the one that runs. */
         ABORT,
-        /** Sent before the outcome of a job whose class loader is kept. */
-        KEPT
+        /** Sent after a job that kept its context. The answer is what is kept without that. */
+        DROP_CONTEXT
     }
 }

@@ -14,7 +14,7 @@ public final class Main {
         try (Socket socket = new Socket(InetAddress.getByName("127.0.0.1"), Integer.parseInt(args[0]))) {
             System.in.transferTo(socket.getOutputStream());
             serve(new Channel(socket));
-        } catch (IOException | ReflectiveOperationException | LinkageError e) {
+        } catch (IOException | InterruptedException | ReflectiveOperationException | LinkageError e) {
             e.printStackTrace();
         } finally {
             // Threads and shutdown hooks of the tests must not keep it alive.
@@ -22,7 +22,7 @@ public final class Main {
         }
     }
 
-    private static void serve(Channel channel) throws IOException, ReflectiveOperationException {
+    private static void serve(Channel channel) throws IOException, InterruptedException, ReflectiveOperationException {
         Setup setup = (Setup) channel.receive();
         setup.properties().forEach(System::setProperty);
         Driver driver = (Driver) Class.forName(setup.driver()).getConstructor().newInstance();
@@ -39,6 +39,8 @@ public final class Main {
             } else if (message instanceof Setup renewed) {
                 setup = renewed;
                 classPath.forget();
+            } else if (message == Job.Signal.DROP_CONTEXT) {
+                channel.send(current.dropContext());
             } else {
                 current.abort();
             }

@@ -30,7 +30,7 @@ final class Run {
     private final boolean isReused;
     private final Optional<Set<String>> handlesBefore;
     private volatile boolean aborted;
-    private volatile boolean kept;
+    private volatile Job.Kept kept = Job.Kept.NOTHING;
 
     /** The previous job is null for the first. */
     Run(Job job, Setup setup, Driver driver, ClassPath classPath, Channel channel, Run previous) {
@@ -39,8 +39,15 @@ final class Run {
         this.driver = driver;
         this.classPath = classPath;
         this.channel = channel;
-        isReused = previous != null && previous.kept;
-        loader = isReused ? previous.loader : new FreshLoader(classPath, job.mutant().patched());
+        Job.Kept left = previous == null ? Job.Kept.NOTHING : previous.kept;
+        isReused = left == Job.Kept.CONTEXT;
+        loader = switch (left) {
+            case CONTEXT -> previous.loader;
+            case LIBRARIES -> previous.loader.renewed();
+            case NOTHING -> job.keepLoader() && setup.modules().isEmpty()
+                    ? FreshLoader.paired(classPath)
+                    : new FreshLoader(classPath, job.mutant().patched());
+        };
         handlesBefore = Handles.open();
         recorder = new Recorder(job, new Statics(loader, globals), loader::effects, this::send);
     }
@@ -87,14 +94,14 @@ final class Run {
             // The verdict is in, so shutdown hooks may clean up as they do without the wekufe.
             Switch.deactivate();
             Switch.guard(Long.MAX_VALUE, 0);
-            if (canKeep(outcome)) {
-                kept = true;
+            kept = keep(outcome);
+            if (kept != Job.Kept.NOTHING) {
                 globals.restore();
-                send(Job.Signal.KEPT);
+                send(kept);
                 send(outcome);
                 return;
             }
-            ExitActions.run(loader);
+            ExitActions.run();
             globals.restore();
             boolean tainted = threadsRemain()
                     || recorder.outOfMemory()
@@ -109,8 +116,18 @@ final class Run {
     }
 
     /** A wekufe that ran during set-up would stay in it. An open port or file could get in another worker's way. */
-    private boolean canKeep(Outcome outcome) {
-        return job.keepLoader() && outcome.end() == Outcome.End.FINISHED && !recorder.ranOutsideTests() && closedAll();
+    private Job.Kept keep(Outcome outcome) throws InterruptedException {
+        if (!job.keepLoader() || outcome.end() != Outcome.End.FINISHED || classPath.defined() > setup.classBudget()) {
+            return Job.Kept.NOTHING;
+        }
+        return !recorder.ranOutsideTests() && closedAll() ? Job.Kept.CONTEXT : dropContext();
+    }
+
+    /** Ends what this job has made, and returns what is then fit to keep. */
+    Job.Kept dropContext() throws InterruptedException {
+        boolean isClean = loader.canRenew() && SpringContexts.close(loader) && !threadsRemain() && closedAll();
+        kept = isClean ? Job.Kept.LIBRARIES : Job.Kept.NOTHING;
+        return kept;
     }
 
     /** A connection that is left open may hold a lock or a transaction in its database. */
