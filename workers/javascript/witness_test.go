@@ -14,7 +14,7 @@ func TestOnlyARealGapInHarmlessCodeGetsAWitnessAndATest(t *testing.T) {
 	r := kalkutest.Run(t, root, oneWorker, func(req *engine.Request) {
 		req.Config.Run.Spells, req.Suggest = []string{"compare"}, true
 	})
-	if r.Counts[report.Survived] != 4 {
+	if r.Counts[report.Survived] != 6 {
 		t.Fatalf("%v, errors %q", r.Counts, r.Errors)
 	}
 	wanted := map[string]string{"shipsFree": "shipsFree(50) true false varied", "isMember": `isMember({ kind: "member" }) true false tests`}

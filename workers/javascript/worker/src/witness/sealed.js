@@ -16,7 +16,7 @@ const { variations } = require("./variations");
  * @property {number} id The function's.
  * @property {number} key
  * @property {number} marks
- * @property {string[]} seeds The arguments of the tests' calls, as source text.
+ * @property {{ args: string, gave: string }[]} seeds The tests' calls: their arguments as source text, and the start of what they gave.
  * @property {(string | number)[]} literals
  * @property {number} ms
  */
@@ -83,16 +83,21 @@ async function vary({ file, id, key, marks, seeds, literals, ms }) {
     });
   const same = (/** @type {object} */ a, /** @type {object} */ b) => JSON.stringify(a) === JSON.stringify(b);
 
-  const varied = seeds.flatMap((seed) =>
-    variations(runInThisContext(`[${seed}]`), literals).map((args) => writtenArguments(args).text),
-  );
+  // This process lacks what the tests set up, such as a DOM. A call that needs that would not give what it gives there.
+  const lacksGlobal = (/** @type {import("../job").CallOutcome} */ { threw, text }) => threw && text.startsWith("ReferenceError");
+  const varied = [];
+  for (const { args, gave } of seeds) {
+    if (!(await outcome(args, 0)).text.startsWith(gave)) continue;
+    varied.push(...variations(runInThisContext(`[${args}]`), literals).map((others) => writtenArguments(others).text));
+  }
   const deadline = performance.now() + ms;
   // The shortest come first, so the first witness needs no shrinking.
   for (const args of [...new Set(varied)].sort((a, b) => a.length - b.length)) {
     if (performance.now() > deadline) return;
     looped = false;
     const [original, changed] = [await outcome(args, 0), await outcome(args, key)];
-    if (same(original, changed) || looped || !same(original, await outcome(args, 0))) continue;
+    if (same(original, changed) || looped || [original, changed].some(lacksGlobal)) continue;
+    if (!same(original, await outcome(args, 0))) continue;
     return send({ type: "found", args, original, changed });
   }
 }

@@ -25,6 +25,8 @@ const { offeredTest } = require("./offered");
 
 const LOOP = { steps: 10_000_000, ms: 1000 };
 const MOST_SEEDS = 12;
+/** Of what a seed gave, which goes on a command line. */
+const MOST_COMPARED = 500;
 /** How long a sealed process may take to load one file. */
 const LOAD_MS = 20_000;
 
@@ -107,9 +109,10 @@ async function fromVaried({ site, sealed, ms }, seen, { tree, program, functions
   const first = usable.find(({ id }) => functions[id].exported) ?? usable[0];
   if (!sealed || !first || signal.aborted) return undefined;
   const { id, suite, test = "" } = first;
-  const seeds = [...new Set(usable.filter((call) => call.id === id).map(({ args }) => args.text))].sort(
-    (a, b) => a.length - b.length,
-  );
+  const gave = new Map(usable.filter((call) => call.id === id).map(({ args, outcome }) => [args.text, outcome.text]));
+  const seeds = [...gave]
+    .sort(([a], [b]) => a.length - b.length)
+    .map(([args, text]) => ({ args, gave: text.slice(0, MOST_COMPARED) }));
   const around = functions.find(({ file, span }) => file === site.file && span[0] <= site.start && site.end <= span[1]);
   const literals = [...new Set([...(around?.literals ?? []), ...functions[id].literals])];
   /** @type {import("./sealed").Search} */

@@ -3,6 +3,8 @@
 
 const { types } = require("node:util");
 
+const MOST_MARKS = 5;
+
 /**
  * Values of the same type as this one, each differing from it in one place.
  * @param {any} value
@@ -21,6 +23,10 @@ function near(value, hints) {
       value.slice(0, 1),
       value.slice(1),
       value.slice(0, -1),
+      // Code that takes text apart looks at what lies beside a separator, wherever it cuts.
+      ...["1", ...new Set(texts.join("").match(/\W/g))]
+        .slice(0, MOST_MARKS)
+        .map((mark) => value.replace(/\w(?=\W)/g, () => mark)),
       ...texts.flatMap((text) => [text, text + value, value + text]),
     ];
   }
