@@ -41,7 +41,7 @@ test("what a script builds first is kept, and what only checks is not", () => {
     read("tsc --noEmit && jest", { pretest: "npm run build", build: "tsup src" }).builds.join(),
     /^[^,]*; tsup src\)$/,
   );
-  assert.deepEqual(read("npm test"), { otherRunner: undefined, builds: [] });
+  assert.deepEqual(read("npm test"), { otherRunner: undefined, builds: [], forMembers: undefined });
 });
 
 test("pnpm's links lead to the installed packages, and to the copy of the workspace's own", (t) => {
@@ -87,5 +87,23 @@ test("a change is judged by the members that depend on it, and not by examples",
   assert.deepEqual(
     testedBy(packages, ["libs/a/index.js"]).map(({ dir }) => dir),
     ["libs/a", "libs/b"],
+  );
+});
+
+test("members get the variables with which the workspace runs their scripts", (t) => {
+  const root = fs.mkdtempSync(path.join(os.tmpdir(), "variables-"));
+  t.after(() => fs.rmSync(root, { recursive: true }));
+  const manifests = {
+    "package.json": { workspaces: ["lib"], scripts: { test: "TZ=UTC LANG=C pnpm --color -r run test" } },
+    "lib/package.json": { scripts: { test: "LANG=es vitest" } },
+    "example/package.json": { scripts: { test: "vitest" } },
+  };
+  for (const [file, json] of Object.entries(manifests)) {
+    fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true });
+    fs.writeFileSync(path.join(root, file), JSON.stringify(json));
+  }
+  assert.deepEqual(
+    readPackages(root, Object.keys(manifests), {}).map(({ command }) => command?.env),
+    [undefined, { TZ: "UTC", LANG: "es", FORCE_COLOR: "1" }, {}],
   );
 });

@@ -17,6 +17,7 @@ const { readScript, splitNodeArgs, OTHER_RUNNERS } = require("./script");
  * @property {import("./script").TestCommand} [command]
  * @property {string} [otherRunner]
  * @property {string[]} builds
+ * @property {Record<string, string>} [forMembers] The variables that its test script gives those of its workspace.
  */
 /** @typedef {Package & { command: import("./script").TestCommand }} Tested */
 
@@ -118,7 +119,9 @@ function readPackages(tree, manifests, settings) {
     : RUNNERS.slice(0, 2).find((name) => root.needs.includes(name));
   const runner = settings.runner ?? declared;
   if (runner && root.command?.runner !== runner) root.command = { runner, args: [], nodeArgs: [], env: {} };
-  for (const { command } of packages) {
+  for (const found of packages) {
+    const { command } = found;
+    if (command && isMember([root], found)) command.env = { ...root.forMembers, ...command.env };
     if (!command || !settings.test_args) continue;
     const { nodeArgs, rest } = splitNodeArgs(settings.test_args);
     Object.assign(command, command.runner === "node" ? { nodeArgs, args: rest } : { args: settings.test_args });

@@ -55,6 +55,8 @@ function steps(scripts, name, callers = []) {
     } else if (MANAGERS.test(words[0]) || words[1] === "--run") {
       const at = words.findIndex((word, i) => i > 0 && !/^(-|run$|run-script$)/.test(word));
       const isRecursive = words.some((word) => /^(-r|--recursive|-ws|--workspaces|--filter.*|-F|workspaces?)$/.test(word));
+      // pnpm hands this option on as a variable, and snapshots may hold the colours.
+      if (words[0] === "pnpm" && words.slice(0, at < 0 ? undefined : at).includes("--color")) env.FORCE_COLOR = "1";
       if (isRecursive || at < 0) return [{ words, env, script: name }];
       const passed = words.slice(at + 1).filter((word) => word !== "--");
       if (!Object.hasOwn(scripts, words[at]))
@@ -136,12 +138,14 @@ const asScript = (name, line) => `(export npm_lifecycle_event=${quote([name])} P
 /**
  * @param {Record<string, string>} scripts
  * @param {string} name
- * @returns {{ command?: TestCommand, otherRunner?: string, builds: string[] }} builds are the shell commands that compile before the tests.
+ * @returns {{ command?: TestCommand, otherRunner?: string, builds: string[], forMembers?: Record<string, string> }} builds are the shell
+ * commands that compile before the tests. forMembers has the variables with which it runs the test scripts of a workspace.
  */
 function readScript(scripts, name) {
   /** @type {Set<string>} */
   const builds = new Set();
   let otherRunner;
+  let forMembers;
   for (const step of steps(scripts, name)) {
     const command = testCommand(step);
     if (command) return { command, builds: [...builds] };
@@ -149,9 +153,10 @@ function readScript(scripts, name) {
     const compiles = BUILDS.test(program) && !args.includes("--noEmit") && !/lint|check|types/.test(step.script);
     if (compiles || (/^(pnpm|npm|yarn|turbo|lerna|vite)$/.test(program) && args.includes("build")))
       builds.add(asScript(step.script, step.script === name ? quote(step.words) : scripts[step.script]));
+    if (/^(pnpm|npm|yarn|turbo|lerna|nx)$/.test(program) && args.includes(name)) forMembers = step.env;
     if (OTHER_RUNNERS.test(program) || (/^(bun|deno)$/.test(program) && args[0] === "test")) otherRunner ??= program;
   }
-  return { otherRunner, builds: [...builds] };
+  return { otherRunner, builds: [...builds], forMembers };
 }
 
 module.exports = { readScript, splitNodeArgs, OTHER_RUNNERS };
