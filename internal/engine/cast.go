@@ -64,7 +64,7 @@ func (p *project) judge(ctx context.Context, todo planned) (err error) {
 	}
 	*p.run.casts += len(toCast)
 
-	results := p.cast(ctx, toCast, built)
+	results := p.cast(ctx, toCast, built, todo.saved)
 	for i, verdict := range results.Verdicts {
 		if j := toCast[i]; verdict.Outcome != "" {
 			j.Wekufe = withVerdict(j.Wekufe, verdict)
@@ -139,7 +139,7 @@ func (p *project) buildAndBaseline(ctx context.Context, todo planned) (steady bo
 	return len(covered.Failing)+len(covered.Flaky) == 0 && covered.Baseline.Uncacheable == "", nil
 }
 
-func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string]builtSite) judge.Results {
+func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string]builtSite, saved *verdictcache.Verdicts) judge.Results {
 	req := p.run.request
 	options := judge.Options{
 		TimeoutFloor: time.Duration(req.Config.Run.TimeoutFloorMS) * time.Millisecond, RetryDelay: retryDelay, KillerSearch: killerSearch,
@@ -151,7 +151,8 @@ func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string
 	}
 	var jobs []judge.Job
 	for _, j := range toCast {
-		jobs = append(jobs, judge.Job{Site: j.Site, Line: j.Wekufe.Span.Start.Line, Reach: built[j.Wekufe.ID].reach})
+		reach := built[j.Wekufe.ID].reach
+		jobs = append(jobs, judge.Job{Site: j.Site, Line: j.Wekufe.Span.Start.Line, Reach: reach, Earlier: saved.Earlier(*j, reach)})
 	}
 	var slots []judge.Worker
 	for _, slot := range p.workers.pool.Slots() {

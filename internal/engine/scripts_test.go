@@ -23,6 +23,7 @@ func TestTestsThatCannotKillAreSkippedAndSaySo(t *testing.T)      { play(t) }
 func TestAKillNeedsAControlThatPasses(t *testing.T)               { play(t) }
 func TestAFlakyKillerLosesItsEarlierKills(t *testing.T)           { play(t) }
 func TestAnOrderDependentTestRunsWithItsSuite(t *testing.T)       { play(t) }
+func TestAnOutdatedVerdictSuggestsTheFirstTests(t *testing.T)     { play(t) }
 func TestTheLikeliestKillerRunsFirst(t *testing.T)                { play(t) }
 func TestACrashHidesNoKiller(t *testing.T)                        { play(t) }
 func TestARaceIsCastThreeTimes(t *testing.T)                      { play(t) }

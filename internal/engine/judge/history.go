@@ -61,7 +61,7 @@ func (h *history) input(job Job) selection.Input {
 		Reach: job.Reach, Declaration: job.Site.Enclosing,
 		Kills:    selection.Kills{OnLine: maps.Clone(h.nearby[line]), InDeclaration: maps.Clone(h.nearby[declaration])},
 		Excluded: maps.Clone(h.flaky), OrderDependent: maps.Clone(h.orderDependent), NeedsAll: maps.Clone(h.needsAll),
-		StartUpKillers: maps.Clone(h.startUpKillers),
+		StartUpKillers: maps.Clone(h.startUpKillers), Earlier: job.Earlier,
 	}
 }
 

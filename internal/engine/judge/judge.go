@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kalku/action/internal/engine/coverage"
+	"github.com/kalku/action/internal/engine/selection"
 	"github.com/kalku/action/internal/process"
 	"github.com/kalku/action/internal/protocol"
 	"github.com/kalku/action/internal/report"
@@ -24,6 +25,8 @@ type Job struct {
 	Site  protocol.Site
 	Line  int
 	Reach coverage.Reach
+	// Earlier may be the zero value.
+	Earlier selection.Earlier
 }
 
 // Options are the same for all jobs.

@@ -16,6 +16,14 @@ type Input struct {
 	NeedsAll                 map[*coverage.Suite]bool
 	// StartUpKillers have killed a wekufe that runs while the project loads.
 	StartUpKillers map[*coverage.Test]bool
+	Earlier        Earlier
+}
+
+// Earlier is what an outdated verdict suggests. It changes only the order in which tests are tried.
+type Earlier struct {
+	Survived bool
+	// Likely holds its killer, or for a survivor the tests that have been edited since.
+	Likely map[*coverage.Test]bool
 }
 
 func (in Input) sound(tests []*coverage.Test) []*coverage.Test {
@@ -23,7 +31,12 @@ func (in Input) sound(tests []*coverage.Test) []*coverage.Test {
 }
 
 func (in Input) rank(tests []*coverage.Test) []*coverage.Test {
-	return LikeliestFirst(tests, in.Declaration, in.Kills, in.Reach.Ran.Suites)
+	ranked := LikeliestFirst(tests, in.Declaration, in.Kills, in.Reach.Ran.Suites)
+	return append(in.likely(ranked), slices.DeleteFunc(ranked, func(t *coverage.Test) bool { return in.Earlier.Likely[t] })...)
+}
+
+func (in Input) likely(tests []*coverage.Test) []*coverage.Test {
+	return slices.DeleteFunc(slices.Clone(tests), func(t *coverage.Test) bool { return !in.Earlier.Likely[t] })
 }
 
 func (in Input) needsSuite(t *coverage.Test) bool {

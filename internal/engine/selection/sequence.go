@@ -45,6 +45,9 @@ func Start(input Input) Sequence {
 	if slices.ContainsFunc(apart, func(t *coverage.Test) bool { return t.Stateful }) {
 		// A pass cannot spare the wide run, which repeats these tests.
 		apart = firstWithin(apart, coverage.UsualTime(s.allButStateless())/previewShare)
+		if input.Earlier.Survived {
+			apart = apart[:max(1, len(input.likely(apart)))]
+		}
 	}
 	s.next = batches(apart, len(input.Reach.Ran.Suites) > 0 && input.StartUpKillers[apart[0]])
 	return s

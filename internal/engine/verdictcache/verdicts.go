@@ -9,6 +9,7 @@ import (
 	"github.com/kalku/action/internal/engine/coverage"
 	"github.com/kalku/action/internal/engine/judge"
 	"github.com/kalku/action/internal/engine/plan"
+	"github.com/kalku/action/internal/engine/selection"
 	"github.com/kalku/action/internal/engine/witness"
 	"github.com/kalku/action/internal/report"
 )
@@ -19,6 +20,8 @@ type cacheFile struct {
 	Units   []cache.Key
 	Records map[string]record
 	Notes   Notes
+	// TestFiles stands for the content of each, as it was when this was saved.
+	TestFiles map[string]string
 }
 
 // Notes is what a run that reuses verdicts would have learned from the latest baseline.
@@ -65,6 +68,8 @@ type Verdicts struct {
 	// bit maps each unit to its place in the file; present has the bits of all of them.
 	bit     []int
 	present big.Int
+	// editedTests are the test files that differ from those of the last run.
+	editedTests []string
 }
 
 // Open returns the verdicts of a project. Where caching is off, it has none and saves none.
@@ -88,6 +93,13 @@ func Open(version Version) *Verdicts {
 		}
 		v.bit = append(v.bit, bit)
 		v.present.SetBit(&v.present, bit, 1)
+	}
+	before := v.file.TestFiles
+	v.file.TestFiles = map[string]string{}
+	for _, file := range version.testFiles {
+		if v.file.TestFiles[file] = version.inputs.files[file]; before[file] != v.file.TestFiles[file] {
+			v.editedTests = append(v.editedTests, file)
+		}
 	}
 	return v
 }
@@ -131,6 +143,21 @@ func (v *Verdicts) IfSameUnits(j plan.Job, reach coverage.Reach) (report.Wekufe,
 	saved.Search = search{}
 	v.file.Records[name] = saved
 	return saved.applyTo(j.Wekufe), true
+}
+
+// Earlier returns what the job's saved verdict suggests, when it no longer holds.
+func (v *Verdicts) Earlier(j plan.Job, reach coverage.Reach) selection.Earlier {
+	name, _ := v.name(j)
+	saved, found := v.file.Records[name]
+	if !found {
+		return selection.Earlier{}
+	}
+	earlier := selection.Earlier{Survived: saved.Outcome == report.Survived, Likely: map[*coverage.Test]bool{}}
+	for _, t := range reach.MayKill.All() {
+		isItsFile := func(file string) bool { return len(t.Sources) > 0 && names(t.Sources, file) }
+		earlier.Likely[t] = t.ID == saved.Killer || (earlier.Survived && slices.ContainsFunc(v.editedTests, isItsFile))
+	}
+	return earlier
 }
 
 func (r record) applyTo(w report.Wekufe) report.Wekufe {
