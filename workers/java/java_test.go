@@ -90,6 +90,7 @@ func TestGradleProjectsWithASharedSpringContext(t *testing.T) {
 	root := kalkutest.Project(t, "java/gradle_spring")
 	edit(t, root, "lib/src/main/java/lib/Prices.java", "ñ", "\xf1")
 	wantLeftEmpty(t, "BUILDS")
+	wantLeftEmpty(t, "LEFT")
 	contexts := filepath.Join(t.TempDir(), "contexts")
 	t.Setenv("CONTEXTS", contexts)
 	r := kalkutest.Run(t, root, oneWorker)

@@ -103,7 +103,6 @@ public final class Jvms {
         running.values().forEach(TestJvm::dropContext);
     }
 
-    /** What such a loader's classes hold is all in memory, and goes with its JVM. */
     void dropKeptLoaders() {
         running.values().stream().filter(jvm -> jvm.kept() != Job.Kept.NOTHING).forEach(TestJvm::kill);
     }

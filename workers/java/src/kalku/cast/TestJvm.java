@@ -157,12 +157,13 @@ final class TestJvm {
         try {
             socket.setSoTimeout((int) TimeUnit.SECONDS.toMillis(MAX_EXIT_SECONDS));
             channel.send(Job.Signal.DROP_CONTEXT);
-            kept = (Job.Kept) channel.receive();
-            socket.setSoTimeout(0);
+            if (channel.receive() == Job.Kept.LIBRARIES) {
+                socket.setSoTimeout(0);
+                kept = Job.Kept.LIBRARIES;
+            } else {
+                kill();
+            }
         } catch (IOException e) {
-            kept = Job.Kept.NOTHING;
-        }
-        if (kept == Job.Kept.NOTHING) {
             kill();
         }
     }
@@ -172,6 +173,12 @@ final class TestJvm {
     }
 
     void kill() {
+        if (kept != Job.Kept.NOTHING) {
+            // A shutdown hook may remove a file or a table, which the user's next run would find.
+            kept = Job.Kept.NOTHING;
+            signal(Job.Signal.EXIT);
+            awaitExit(process, MAX_EXIT_SECONDS);
+        }
         process.descendants().forEach(ProcessHandle::destroyForcibly);
         awaitExit(process.destroyForcibly(), MAX_EXIT_SECONDS);
     }

@@ -48,7 +48,7 @@ final class FreshLoader extends URLClassLoader {
         return new FreshLoader(classPath, Set.of(), true).withNewPartner();
     }
 
-    /** Whether the libraries would work with another copy of the project. Not if the JVM has linked them to this one. */
+    /** Whether the libraries would work with another copy of the project, as they are not linked to this one. */
     boolean canRenew() {
         return partner != null && partner.borrowed.stream().allMatch(name -> partner.findLoadedClass(name) == null);
     }

@@ -56,6 +56,8 @@ public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolea
         /** Sent in place of a job to end the one that runs. */
         ABORT,
         /** Sent after a job that kept its context. The answer is what is kept without that. */
-        DROP_CONTEXT
+        DROP_CONTEXT,
+        /** Ends the JVM once it has run the shutdown hooks of the jobs that kept something. */
+        EXIT
     }
 }

@@ -41,6 +41,9 @@ public final class Main {
                 classPath.forget();
             } else if (message == Job.Signal.DROP_CONTEXT) {
                 channel.send(current.dropContext());
+            } else if (message == Job.Signal.EXIT) {
+                ExitActions.run();
+                return;
             } else {
                 current.abort();
             }
