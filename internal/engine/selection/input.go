@@ -32,6 +32,9 @@ func (in Input) sound(tests []*coverage.Test) []*coverage.Test {
 
 func (in Input) rank(tests []*coverage.Test) []*coverage.Test {
 	ranked := LikeliestFirst(tests, in.Declaration, in.Kills, in.Reach.Ran.Suites)
+	if len(in.Earlier.Likely) == 0 {
+		return ranked
+	}
 	return append(in.likely(ranked), slices.DeleteFunc(ranked, func(t *coverage.Test) bool { return in.Earlier.Likely[t] })...)
 }
 

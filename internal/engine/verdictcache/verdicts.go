@@ -155,7 +155,9 @@ func (v *Verdicts) Earlier(j plan.Job, reach coverage.Reach) selection.Earlier {
 	earlier := selection.Earlier{Survived: saved.Outcome == report.Survived, Likely: map[*coverage.Test]bool{}}
 	for _, t := range reach.MayKill.All() {
 		isItsFile := func(file string) bool { return len(t.Sources) > 0 && names(t.Sources, file) }
-		earlier.Likely[t] = t.ID == saved.Killer || (earlier.Survived && slices.ContainsFunc(v.editedTests, isItsFile))
+		if t.ID == saved.Killer || (earlier.Survived && slices.ContainsFunc(v.editedTests, isItsFile)) {
+			earlier.Likely[t] = true
+		}
 	}
 	return earlier
 }
