@@ -10,6 +10,7 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import kalku.build.UserError;
@@ -173,13 +174,15 @@ final class TestJvm {
     }
 
     void kill() {
+        // Once it has exited, its children are no longer its descendants.
+        List<ProcessHandle> children = process.descendants().toList();
         if (kept != Job.Kept.NOTHING) {
             // A shutdown hook may remove a file or a table, which the user's next run would find.
             kept = Job.Kept.NOTHING;
             signal(Job.Signal.EXIT);
             awaitExit(process, MAX_EXIT_SECONDS);
         }
-        process.descendants().forEach(ProcessHandle::destroyForcibly);
+        children.forEach(ProcessHandle::destroyForcibly);
         awaitExit(process.destroyForcibly(), MAX_EXIT_SECONDS);
     }
 
