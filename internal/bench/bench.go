@@ -46,14 +46,14 @@ func Command() *cobra.Command {
 	whole.Flags().StringVar(&rivals.count, "peer-count", "", "a regular expression whose groups, in its last match in the peer's output, add up to the mutants it ran")
 	whole.MarkFlagsRequiredTogether("peer", "peer-count")
 
-	var commits int
-	var inPlace bool
+	var options replayOptions
 	replay := &cobra.Command{
-		Use: "replay CHECKOUT [COMMIT...]", Short: "Time commits as pull requests, against the test command", Args: cobra.MinimumNArgs(1),
-		RunE: b.with(func(ctx context.Context, named []string) error { return timeReplay(ctx, b, named, commits, inPlace) }),
+		Use: "replay CHECKOUT COMMIT...", Short: "Time commits as pull requests, against the test command", Args: cobra.MinimumNArgs(2),
+		RunE: b.with(func(ctx context.Context, commits []string) error { return timeReplay(ctx, b, commits, options) }),
 	}
-	replay.Flags().IntVar(&commits, "commits", 10, "how many commits with ten or more casts to time, newest first")
-	replay.Flags().BoolVar(&inPlace, "in-place", false, "keep one path, and let kalku build each parent too; for tools that build dependencies in the checkout")
+	replay.Flags().BoolVar(&options.saved, "saved", false, "also time a run that starts from the parent's saved baseline")
+	replay.Flags().StringArrayVar(&options.caches, "cache", nil, "a build cache, such as kalku's or Go's, to put back after each run; what is written there meanwhile is lost")
+	replay.Flags().StringVar(&options.reports, "reports", "", "a folder for the JSON reports")
 
 	var edit edit
 	again := &cobra.Command{
@@ -101,14 +101,22 @@ func (b *bench) with(run func(context.Context, []string) error) func(*cobra.Comm
 	}
 }
 
-// warmCopy copies the checkout and runs its tests once, which builds its dependencies.
-func (b *bench) warmCopy(ctx context.Context, name string) (string, error) {
+func (b *bench) copyOfCheckout(ctx context.Context, name string) (string, error) {
 	dir := filepath.Join(b.scratch, name, filepath.Base(b.checkout))
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return "", err
 	}
 	if out, err := exec.CommandContext(ctx, "cp", "-a", b.checkout+"/.", dir).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot copy the checkout: %s", out)
+	}
+	return dir, nil
+}
+
+// warmCopy copies the checkout and runs its tests once, which builds its dependencies.
+func (b *bench) warmCopy(ctx context.Context, name string) (string, error) {
+	dir, err := b.copyOfCheckout(ctx, name)
+	if err != nil {
+		return "", err
 	}
 	if err := cold.Run(ctx, dir, b.test); err != nil {
 		return "", fmt.Errorf("the test command fails on the untouched checkout: %w", err)

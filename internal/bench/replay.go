@@ -2,102 +2,127 @@ package bench
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kalku/action/internal/cold"
+	"github.com/kalku/action/internal/report"
 )
 
-// fewestCasts is what makes a commit worth timing.
-const fewestCasts = 10
+// replayOptions say what is timed of each commit, and what is kept.
+type replayOptions struct {
+	// saved adds a run that starts from the parent's saved baseline.
+	saved bool
+	// caches are the folders outside the checkout in which one contender's builds would serve the next.
+	caches  []string
+	reports string
+}
 
-func timeReplay(ctx context.Context, b *bench, commits []string, wanted int, inPlace bool) error {
-	dir, err := b.warmCopy(ctx, "replay")
+// replay times commits in one copy of the checkout.
+type replay struct {
+	*bench
+	replayOptions
+	dir string
+}
+
+func timeReplay(ctx context.Context, b *bench, commits []string, options replayOptions) error {
+	dir, err := b.copyOfCheckout(ctx, "replay")
 	if err != nil {
 		return err
 	}
-	if len(commits) == 0 {
-		history, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-list", "--no-merges", "--min-parents=1", "HEAD").Output()
+	r, ratios := replay{b, options, dir}, map[string][]float64{}
+	for _, commit := range commits {
+		runs, own, err := r.timeCommit(ctx, commit)
 		if err != nil {
-			return fmt.Errorf("cannot read the checkout's history: %w", err)
+			return fmt.Errorf("at %s: %w", commit, err)
 		}
-		commits = strings.Fields(string(history))
-	}
-	var ratios []float64
-	for i, commit := range commits {
-		if !inPlace {
-			// This commit may have been built already, as the last one's parent.
-			moved := filepath.Join(b.scratch, fmt.Sprint("replay", i))
-			if err := os.Rename(filepath.Dir(dir), moved); err != nil {
+		for i, run := range runs {
+			kind, ratio := []string{"cold", "saved"}[i], run.took.Seconds()/own.Seconds()
+			ratios[kind] = append(ratios[kind], ratio)
+			fmt.Fprintf(b.out, "%s %-5s %3d casts %3d survived  kalku %6.2f s  tests %6.2f s  %5.2f×  %+v ms %s\n", commit, kind, run.Casts(),
+				run.Counts[report.Survived], run.took.Seconds(), own.Seconds(), ratio, run.Timing, strings.Join(run.Incomplete, "; "))
+			if err := r.keep(commit+"-"+kind, run.Report); err != nil {
 				return err
 			}
-			dir = filepath.Join(moved, filepath.Base(dir))
-		}
-		ratio, err := timeCommit(ctx, b, dir, commit, inPlace)
-		if err != nil {
-			return err
-		}
-		if ratio > 0 {
-			ratios = append(ratios, ratio)
-		}
-		if len(ratios) == wanted {
-			break
 		}
 	}
-	if len(ratios) == 0 {
-		return fmt.Errorf("no commit gave %d casts", fewestCasts)
+	for _, kind := range []string{"cold", "saved"} {
+		if all := ratios[kind]; len(all) > 0 {
+			fmt.Fprintf(b.out, "%s, of %d: the median is %.2f× the test command, and the worst %.2f×\n", kind, len(all), median(all), slices.Max(all))
+		}
 	}
-	fmt.Fprintf(b.out, "median of %d: %.2f× the test command\n", len(ratios), median(ratios))
 	return nil
 }
 
-// timeCommit returns kalku's time over the test command's, both with the parent commit built, or 0 for a commit left out.
-func timeCommit(ctx context.Context, b *bench, dir, commit string, inPlace bool) (float64, error) {
-	checkOut := func(revision string) error {
-		if out, err := exec.CommandContext(ctx, "git", "-C", dir, "switch", "--quiet", "--discard-changes", "--detach", revision).CombinedOutput(); err != nil {
-			return fmt.Errorf("cannot check out %s: %s", revision, out)
+// timeCommit gives each contender the same start: the parent has been built and tested, and nothing has seen the commit.
+func (r replay) timeCommit(ctx context.Context, commit string) (runs []measured, own time.Duration, err error) {
+	if err := r.checkOut(ctx, commit+"^"); err != nil {
+		return nil, 0, err
+	}
+	// These only fill the caches, so the parent's tests need not pass.
+	_ = cold.Run(ctx, r.dir, r.test)
+	_ = exec.CommandContext(ctx, r.kalku, "baseline", "-C", r.dir).Run()
+	if err := r.checkOut(ctx, commit); err != nil {
+		return nil, 0, err
+	}
+	if err := r.syncCaches(ctx, true); err != nil {
+		return nil, 0, err
+	}
+	contenders := [][]string{{"--no-cache"}}
+	if r.saved {
+		contenders = append(contenders, nil)
+	}
+	for _, flags := range contenders {
+		run, err := r.runKalku(ctx, r.dir, append(flags, "--since", commit+"^")...)
+		if err != nil {
+			return nil, 0, err
 		}
-		return nil
-	}
-	// build is only for the caches: the parent's tests need not pass.
-	afterParent := func(build func()) error {
-		if err := checkOut(commit + "^"); err != nil {
-			return err
+		if runs, err = append(runs, run), r.syncCaches(ctx, false); err != nil {
+			return nil, 0, err
 		}
-		build()
-		return checkOut(commit)
-	}
-	err := afterParent(func() {
-		if inPlace {
-			_, _ = b.runKalku(ctx, dir, "--no-cache", "--all", "--limit=1")
-		}
-	})
-	if err != nil {
-		return 0, err
-	}
-	run, err := b.runKalku(ctx, dir, "--no-cache", "--since", commit+"^")
-	if err != nil {
-		return 0, err
-	}
-	if !run.Complete {
-		fmt.Fprintf(b.out, "%.10s  left out: %.200q\n", commit, run.Incomplete[0])
-	}
-	if !run.Complete || run.Casts() < fewestCasts {
-		return 0, nil
-	}
-	if err := afterParent(func() { _ = cold.Run(ctx, dir, b.test) }); err != nil {
-		return 0, err
 	}
 	began := time.Now()
-	if err := cold.Run(ctx, dir, b.test); err != nil {
-		return 0, fmt.Errorf("at %s kalku measured, but the test command fails: %w", commit, err)
+	if err := cold.Run(ctx, r.dir, r.test); err != nil {
+		return nil, 0, fmt.Errorf("the test command fails: %w", err)
 	}
-	own := time.Since(began)
-	ratio := run.took.Seconds() / own.Seconds()
-	fmt.Fprintf(b.out, "%.10s %4d casts  kalku %6.2f s  tests %6.2f s  %5.2f×  %+v ms\n", commit, run.Casts(), run.took.Seconds(), own.Seconds(), ratio, run.Timing)
-	return ratio, nil
+	return runs, time.Since(began), nil
+}
+
+func (r replay) checkOut(ctx context.Context, revision string) error {
+	if out, err := exec.CommandContext(ctx, "git", "-C", r.dir, "switch", "--quiet", "--discard-changes", "--detach", revision).CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot check out %s: %s", revision, out)
+	}
+	return nil
+}
+
+// syncCaches saves the caches, or puts them back as they were saved.
+func (r replay) syncCaches(ctx context.Context, save bool) error {
+	for i, cache := range r.caches {
+		from, to := filepath.Join(r.scratch, "cache"+strconv.Itoa(i)), cache
+		if save {
+			from, to = to, from
+		}
+		if out, err := exec.CommandContext(ctx, "rsync", "--archive", "--hard-links", "--delete", "--modify-window=-1", from+"/", to).CombinedOutput(); err != nil {
+			return fmt.Errorf("rsync cannot copy %s: %w\n%s", from, err, out)
+		}
+	}
+	return nil
+}
+
+func (r replay) keep(name string, found *report.Report) error {
+	if r.reports == "" {
+		return nil
+	}
+	text, err := json.Marshal(found)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(r.reports, name+".json"), text, 0o644)
 }
