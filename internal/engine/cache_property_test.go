@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 const randomFunctions = 4
 
 // randomTests enter some functions, each of which has two versions, and do with each version's wekufe as chance has it.
+// A file may end with a slow test that enters none, and can notice what one left behind.
 func randomTests(random *rand.Rand, file int) string {
 	var text strings.Builder
 	for i := range 1 + random.IntN(2) {
@@ -24,15 +26,18 @@ func randomTests(random *rand.Rand, file int) string {
 			}
 			entered = append(entered, fmt.Sprint("F", f))
 			for version := range 2 {
-				fmt.Fprintf(&text, " f%dv%d=%s", f, version, []string{"passed", "failed"}[random.IntN(2)])
+				fmt.Fprintf(&text, " f%dv%d=%s", f, version, []string{"passed", "passed", "passed", "failed"}[random.IntN(4)])
 			}
 		}
 		fmt.Fprintf(&text, " enters=%s\n", strings.Join(entered, ","))
 	}
+	if random.IntN(2) == 0 {
+		fmt.Fprintf(&text, `test Slow%d{"ms":200,"hermetic":true} ~f%dv0=failed enters=none`, file, random.IntN(3*randomFunctions))
+	}
 	return text.String()
 }
 
-func TestSavedVerdictsAndBaselinesChangeNoOutcome(t *testing.T) {
+func TestSavedVerdictsAndBaselinesAndSharedRunsChangeNoOutcome(t *testing.T) {
 	steps := 60
 	if testing.Short() {
 		steps = 15
@@ -44,31 +49,37 @@ func TestSavedVerdictsAndBaselinesChangeNoOutcome(t *testing.T) {
 	editTests := func(file int) {
 		toy.repo.Write(gittest.Files{fmt.Sprintf("t%d_test.toy", file): randomTests(random, file)})
 	}
-	toy.repo.Write(gittest.Files{"toy.mod": "can=skip units=code"})
+	run := func(capabilities, command string) string {
+		toy.repo.Write(gittest.Files{"toy.mod": "units=code can=" + capabilities})
+		return toy.perform(command)
+	}
 	for i := range randomFunctions {
 		editFunction(i)
 		editTests(i)
 	}
 
 	// Any of several killers may be named.
-	varying, reused, spared := regexp.MustCompile(` by \w+|, cached|spared: \d+\n`), 0, 0
+	varying, reused, spared, shared := regexp.MustCompile(` by \w+|, cached|spared: \d+\n`), 0, 0, 0
 	for step := range steps {
 		switch random.IntN(5) {
 		case 0:
-			toy.perform(`run cache {"save_baseline":true}`)
+			run("skip,together", `run cache {"save_baseline":true}`)
 		case 1, 2:
 			editTests(random.IntN(randomFunctions + 1))
 		default:
 			editFunction(random.IntN(randomFunctions))
 		}
-		scope := fmt.Sprintf(`{"scope":{"kind":"paths","paths":["f%d.toy"]}}`, random.IntN(randomFunctions))
-		cached, fresh := toy.perform("run cache "+scope), toy.perform("run "+scope)
+		scope := fmt.Sprintf(`{"scope":{"kind":"paths","paths":["f%d.toy","f%d.toy","f%d.toy"]}}`, random.IntN(randomFunctions), random.IntN(randomFunctions), random.IntN(randomFunctions))
+		cached := run("skip,together", "run cache "+scope)
+		journal, _ := os.ReadFile(journalPath("journal")) // A run with all verdicts cached writes none.
+		shared += strings.Count(string(journal), "+")
+		fresh := run("", "run "+scope)
 		if varying.ReplaceAllString(cached, "") != varying.ReplaceAllString(fresh, "") {
 			t.Fatalf("step %d\nwith the cache:\n%s\nwithout:\n%s", step, cached, fresh)
 		}
 		reused, spared = reused+strings.Count(cached, ", cached"), spared+strings.Count(cached, "spared")
 	}
-	if reused == 0 || spared == 0 {
-		t.Errorf("%d runs reused a verdict, and %d a baseline", reused, spared)
+	if reused == 0 || spared == 0 || shared == 0 {
+		t.Errorf("%d verdicts and %d baselines were reused, and %d wekufe joined another's run", reused, spared, shared)
 	}
 }

@@ -143,11 +143,12 @@ func (p *project) cast(ctx context.Context, toCast []*plan.Job, built map[string
 	req := p.run.request
 	options := judge.Options{
 		TimeoutFloor: time.Duration(req.Config.Run.TimeoutFloorMS) * time.Millisecond, RetryDelay: retryDelay, KillerSearch: killerSearch,
+		Together: p.workers.pool.Lead().Can(protocol.CanTogether),
 		Progress: func(done int) { p.run.progress(Progress{Done: done, Total: len(toCast)}) },
 	}
 	if req.Budget > 0 {
 		// The end of a budget leaves those that wait not run.
-		options.RetryDelay = min(options.RetryDelay, req.Budget/10)
+		options.RetryDelay, options.PauseLimit = min(options.RetryDelay, req.Budget/10), req.Budget/10
 	}
 	var jobs []judge.Job
 	for _, j := range toCast {

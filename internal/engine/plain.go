@@ -30,7 +30,7 @@ func checkByPatching(ctx context.Context, runner textpatch.Runner, covered cover
 	ask, killer := protocol.AskPlain{Skip: covered.Unsound()}, ownCommand
 	if len(unreached) > 0 && (len(covered.PlainOnly) > 0 || !covered.Baseline.Traced) {
 		progress(Progress{Message: "checking with the project's own test command that no test runs " + report.Count(len(unreached), "change", "changes")})
-		verdicts, err := textpatch.NewJudge(runner, ask, covered.Time()).Unreached(ctx, sitesOf(unreached))
+		verdicts, err := checkUnreached(ctx, runner, covered, sitesOf(unreached))
 		if err != nil {
 			found.unconfirmed, found.warning = unreached, fmt.Sprintf("the code that no test seems to run could not be checked by patching it, since %v", err)
 		}
@@ -69,6 +69,14 @@ func checkByPatching(ctx context.Context, runner textpatch.Runner, covered cover
 		found.revised = append(found.revised, revise(survivors[i], verdict, killer))
 	}
 	return found
+}
+
+// checkUnreached needs only the tests that could have run the code unseen. If those show anything, or do not pass by themselves, all tests decide.
+func checkUnreached(ctx context.Context, runner textpatch.Runner, covered coverage.Coverage, sites []protocol.Site) ([]textpatch.Verdict, error) {
+	if only := covered.Untraced(); len(only) > 0 && textpatch.NewJudge(runner, protocol.AskPlain{Only: only}, covered.Time()).PassesTogether(ctx, sites) {
+		return nil, nil
+	}
+	return textpatch.NewJudge(runner, protocol.AskPlain{Skip: covered.Unsound()}, covered.Time()).Unreached(ctx, sites)
 }
 
 func revise(j *plan.Job, verdict textpatch.Verdict, killer string) *plan.Job {

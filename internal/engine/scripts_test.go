@@ -81,6 +81,8 @@ func TestIgnoredPathsCanBeLeftOut(t *testing.T)                           { play
 func TestDoctorFailsWhereARunWould(t *testing.T)                          { play(t) }
 func TestAWitnessProvesASurvivorAndItsTestIsChecked(t *testing.T)         { play(t) }
 func TestNoGatePassesForLackOfASearch(t *testing.T)                       { play(t) }
+func TestSurvivorsShareTheirWideRun(t *testing.T)                         { play(t) }
+func TestOnlyUntracedTestsCheckUnreachedCode(t *testing.T)                { play(t) }
 func TestTheSameProgramIsOneFinding(t *testing.T)                         { play(t) }
 func TestACommentWaivesItsLineOrTheDeclarationBelow(t *testing.T)         { play(t) }
 

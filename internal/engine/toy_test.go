@@ -21,7 +21,7 @@ import (
 //
 // "x|y" is x the first time and y from then on. JSON after a name, site or status is laid over the message
 // for it. In a test, "~a" is a site that it does not reach, "baseline" and "control" are the runs with no
-// wekufe, and "needs" is a test that must have run before it. The manifest holds the worker's own traits.
+// wekufe, "a+b" is a cast of both, and "needs" is a test that must have run before it. The manifest holds the worker's own traits.
 const toySubcommand = "toy-worker"
 
 func toyLanguage(name string, grouping language.Grouping) language.Language {

@@ -258,12 +258,29 @@ func (w *toyWorker) cast(cast protocol.Cast) {
 	if cast.Control {
 		label = "control"
 	}
+	labels := []string{label}
+	for _, other := range cast.Others {
+		labels = append(labels, labelOf(other))
+	}
+	label = strings.Join(labels, "+")
 	appendTo("journal", fmt.Sprint("  ", label, " ", cast.Tests, map[bool]string{true: " in order"}[cast.InOrder]))
 	w.send(protocol.TypeRunning, nil)
 	tests, result := w.tests(), protocol.Result{Status: protocol.Passed, Loaded: true}
+	if cast.Count {
+		result.Runs = make([]uint64, len(labels))
+	}
 	for _, id := range cast.Tests {
 		d := tests[slices.IndexFunc(tests, func(d declaration) bool { return d.name.text == id })]
-		step := next(label+id, cmp.Or(d.value(label), d.value("~"+label), "passed"))
+		turns := "passed"
+		for i, one := range labels {
+			if turns == "passed" {
+				turns = cmp.Or(d.value(one), d.value("~"+one), turns)
+			}
+			if cast.Count && d.value(one) != "" {
+				result.Runs[i]++
+			}
+		}
+		step := next(label+id, cmp.Or(d.value(label), turns))
 		if needs := d.value("needs"); needs != "" && !slices.Contains(result.Ran, needs) {
 			step.text = "failed"
 		}

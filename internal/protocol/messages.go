@@ -37,6 +37,12 @@ const (
 // CanSkip is the capability of running part of the baseline.
 const CanSkip = "skip"
 
+// CanTogether is the capability of casting several wekufe at once, up to MaxTogether.
+const (
+	CanTogether = "together"
+	MaxTogether = 16
+)
+
 // Hello tells a worker who and where it is.
 type Hello struct {
 	Version       int            `json:"version"`
@@ -196,6 +202,8 @@ type Test struct {
 	Hermetic  bool    `json:"hermetic,omitempty"`
 	Stateless bool    `json:"stateless,omitempty"`
 	Stateful  bool    `json:"stateful,omitempty"`
+	// Traced is as in Baseline, for this test alone.
+	Traced bool `json:"traced,omitempty"`
 	// Sees and Leaves name the kinds of state that it may read from earlier tests, and that it leaves for later ones.
 	// A nil Sees is every kind, unless the test is Stateless.
 	Sees   []string `json:"sees,omitzero"`
@@ -244,6 +252,9 @@ type Cast struct {
 	InOrder bool      `json:"in_order"`
 	Control bool      `json:"control"`
 	Loop    LoopLimit `json:"loop,omitzero"`
+	// Others are further sites whose wekufe are on at the same time. Count asks for the reply's Runs.
+	Others []Site `json:"others,omitempty"`
+	Count  bool   `json:"count,omitempty"`
 }
 
 // LoopLimit ends a cast as Looped once the loop guard has counted Steps and the tests have run for MS. Zero is no limit.
@@ -285,6 +296,8 @@ type Result struct {
 	// Hits and UsualHits, with Aborted, count the runs of the site in this cast and in the whole baseline.
 	Hits      uint64 `json:"hits,omitempty"`
 	UsualHits uint64 `json:"usual_hits,omitempty"`
+	// Runs counts the runs of the cast's site, and then of its others. It is absent where they cannot be counted.
+	Runs []uint64 `json:"runs,omitempty"`
 }
 
 // Note is the body of progress and error messages.

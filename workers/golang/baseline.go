@@ -111,7 +111,7 @@ func (b *baseline) judge(ctx context.Context, s *builtSuite, binary suite.Binary
 		test.ID, test.Suite = s.ID+"."+test.Name, s.ID
 		// The test files of a package share their names, and no other package can import them.
 		if traced {
-			test.Sources = []string{s.Dir + "/"}
+			test.Sources, test.Traced = []string{s.Dir + "/"}, len(needPlain) == 0
 		}
 		if slices.Contains(needPlain, test.Name) {
 			// It may have stopped short of sites that it reaches when it passes, so it is taken to see everything.

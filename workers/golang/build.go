@@ -70,7 +70,7 @@ func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir st
 		}
 	}
 
-	p := &plan{Toolchain: a.project.Toolchain, Programs: a.project.Programs(), Sites: len(req.Sites), SlowPath: map[int]bool{}}
+	p := &plan{Toolchain: a.project.Toolchain, Programs: a.project.Programs(), Sites: len(req.Sites), SlowPath: map[int]bool{}, OutsideFunctions: map[int]bool{}}
 	graph := effects.Analyse(a.project)
 	byWorkspace := map[*project.Workspace][]*builtSuite{}
 	packages := map[*builtSuite]*project.Package{}
@@ -97,6 +97,9 @@ func buildSchema(ctx context.Context, a *analysis, builder suite.Builder, dir st
 		p.Functions = append(p.Functions, function.Function)
 	}
 	for _, site := range b.sites {
+		if site.FuncBody == nil {
+			p.OutsideFunctions[site.key] = true
+		}
 		if !site.SlowPath {
 			continue
 		}

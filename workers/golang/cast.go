@@ -41,6 +41,8 @@ type casting struct {
 	// steps, the loop iterations, and took add up over the processes of the cast.
 	steps uint64
 	took  time.Duration
+	// runs counts those of the cast's site, and then of its others.
+	runs [protocol.MaxTogether]uint64
 	// running is what kalku was last told.
 	running bool
 }
@@ -67,6 +69,10 @@ func (c *casting) run(ctx context.Context) (protocol.Result, error) {
 		c.result.Status, c.result.Teardown, c.result.Test, c.result.Message = protocol.Failed, true, c.teardown.Test, c.teardown.Message
 	} else if !c.Control {
 		c.noteLeftState(tests)
+	}
+	// Where a constant is used, its switch and another site's may stand for the same expression.
+	if c.Count && !c.result.SlowPath && !c.plan.OutsideFunctions[c.Site.Key] {
+		c.result.Runs = c.runs[:1+len(c.Others)]
 	}
 	return c.result, nil
 }
@@ -106,6 +112,9 @@ func (c *casting) runBatch(ctx context.Context, b batch) error {
 	}
 	if !c.Control {
 		req.Active = c.Site.Key
+	}
+	for _, other := range c.Others {
+		req.Others = append(req.Others, other.Key)
 	}
 	if c.Loop.Steps > 0 {
 		allowed := c.Loop.Steps * loopsPerStep
@@ -167,6 +176,10 @@ func (c *casting) noteTests(b batch, report *suite.Report) {
 	}
 	c.result.Loaded = c.result.Loaded && report.Attached
 	c.steps, c.took = c.steps+report.Steps(), c.took+report.Took
+	c.runs[0] += report.Hits
+	for i, other := range report.Others {
+		c.runs[1+i] += other.Hits
+	}
 	_, entered := c.plan.split(keysWith(report.Shared(), shm.Reached))
 	// A build on the slow path traces no unit, so then nothing is known.
 	if c.result.Entered = append(c.result.Entered, entered...); c.result.SlowPath {

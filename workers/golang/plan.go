@@ -27,6 +27,8 @@ type plan struct {
 	LostUnits bool
 	// SlowPath holds the keys of the sites that are not in the schema.
 	SlowPath map[int]bool
+	// OutsideFunctions holds those of the sites in constants and package-level variables.
+	OutsideFunctions map[int]bool
 	// Functions are those whose calls are compared in the search for a witness.
 	Functions []witness.Function
 }

@@ -44,7 +44,8 @@ func (w *worker) greet(_ context.Context, hello protocol.Hello) (protocol.Ready,
 	ready := protocol.Ready{
 		Version: protocol.Version, Language: "go", Spells: sites.Spells,
 		Capabilities: []string{
-			protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain, protocol.TypeWitness, protocol.CanSkip,
+			protocol.TypeReset, protocol.TypeReload, protocol.TypeUpdate, protocol.TypeAdopt, protocol.TypePlain, protocol.TypeWitness,
+			protocol.CanSkip, protocol.CanTogether,
 		},
 	}
 	if w.gowork == "off" {

@@ -42,6 +42,22 @@ func (c *Coverage) Unsound() (ids []string) {
 	return ids
 }
 
+// Untraced returns the ids of the passing tests that could have run code where the worker would not see it. It is nil if that is most of them.
+func (c *Coverage) Untraced() (ids []string) {
+	share := 0
+	for _, t := range c.Baseline.Tests {
+		if t.Status == protocol.Passed && t.Traced {
+			share--
+		} else if t.Status == protocol.Passed {
+			ids, share = append(ids, t.ID), share+1
+		}
+	}
+	if share > 0 || len(c.PlainOnly) > 0 {
+		return nil
+	}
+	return ids
+}
+
 // Time is how long all the tests took.
 func (c *Coverage) Time() (total time.Duration) {
 	for _, s := range c.Baseline.Suites {

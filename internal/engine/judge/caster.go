@@ -23,6 +23,9 @@ type caster struct {
 	// slowPath is set once a cast has needed a build of its own. A control then takes that path too.
 	slowPath bool
 	trace    Trace
+	// others are on together with site. counts asks how often each of them runs.
+	others []protocol.Site
+	counts bool
 }
 
 // reply is a worker's answer to a cast of the wekufe.
@@ -38,7 +41,8 @@ func (c *caster) cast(ctx context.Context, chosen selection.Selection, limits se
 	r = reply{chosen: chosen, limit: limits.Time, clean: c.history.takeClean()}
 	// Another worker's control may pass while this cast runs.
 	defer c.history.takeClean()
-	r.Result, err = c.worker.Cast(ctx, protocol.Cast{Site: c.site, Tests: coverage.IDs(chosen.Tests), InOrder: chosen.InOrder, Loop: limits.Loop}, limits.Time)
+	cast := protocol.Cast{Site: c.site, Tests: coverage.IDs(chosen.Tests), InOrder: chosen.InOrder, Loop: limits.Loop, Others: c.others, Count: c.counts}
+	r.Result, err = c.worker.Cast(ctx, cast, limits.Time)
 	if r.Status == protocol.Aborted && selection.RanAway(r.Result.Result) {
 		r.Status = protocol.Looped
 		r.Message = fmt.Sprintf("This code had run %d times when time ran out; the whole suite runs it %d times without the change.", r.Hits, r.UsualHits)

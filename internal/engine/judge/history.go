@@ -37,6 +37,8 @@ type history struct {
 	kills, bystanderKills map[*coverage.Test]int
 	nearby                map[place]map[*coverage.Test]int
 	startUpKillers        testSet
+	// passingState holds the suites in which a kill has needed more than one test.
+	passingState map[*coverage.Suite]bool
 
 	// controls holds the results of those that passed.
 	controls map[controlKey]controlResult
@@ -48,7 +50,7 @@ func newHistory() *history {
 	return &history{
 		flaky: testSet{}, stayedRed: testSet{}, suspects: testSet{}, orderDependent: testSet{}, needsAll: map[*coverage.Suite]bool{},
 		kills: map[*coverage.Test]int{}, bystanderKills: map[*coverage.Test]int{}, nearby: map[place]map[*coverage.Test]int{},
-		startUpKillers: testSet{}, controls: map[controlKey]controlResult{}, clean: testSet{},
+		startUpKillers: testSet{}, passingState: map[*coverage.Suite]bool{}, controls: map[controlKey]controlResult{}, clean: testSet{},
 	}
 }
 
@@ -108,12 +110,23 @@ func (h *history) proofNeeded(k kill) proof {
 	return proof{2, 0, false}
 }
 
-func (h *history) proven(k kill) {
+func (h *history) proven(k kill, evidence selection.Selection) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.kills[k.test]++; k.bystander {
 		h.bystanderKills[k.test]++
 	}
+	if len(evidence.Tests) > 1 {
+		h.passingState[k.test.Suite] = true
+	}
+}
+
+// passesState reports whether some of these tests are of a suite where one test has noticed what another left.
+// There one wekufe could hide another's traces, so none may share a run.
+func (h *history) passesState(tests []*coverage.Test) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(tests, func(t *coverage.Test) bool { return h.passingState[t.Suite] })
 }
 
 // suspect reports whether the test was not suspected before.

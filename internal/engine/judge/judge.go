@@ -35,6 +35,10 @@ type Options struct {
 	TimeoutFloor time.Duration
 	// RetryDelay is how long a job that must be tried again alone waits for others to share the pause.
 	RetryDelay time.Duration
+	// Together says that the workers can cast several wekufe at once.
+	Together bool
+	// PauseLimit, unless it is 0, is how long a likely survivor waits for others to share its wide run.
+	PauseLimit time.Duration
 	// KillerSearch bounds the search for a test that fails with a wekufe that hung or crashed another.
 	KillerSearch time.Duration
 	// Progress is told how many jobs are done.
@@ -73,13 +77,16 @@ type Results struct {
 // All judges the jobs in their order. The first worker must be running; the others join when they can.
 func All(ctx context.Context, jobs []Job, workers []Worker, options Options) Results {
 	s := newScheduler(jobs, options)
-	pending := make([]int, len(jobs))
-	for i := range pending {
-		pending[i] = i
+	var tasks []task
+	for job := range jobs {
+		tasks = append(tasks, task{{job: job, mayPause: true}})
 	}
-	// Each round after the first has found out more about some test, so the rounds end.
-	for ; len(pending) > 0 && ctx.Err() == nil; pending, workers = s.voidUnsound(), workers[:1] {
-		s.round(ctx, pending, workers)
+	// Each round takes some job further, or has found out more about some test, so the rounds end.
+	for len(tasks) > 0 && ctx.Err() == nil {
+		workers = s.round(ctx, tasks, workers)
+		if tasks = s.unfinished(len(workers)); len(tasks) == 0 {
+			tasks, workers = s.voidUnsound(), workers[:1]
+		}
 	}
 	return s.results()
 }

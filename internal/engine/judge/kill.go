@@ -120,7 +120,7 @@ func (t *trial) controlKill(ctx context.Context, k kill, evidence selection.Sele
 	if k.failure.Teardown {
 		f.Why = "A check at the end of the suite fails."
 	}
-	t.history.proven(k)
+	t.history.proven(k, evidence)
 	return f, nil
 }
 

@@ -25,6 +25,10 @@ type scheduler struct {
 	done     int
 	absent   []error
 	time     map[string]int64
+	// paused jobs have been so since pausedAt. left are the other tasks for the next round.
+	paused   []turn
+	pausedAt time.Time
+	left     []task
 }
 
 // retry is a job to try again alone, and what its first try suggested.
@@ -37,10 +41,11 @@ func newScheduler(jobs []Job, options Options) *scheduler {
 	return &scheduler{jobs: jobs, options: options, history: newHistory(), findings: make([]finding, len(jobs)), time: map[string]int64{}}
 }
 
-func (s *scheduler) round(ctx context.Context, jobs []int, workers []Worker) {
-	queue := make(chan int, len(jobs))
-	for _, job := range jobs {
-		queue <- job
+// round returns the workers that have not failed to start.
+func (s *scheduler) round(ctx context.Context, tasks []task, workers []Worker) (usable []Worker) {
+	queue, usable := make(chan task, len(tasks)), slices.Clone(workers)
+	for _, one := range tasks {
+		queue <- one
 	}
 	close(queue)
 	// A worker that is still starting when the queue is empty is not waited for.
@@ -55,14 +60,15 @@ func (s *scheduler) round(ctx context.Context, jobs []int, workers []Worker) {
 			} else if starting.Err() == nil {
 				s.mu.Lock()
 				defer s.mu.Unlock()
-				s.absent = append(s.absent, err)
+				s.absent, usable = append(s.absent, err), slices.DeleteFunc(usable, func(other Worker) bool { return other == worker })
 			}
 		})
 	}
 	working.Wait()
+	return usable
 }
 
-func (s *scheduler) work(ctx context.Context, worker Worker, queue <-chan int, parallel bool) {
+func (s *scheduler) work(ctx context.Context, worker Worker, queue <-chan task, parallel bool) {
 	var retries []retry
 	var oldest time.Time
 	// unchecked holds, for each killer, a job whose kill rests on a control that came before it.
@@ -86,21 +92,34 @@ func (s *scheduler) work(ctx context.Context, worker Worker, queue <-chan int, p
 		// The newest first, while the worker may still have its build.
 		for ; len(retries) > 0 && ctx.Err() == nil; retries = retries[:len(retries)-1] {
 			r := retries[len(retries)-1]
-			record(r.job, s.try(ctx, worker, r.job, &r.first, false))
+			record(r.job, s.try(ctx, worker, turn{job: r.job}, &r.first, false))
 		}
 	}
 
-	for job := range queue {
+	for next := range queue {
 		if ctx.Err() != nil {
 			return
 		}
+		if s.putOff(next) {
+			continue
+		}
+		if len(next) > 1 {
+			s.tryGroup(ctx, worker, next)
+			continue
+		}
+		job := next[0].job
 		s.machine.RLock()
-		f := s.try(ctx, worker, job, nil, parallel)
+		f := s.try(ctx, worker, next[0], nil, parallel)
 		s.machine.RUnlock()
-		if f.then == accept {
+		switch f.then {
+		case accept:
 			record(job, f)
-		} else if retries = append(retries, retry{job, f}); len(retries) == 1 {
-			oldest = time.Now()
+		case wait:
+			s.pause(turn{job: job, paused: f.paused})
+		default:
+			if retries = append(retries, retry{job, f}); len(retries) == 1 {
+				oldest = time.Now()
+			}
 		}
 		if time.Since(oldest) > s.options.RetryDelay {
 			retryAlone()
@@ -128,9 +147,9 @@ func (s *scheduler) closingControls(ctx context.Context, worker Worker, kills []
 }
 
 // try judges a job, and notes where the time went.
-func (s *scheduler) try(ctx context.Context, worker Worker, job int, first *finding, parallel bool) finding {
+func (s *scheduler) try(ctx context.Context, worker Worker, one turn, first *finding, parallel bool) finding {
 	began := time.Now()
-	f := newTrial(worker, s.jobs[job], s.history, s.options, first, parallel).judge(ctx)
+	f := newTrial(worker, s.jobs[one.job], s.history, s.options, one, first, parallel).judge(ctx)
 	if f.SlowPath {
 		s.charge("slow_path", began)
 	} else {
@@ -159,14 +178,14 @@ func (s *scheduler) record(ctx context.Context, job int, f finding) bool {
 }
 
 // voidUnsound takes back the verdicts that rest on a test which has since given cause for doubt, and returns their jobs.
-func (s *scheduler) voidUnsound() (jobs []int) {
+func (s *scheduler) voidUnsound() (tasks []task) {
 	for job, f := range s.findings {
 		if s.history.voids(f) {
-			s.findings[job], jobs = finding{}, append(jobs, job)
+			s.findings[job], tasks = finding{}, append(tasks, task{{job: job}})
 			s.done--
 		}
 	}
-	return jobs
+	return tasks
 }
 
 func (s *scheduler) results() Results {

@@ -28,6 +28,8 @@ const (
 	startOver
 	// tryAlone ends the trial, for a second one while no other worker runs.
 	tryAlone
+	// wait ends the trial ahead of its wide run, which comes after the kills and may be shared.
+	wait
 )
 
 // finding is what some casts came to.
@@ -43,6 +45,8 @@ type finding struct {
 	unproven *kill
 	// searched says that the other tests were searched for a killer.
 	searched bool
+	// paused is set with wait, and stays set in a survivor that shared its wide run.
+	paused *pause
 }
 
 const (
@@ -60,6 +64,8 @@ type trial struct {
 	// first is what the first trial found, in a second one. parallel says that other workers are running.
 	first    *finding
 	parallel bool
+	// turn says where the trial may begin and end.
+	turn turn
 
 	// input is what was known of the tests when the casts last started over.
 	input selection.Input
@@ -70,10 +76,10 @@ type trial struct {
 	searched   bool
 }
 
-func newTrial(worker Worker, job Job, h *history, options Options, first *finding, parallel bool) *trial {
+func newTrial(worker Worker, job Job, h *history, options Options, turn turn, first *finding, parallel bool) *trial {
 	return &trial{
 		caster: caster{worker: worker, site: job.Site, history: h, slowPath: first != nil && first.SlowPath},
-		job:    job, options: options, first: first, parallel: parallel,
+		job:    job, options: options, turn: turn, first: first, parallel: parallel,
 		strikes: map[*coverage.Test]int{}, passedWith: testSet{}, searched: first != nil && first.searched,
 	}
 }
@@ -123,7 +129,7 @@ func (t *trial) decide(ctx context.Context) finding {
 
 // followSequence casts ever wider selections of tests until one decides. It begins with what an earlier trial found, if that is still of use.
 func (t *trial) followSequence(ctx context.Context, earlier *finding) (finding, error) {
-	sequence := selection.Start(t.input)
+	sequence := t.startOrResume()
 	if earlier != nil && len(earlier.evidence.Tests) > 0 && t.input.Allows(earlier.evidence) {
 		var f finding
 		var err error
@@ -144,6 +150,10 @@ func (t *trial) followSequence(ctx context.Context, earlier *finding) (finding, 
 		return t.withNoTest(), nil
 	}
 	for ; more; chosen, more = sequence.Next() {
+		// A wekufe on the slow path would lose its build by waiting.
+		if run, isNext := sequence.WideRun(); isNext && t.turn.mayPause && !t.slowPath && t.castsPerVerdict() == 1 && len(skipped)+len(t.strikes) == 0 {
+			return finding{Verdict: Verdict{Outcome: report.Survived}, then: wait, paused: &pause{WideRun: run, sequence: sequence, trace: t.trace}}, nil
+		}
 		f, r, err := t.attempt(ctx, chosen, sequence)
 		if err != nil || f.then != goOn {
 			return f, err
@@ -173,6 +183,24 @@ func (t *trial) followSequence(ctx context.Context, earlier *finding) (finding, 
 	// The real suite would pass in the same way.
 	why := "The tests pass with the change. They ran this code at first and not since, so they may reach it only with random inputs."
 	return finding{Verdict: Verdict{Outcome: report.Survived, Why: why, Momentary: true}}, nil
+}
+
+// startOrResume goes on from a pause only once, and only if its tests are all still sound.
+func (t *trial) startOrResume() selection.Sequence {
+	paused := t.turn.paused
+	if t.turn.paused = nil; paused == nil || !t.input.Allows(selection.Selection{Tests: paused.Tests, InOrder: true}) {
+		return selection.Start(t.input)
+	}
+	t.trace = paused.trace
+	return paused.sequence
+}
+
+// survivedInGroup ends a paused trial whose wide run has passed.
+func (t *trial) survivedInGroup() finding {
+	t.input = t.history.input(t.job)
+	f := t.survived(t.job.Reach.WhyItSurvived(t.site.Spell))
+	f.Trace, f.paused = t.turn.paused.trace, t.turn.paused
+	return f
 }
 
 // attempt casts the wekufe on one selection and reads the result.

@@ -13,10 +13,7 @@ import (
 // written in together, which takes one run or two. Only where they do not are the wekufe tried one by one.
 // After an error none of its verdicts holds.
 func (j *Judge) Unreached(ctx context.Context, sites []protocol.Site) ([]Verdict, error) {
-	all := make([]*candidate, len(sites))
-	for i, site := range sites {
-		all[i] = &candidate{Site: site}
-	}
+	all := candidates(sites)
 	if err := j.narrow(ctx, slices.SortedStableFunc(slices.Values(all), byPlace)); err != nil {
 		return nil, err
 	}
@@ -28,6 +25,21 @@ func (j *Judge) Unreached(ctx context.Context, sites []protocol.Site) ([]Verdict
 		}
 	}
 	return verdicts, j.confirm(ctx)
+}
+
+// PassesTogether reports whether the tests pass the first step of Unreached.
+func (j *Judge) PassesTogether(ctx context.Context, sites []protocol.Site) bool {
+	return !slices.ContainsFunc(batches(candidates(sites)), func(batch []protocol.Site) bool {
+		result, err := j.runner.Plain(ctx, j.ask, batch, j.limit)
+		return err != nil || result.Status != protocol.Passed
+	})
+}
+
+func candidates(sites []protocol.Site) (all []*candidate) {
+	for _, site := range sites {
+		all = append(all, &candidate{Site: site})
+	}
+	return all
 }
 
 type candidate struct {

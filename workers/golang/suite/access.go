@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -117,7 +118,7 @@ func ofFile(verb, name string, own []string, began time.Time) Access {
 	}
 	info, err := os.Stat(name)
 	// Starting a program counts as opening it.
-	if strings.HasSuffix(name, ".go") || err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+	if strings.HasSuffix(name, ".go") || err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && isProgram(name) {
 		access |= Code
 	}
 	switch {
@@ -131,6 +132,18 @@ func ofFile(verb, name string, own []string, began time.Time) Access {
 		}
 	}
 	return access
+}
+
+// isProgram tells a script or a binary from text with the same mode, as /etc/hosts has in some containers.
+func isProgram(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	head := make([]byte, 64)
+	n, _ := file.Read(head) // A file that gives nothing cannot be started.
+	return bytes.HasPrefix(head, []byte("#!")) || bytes.IndexByte(head[:n], 0) >= 0
 }
 
 // resolve follows the links in as much of a path as exists.

@@ -27,12 +27,18 @@ func TestReadAccesses(t *testing.T) {
 			must(t, os.Chtimes(name, time.Time{}, time.Unix(1, 0)))
 		}
 	}
+	for name, content := range map[string]string{"hosts": "::1 localhost\n", "script": "#!/bin/sh\n", "binary": "\x7fELF\x00"} {
+		must(t, os.WriteFile(filepath.Join(tree, name), []byte(content), 0o755))
+	}
 	must(t, os.Symlink(outside, tree+"/link"))
 	for lines, want := range map[string]Access{
 		"open /dev/null":                  0,
 		"getenv HOME":                     Env,
 		"open old":                        Files,
 		"open gone.go":                    Files | Writes | Code,
+		"open hosts":                      Files | Writes,
+		"open script":                     Files | Writes | Code,
+		"open binary":                     Files | Writes | Code,
 		"stat new":                        Files,
 		"open new":                        Files | Writes,
 		"open " + os.TempDir() + "/gone":  Files | Writes,

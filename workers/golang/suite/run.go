@@ -39,8 +39,9 @@ type Runner struct {
 // Request is one run of a binary.
 type Request struct {
 	Tests []string
-	// Active is the key of the wekufe to switch on, or 0.
+	// Active is the key of the wekufe to switch on, or 0, and Others are those of any more.
 	Active int
+	Others []int
 	// Keys is the highest key in the binary.
 	Keys int
 	// Baseline traces what each test reaches, and does not stop at a failure.
@@ -58,6 +59,9 @@ var errLooped = errors.New("the loop guard ended the tests")
 func (r Runner) Run(ctx context.Context, s *Suite, binary Binary, req Request) (*Report, error) {
 	header := shm.Header{
 		Parent: int64(os.Getpid()), Active: uint32(req.Active), Tests: uint32(len(req.Tests)), Keys: uint32(req.Keys + 1), Tracing: req.Baseline,
+	}
+	for i, key := range req.Others {
+		header.Others[i].Key = uint32(key)
 	}
 	home := filepath.Dir(filepath.Dir(binary.Path))
 	record, log, gopath := filepath.Join(home, shm.FileName), filepath.Join(home, "access.log"), filepath.Join(home, "gopath")

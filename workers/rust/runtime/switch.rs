@@ -53,7 +53,7 @@ impl Probe {
     }
 
     fn marks(self, key: u32) -> &'static AtomicU8 {
-        self.at(layout::MARKS + key as usize)
+        self.at(layout::MARKS + layout::SLOT * key as usize)
     }
 
     fn mark(self, key: u32, bit: u8) {
@@ -100,7 +100,11 @@ pub fn on(key: u32) -> bool {
     if count > probe.at::<AtomicU64>(layout::MAX_STEPS).load(Relaxed) && count & (STEPS_PER_CLOCK - 1) == 0 {
         end_loop_if_late(probe);
     }
-    probe.at::<AtomicU32>(layout::ACTIVE).load(Relaxed) == key
+    let is_on = probe.marks(key).load(Relaxed) & layout::ON != 0;
+    if is_on {
+        probe.at::<AtomicU32>(layout::MARKS + layout::SLOT * key as usize + layout::RUNS).fetch_add(1, Relaxed);
+    }
+    is_on
 }
 
 #[cold]

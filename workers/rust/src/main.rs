@@ -41,7 +41,7 @@ fn serve() -> Result<()> {
         Reply::Error { message }.send();
         return Ok(());
     }
-    let capabilities = &["reset", "reload", "update", "adopt", "plain", "witness", "skip"];
+    let capabilities = &["reset", "reload", "update", "adopt", "plain", "witness", "skip", "together"];
     Reply::Ready { version: protocol::VERSION, language: "rust", capabilities, spells: &sites::SPELLS }.send();
 
     let mut worker = Worker::new(&hello);

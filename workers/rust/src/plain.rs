@@ -31,13 +31,10 @@ impl PlainCommands {
         fs::write(&wrapper, WRAPPER)?;
         fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755))?;
         let target = BuildDir::plain_target(hello, config)?;
-        let profile = hello.settings.profile.as_deref().unwrap_or("test");
         let options = [
             format!("--target-dir={}", target.display()),
             format!("--config=build.build-dir={}", serde_json::to_string(&target)?),
             format!("--config=build.rustc-workspace-wrapper={}", serde_json::to_string(&wrapper)?),
-            // The dependencies are then those that are already compiled.
-            format!("--config=profile.{profile}.package.\"*\".debug=false"),
         ];
         let cargo = format!("cargo test --quiet {}", words(options.iter().chain(&config.selection)));
 

@@ -40,6 +40,8 @@ pub struct Finished {
     pub id: u32,
     /// `abort` ended it.
     pub aborted: bool,
+    /// It may have started a process.
+    pub had_child: bool,
 }
 
 /// Ends the running child, and refuses others until `resume`.
@@ -57,11 +59,10 @@ pub fn resume() {
 }
 
 impl Current {
-    fn end_group(&mut self) {
-        if let Some(group) = self.group.take() {
-            // SAFETY: sending a signal touches no memory.
-            unsafe { libc::kill(-group, libc::SIGKILL) };
-        }
+    /// Returns whether any process was left in it.
+    fn end_group(&mut self) -> bool {
+        // SAFETY: sending a signal touches no memory.
+        self.group.take().is_some_and(|group| unsafe { libc::kill(-group, libc::SIGKILL) } == 0)
     }
 }
 
@@ -89,12 +90,23 @@ pub fn run_until_aborted(command: &mut Command, scratch: &Path) -> Result<Finish
         current.group = Some(child.id().try_into()?);
         child
     };
+    let reaped_child = awaited_children(child.id()) != Some(false);
     let status = child.wait()?;
     let ms = began.elapsed().as_secs_f64() * 1000.0;
     let mut current = CURRENT.lock().unwrap();
-    current.end_group();
+    let had_child = current.end_group() || reaped_child;
     let (id, aborted) = (child.id(), current.aborted);
-    Ok(Finished { status, stdout: read_end(stdout)?, stderr: read_end(stderr)?, ms, id, aborted })
+    Ok(Finished { status, stdout: read_end(stdout)?, stderr: read_end(stderr)?, ms, id, aborted, had_child })
+}
+
+/// Waits until a process ends, and tells whether it had waited for any of its own. Only Linux says.
+fn awaited_children(id: u32) -> Option<bool> {
+    /// The place of `cminflt`, the page faults of those children, among the fields after the name.
+    const FAULTS: usize = 8;
+    // SAFETY: all zeros are a valid siginfo_t, and the process is left to be reaped.
+    unsafe { libc::waitid(libc::P_PID, id, &mut std::mem::zeroed(), libc::WEXITED | libc::WNOWAIT) };
+    let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    Some(stat.rsplit_once(") ")?.1.split(' ').nth(FAULTS)? != "0")
 }
 
 /// Has the kernel refuse the child, and each of its descendants, more than `megabytes` of heap.

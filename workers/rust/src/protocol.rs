@@ -85,6 +85,8 @@ pub struct Cast {
     pub control: bool,
     #[serde(rename = "loop")]
     pub loop_limit: Option<LoopLimit>,
+    pub others: Vec<Site>,
+    pub count: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -263,6 +265,7 @@ pub struct Test {
     pub entered: Vec<u32>,
     pub hermetic: bool,
     pub stateless: bool,
+    pub traced: bool,
     pub sees: Vec<&'static str>,
     pub leaves: Vec<&'static str>,
     pub steps: u64,
@@ -284,6 +287,7 @@ pub struct CastResult {
     pub settled: bool,
     pub slow_path: bool,
     pub out_of_memory: bool,
+    pub runs: Option<Vec<u64>>,
 }
 
 #[derive(Serialize)]

@@ -127,6 +127,11 @@ fn compile(shim_config: &ShimConfig, mut rustc: Invocation) -> Result<()> {
     if is_crate {
         // A dependency needs the switch too when [patch] makes it use one of the project's crates.
         rustc.args.extend(switch_flags(&shim_config.runtime));
+        // Set in the profile, this would make cargo refuse the crates from the project's own `target`.
+        rustc.args.push("-Cdebuginfo=0".to_owned());
+        if !rustc.args.iter().any(|arg| arg.contains("strip=")) {
+            rustc.args.push("-Cstrip=debuginfo".to_owned());
+        }
     }
     if let (true, Ok(package)) = (is_crate, package) {
         // A warning decides no verdict, and those that are errors by default still show.

@@ -179,9 +179,9 @@ impl<'a> Worker<'a> {
         caster.schemata.compile_doctests(self.hello, skip)?;
         fs::write(self.hello.shared.join(AFTER_BASELINE), serde_json::to_vec(&caster.schemata)?)?;
         caster.schemata.clear_temporary_files(self.hello)?;
-        let entered = baseline::run(&caster.runner, &caster.schemata, skip, &mut self.baseline)?;
+        let (entered, traced) = baseline::run(&caster.runner, &caster.schemata, skip, &mut self.baseline)?;
         self.doctest_coverage.learn(&caster.schemata, &entered);
-        Ok(Reply::Baseline { traced: baseline::is_traced(&caster.schemata, &self.hello.tree) })
+        Ok(Reply::Baseline { traced })
     }
 
     fn plain(&mut self, asked: &AskPlain) -> Result<Reply> {

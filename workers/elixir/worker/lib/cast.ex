@@ -41,9 +41,12 @@ defmodule Kalku.Cast do
     if at_start?, do: turn_on.()
     {started, state} = start(state, at_start?)
     unless at_start?, do: turn_on.()
+    others = for other <- request["others"] || [], do: other["key"]
+    Switch.set_others(others)
     written? = on_disk.()
     {reply, nil, state} = run_tests(started, state, ids, nil)
-    hits = Switch.hits()
+    runs = [Switch.hits() | Switch.take_others(others)]
+    hits = hd(runs)
     seen? = hits > 0
 
     # Whether a site runs can depend on timing or on an earlier test, so this cast may have missed it.
@@ -52,6 +55,8 @@ defmodule Kalku.Cast do
     reply = Map.merge(reply, %{loaded: seen? or written?, missed: not seen?, settled: settled?})
     reply = Map.merge(reply, %{hits: hits, usual_hits: Map.get(state.baseline.hits, key, 0)})
     reply = if written?, do: reply, else: Map.put(reply, :entered, entered)
+    # Another VM would have only one of the wekufe.
+    reply = if written? or Node.alive?(), do: reply, else: Map.put(reply, :runs, runs)
     Switch.set(0)
     {reply, if(at_start?, do: State.stop(state, :graceful), else: State.clean_up(state))}
   end

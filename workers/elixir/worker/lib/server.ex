@@ -20,7 +20,7 @@ defmodule Kalku.Server do
   alias Kalku.Project.{Folders, Graph}
   alias Kalku.Run.SavedFiles
 
-  @capabilities ~w(reset reload update adopt plain witness skip)
+  @capabilities ~w(reset reload update adopt plain witness skip together)
   @spells ~w(arm compare connect negate literal call arithmetic return await supervise)
 
   @spec main() :: no_return

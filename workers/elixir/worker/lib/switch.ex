@@ -18,8 +18,11 @@ defmodule Kalku.Switch do
   @hits 2
   @max_hits 3
   @earliest_stop 4
-  @header 4
-  @per_key 3
+  @any_others 5
+  @header 5
+  @per_key 4
+  # The last slot of a key is 0 unless it is on as one of a cast's others. It is then one more than its runs.
+  @as_other 3
 
   @no_limit 2 ** 62
 
@@ -38,6 +41,20 @@ defmodule Kalku.Switch do
     :atomics.put(array, @max_hits, min(loop["steps"] || @no_limit, @no_limit))
     :atomics.put(array, @earliest_stop, now() + round(loop["ms"] || 0))
     :atomics.put(array, @active, key)
+  end
+
+  @doc "Turns on further wekufe, each of another function."
+  @spec set_others([pos_integer]) :: :ok
+  def set_others(keys) do
+    for key <- keys, do: :atomics.put(array(), slot(key) + @as_other, 1)
+    :atomics.put(array(), @any_others, length(keys))
+  end
+
+  @doc "Turns them off, and tells how often each has run."
+  @spec take_others([pos_integer]) :: [non_neg_integer]
+  def take_others(keys) do
+    :atomics.put(array(), @any_others, 0)
+    for key <- keys, do: :atomics.exchange(array(), slot(key) + @as_other, 0) - 1
   end
 
   @doc "How often the wekufe that is on has run."
@@ -89,8 +106,18 @@ defmodule Kalku.Switch do
         0
 
       key ->
-        if :lists.member(key, reached) or :lists.member(key, arms), do: guard_loop(array)
-        key
+        cond do
+          :lists.member(key, reached) or :lists.member(key, arms) -> guard_loop(array, key)
+          :atomics.get(array, @any_others) == 0 -> key
+          true -> other(array, reached ++ arms) || key
+        end
+    end
+  end
+
+  defp other(array, keys) do
+    if key = Enum.find(keys, &(:atomics.get(array, slot(&1) + @as_other) > 0)) do
+      :atomics.add(array, slot(key) + @as_other, 1)
+      key
     end
   end
 
@@ -135,10 +162,12 @@ defmodule Kalku.Switch do
     count(array, keys)
   end
 
-  defp guard_loop(array) do
+  defp guard_loop(array, key) do
     if :atomics.add_get(array, @hits, 1) > :atomics.get(array, @max_hits) and
          now() >= :atomics.get(array, @earliest_stop),
        do: Kalku.Watchdog.looped()
+
+    key
   end
 
   defp now, do: :erlang.monotonic_time(:millisecond)

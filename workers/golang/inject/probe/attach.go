@@ -14,6 +14,7 @@ var Record shm.Record
 
 var (
 	active  uint32
+	others  []shm.Other
 	tracing bool
 	entered []byte
 )
@@ -24,6 +25,11 @@ func init() {
 		return
 	}
 	active, tracing, entered = Record.Active, Record.Tracing, Record.Shared()
+	for i, other := range Record.Others {
+		if other.Key != 0 {
+			others = Record.Others[:i+1]
+		}
+	}
 	if IsTestProcess() {
 		Record.Attached = true
 		if limit := Record.MemoryLimit; limit > 0 {

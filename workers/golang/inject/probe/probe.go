@@ -4,7 +4,11 @@
 // original's result unless its key is the active one. None is inlined, which keeps builds short.
 package probe
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/kalku/action/workers/golang/inject/shm"
+)
 
 type ordered interface{ number | ~string }
 
@@ -22,8 +26,21 @@ func visit(key uint32, infected bool) bool {
 	}
 	if tracing {
 		trace(key, infected)
+	} else if other := otherOn(key); other != nil {
+		other.Hits++
+		return true
 	}
 	return false
+}
+
+//go:norace
+func otherOn(key uint32) *shm.Other {
+	for i := range others {
+		if others[i].Key == key {
+			return &others[i]
+		}
+	}
+	return nil
 }
 
 // On reports whether the site is active, and counts as reaching it.
@@ -34,7 +51,7 @@ func On(key uint32) bool { return visit(key, true) }
 // Off reports whether the site is inactive, without counting as reaching it.
 //
 //go:noinline
-func Off(key uint32) bool { return key != active || !visit(key, true) }
+func Off(key uint32) bool { return key != active && otherOn(key) == nil || !visit(key, true) }
 
 // Pick chooses between a constant's two values.
 //

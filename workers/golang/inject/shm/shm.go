@@ -29,6 +29,8 @@ type Header struct {
 	MemoryLimit uint64
 	// Hits counts the runs of the active site.
 	Hits uint64
+	// Others are further wekufe that are on. The first with no key ends them.
+	Others [MaxOthers]Other
 	// LastHitBy is one more than the number of the test that last ran the active site, or 0.
 	LastHitBy uint32
 	// Active is the key of the wekufe, or 0.
@@ -53,6 +55,16 @@ type Header struct {
 	OutsideAtStart bool
 	// NamedSource says that the project's code gave package os the path of a Go file.
 	NamedSource bool
+}
+
+// MaxOthers is how many wekufe can be on besides the active one.
+const MaxOthers = 15
+
+// Other is such a wekufe, with the runs of its site.
+type Other struct {
+	Hits uint64
+	Key  uint32
+	_    uint32
 }
 
 // Steps is how many loop iterations have been counted.

@@ -80,6 +80,7 @@ class Baseline:
                 "message": test["message"],
                 "ms": test["ms"],
                 "hermetic": test["hermetic"],
+                "traced": test["traced"],
                 "sees": leftovers.visible_channels(test["leaves"]),
                 "leaves": test["leaves"],
                 "steps": test["steps"],

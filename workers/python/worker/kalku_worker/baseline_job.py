@@ -44,6 +44,7 @@ class MeasuredTest(TypedDict):
     marks: Marks
     steps: int
     hermetic: bool
+    traced: bool
     leaves: list[str]
     fixtures: str
 
@@ -140,9 +141,12 @@ class BaselineJob(Job):
         tracer.take_marks()
         all_passed = all(result["status"] != "failed" for result in measured["tests"])
         passed = not runner.end_session(passed=all_passed)
-        traced = not (outside.started_process() or tracer.source_was_read)
-        ended: SessionEnded = {"passed": passed, "traced": traced, "marks": tracer.take_marks()}
+        ended: SessionEnded = {"passed": passed, "traced": self._traced_so_far(), "marks": tracer.take_marks()}
         self.link.finish(ended, then=self._exit_handlers.run)
+
+    def _traced_so_far(self) -> bool:
+        """A process or a text that one test has made may serve all later ones."""
+        return not (self._outside.started_process() or self._tracer.source_was_read)
 
     def _consider(self, point: Point) -> None:
         if self._safety.can_fork() and not self._outside.left_files():
@@ -179,6 +183,7 @@ class BaselineJob(Job):
             "marks": marks,
             "steps": self._tracer.take_steps(),
             "hermetic": OUTSIDE not in leaves,
+            "traced": self._traced_so_far(),
             "leaves": leaves,
             "fixtures": fixtures,
         }

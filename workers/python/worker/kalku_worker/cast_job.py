@@ -7,7 +7,7 @@ import signal
 import sys
 from typing import Literal, NoReturn, Protocol, TypedDict
 
-from . import loader
+from . import loader, site_runs
 from .entries import Entries
 from .exit_handlers import ExitHandlers
 from .job import Job
@@ -31,6 +31,8 @@ class CastPlan(TypedDict):
     observe: RecordPlan | EvaluatePlan | None
     # On the fast path: the function to replace.
     swap: Swap | None
+    # In its place, by the keys of sites whose runs are counted: the file and function of each.
+    counted: dict[int, tuple[str, Swap]]
     # On the slow path, unless this is a control: the marshalled code of the patched file.
     module_code: bytes | None
     tests: list[str]
@@ -74,7 +76,7 @@ class CastJob(Job):
         leftovers: Leftovers | None,
         outside: Outside | None,
     ) -> None:
-        """outside is given in a fork of a zygote with fixtures."""
+        """outside is given in a fork of a zygote with fixtures, and where runs are counted."""
         super().__init__(link)
         os.register_at_fork(after_in_child=link.close)
         self._plan = plan
@@ -91,7 +93,12 @@ class CastJob(Job):
         loader.uncached.add(path)
         if plan["module_code"]:
             loader.substitutes[path] = plan["module_code"]
-        if path in loader.loaded and not (plan["swap"] and live.swap(path, plan["swap"])):
+        self._runs = site_runs.start(list(plan["counted"]))
+        if plan["counted"]:
+            swapped = all(file in loader.loaded and live.swap(file, swap) for file, swap in plan["counted"].values())
+        else:
+            swapped = path not in loader.loaded or bool(plan["swap"] and live.swap(path, plan["swap"]))
+        if not swapped:
             link.finish({})
         if limit := plan["memory_bytes"]:
             with contextlib.suppress(ValueError):  # a lower limit is in force
@@ -168,6 +175,9 @@ class CastJob(Job):
             result.update(self.observer.findings())
         if self._outside:
             result["touched"] = self._outside.touched
+            # Another process would run the site uncounted. In a wide run, those are of tests that do not reach it.
+            if self._runs and (len(self._runs) > 1 or not self._outside.started_process()):
+                result["runs"] = list(self._runs.values())
         self.link.finish(result, then=self._clean_up if self._plan["cleans_up"] else None)
 
     def _clean_up(self) -> None:

@@ -11,7 +11,7 @@ from .patch import Patch
 from .protocol import Cast, CastResult, EnclosingFunction, Site
 from .supervisor import Supervisor
 from .swap import Swap
-from .wire import Wire
+from .wire import UserError, Wire
 from .witness_calls import EvaluatePlan, RecordPlan
 from .workspace import Workspace
 from .zygote import Process
@@ -39,13 +39,13 @@ class Caster:
         key = request["site"]["key"]
         patch = self._patch(request["site"])
         self._zygotes.warm_up()
+        if request.get("count"):
+            return {**self._without_usual_skips(self._counted(request, patch)), "type": "cast"}
         result = None if key in self._slow_keys else self._fast_path(request, patch)
         if result is None:
             self._slow_keys.add(key)
             result = {**self._slow_path(request, patch), "slow_path": True}
-        if skipped := result.get("skipped"):
-            result["skipped"] = [test for test in skipped if not self._baseline.passing[test].skips]
-        return {**result, "type": "cast"}
+        return {**self._without_usual_skips(result), "type": "cast"}
 
     def observe(self, site: Site, tests: list[str], plan: RecordPlan | EvaluatePlan, *, control: bool) -> CastResult:
         """A cast or a control for the search for a witness. kalku does not put the file back between these."""
@@ -68,6 +68,11 @@ class Caster:
     def how_many_fit(self, tests: list[str], seconds: float) -> int:
         totals = itertools.accumulate(self._baseline.passing[test].ms / 1000 for test in tests)
         return sum(total <= seconds for total in totals)
+
+    def _without_usual_skips(self, result: CastResult) -> CastResult:
+        if skipped := result.get("skipped"):
+            result["skipped"] = [test for test in skipped if not self._baseline.passing[test].skips]
+        return result
 
     def _patch(self, site: Site) -> Patch:
         """kalku casts one wekufe several times in a row, so the last one's compiled code is kept."""
@@ -93,12 +98,8 @@ class Caster:
         if not request["control"]:
             swap.update({"code": patch.function_code, "default": patch.default})
             patch.write(patch.aligned)
-        for folder in self._baseline.suite["tool_folders"]:
-            (self._workspace.tree / folder).mkdir(parents=True, exist_ok=True)
         plan: CastPlan = {**self._plan(request, patch), "swap": swap, "watched": self._tests_to_watch(request)}
-        result = self._run(zygote, plan, request)
-        if result.pop("touched", True):
-            self._zygotes.with_fixtures.end_exposed(but=None)
+        result = self._run_collected(zygote, plan, request)
         if request["control"] and result.get("status", "passed") != "passed":
             # The test may need more of its fixtures than a fork keeps. kalku then judges the wekufe anew.
             self._zygotes.with_fixtures.end(zygote)
@@ -107,6 +108,33 @@ class Caster:
         patch.write(self._originals[patch.path])
         self._wire.send({"type": "compiling"})
         return None
+
+    def _counted(self, request: Cast, first: Patch) -> CastResult:
+        """The fast path for one wekufe or several, from before any fixture. Raises UserError where it is unfit."""
+        sites = [request["site"], *request.get("others", ())]
+        patches = [first, *map(self._patch, sites[1:])]
+        swaps: dict[int, tuple[str, Swap]] = {}
+        for site, patch in zip(sites, patches, strict=True):
+            if patch.function and patch.counting_code and not patch.default:
+                lines = patch.function["first_line"], patch.function["last_line"]
+                swaps[site["key"]] = str(patch.path), {"lines": lines, "code": patch.counting_code, "default": None}
+        functions = {(path, swap["lines"]) for path, swap in swaps.values()}
+        result: CastResult = {}
+        if len(functions) == len(sites) and (zygote := self._zygotes.at(AT_COLLECTED)):
+            for patch in patches:
+                patch.write(patch.aligned_among(patches))
+            result = self._run_collected(zygote, {**self._plan(request, first), "counted": swaps}, request)
+        if not result:
+            raise UserError("these changes cannot be made by replacing a function each")
+        return result
+
+    def _run_collected(self, zygote: Process, plan: CastPlan, request: Cast) -> CastResult:
+        for folder in self._baseline.suite["tool_folders"]:
+            (self._workspace.tree / folder).mkdir(parents=True, exist_ok=True)
+        result = self._run(zygote, plan, request)
+        if result.pop("touched", True):
+            self._zygotes.with_fixtures.end_exposed(but=None)
+        return result
 
     def _with_fixtures(self, collected: Process, test: str, path: Path, function: EnclosingFunction) -> Process:
         """A zygote that has already done what a cast would begin with, or else the collected one."""
@@ -140,6 +168,7 @@ class Caster:
             "path": str(patch.path),
             "observe": request.get("observe"),
             "swap": None,
+            "counted": {},
             "module_code": None,
             "tests": request["tests"],
             "files": None,

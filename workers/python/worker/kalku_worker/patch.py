@@ -9,7 +9,7 @@ import stat
 from functools import cached_property
 from pathlib import Path
 
-from . import entries, loop_guard, units
+from . import entries, loop_guard, site_runs, units
 from .protocol import Site
 from .source import Edit, apply_edits
 
@@ -23,6 +23,7 @@ class Patch:
         edits = site.get("edits") or [{"start": site["start"], "end": site["end"], "text": site["replacement"]}]
         self._edits = [Edit(**edit) for edit in edits]
         self._spell = site["spell"]
+        self._site = site
 
     @cached_property
     def content(self) -> bytes:
@@ -41,6 +42,14 @@ class Patch:
     @cached_property
     def function_code(self) -> bytes | None:
         """The marshalled code of a module that has only the enclosing function, on its own lines."""
+        return self._function_code(counting=False)
+
+    @cached_property
+    def counting_code(self) -> bytes | None:
+        """The same, with a count of the site's runs."""
+        return self._function_code(counting=True)
+
+    def _function_code(self, *, counting: bool) -> bytes | None:
         if not (function := self.function):
             return None
         start, end, text = self._edits[-1]
@@ -53,7 +62,13 @@ class Patch:
         above = "\n" * (first_line - 1 - len(headers)) + "".join(f"{line}\n" for line in headers)
         text = above + body.decode(function["encoding"]).removeprefix("\ufeff")
         try:
-            source = loop_guard.add_probes(ast.parse(text)) if loop_guard.may_have_loops(body) else text
+            source: ast.Module | str = text
+            if counting or loop_guard.may_have_loops(body):
+                source = tree = ast.parse(text)
+                if counting:
+                    line = len(self._original[: self._site["statement"][0] + 1].splitlines())
+                    site_runs.add_probe(tree, line, self._site["key"])
+                loop_guard.add_probes(tree)
             return marshal.dumps(compile(source, self.path, "exec", function["future_flags"], dont_inherit=True))
         except SyntaxError:
             return None
@@ -76,7 +91,15 @@ class Patch:
                 stale.unlink()
 
     def _aligned_with(self, text: str) -> bytes:
+        return apply_edits(self._original, self._aligned_edits(text))
+
+    def aligned_among(self, patches: list["Patch"]) -> bytes:
+        """Like aligned, with all those of the patches that are in this file."""
+        edits = [edit for one in patches if one.path == self.path for edit in one._aligned_edits(one._edits[-1].text)]
+        return apply_edits(self._original, edits)
+
+    def _aligned_edits(self, text: str) -> list[Edit]:
         lost = len(self._original.splitlines()) - len(self.content.splitlines())
         filler = "\n" if self._spell == "arm" else " \\\n"
         *others, last = self._edits
-        return apply_edits(self._original, [*others, last._replace(text=text + lost * filler)])
+        return [*others, last._replace(text=text + lost * filler)]

@@ -143,6 +143,8 @@ class Cast(TypedDict):
     in_order: bool
     control: bool
     loop: NotRequired[LoopLimit]
+    others: NotRequired[list[Site]]
+    count: NotRequired[bool]
     # Only in the casts that the worker makes of its own, in search of a witness.
     observe: NotRequired[RecordPlan | EvaluatePlan]
 
@@ -226,6 +228,7 @@ class Test(Coverage):
     message: NotRequired[str]
     ms: float
     hermetic: NotRequired[bool]
+    traced: NotRequired[bool]
     sees: NotRequired[list[str]]
     leaves: NotRequired[list[str]]
     steps: NotRequired[int]
@@ -294,6 +297,7 @@ class CastResult(TypedDict, total=False):
     slow_path: bool
     out_of_memory: bool
     entered: list[int] | None
+    runs: list[int]
     # The rest is for the worker alone. This says whether a fork of a zygote with fixtures used anything outside.
     touched: bool
     recording: Recording

@@ -1,6 +1,7 @@
 """Records which sites run, in a map of memory that threads and child processes share."""
 
 import builtins
+import linecache
 import marshal
 import mmap
 import operator
@@ -27,6 +28,8 @@ _EVENTS = {"object.__getattr__", "object.__setattr__", "function.__new__", "exec
 LOADERS = {"", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
 # These modules seldom run what they read: one shows lines of source, and the other seeks constants to try as inputs.
 _SOURCE_READERS = {"linecache", "hypothesis.internal.constants_ast"}
+# These quote only lines that have run.
+_QUOTERS = {"traceback", "warnings", "_py_warnings"}
 # These modules open a file on behalf of their caller.
 _OPENERS = {"tokenize", "pathlib", "pathlib._local", "pathlib._abc"}
 
@@ -96,6 +99,7 @@ class Tracer:
         self._by_alias: dict[str, Probed | None] = {}
         setattr(builtins, MARK, self._map.__setitem__)
         self.source_was_read = False
+        self._quoted: list[str] = []
         self._steps = [0]
         setattr(builtins, STEPS, self._steps)
         setattr(builtins, WATCH, self._watch)
@@ -109,6 +113,9 @@ class Tracer:
 
     def take_marks(self) -> Marks:
         """The marks made since the last call."""
+        # Any other reader must then open the file again, and be seen.
+        while self._quoted:
+            linecache.cache.pop(self._quoted.pop(), None)
         sections = [self._marked(section) for section in range(0, len(self._map), self._size)]
         for section, keys in enumerate(sections):
             for key in keys:
@@ -152,6 +159,9 @@ class Tracer:
                     self._mark_all(file.keys)
             case ("open", str() | os.PathLike() as path, *_):
                 if (file := self._file(os.path.abspath(os.fsdecode(path)))) and (module := reader()) not in LOADERS:
+                    if module == "linecache" and reader(past="linecache") in _QUOTERS:
+                        self._quoted.append(os.fsdecode(path))
+                        return
                     self.source_was_read = True
                     if module not in _SOURCE_READERS:
                         self._mark_all(file.keys)
@@ -175,9 +185,9 @@ def unprobed_code(event: str, arguments: tuple[Any, ...]) -> CodeType | None:
     return None
 
 
-def reader() -> str:
+def reader(past: str = "") -> str:
     """The module that is opening a file, or nothing for the interpreter itself."""
     frame = sys._getframe(1).f_back
-    while frame and frame.f_globals.get("__name__") in _OPENERS:
+    while frame and frame.f_globals.get("__name__") in (*_OPENERS, past):
         frame = frame.f_back
     return str(frame.f_globals.get("__name__")) if frame else ""

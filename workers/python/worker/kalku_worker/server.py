@@ -20,7 +20,7 @@ from .zygotes import Zygotes
 _POLL_SECONDS = 0.005
 # The walk of a syntax tree recurses, and a long chain of + is a deep tree.
 _MAX_WALK_DEPTH = 20_000
-_CAPABILITIES = ["reset", "reload", "update", "adopt", "plain", "skip", "witness", "shutdown"]
+_CAPABILITIES = ["reset", "reload", "update", "adopt", "plain", "skip", "witness", "together", "shutdown"]
 
 
 def main(launch_json: str) -> None:

@@ -141,7 +141,7 @@ class Session:
             leftovers = (
                 Leftovers(self._state, Outside(workspace)) if self._state and plan["watched"] is not None else None
             )
-            outside = self._fixtures.outside if self._fixtures else None
+            outside = self._fixtures.outside if self._fixtures else Outside(workspace) if plan["counted"] else None
             self._job = CastJob(
                 link, plan, self._live, self._entries, self._progress, self._exit_handlers, leftovers, outside
             )

@@ -13,12 +13,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import PurePosixPath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from .file_kinds import is_named_like_test
+from .native_settings import is_unreadable, native_settings
 from .outside import module_file
 from .workspace import Workspace
 
@@ -39,16 +41,14 @@ _TRANSPARENT = {
     *("object", "bool", "int", "float", "complex", "str", "bytes", "tuple", "list", "set", "frozenset", "dict"),
     *("deque", "defaultdict", "OrderedDict", "mappingproxy", "SimpleNamespace", "Generic", "cell", "method"),
     *("builtin_function_or_method", "method-wrapper", "property", "classmethod", "staticmethod", "partial"),
-    *("_lru_cache_wrapper", "_lru_list_elem"),
+    *("_lru_cache_wrapper", "_lru_list_elem", "ContextVar"),
 }
 # The state of these modules belongs to the test framework, or is a cache of what they could work out again.
 _UNWATCHED = {
     *("_pytest", "pytest", "pluggy", "sys", "importlib", "typing", "typing_extensions", "re", "abc"),
     *("inspect", "linecache", "warnings", "logging", "threading", "tempfile", "gettext", "platform", "pathlib"),
-    *("time", "datetime"),
+    *("time", "datetime", "ast"),
 }
-# Libraries that keep their state in native code.
-_OPAQUE = {"codecs", "contextvars", "decimal", "gc", "locale", "resource", "signal"}
 _ATOMS = {type(None), bool, int, float, str, bytes}
 _MEMO: type = type(functools.cache(id))
 
@@ -60,6 +60,7 @@ class _Region:
         self.namespaces: list[dict[str, Any]] = []
         self._containers: list[object] = []
         self._dicts: list[Any] = []
+        self._variables: list[ContextVar[object]] = []
         self.before: list[object] = []
 
     def add(self, thing: object) -> list[object]:
@@ -68,6 +69,9 @@ class _Region:
             self._containers.append(thing)
         if issubclass(type(thing), dict):
             self._dicts.append(thing)
+        if type(thing) is ContextVar:
+            self._variables.append(thing)
+            return [*gc.get_referents(thing), thing.get(None)]
         return gc.get_referents(thing)
 
     def contents(self) -> list[object]:
@@ -75,8 +79,12 @@ class _Region:
         for namespace in namespaces:
             for name in _NOT_STATE:
                 namespace.pop(name, None)
-        # The collector is not shown keys that are strings.
-        return [*gc.get_referents(*self._containers, *namespaces), *chain.from_iterable(map(dict.keys, self._dicts))]
+        return [
+            *gc.get_referents(*self._containers, *namespaces),
+            # The collector is not shown keys that are strings.
+            *chain.from_iterable(map(dict.keys, self._dicts)),
+            *(variable.get(...) for variable in self._variables),
+        ]
 
     def changed(self) -> bool:
         now = self.contents()
@@ -102,6 +110,7 @@ class State:
     def snapshot(self) -> None:
         """Make the present the state to compare with."""
         for name in self._new_own_modules():
+            self._gave_up = self._gave_up or is_unreadable(module_file(name))
             self._own.add(name)
             file = module_file(name).removeprefix(self._tree)
             is_test = file not in self._sources and is_named_like_test(PurePosixPath(file))
@@ -111,7 +120,6 @@ class State:
         used = set(self._used)
         self._walk(self._tests, self._watch)
         self._used = used
-        self._gave_up = self._gave_up or not used.isdisjoint(_OPAQUE)
         for name in used - self._own - {"builtins"}:
             if not self._is_unwatched(name):
                 self._add_module(name, self._libraries)
@@ -127,7 +135,6 @@ class State:
         )
 
     def _settings(self) -> list[object]:
-        random = sys.modules.get("random") if "random" in self._used else None
         loggers = [(log.level, log.disabled, log.propagate, len(log.handlers)) for log in self._loggers]
         process = (
             os.stat(os.curdir).st_ino,
@@ -136,7 +143,7 @@ class State:
             len(sys.meta_path),
             abc.get_cache_token(),
         )
-        return [process, list(sys.path), loggers, random and random.getstate(), self._own <= sys.modules.keys()]
+        return [process, list(sys.path), loggers, native_settings(self._used), self._own <= sys.modules.keys()]
 
     def _new_own_modules(self) -> list[str]:
         files = {name: module_file(name) for name in sys.modules.keys() - self._modules}
@@ -179,6 +186,8 @@ class State:
         if issubclass(kind, logging.Logger):
             self._loggers.append(thing)
             return []
+        if kind is _MEMO and _is_in_standard_library(thing):
+            return []
         home = _home(thing if issubclass(kind, type) else kind)
         self._used.add(home)
         if issubclass(kind, type):
@@ -197,6 +206,12 @@ class State:
 
     def _is_unwatched(self, module: str) -> bool:
         return module not in self._own and module.partition(".")[0] in _UNWATCHED
+
+
+def _is_in_standard_library(memo: Any) -> bool:
+    """Such a cache, as that of urlsplit, gives the same whether it is full or empty."""
+    home, name = str(getattr(memo, "__module__", "")), getattr(memo, "__name__", "")
+    return home.partition(".")[0] in sys.stdlib_module_names and getattr(sys.modules.get(home), name, None) is memo
 
 
 def _home(kind: type) -> str:

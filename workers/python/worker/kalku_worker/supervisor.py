@@ -58,6 +58,6 @@ class Supervisor:
         result["ran"] = [plan["tests"][index] for index in dict.fromkeys(finished)]
         if running is not None:
             result["test"] = plan["tests"][running]
-        elif not finished and not plan["swap"]:
+        elif not (finished or plan["swap"] or plan["counted"]):
             result["at_start"] = True
         return result

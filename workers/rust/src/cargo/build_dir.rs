@@ -13,7 +13,7 @@ use anyhow::{ensure, Result};
 use serde::{Deserialize, Serialize};
 
 use super::dependencies::{self, Editable};
-use super::{digest, mirror, Build};
+use super::{digest, mirror, own_target, Build};
 use crate::process;
 use crate::protocol::Hello;
 use crate::shim::{self, Invocation, ShimConfig};
@@ -141,6 +141,19 @@ impl<'a> BuildDir<'a> {
         Ok((build_dir, files))
     }
 
+    /// Gives a new build folder the dependencies that `run.setup` or the user has compiled for this workspace.
+    pub fn reuse_own_target(&self, workspace: &Path) -> Result<()> {
+        let profile = Path::new("target").join(own_target::folder_of(self.hello.settings.profile.as_deref()));
+        let candidates = [&self.hello.tree, &self.hello.origin].map(|root| root.join(workspace).join(&profile));
+        let to = self.root.join(&profile);
+        if let Some(from) = candidates.iter().find(|it| it.is_dir() && !to.exists()) {
+            self.is_reused.set(true);
+            // The user's cargo may be at work there. The crates are then compiled anew.
+            own_target::copy_downloaded(from, &to).or_else(|_| mirror::remove(&to))?;
+        }
+        Ok(())
+    }
+
     /// The lead's build folder as it stands, which another worker must only read.
     pub fn of_seed(hello: &'a Hello, config: &BuildConfig) -> Self {
         BuildDir { hello, mirror: config.seed.join("tree"), root: config.seed.clone(), is_reused: Cell::new(false) }
@@ -227,7 +240,6 @@ impl<'a> BuildDir<'a> {
         };
         let me = std::env::current_exe()?;
         let runner = serde_json::to_string(&(&me, shim::LAUNCH))?;
-        let profile = self.hello.settings.profile.as_deref().unwrap_or("test");
         let target = self.root.join("target");
 
         let mut cargo = Command::new("cargo");
@@ -238,7 +250,6 @@ impl<'a> BuildDir<'a> {
             Goal::Tests | Goal::TestsWithQuickConstants => None,
         });
         cargo.arg(format!("--config=target.{}.runner={runner}", config.toolchain.host));
-        cargo.arg(format!("--config=profile.{profile}.debug=false"));
         cargo
             .env(shim::CONFIG_VARIABLE, serde_json::to_string(&shim_config)?)
             .env("RUSTC_WRAPPER", &me)

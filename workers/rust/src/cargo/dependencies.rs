@@ -32,12 +32,14 @@ pub fn is_vendored(package: &Path) -> bool {
     package.join(".cargo-checksum.json").exists()
 }
 
+pub fn is_downloaded(path: &Path) -> bool {
+    ["registry", "git"].iter().any(|folder| path.starts_with(home("CARGO_HOME", ".cargo").join(folder)))
+}
+
 /// The folders of the editable packages that a build used.
 pub fn used_by(build: &Build, mirror: &Path) -> BTreeSet<PathBuf> {
-    let cargo_home = home("CARGO_HOME", ".cargo");
-    let downloads = [cargo_home.join("registry"), cargo_home.join("git")];
     let packages = build.lines.iter().filter_map(|line| line.manifest_path.as_ref()?.parent());
-    let local = packages.filter(|dir| !downloads.iter().any(|it| dir.starts_with(it)));
+    let local = packages.filter(|dir| !is_downloaded(dir));
     local.filter_map(|dir| dir.canonicalize().ok()).filter(|dir| !dir.starts_with(mirror) || is_vendored(dir)).collect()
 }
 

@@ -6,6 +6,7 @@ mod manifests;
 pub mod messages;
 pub mod mirror;
 pub mod nested;
+mod own_target;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};

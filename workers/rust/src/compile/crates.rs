@@ -69,6 +69,7 @@ impl<'a> Crates<'a> {
             for file in real.filter(|file| file.starts_with(&build_dir.mirror)) {
                 mirror::touch(&file)?;
             }
+            build_dir.reuse_own_target(&config.workspace)?;
             let build = build_dir.build(&config, Goal::Libraries)?;
             let editable = dependencies::used_by(&build, &build_dir.mirror);
             Editable::record(&build_dir.root, &editable)?;
@@ -137,7 +138,7 @@ impl<'a> Crates<'a> {
             for file in sources_in(&compilation.output().with_extension("d"), compilation).unwrap_or_default() {
                 let Ok(inside) = file.strip_prefix(&self.build_dir.mirror) else { continue };
                 // A test that names a Rust file may read it when it runs, as with trybuild.
-                if std::fs::read_to_string(&file).is_ok_and(|text| text.contains(".rs\"")) {
+                if std::fs::read_to_string(&file).is_ok_and(|text| names_rust_file(&text)) {
                     return Ok(Vec::new());
                 }
                 if inside.iter().any(|part| part == "tests") && inside.extension().is_some_and(|it| it == "rs") {
@@ -264,4 +265,9 @@ pub fn sources_in(listing: &Path, compilation: &Invocation) -> Result<HashSet<Pa
     let listing = std::fs::read_to_string(listing)?;
     let names = listing.lines().filter_map(|line| line.strip_suffix(':'));
     Ok(names.filter_map(|name| compilation.dir.join(name.replace("\\ ", " ")).canonicalize().ok()).collect())
+}
+
+/// Whether some code names a Rust file, or their ending or folder, and so may read one.
+pub fn names_rust_file(text: &str) -> bool {
+    [".rs\"", "\"rs\"", "src\"", "src/\"", "file!"].iter().any(|name| text.contains(name))
 }

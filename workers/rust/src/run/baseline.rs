@@ -9,6 +9,7 @@ use super::cast::{BaselineTests, MAX_NAMES};
 use super::observer::Observer;
 use super::probe::Trace;
 use super::program::{Isolation, Program, Run, Runner, Style};
+use crate::compile::crates;
 use crate::compile::schemata::{Infection, Route, Schemata};
 use crate::protocol::{BaselineTest, Reply, Status, Suite, SuiteData, Test};
 
@@ -28,8 +29,14 @@ struct Observed {
     whole: bool,
 }
 
-/// Sends the suites and their tests, and adds the tests to `known`.
-pub fn run(runner: &Runner, schemata: &Schemata, skip: &HashSet<String>, known: &mut BaselineTests) -> Result<Entered> {
+/// Sends the suites and their tests, and adds the tests to `known`. Also returns whether the switch saw all that they ran.
+pub fn run(
+    runner: &Runner,
+    schemata: &Schemata,
+    skip: &HashSet<String>,
+    known: &mut BaselineTests,
+) -> Result<(Entered, bool)> {
+    let mut all_traced = true;
     let is_untraced = |route: &Route| matches!(route, Route::Untraced | Route::Refused(_));
     let untraced: Vec<u32> =
         schemata.routes.iter().filter(|(_, route)| is_untraced(route)).map(|(&key, _)| key).collect();
@@ -47,6 +54,9 @@ pub fn run(runner: &Runner, schemata: &Schemata, skip: &HashSet<String>, known: 
             Style::Exit { .. } => as_one_test(program, observer.run(program, &[])?),
             _ => as_a_whole(program, observer.run(program, &[])?),
         };
+        let traced =
+            !std::mem::take(&mut observer.started_process) && !may_read_source(program, schemata, &runner.hello.tree);
+        all_traced &= traced;
         let had_tests = !suite.tests.is_empty() || skip.iter().any(|id| id.starts_with(&program.test_id("")));
         suite.tests.retain(|(test, _)| is_wanted(&test.name));
         let nested_sources = std::mem::take(&mut observer.nested_sources);
@@ -81,6 +91,7 @@ pub fn run(runner: &Runner, schemata: &Schemata, skip: &HashSet<String>, known: 
         for (mut test, trace) in suite.tests {
             (test.reached, test.entered) = schemata.split_keys(&trace.reached);
             (test.inert, test.changed) = infection(schemata, &trace);
+            test.traced = traced;
             test.hermetic = program.isolation == Isolation::Hermetic;
             test.stateless = program.isolation != Isolation::Shared && !suite.whole;
             if !test.stateless {
@@ -94,16 +105,16 @@ pub fn run(runner: &Runner, schemata: &Schemata, skip: &HashSet<String>, known: 
             Reply::Test(test).send();
         }
     }
-    Ok(entered_by_program)
+    Ok((entered_by_program, all_traced))
 }
 
-/// Whether no test can have started a process or read a file, and so run code that the switch did not see.
-pub fn is_traced(schemata: &Schemata, tree: &Path) -> bool {
-    schemata.programs.iter().all(|program| match program.sole_test.split_once(" - ") {
+/// A program has no `sources` if its code names a Rust file.
+fn may_read_source(program: &Program, schemata: &Schemata, tree: &Path) -> bool {
+    match program.sole_test.split_once(" - ") {
         Some((file, _)) => std::fs::read_to_string(tree.join(&schemata.config.workspace).join(file))
-            .is_ok_and(|text| !["process", "fs::", "::fs", "Command"].iter().any(|word| text.contains(word))),
-        None => program.isolation != Isolation::Shared,
-    })
+            .map_or(true, |text| crates::names_rust_file(&text)),
+        None => program.isolation == Isolation::Shared && program.sources.is_empty(),
+    }
 }
 
 /// The sites whose wekufe would never have given another result, and those whose wekufe would have.

@@ -37,6 +37,7 @@ struct Tally {
     result: CastResult,
     reached: bool,
     keys: BTreeSet<u32>,
+    runs: HashMap<u32, u64>,
     /// The last test before an exit handler that failed, and what that printed.
     teardown: Option<(String, String)>,
 }
@@ -63,6 +64,10 @@ impl Caster<'_> {
         if let (Some((test, message)), Status::Passed) = (tally.teardown, tally.result.status) {
             tally.result = CastResult { status: Status::Failed, teardown: true, test, message, ..tally.result };
         }
+        if cast.count && !tally.result.slow_path {
+            let sites = std::iter::once(&cast.site).chain(&cast.others);
+            tally.result.runs = Some(sites.map(|site| tally.runs.get(&site.key).copied().unwrap_or(0)).collect());
+        }
         tally.result.missed = !tally.result.loaded;
         Ok(tally.result)
     }
@@ -70,6 +75,7 @@ impl Caster<'_> {
     fn run_programs(&mut self, baseline: &BaselineTests, cast: &Cast, tally: &mut Tally) -> Result<()> {
         let site = (!cast.control).then_some(&cast.site);
         let slow_path = tally.result.slow_path;
+        let others = Vec::from_iter(cast.others.iter().map(|site| site.key));
         let mut queue = by_program(baseline, cast)?;
         let missing = queue.iter().filter(|(id, _)| self.schemata.program(id).is_none());
         let missing: Vec<&str> = missing.flat_map(|(_, names)| names.clone()).collect();
@@ -113,6 +119,7 @@ impl Caster<'_> {
             let whole = baseline.whole.contains(id) || program.style != Style::Harness;
             let conditions = Conditions {
                 key: site.map_or(NO_SITE, |site| site.key),
+                others: &others,
                 loop_limit: cast.loop_limit,
                 memory_limit_mb: self.runner.hello.memory_limit_mb,
                 one_thread: !whole && !cast.in_order,
@@ -147,6 +154,7 @@ impl Tally {
     fn add(&mut self, program: &Program, names: &[&str], key: u32, run: Run) {
         self.reached |= run.trace.reached.contains(&key);
         self.keys.extend(&run.trace.reached);
+        run.trace.runs.iter().for_each(|&(key, runs)| *self.runs.entry(key).or_default() += u64::from(runs));
         let result = &mut self.result;
         let statuses: HashMap<&str, Status> = run.verdicts.iter().map(|it| (it.name.as_str(), it.status)).collect();
         let having = |status| names.iter().filter(|name| statuses.get(*name).copied() == status).collect::<Vec<_>>();

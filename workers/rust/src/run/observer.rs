@@ -18,11 +18,14 @@ pub struct Observer<'a> {
     pub nested_sources: BTreeSet<PathBuf>,
     /// The longest run that built any. Later runs reuse its build, but a cast starts with none.
     pub nested_ms: f64,
+    /// Some run has started a process.
+    pub started_process: bool,
 }
 
 impl<'a> Observer<'a> {
     pub fn new(runner: &'a Runner<'a>, schemata: &'a Schemata) -> Result<Self> {
-        let observer = Observer { runner, schemata, nested_sources: BTreeSet::new(), nested_ms: 0.0 };
+        let observer =
+            Observer { runner, schemata, nested_sources: BTreeSet::new(), nested_ms: 0.0, started_process: false };
         // What a setup command built is no test's doing.
         observer.take_built_sources()?;
         Ok(observer)
@@ -30,6 +33,7 @@ impl<'a> Observer<'a> {
 
     pub fn run(&mut self, program: &Program, names: &[&str]) -> Result<Run> {
         let mut run = self.runner.run(program, names, Conditions::default())?;
+        self.started_process |= run.started_process;
         let built = self.take_built_sources()?;
         if !built.is_empty() {
             let keys = self.schemata.keys_in(&built);

@@ -100,8 +100,10 @@ impl Program {
 
 /// The wekufe and the limits of a run. The default, for the baseline, has neither.
 #[derive(Clone, Copy, Default)]
-pub struct Conditions {
+pub struct Conditions<'a> {
     pub key: u32,
+    /// The keys of further wekufe that are on.
+    pub others: &'a [u32],
     pub loop_limit: Option<LoopLimit>,
     pub memory_limit_mb: u64,
     pub one_thread: bool,
@@ -119,6 +121,7 @@ pub struct Run {
     pub message: String,
     pub trace: Trace,
     pub ms: f64,
+    pub started_process: bool,
 }
 
 /// How the process of a run ended.
@@ -192,7 +195,8 @@ impl<'a> Runner<'a> {
             _ => {}
         }
         let ended = process::run_until_aborted(&mut command, &self.hello.scratch)?;
-        let mut run = Run { trace: self.probe.read()?, ms: ended.ms, ..Run::default() };
+        let mut run =
+            Run { trace: self.probe.read()?, ms: ended.ms, started_process: ended.had_child, ..Run::default() };
         if let Style::Exit { must_fail } = program.style {
             if ended.status.code().is_some() && run.trace.looped != Some(ended.id) {
                 let failure = (ended.status.success() == must_fail).then(|| exit_failure(&ended));
@@ -249,7 +253,8 @@ impl<'a> Runner<'a> {
         if conditions.memory_limit_mb > 0 {
             process::limit_memory(&mut command, conditions.memory_limit_mb);
         }
-        self.probe.attach(&mut command, conditions.key, conditions.loop_limit, !seal.is_empty())?;
+        let keys = [&[conditions.key], conditions.others].concat();
+        self.probe.attach(&mut command, &keys, conditions.loop_limit, !seal.is_empty())?;
         Ok(command)
     }
 }

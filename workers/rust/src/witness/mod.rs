@@ -50,7 +50,8 @@ impl Trial<'_> {
     ) -> Result<(Vec<Call>, Duration)> {
         let hello = self.runner.hello;
         let loop_limit = varied.map(|_| LoopLimit { steps: MAX_STEPS, ms: 0.0 });
-        let conditions = Conditions { key, loop_limit, memory_limit_mb: hello.memory_limit_mb, one_thread: true };
+        let conditions =
+            Conditions { key, others: &[], loop_limit, memory_limit_mb: hello.memory_limit_mb, one_thread: true };
         let mut command = self.runner.command(varied.map_or(&[], |(_, seal)| seal), &self.program, conditions)?;
         command.args(["--exact", self.test]).env("KALKU_RUST_FUNCTION", self.holder.to_string());
         if let Some((function, _)) = varied {

@@ -76,8 +76,9 @@ public final class Caster {
                 && !plain
                 && target.site().constant() == null
                 && suites.values().stream().noneMatch(suite -> suite.isReachedByAll(key));
+        List<Integer> others = request.others().stream().map(Request.Site::key).toList();
         Job.Mutant mutant =
-                new Job.Mutant(request.control() || slowPath ? 0 : key, overlay.classes(), loopLimit(request));
+                new Job.Mutant(request.control() || slowPath ? 0 : key, others, overlay.classes(), loopLimit(request));
         if (!slowPath && kept.serves(request, batches)) {
             return kept.cast(key, mutant, batches.get(0), control);
         }
@@ -94,7 +95,7 @@ public final class Caster {
         overlay.hide();
         Files.delete(jvms.overlay());
         Folders.copy(classes, jvms.overlay(), path -> true);
-        Job.Mutant mutant = new Job.Mutant(0, Set.copyOf(Folders.classNames(classes)), Job.LoopLimit.NONE);
+        Job.Mutant mutant = new Job.Mutant(0, List.of(), Set.copyOf(Folders.classNames(classes)), Job.LoopLimit.NONE);
         List<Call> calls = new ArrayList<>();
         boolean hasEffects = false;
         for (Batch batch : batches(ids, false)) {

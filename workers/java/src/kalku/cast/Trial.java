@@ -2,6 +2,7 @@ package kalku.cast;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -23,6 +24,8 @@ final class Trial {
     private final Set<String> ran = new LinkedHashSet<>();
     private final List<String> skipped = new ArrayList<>();
     private final BitSet keysThatRan = new BitSet();
+    private final long[] runs;
+    private boolean counted = true;
     private Status status = Status.PASSED;
     private String message = "";
     private String blamed;
@@ -40,6 +43,7 @@ final class Trial {
         this.plan = plan;
         this.mutant = mutant;
         this.slowPath = slowPath;
+        runs = new long[mutant.keys().size()];
     }
 
     /** Runs in the class loader that the JVM has kept, if any, and asks it to keep that. */
@@ -75,7 +79,8 @@ final class Trial {
                 status == Status.PASSED && settled,
                 status == Status.FAILED && hermetic,
                 outOfMemory,
-                slowPath);
+                slowPath,
+                counted && !slowPath ? Arrays.stream(runs).boxed().toList() : null);
     }
 
     /** Whether the batch's tests all ran and none failed. */
@@ -133,6 +138,10 @@ final class Trial {
             // A test's id may hold its parameters, which can differ from run to run.
             settled = false;
             return runsThrough(batch.selectedByClass());
+        }
+        counted &= outcome.runs() != null;
+        if (counted) {
+            Arrays.setAll(runs, i -> runs[i] + outcome.runs().get(i));
         }
         Suite suite = batch.suite();
         batch.tests().forEach(test -> ran.add(suite.protocolId(test.id())));

@@ -16,7 +16,8 @@ public final class Switch {
 
     private static final long STEPS_BETWEEN_CHECKS = 10_000;
 
-    private static int active;
+    private static boolean[] active;
+    private static long[] runs;
     private static boolean[] reached;
     private static boolean[] changed;
     private static Relay relay;
@@ -35,25 +36,30 @@ public final class Switch {
 
     private Switch() {}
 
-    /** Begins a run with one wekufe on, here and in the JVMs that its tests start. */
-    public static void activate(int sites, int key) {
+    /** Begins a run with one wekufe on, here and in the JVMs that its tests start, and with the others on here. */
+    public static void activate(int sites, int key, Iterable<Integer> others) {
         Relay.find().write(sites, key);
         relay = null;
         allocate(sites, key);
+        for (int other : others) {
+            active[other] = true;
+        }
         halted = false;
         looped = false;
         checkAt = Long.MAX_VALUE;
     }
 
     private static void allocate(int sites, int key) {
-        active = key;
+        active = new boolean[sites + 1];
+        active[key] = true;
+        runs = new long[sites + 1];
         reached = new boolean[sites + 1];
         changed = new boolean[sites + 1];
     }
 
     /** Turns the wekufe off, so that whatever still runs after the verdict behaves as the original. */
     public static void deactivate() {
-        active = 0;
+        active = new boolean[active.length];
     }
 
     /** Starts counting steps from 0. Code that passes both limits is ended as a runaway loop. */
@@ -83,6 +89,11 @@ public final class Switch {
 
     public static long steps() {
         return steps;
+    }
+
+    /** How often a site has run with its wekufe on. */
+    public static long runs(int key) {
+        return runs[key];
     }
 
     /** The live flags by key, for the runner to read and clear. */
@@ -131,7 +142,11 @@ public final class Switch {
         if (differs) {
             changed[key] = true;
         }
-        return differs && key == active;
+        if (!active[key]) {
+            return false;
+        }
+        runs[key]++;
+        return differs;
     }
 
     public static boolean flip(int key, boolean value) {

@@ -120,13 +120,14 @@ public interface Reply {
             boolean settled,
             boolean hermetic,
             boolean outOfMemory,
-            boolean slowPath)
+            boolean slowPath,
+            List<Long> runs)
             implements Reply {
 
         public static Cast compileError(String message) {
             return new Cast(
                     Status.COMPILE_ERROR, message, null, null, null, null, false, false, false, false, false, false,
-                    false, true);
+                    false, true, null);
         }
     }
 }

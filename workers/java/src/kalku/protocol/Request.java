@@ -60,7 +60,8 @@ public interface Request {
     record Site(int key, int data) {}
 
     /** @param loop null for a control, which has no loop guard */
-    record Cast(Site site, List<String> tests, boolean inOrder, boolean control, Loop loop) implements Request {}
+    record Cast(Site site, List<Site> others, List<String> tests, boolean inOrder, boolean control, Loop loop)
+            implements Request {}
 
     record Baseline(List<String> skip) implements Request {}
 

@@ -3,6 +3,7 @@ package kalku.runner;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * One run of tests in one class loader.
@@ -30,10 +31,16 @@ public record Job(Mutant mutant, Selection selection, boolean isBaseline, boolea
      * How the wekufe gets into the test JVM.
      *
      * @param key the wekufe to switch on, or 0
+     * @param others further wekufe to switch on
      * @param patched the classes to load from the overlay folder
      */
-    public record Mutant(int key, Set<String> patched, LoopLimit loopLimit) implements Serializable {
-        public static final Mutant NONE = new Mutant(0, Set.of(), LoopLimit.NONE);
+    public record Mutant(int key, List<Integer> others, Set<String> patched, LoopLimit loopLimit)
+            implements Serializable {
+        public static final Mutant NONE = new Mutant(0, List.of(), Set.of(), LoopLimit.NONE);
+
+        public List<Integer> keys() {
+            return Stream.concat(Stream.of(key), others.stream()).toList();
+        }
     }
 
     /** A job is ended once it has passed both. A step is one round of a loop, or one run of a site. */

@@ -13,6 +13,7 @@ import java.util.Set;
  * @param teardowns in a cast, the checks that failed after their tests had passed
  * @param outside the sites that ran outside any test class
  * @param ranAfterTests whether the wekufe's site ran after the last test of a class
+ * @param runs how often the site of each wekufe that was on ran, or null if another JVM ran one too
  * @param tainted whether the JVM still holds something of this job, and so must not take another
  */
 public record Outcome(
@@ -23,6 +24,7 @@ public record Outcome(
         long outsideSteps,
         boolean ranAfterTests,
         Set<Effect> effects,
+        List<Long> runs,
         boolean tainted)
         implements Serializable {
 
@@ -70,6 +72,6 @@ public record Outcome(
     public record Teardown(String testClass, String lastTest, String message) implements Serializable {}
 
     Outcome asTainted() {
-        return new Outcome(end, tests, teardowns, outside, outsideSteps, ranAfterTests, effects, true);
+        return new Outcome(end, tests, teardowns, outside, outsideSteps, ranAfterTests, effects, runs, true);
     }
 }

@@ -66,6 +66,7 @@ public final class Recorder {
     private long stepsCollected;
     private boolean ranAfterTests;
     private boolean ranOutsideTests;
+    private boolean ranInChild;
     private boolean sharesObjects;
     private boolean outOfMemory;
     private volatile boolean stopped;
@@ -199,6 +200,7 @@ public final class Recorder {
             }
         }
         BitSet inChildren = Relay.find().drain();
+        ranInChild |= !inChildren.isEmpty() && job.mutant().keys().stream().anyMatch(inChildren::get);
         entry.reached.or(inChildren);
         entry.inChildren.or(inChildren);
         long steps = Switch.steps();
@@ -222,7 +224,11 @@ public final class Recorder {
         collect(outside);
         List<Outcome.Test> tests = new ArrayList<>();
         entries.forEach((id, entry) -> tests.add(entry.toTest(id)));
-        return new Outcome(end, tests, teardowns, outside.reached, outside.steps, ranAfterTests, effectsSoFar(), false);
+        List<Long> runs = ranInChild
+                ? null
+                : job.mutant().keys().stream().map(Switch::runs).toList();
+        return new Outcome(
+                end, tests, teardowns, outside.reached, outside.steps, ranAfterTests, effectsSoFar(), runs, false);
     }
 
     private Set<Effect> effectsSoFar() {

@@ -53,7 +53,7 @@ final class Run {
     }
 
     void start() {
-        Switch.activate(setup.sites(), job.mutant().key());
+        Switch.activate(setup.sites(), job.mutant().key(), job.mutant().others());
         tests.setContextClassLoader(loader);
         tests.start();
         Thread watcher = new Thread(this::finish, "kalku");

@@ -21,6 +21,7 @@ public final class Statics {
     private final Globals globals;
     private final Map<String, Long> last = new HashMap<>();
     private final Set<String> immutable = new HashSet<>();
+    private String unknown;
 
     Statics(FreshLoader loader, Globals globals) {
         this.loader = loader;
@@ -30,6 +31,10 @@ public final class Statics {
 
     /** The classes whose static fields changed since the last call, with their fingerprints. */
     Map<String, Long> changes() {
+        // One class that cannot be read makes every later state differ, whatever the others hold.
+        if (unknown != null) {
+            return Map.of(unknown, UNKNOWN);
+        }
         Map<String, Long> changes = new HashMap<>();
         note(JDK_SETTINGS, globals.fingerprint(), changes);
         for (Class<?> type : loader.classes()) {
@@ -46,10 +51,6 @@ public final class Statics {
     }
 
     private void inspect(Class<?> type, Map<String, Long> changes) {
-        if (Long.valueOf(UNKNOWN).equals(last.get(type.getName()))) {
-            changes.put(type.getName(), UNKNOWN);
-            return;
-        }
         try {
             Field[] fields = Fields.statics(type);
             Fingerprint fingerprint = new Fingerprint();
@@ -61,7 +62,8 @@ public final class Statics {
             }
         } catch (RuntimeException | LinkageError | StackOverflowError e) {
             // Too large, changing under another thread, or with a field of a type that is not on the class path.
-            note(type.getName(), UNKNOWN, changes);
+            unknown = type.getName();
+            changes.put(unknown, UNKNOWN);
         }
     }
 

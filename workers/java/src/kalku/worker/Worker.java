@@ -29,7 +29,7 @@ import kalku.witness.Search;
 /** Answers the requests of the protocol, and keeps what each leaves for the next. */
 final class Worker {
     private static final List<String> CAPABILITIES =
-            List.of("reset", "reload", "update", "adopt", "plain", "witness", "skip");
+            List.of("reset", "reload", "update", "adopt", "plain", "witness", "skip", "together");
     private static final List<String> SPELLS =
             List.of("arm", "compare", "connect", "negate", "literal", "call", "arithmetic", "return");
 

@@ -1,0 +1,34 @@
+"""Reads the state that modules of the standard library keep in native code, where no walk of objects finds it."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_READERS: dict[str, Callable[[Any], object]] = {
+    "decimal": lambda decimal: repr((decimal.getcontext(), decimal.DefaultContext)),
+    "gc": lambda gc: (gc.isenabled(), gc.get_threshold(), gc.get_debug()),
+    "locale": lambda locale: locale.setlocale(locale.LC_ALL),
+    "random": lambda random: random.getstate(),
+    "resource": lambda resource: [
+        resource.getrlimit(limit) for name, limit in vars(resource).items() if name.startswith("RLIMIT_")
+    ],
+    "signal": lambda signal: (
+        list(map(signal.getsignal, signal.valid_signals())),
+        signal.pthread_sigmask(signal.SIG_BLOCK, []),
+        any(signal.getitimer(signal.ITIMER_REAL)),
+    ),
+}
+# Nothing lists the codecs and error handlers that are registered.
+_UNREADABLE = re.compile(rb"codecs\.(un)?register|from codecs import|import codecs as")
+
+
+def native_settings(used: set[str]) -> list[object]:
+    """The settings of those modules that are in use."""
+    return [read(sys.modules[name]) for name, read in _READERS.items() if name in used and name in sys.modules]
+
+
+def is_unreadable(file: str) -> bool:
+    """Whether a module may change native state that cannot be read."""
+    return file.endswith(".py") and Path(file).is_file() and bool(_UNREADABLE.search(Path(file).read_bytes()))
