@@ -83,6 +83,7 @@ func TestAWitnessProvesASurvivorAndItsTestIsChecked(t *testing.T)         { play
 func TestNoGatePassesForLackOfASearch(t *testing.T)                       { play(t) }
 func TestSurvivorsShareTheirWideRun(t *testing.T)                         { play(t) }
 func TestOnlyUntracedTestsCheckUnreachedCode(t *testing.T)                { play(t) }
+func TestARaceThatFailsSomeTestEveryTimeIsKilled(t *testing.T)            { play(t) }
 func TestTheSameProgramIsOneFinding(t *testing.T)                         { play(t) }
 func TestACommentWaivesItsLineOrTheDeclarationBelow(t *testing.T)         { play(t) }
 

@@ -135,13 +135,42 @@ func (t *trial) notRepeated(ctx context.Context, k kill, evidence selection.Sele
 	if t.parallel {
 		return finding{Verdict: Verdict{Outcome: report.Killed}, then: tryAlone}, nil
 	}
-	t.strikes[k.test]++
+	if t.strikes[k.test]++; len(t.strikes) > 1 && !t.triedScattered && !k.bystander && !k.failure.Teardown {
+		t.triedScattered = true
+		if f, err := t.proveScattered(ctx, k.failure.chosen); err != nil || f.then != goOn {
+			return f, err
+		}
+	}
 	for i := 0; varies && i < controlRepeats; i++ {
 		if _, f, err := t.soundControl(ctx, evidence, true); err != nil || f.then != goOn {
 			return f, err
 		}
 	}
 	return finding{then: startOver}, nil
+}
+
+// proveScattered is for a wekufe that fails some test on every run, though no test every time, as one that makes a race does.
+// Flaky tests look the same, so casts and controls of the whole selection take turns.
+func (t *trial) proveScattered(ctx context.Context, chosen selection.Selection) (finding, error) {
+	const turns = 6
+	t.trace = Trace{Known: true}
+	failures := map[*coverage.Test]int{}
+	var killer *coverage.Test
+	for range turns {
+		r, err := t.cast(ctx, chosen, selection.CastLimits(chosen.Tests, t.options.TimeoutFloor))
+		failed := find(chosen.Tests, r.Test)
+		if err != nil || r.Status != protocol.Failed || r.Teardown || failed == nil || !t.job.Reach.MayKill.Has(failed) {
+			return finding{then: goOn}, err
+		}
+		if failures[failed]++; failures[failed] > failures[killer] {
+			killer = failed
+		}
+		if result, err := t.control(ctx, chosen, true); err != nil || result.failed != nil {
+			return finding{then: goOn}, err
+		}
+	}
+	verdict := Verdict{Outcome: report.Killed, Killer: killer, Why: "Some test fails on every run with the change, though not always this one."}
+	return finding{Verdict: verdict, blamed: killer, evidence: chosen, controlledAfter: true, strict: true}, nil
 }
 
 // controlRepeats is how many more controls tell a flaky test from one that needs others, or met what a wekufe left.

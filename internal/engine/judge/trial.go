@@ -74,6 +74,8 @@ type trial struct {
 	passedWith testSet
 	misses     int
 	searched   bool
+	// triedScattered says that its failures have been counted without regard to the test.
+	triedScattered bool
 }
 
 func newTrial(worker Worker, job Job, h *history, options Options, turn turn, first *finding, parallel bool) *trial {

@@ -60,6 +60,10 @@ defmodule Kalku.BeamFiles do
   @spec remove_all(State.t()) :: :ok
   def remove_all(state), do: Enum.each(@layers, &remove(state, &1))
 
-  defp folder(state, layer), do: Path.join(state.hello["scratch"], "#{layer}-beams")
+  @spec schemata?(Path.t()) :: boolean
+  def schemata?(file), do: Path.basename(Path.dirname(file)) == folder_name(:schemata)
+
+  defp folder_name(layer), do: "#{layer}-beams"
+  defp folder(state, layer), do: Path.join(state.hello["scratch"], folder_name(layer))
   defp path(state, layer, module), do: Path.join(folder(state, layer), "#{module}.beam")
 end

@@ -83,6 +83,7 @@ class Baseline:
                 "traced": test["traced"],
                 "sees": leftovers.visible_channels(test["leaves"]),
                 "leaves": test["leaves"],
+                "stateful": bool(test["leaves"]),
                 "steps": test["steps"],
                 "sources": sources.get(test["path"], []),
                 "data": {"file": test["file"], "skips": test["skips"], "fixtures": test["fixtures"]},

@@ -229,6 +229,7 @@ class Test(Coverage):
     ms: float
     hermetic: NotRequired[bool]
     traced: NotRequired[bool]
+    stateful: NotRequired[bool]
     sees: NotRequired[list[str]]
     leaves: NotRequired[list[str]]
     steps: NotRequired[int]

@@ -25,7 +25,10 @@ _MAP_FILE = "map"
 _NUMBERS = (int, float, bool)
 _TEXTS = (str, bytes)
 _EVENTS = {"object.__getattr__", "object.__setattr__", "function.__new__", "exec", "open"}
-LOADERS = {"", "importlib._bootstrap_external", "_frozen_importlib_external", loader.__name__}
+# What these modules read is run with its probes, or is only searched by kalku.
+LOADERS = {"", "importlib._bootstrap_external", "_frozen_importlib_external"} | {
+    f"{__package__}.{name}" for name in ("loader", "native_settings", "outside")
+}
 # These modules seldom run what they read: one shows lines of source, and the other seeks constants to try as inputs.
 _SOURCE_READERS = {"linecache", "hypothesis.internal.constants_ast"}
 # These quote only lines that have run.

@@ -1,7 +1,7 @@
 defmodule Kalku.Run.Effects do
   @moduledoc "Notices, by tracing, when code reaches out of the VM."
 
-  alias Kalku.{Compiler, Files}
+  alias Kalku.{BeamFiles, Compiler, Files}
 
   @typedoc """
   `:outside` is any use of a port, a program, or a file outside the tree and `TMPDIR`.
@@ -84,6 +84,9 @@ defmodule Kalku.Run.Effects do
     {if(writes?, do: :writes, else: :reads), [path]}
   end
 
+  defp use_of({:file, name, [path | _]}) when name in [:read_file_info, :read_link_info],
+    do: {:looks, [path]}
+
   defp use_of({:file, name, [path | _]}),
     do: {if(name in @writes, do: :writes, else: :reads), [path]}
 
@@ -93,6 +96,10 @@ defmodule Kalku.Run.Effects do
     do: if(inspect(args) =~ ~r/\b(mix|elixir|iex)\b/, do: :runs_elixir, else: :other_code)
 
   defp use_of(_connection), do: :outside
+
+  # A file's size and type tell nothing of the code in it.
+  defp effects({:looks, paths}, own),
+    do: effects({:reads, paths}, own) -- [:other_code, :reads_beam]
 
   defp effects({kind, paths}, own) do
     folders =
@@ -110,7 +117,7 @@ defmodule Kalku.Run.Effects do
   defp code_in(path) when is_binary(path) or is_list(path) do
     case IO.chardata_to_string(:filename.extension(path)) do
       ".ex" -> [:other_code]
-      ".beam" -> [:reads_beam]
+      ".beam" -> if built_by_mix?(IO.chardata_to_string(path)), do: [:reads_beam], else: []
       _ -> []
     end
   rescue
@@ -118,6 +125,12 @@ defmodule Kalku.Run.Effects do
   end
 
   defp code_in(_device), do: []
+
+  # Elixir's own modules hold none of the project's code, and a copy of the schemata keeps its switches.
+  defp built_by_mix?(path) do
+    not (String.starts_with?(Path.expand(path), Compiler.toolchain_folders()) or
+           BeamFiles.schemata?(path))
+  end
 
   # The working directory may have changed since, so `..` could have led anywhere.
   defp inside?(path, folders) when is_binary(path) or is_list(path) do
