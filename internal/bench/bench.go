@@ -42,8 +42,9 @@ func Command() *cobra.Command {
 		RunE: b.with(func(ctx context.Context, _ []string) error { return timeWholeRun(ctx, b, rivals) }),
 	}
 	whole.Flags().IntVar(&rivals.sample, "sample", 40, "how many of the wekufe to patch in and test with --test")
-	whole.Flags().StringVar(&rivals.peer, "peer", "", "the peer's shell command")
-	whole.Flags().StringVar(&rivals.count, "peer-count", "", "a regular expression whose groups, in its last match in the peer's output, add up to the mutants it ran")
+	whole.Flags().StringArrayVar(&rivals.peers, "peer", nil, "a peer's shell command")
+	whole.Flags().StringArrayVar(&rivals.counts, "peer-count", nil, "for each peer, a regular expression whose groups, in its last match in that peer's output, add up to the mutants it ran")
+	whole.Flags().DurationVar(&rivals.budget, "budget", 0, "end kalku's run after this long, and count what it has tried")
 	whole.MarkFlagsRequiredTogether("peer", "peer-count")
 
 	var options replayOptions
@@ -52,6 +53,7 @@ func Command() *cobra.Command {
 		RunE: b.with(func(ctx context.Context, commits []string) error { return timeReplay(ctx, b, commits, options) }),
 	}
 	replay.Flags().BoolVar(&options.saved, "saved", false, "also time a run that starts from the parent's saved baseline")
+	replay.Flags().StringVar(&options.build, "build", "", "the command that compiles each parent and its tests, in place of --test")
 	replay.Flags().StringArrayVar(&options.caches, "cache", nil, "a build cache, such as kalku's or Go's, to put back after each run; what is written there meanwhile is lost")
 	replay.Flags().StringVar(&options.reports, "reports", "", "a folder for the JSON reports")
 

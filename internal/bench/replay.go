@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,8 @@ import (
 type replayOptions struct {
 	// saved adds a run that starts from the parent's saved baseline.
 	saved bool
+	// build compiles the project and its tests.
+	build string
 	// caches are the folders outside the checkout in which one contender's builds would serve the next.
 	caches  []string
 	reports string
@@ -67,7 +70,7 @@ func (r replay) timeCommit(ctx context.Context, commit string) (runs []measured,
 		return nil, 0, err
 	}
 	// These only fill the caches, so the parent's tests need not pass.
-	_ = cold.Run(ctx, r.dir, r.test)
+	_ = cold.Run(ctx, r.dir, cmp.Or(r.build, r.test))
 	_ = exec.CommandContext(ctx, r.kalku, "baseline", "-C", r.dir).Run()
 	if err := r.checkOut(ctx, commit); err != nil {
 		return nil, 0, err
@@ -75,18 +78,26 @@ func (r replay) timeCommit(ctx context.Context, commit string) (runs []measured,
 	if err := r.syncCaches(ctx, true); err != nil {
 		return nil, 0, err
 	}
-	contenders := [][]string{{"--no-cache"}}
-	if r.saved {
-		contenders = append(contenders, nil)
+	run := func(flags ...string) (measured, error) {
+		m, err := r.runKalku(ctx, r.dir, append(flags, "--since", commit+"^")...)
+		return m, cmp.Or(err, r.syncCaches(ctx, false))
 	}
-	for _, flags := range contenders {
-		run, err := r.runKalku(ctx, r.dir, append(flags, "--since", commit+"^")...)
+	if r.saved {
+		saved, err := run()
 		if err != nil {
 			return nil, 0, err
 		}
-		if runs, err = append(runs, run), r.syncCaches(ctx, false); err != nil {
+		runs = []measured{saved}
+	}
+	if r.saved && runs[0].SparedTests == 0 {
+		// The saved baseline was of no use, so that run was a cold one.
+		runs = append(runs, runs[0])
+	} else {
+		fresh, err := run("--no-cache")
+		if err != nil {
 			return nil, 0, err
 		}
+		runs = append([]measured{fresh}, runs...)
 	}
 	began := time.Now()
 	if err := cold.Run(ctx, r.dir, r.test); err != nil {

@@ -20,8 +20,9 @@ import (
 
 // rivals says what a whole run is compared with.
 type rivals struct {
-	sample      int
-	peer, count string
+	sample        int
+	peers, counts []string
+	budget        time.Duration
 }
 
 // pace is how many mutants a contender ran, in how long.
@@ -33,15 +34,18 @@ type pace struct {
 func (p pace) perSecond() float64 { return float64(p.mutants) / p.took.Seconds() }
 
 func timeWholeRun(ctx context.Context, b *bench, rivals rivals) error {
-	count, err := regexp.Compile(rivals.count)
-	if err != nil {
-		return err
+	if len(rivals.peers) != len(rivals.counts) {
+		return errors.New("give one --peer-count for each --peer")
 	}
 	dir, err := b.warmCopy(ctx, "kalku")
 	if err != nil {
 		return err
 	}
-	run, err := b.complete(ctx, dir, "--no-cache", "--all")
+	flags := []string{"--no-cache", "--all"}
+	if rivals.budget > 0 {
+		flags = append(flags, "--allow-partial", "--budget", rivals.budget.String())
+	}
+	run, err := b.complete(ctx, dir, flags...)
 	if err != nil {
 		return err
 	}
@@ -59,14 +63,15 @@ func timeWholeRun(ctx context.Context, b *bench, rivals rivals) error {
 		}
 		row("patching", patching)
 	}
-	if rivals.peer != "" {
-		peer, err := timePeer(ctx, b, rivals.peer, count)
-		if err != nil {
-			return err
+	var failures error
+	for i, command := range rivals.peers {
+		name := fmt.Sprint("peer", i+1)
+		peer, err := timePeer(ctx, b, name, command, rivals.counts[i])
+		if failures = errors.Join(failures, err); err == nil {
+			row(name, peer)
 		}
-		row("peer", peer)
 	}
-	return nil
+	return failures
 }
 
 // timePatching times a sample of the killed and survived wekufe. Those that hang are left out, which favours patching.
@@ -104,8 +109,12 @@ func timePatching(ctx context.Context, b *bench, r *report.Report, size int) (pa
 	return pace{len(sample), time.Since(began)}, err
 }
 
-func timePeer(ctx context.Context, b *bench, command string, count *regexp.Regexp) (pace, error) {
-	dir, err := b.warmCopy(ctx, "peer")
+func timePeer(ctx context.Context, b *bench, name, command, pattern string) (pace, error) {
+	count, err := regexp.Compile(pattern)
+	if err != nil {
+		return pace{}, err
+	}
+	dir, err := b.warmCopy(ctx, name)
 	if err != nil {
 		return pace{}, err
 	}

@@ -98,6 +98,39 @@ func TestSessionFixturesAreSetUpOnceWhereThatIsExact(t *testing.T) {
 	}
 }
 
+func TestStateInNativeCodeCountsAndALibrarysCacheDoesNot(t *testing.T) {
+	root, log := kalkutest.Project(t, "python/native_state"), filepath.Join(t.TempDir(), "log")
+	literals := func(req *engine.Request) { req.Config.Run.Spells = []string{"literal"} }
+	kalkutest.Want(t, root, kalkutest.Run(t, root, literals))
+
+	t.Setenv("RUNS", log)
+	t.Setenv("PYTEST_ADDOPTS", "-k 'test_host or test_unrelated'")
+	unrelated := "import os\ndef test_unrelated():\n    with open(os.environ['RUNS'], 'a') as log: log.write('x')\n"
+	if err := os.WriteFile(filepath.Join(root, "test_unrelated.py"), []byte(unrelated), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	r := kalkutest.Run(t, root, literals)
+	if runs, err := os.ReadFile(log); string(runs) != "x" || r.Counts[report.Survived] != 1 {
+		t.Errorf("want the other test to run in the baseline alone; got %q (error %v) and %v", runs, err, r.Counts)
+	}
+}
+
+func TestATracebackOfTheSourceNeedsNoCheckOfUnreachedCode(t *testing.T) {
+	kalkutest.SkipIfShort(t)
+	for reader, patches := range map[string]bool{"traceback.format_exc()": false, "inspect.getsource(sums)": true} {
+		repo := gittest.New(t)
+		repo.Commit(gittest.Files{
+			"pytest.ini": "",
+			"sums.py":    "def fail():\n    raise KeyError\ndef unused():\n    return 1\n",
+			"test_sums.py": "import inspect, sqlite3, traceback, sums\ndef test_fail():\n    sqlite3.connect(':memory:')\n" +
+				"    try: sums.fail()\n    except KeyError: " + reader + "\n",
+		})
+		if r := kalkutest.Run(t, repo.Root); r.Counts[report.NoCoverage] != 1 || (r.Timing.Plain > 0) != patches {
+			t.Errorf("%s: %v after %d ms of plain runs; errors %q", reader, r.Counts, r.Timing.Plain, r.Errors)
+		}
+	}
+}
+
 func countRows(t *testing.T, database, table string) string {
 	t.Helper()
 	return python(t, "-c", "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('select count(*) from "+table+"').fetchone())", database)

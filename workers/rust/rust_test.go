@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kalku/action/internal/cold"
 	"github.com/kalku/action/internal/engine"
 	"github.com/kalku/action/internal/gittest"
 	"github.com/kalku/action/internal/kalkutest"
@@ -137,6 +138,28 @@ func TestAnIgnoredLockFileAndAPathDependencyAreUsed(t *testing.T) {
 	kalkutest.Want(t, root, r)
 	if !r.Complete {
 		t.Errorf("incomplete: %q; failing tests %q", r.Incomplete, r.FailingTests)
+	}
+}
+
+func TestDownloadedCratesAreTakenFromTheProjectsOwnTarget(t *testing.T) {
+	root := project(t, map[string]string{
+		"Cargo.toml": manifest + "\n[dependencies]\nitoa = \"1\"\n", ".gitignore": "target\n",
+		"src/lib.rs": "pub fn one() -> String {\n itoa::Buffer::new().format(1).into()\n}\n#[test] fn t() { assert!(one() == \"1\"); }\n",
+	})
+	must(t, cold.Run(t.Context(), root, "cargo test --no-run --target-dir target"))
+	if r := kalkutest.Run(t, root); r.Counts[report.Killed] != 1 {
+		t.Errorf("counts %v, errors %q", r.Counts, r.Errors)
+	}
+	// A library that kalku had compiled would be newer than the project's.
+	own, _ := filepath.Glob(filepath.Join(root, "target/debug/deps/libitoa-*.rlib"))
+	original, err := os.Stat(own[0])
+	must(t, err)
+	used, _ := filepath.Glob(filepath.Join(os.Getenv("KALKU_CACHE_DIR"), "rust/builds/*/switched/target/debug/deps", original.Name()))
+	if !slices.ContainsFunc(used, func(file string) bool {
+		copied, err := os.Stat(file)
+		return err == nil && copied.ModTime().Equal(original.ModTime()) && !os.SameFile(copied, original)
+	}) {
+		t.Errorf("none of %q is a copy of %s", used, own[0])
 	}
 }
 

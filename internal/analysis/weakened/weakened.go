@@ -69,8 +69,8 @@ func Within(least, alone time.Duration) engine.Analysis {
 		if len(c.edited) == 0 {
 			return nil
 		}
-		if !c.gates && toStart > limit {
-			// The base would take as long to build and test as the head did.
+		if !c.gates && 2*toStart > limit {
+			// A finding takes two runs, each as long to build and test as the head's was.
 			c.unchecked(ctx, errTooSlow.Error())
 		} else {
 			c.run(ctx)

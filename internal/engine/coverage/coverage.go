@@ -42,17 +42,15 @@ func (c *Coverage) Unsound() (ids []string) {
 	return ids
 }
 
-// Untraced returns the ids of the passing tests that could have run code where the worker would not see it. It is nil if that is most of them.
+// Untraced returns the ids of the passing tests that could have run code where the worker would not see it. It is nil if any could.
 func (c *Coverage) Untraced() (ids []string) {
-	share := 0
+	someTraced := false
 	for _, t := range c.Baseline.Tests {
-		if t.Status == protocol.Passed && t.Traced {
-			share--
-		} else if t.Status == protocol.Passed {
-			ids, share = append(ids, t.ID), share+1
+		if someTraced = someTraced || t.Traced; t.Status == protocol.Passed && !t.Traced {
+			ids = append(ids, t.ID)
 		}
 	}
-	if share > 0 || len(c.PlainOnly) > 0 {
+	if !someTraced || len(c.PlainOnly) > 0 {
 		return nil
 	}
 	return ids

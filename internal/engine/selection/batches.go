@@ -17,7 +17,8 @@ const (
 )
 
 // batches groups ranked tests by suite, and cuts them into casts so that few run after the killer.
-func batches(ranked []*coverage.Test, firstAlone bool) (casts []Selection) {
+// nearby counts the kills in the wekufe's declaration.
+func batches(ranked []*coverage.Test, nearby map[*coverage.Test]int, firstAlone bool) (casts []Selection) {
 	if firstAlone {
 		casts, ranked = []Selection{{Tests: ranked[:1]}}, ranked[1:]
 	}
@@ -33,6 +34,10 @@ func batches(ranked []*coverage.Test, firstAlone bool) (casts []Selection) {
 		}
 		switch {
 		case suite.RunsToEnd:
+			// Such a framework may also choose its own order, so known killers do not wait among the rest.
+			if n := slices.IndexFunc(tests, func(t *coverage.Test) bool { return nearby[t] == 0 }); n > 0 {
+				casts, tests = append(casts, Selection{Tests: tests[:n]}), tests[n:]
+			}
 			for size := 1; len(tests) > 0; size *= batchGrowth {
 				// Tests that take less than another start would are not worth holding back.
 				n := max(min(size, len(tests)), len(firstWithin(tests, suite.Overhead())))

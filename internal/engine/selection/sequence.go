@@ -49,7 +49,7 @@ func Start(input Input) Sequence {
 			apart = apart[:max(1, len(input.likely(apart)))]
 		}
 	}
-	s.next = batches(apart, len(input.Reach.Ran.Suites) > 0 && input.StartUpKillers[apart[0]])
+	s.next = batches(apart, input.Kills.InDeclaration, len(input.Reach.Ran.Suites) > 0 && input.StartUpKillers[apart[0]])
 	return s
 }
 

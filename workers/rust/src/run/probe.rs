@@ -78,7 +78,7 @@ impl Probe {
     pub fn read(&self) -> Result<Trace> {
         let mut bytes = vec![0; self.length as usize];
         self.file.read_exact_at(&mut bytes, 0)?;
-        let slots = (0..).zip(bytes[layout::MARKS..].chunks(layout::SLOT));
+        let slots = (1..).zip(bytes[layout::MARKS + layout::SLOT..].chunks(layout::SLOT));
         let having = |bit: u8| slots.clone().filter(move |(_, slot)| slot[0] & bit != 0);
         let marked = |bit| having(bit).map(|(key, _)| key).collect();
         let runs =

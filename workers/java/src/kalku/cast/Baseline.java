@@ -26,6 +26,7 @@ import kalku.runner.Driver;
 import kalku.runner.Effect;
 import kalku.runner.Job;
 import kalku.runner.Outcome;
+import kalku.runner.Statics;
 
 /**
  * Runs every suite with no wekufe, and reports it to kalku.
@@ -45,7 +46,8 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
         for (Module module : jvms.suites()) {
             effects.addAll(run(module, send));
         }
-        return new Reply.Baseline(Collections.disjoint(effects, Set.of(Effect.READS, Effect.WRITES, Effect.INSPECTS)));
+        boolean usesFiles = !Collections.disjoint(effects, Set.of(Effect.READS, Effect.WRITES, Effect.INSPECTS));
+        return new Reply.Baseline(!usesFiles || !effects.contains(Effect.FINDS_CODE));
     }
 
     private Reply.Test describe(Module module, Outcome.Test test, boolean plain, TestSources sources)
@@ -71,6 +73,7 @@ public record Baseline(Plan plan, Jvms jvms, Set<String> skip) {
                 // Reads of static fields are not watched, so any test may make one.
                 channels(true, writes || test.effects().contains(Effect.READS)),
                 channels(test.leavesObjects() || sharesMemory, writes),
+                test.state().containsValue(Statics.UNKNOWN),
                 test.steps(),
                 namesAll ? sources.of(test.testClass()) : List.of(),
                 new Reply.TestData(test.testClass(), test.skips(), test.state(), plain));

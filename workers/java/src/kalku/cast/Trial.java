@@ -154,7 +154,7 @@ final class Trial {
                 blamed = suite.protocolId(batch.blame(check.lastTest(), check.testClass(), Set.of()));
             }
         }
-        settled &= Set.of(Effect.READS, Effect.INSPECTS).containsAll(outcome.effects())
+        settled &= Set.of(Effect.READS, Effect.INSPECTS, Effect.FINDS_CODE).containsAll(outcome.effects())
                 && !outcome.ranAfterTests()
                 && !outcome.tainted()
                 && skipped.isEmpty()

@@ -81,6 +81,7 @@ public interface Reply {
             List<Integer> entered,
             List<String> sees,
             List<String> leaves,
+            boolean stateful,
             long steps,
             List<String> sources,
             TestData data)

@@ -8,12 +8,17 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 
-/** What a class file names. Section 4.4 of the JVM specification has the layout. */
-public record ConstantPool(List<String> strings, List<Called> methods) {
+/**
+ * What a class file names. Section 4.4 of the JVM specification has the layout.
+ *
+ * @param literals those of its strings that the code has as values, or joins to others
+ */
+public record ConstantPool(List<String> strings, List<String> literals, List<Called> methods) {
     /** @param owner its class, with slashes */
     public record Called(String owner, String name, String descriptor) {}
 
     private static final int UTF8 = 1;
+    private static final int STRING = 8;
     private static final int METHOD = 10;
     private static final int INTERFACE_METHOD = 11;
 
@@ -42,11 +47,14 @@ public record ConstantPool(List<String> strings, List<Called> methods) {
             }
         }
         List<Called> methods = new ArrayList<>();
+        List<String> literals = new ArrayList<>();
         for (int i = 1; i < count; i++) {
-            if (tags[i] == METHOD || tags[i] == INTERFACE_METHOD) {
+            if (tags[i] == STRING) {
+                literals.add(texts[first[i]]);
+            } else if (tags[i] == METHOD || tags[i] == INTERFACE_METHOD) {
                 methods.add(new Called(texts[first[first[i]]], texts[first[second[i]]], texts[second[second[i]]]));
             }
         }
-        return new ConstantPool(Arrays.stream(texts).filter(Objects::nonNull).toList(), methods);
+        return new ConstantPool(Arrays.stream(texts).filter(Objects::nonNull).toList(), literals, methods);
     }
 }

@@ -41,9 +41,20 @@ public enum Effect {
     MBEANS("javax/management/MBeanServer\\.registerMBean.*"),
     /** Reads from the class path, which holds compiled code, or runs the compiler. */
     INSPECTS("java/lang/(Class|ClassLoader|Module)\\.get(System)?Resource.*|javax/tools/.*"),
+    /** Starts a process, or may find the project's source or classes on disk, where no switch is. */
+    FINDS_CODE("java/lang/(ProcessBuilder\\..*|Runtime\\.exec.*|(System|Runtime)\\.load.*|foreign/Linker\\..*)"
+            + "|java/net/URLClassLoader\\..*|javax/tools/.*|java/security/CodeSource\\.getLocation.*"
+            + "|java/lang/module/ModuleFinder\\..*|java/util/spi/ToolProvider\\..*"),
     /** Lets tests share objects that no static field holds. */
     SHARES_OBJECTS("PER_CLASS|Lorg/junit/runners/Parameterized;|Lorg/junit/jupiter/params/ParameterizedClass;"
             + "|org/junit/jupiter/api/extension/ExtensionContext\\$Store|junit/framework/TestSuite");
+
+    /** Text that may lead to code on disk. A part that the compiler joins at run time is the character 1. */
+    private static final Pattern PLACE_OF_CODE =
+            Pattern.compile("\\.java$|(^|[*\\x01])\\.(class|jar)$|\\*\\.\\{|java\\.class\\.path"
+                    + "|(^|[/\\\\\\x01])(src|target|build|classes)($|[/\\\\])");
+
+    private static final Pattern RESOURCES = Pattern.compile("src/(test|main)/resources(/|$)");
 
     private final Pattern names;
 
@@ -62,16 +73,23 @@ public enum Effect {
                 SHARES_OBJECTS.addIfNamed(text, "", uses);
             }
         }
+        if (pool.literals().stream().anyMatch(Effect::mayLeadToCode)) {
+            uses.add(new Use("", FINDS_CODE));
+        }
         for (ConstantPool.Called method : pool.methods()) {
             String owner = method.owner();
             if (owner.startsWith("java") && !owner.startsWith("java/lang/Str") || owner.startsWith("com/sun/")) {
                 String member = owner + "." + method.name() + method.descriptor();
-                for (Effect effect : List.of(READS, WRITES, JVM_WIDE, DRIVERS, MBEANS, INSPECTS)) {
+                for (Effect effect : List.of(READS, WRITES, JVM_WIDE, DRIVERS, MBEANS, INSPECTS, FINDS_CODE)) {
                     effect.addIfNamed(member, owner.replace('/', '.'), uses);
                 }
             }
         }
         return uses;
+    }
+
+    private static boolean mayLeadToCode(String text) {
+        return PLACE_OF_CODE.matcher(RESOURCES.matcher(text).replaceAll("")).find();
     }
 
     private void addIfNamed(String name, String owner, List<Use> uses) {

@@ -40,7 +40,8 @@ class MessagesTest {
         List<Integer> keys = List.of(1, 2);
         List<String> none = List.of();
         Reply.Test sent = new Reply.Test(
-                ". a", "a", ".", Reply.Status.SKIPPED, "", 0.5, keys, keys, keys, keys, none, none, 9, none, data);
+                ". a", "a", ".", Reply.Status.SKIPPED, "", 0.5, keys, keys, keys, keys, none, none, true, 9, none,
+                data);
         assertEquals(sent, Request.parse(sent.toLine()));
     }
 

@@ -38,6 +38,24 @@ class EffectTest {
         }
     }
 
+    static class NamesFixtures {
+        String[] run() {
+            return new String[] {"src/test/resources/a.json", "org/slf4j/impl/Binder.class", "the target"};
+        }
+    }
+
+    static class NamesClasses {
+        String run(String base) {
+            return base + "/target/classes";
+        }
+    }
+
+    static class StartsAProcess {
+        Object run() throws IOException {
+            return new ProcessBuilder("true").start();
+        }
+    }
+
     private static Set<Effect> effectsOf(Class<?> type) throws IOException {
         try (InputStream in = type.getResourceAsStream("/" + type.getName().replace('.', '/') + ".class")) {
             return Effect.of(in.readAllBytes()).stream().map(Effect.Use::effect).collect(Collectors.toSet());
@@ -50,5 +68,12 @@ class EffectTest {
         assertEquals(Set.of(Effect.READS), effectsOf(NamesAFile.class));
         assertEquals(Set.of(Effect.WRITES), effectsOf(UsesAStatement.class));
         assertEquals(Set.of(Effect.WRITES, Effect.DRIVERS), effectsOf(Connects.class));
+    }
+
+    @Test
+    void onlyAProcessOrAPlaceOfCodeCanLeadPastTheSwitches() throws IOException {
+        assertEquals(Set.of(), effectsOf(NamesFixtures.class));
+        assertEquals(Set.of(Effect.FINDS_CODE), effectsOf(NamesClasses.class));
+        assertEquals(Set.of(Effect.WRITES, Effect.FINDS_CODE), effectsOf(StartsAProcess.class));
     }
 }
