@@ -106,10 +106,11 @@ defmodule Kalku.Switch do
         0
 
       key ->
-        cond do
-          :lists.member(key, reached) or :lists.member(key, arms) -> guard_loop(array, key)
-          :atomics.get(array, @any_others) == 0 -> key
-          true -> other(array, reached ++ arms) || key
+        if :lists.member(key, reached) or :lists.member(key, arms) do
+          guard_loop(array)
+          key
+        else
+          (:atomics.get(array, @any_others) > 0 && other(array, reached ++ arms)) || key
         end
     end
   end
@@ -162,12 +163,10 @@ defmodule Kalku.Switch do
     count(array, keys)
   end
 
-  defp guard_loop(array, key) do
+  defp guard_loop(array) do
     if :atomics.add_get(array, @hits, 1) > :atomics.get(array, @max_hits) and
          now() >= :atomics.get(array, @earliest_stop),
        do: Kalku.Watchdog.looped()
-
-    key
   end
 
   defp now, do: :erlang.monotonic_time(:millisecond)

@@ -15,7 +15,8 @@ _READERS: dict[str, Callable[[Any], object]] = {
         resource.getrlimit(limit) for name, limit in vars(resource).items() if name.startswith("RLIMIT_")
     ],
     "signal": lambda signal: (
-        list(map(signal.getsignal, signal.valid_signals())),
+        # A cast sets the handler of this one itself.
+        list(map(signal.getsignal, signal.valid_signals() - {signal.SIGXCPU})),
         signal.pthread_sigmask(signal.SIG_BLOCK, []),
         any(signal.getitimer(signal.ITIMER_REAL)),
     ),
