@@ -79,8 +79,11 @@ func (g group) try(ctx context.Context, members task) (survivors []turn, left []
 	}
 
 	r, passed := g.cast(ctx, counted, selection.Joined(counted.wideRuns()))
-	if !passed || len(r.Runs) != len(counted) {
+	if !passed {
 		return nil, append(left, counted[:len(counted)/2], counted[len(counted)/2:])
+	}
+	if len(r.Runs) != len(counted) {
+		return nil, append(left, singly(counted)...)
 	}
 	// A site that ran more often has acted in some test that the others have not passed without it.
 	strayed := false

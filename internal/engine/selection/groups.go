@@ -25,9 +25,10 @@ func (s Sequence) WideRun() (run WideRun, isNext bool) {
 		return run, false
 	}
 	run.Tests = s.next[0].Tests
-	// It has to pass these by itself first, so they must be the smaller part.
+	// It has to pass these by itself first, which must cost clearly less, also where starting the suite takes most of the time.
 	reaching := s.input.sound(s.input.Reach.Ran.All())
-	if len(s.input.Reach.Ran.Suites) == 0 && 2*ownTime(reaching) <= ownTime(run.Tests) && !slices.ContainsFunc(reaching, s.input.needsSuite) {
+	pays := 2*ownTime(reaching) <= ownTime(run.Tests) && 4*coverage.UsualTime(reaching) <= 3*coverage.UsualTime(run.Tests)
+	if pays && len(s.input.Reach.Ran.Suites) == 0 && !slices.ContainsFunc(reaching, s.input.needsSuite) {
 		run.Reaching = reaching
 	}
 	return run, true

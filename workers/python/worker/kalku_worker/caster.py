@@ -110,19 +110,22 @@ class Caster:
         return None
 
     def _counted(self, request: Cast, first: Patch) -> CastResult:
-        """The fast path for one wekufe or several, from before any fixture. Raises UserError where it is unfit."""
+        """The fast path for one wekufe or several, with their runs counted. Raises UserError where it is unfit."""
         sites = [request["site"], *request.get("others", ())]
         patches = [first, *map(self._patch, sites[1:])]
+        collected = self._zygotes.at(AT_COLLECTED)
         swaps: dict[int, tuple[str, Swap]] = {}
+        zygotes = set()
         for site, patch in zip(sites, patches, strict=True):
-            if patch.function and patch.counting_code and not patch.default:
+            if collected and patch.function and patch.counting_code and not patch.default:
                 lines = patch.function["first_line"], patch.function["last_line"]
                 swaps[site["key"]] = str(patch.path), {"lines": lines, "code": patch.counting_code, "default": None}
-        functions = {(path, swap["lines"]) for path, swap in swaps.values()}
+                zygotes.add(self._with_fixtures(collected, request["tests"][0], patch.path, patch.function))
         result: CastResult = {}
-        if len(functions) == len(sites) and (zygote := self._zygotes.at(AT_COLLECTED)):
+        if collected and len({(path, swap["lines"]) for path, swap in swaps.values()}) == len(sites):
             for patch in patches:
                 patch.write(patch.aligned_among(patches))
+            zygote = collected if collected in zygotes else zygotes.pop()
             result = self._run_collected(zygote, {**self._plan(request, first), "counted": swaps}, request)
         if not result:
             raise UserError("these changes cannot be made by replacing a function each")

@@ -22,7 +22,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     ),
 }
 # Nothing lists the codecs and error handlers that are registered.
-_UNREADABLE = re.compile(rb"codecs\.(un)?register|from codecs import|import codecs as")
+_REGISTERS = re.compile(rb"\b(un)?register(_error)?\b")
 
 
 def native_settings(used: set[str]) -> list[object]:
@@ -32,4 +32,5 @@ def native_settings(used: set[str]) -> list[object]:
 
 def is_unreadable(file: str) -> bool:
     """Whether a module may change native state that cannot be read."""
-    return file.endswith(".py") and Path(file).is_file() and bool(_UNREADABLE.search(Path(file).read_bytes()))
+    source = Path(file).read_bytes() if file.endswith(".py") and Path(file).is_file() else b""
+    return b"codecs" in source and bool(_REGISTERS.search(source))

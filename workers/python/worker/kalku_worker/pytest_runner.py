@@ -13,6 +13,7 @@ from . import failures, kalku_pytest, pytest_fixtures
 from .outside import PER_TEST_FOLDER
 from .pytest_ending import EndHooks, watch_shared_teardown
 from .suite import Failure, Listener, Outcome, SessionFixture, Test
+from .unittest_runner import has_shared_fixture
 
 _FRAMEWORK_FIXTURES = {"pytestconfig", "tmp_path_factory", "tmpdir_factory", "doctest_namespace", "event_loop_policy"}
 
@@ -76,7 +77,10 @@ class _Plugin:
         watch_shared_teardown(self._shared_fixture_ended)
         self._listener.collected([Test(item.nodeid, _file(item), path=str(item.path)) for item in items], self)
 
-    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]") -> None:
+    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]", request: pytest.FixtureRequest) -> None:
+        # pytest makes this one for every TestCase, whether or not it has anything to set up.
+        if fixturedef.argname.startswith("_unittest_setUpClass_fixture") and not has_shared_fixture(request.cls):
+            return
         if fixturedef.scope != "function" and fixturedef.argname not in _FRAMEWORK_FIXTURES:
             self._shared_fixtures.add(fixturedef.argname)
             self._outcome = self._outcome._replace(sets_up_shared_fixture=True, uses_shared_fixture=True)

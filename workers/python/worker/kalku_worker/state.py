@@ -4,6 +4,7 @@ It watches every object that the project's modules lead to, and the globals of t
 that they import. Whatever it cannot look into counts as changed.
 """
 
+import _random
 import abc
 import functools
 import gc
@@ -28,7 +29,7 @@ from .workspace import Workspace
 _MAX_OBJECTS = 50_000
 _MAX_REFERENCES = 250_000
 _IMMUTABLE_TYPE = 1 << 8
-_NOT_STATE = ("__builtins__", "__loader__", "__spec__", "__warningregistry__")
+_NOT_STATE = ("__builtins__", "__loader__", "__spec__", "__warningregistry__", "tearDown_exceptions")
 # Native types whose instances never change, by name.
 _FIXED = {
     *("NoneType", "NotImplementedType", "ellipsis", "code", "range", "slice", "Pattern", "Struct", "Decimal"),
@@ -102,6 +103,7 @@ class State:
         # The libraries that the project's source refers to. Those that only its tests use are not watched.
         self._used = {"os"}
         self._loggers: list[logging.Logger] = [logging.root]
+        self._generators: list[_random.Random] = []
         self._settings_before: list[object] = []
         # There is too much to watch, or an object that cannot be looked into. Every test then counts as a change.
         self._gave_up = False
@@ -143,7 +145,15 @@ class State:
             len(sys.meta_path),
             abc.get_cache_token(),
         )
-        return [process, list(sys.path), loggers, native_settings(self._used), self._own <= sys.modules.keys()]
+        generators = list(map(_random.Random.getstate, self._generators))
+        return [
+            process,
+            list(sys.path),
+            loggers,
+            generators,
+            native_settings(self._used),
+            self._own <= sys.modules.keys(),
+        ]
 
     def _new_own_modules(self) -> list[str]:
         files = {name: module_file(name) for name in sys.modules.keys() - self._modules}
@@ -191,13 +201,24 @@ class State:
         home = _home(thing if issubclass(kind, type) else kind)
         self._used.add(home)
         if issubclass(kind, type):
-            return region.add(thing) if home in self._own else []
+            return self._watch_class(thing, region) if home in self._own else []
         native = _native_base(kind)
         if native.__name__ in _FIXED or self._is_unwatched(home):
             return []
-        if native.__name__ not in _TRANSPARENT and not issubclass(native, BaseException):
+        if issubclass(kind, _random.Random):
+            self._generators.append(thing)
+        elif native.__name__ not in _TRANSPARENT and not issubclass(native, BaseException):
             self._gave_up = True
         return region.add(thing)
+
+    def _watch_class(self, kind: type, region: _Region) -> list[object]:
+        """unittest keeps notes in the class of a test, which a namespace leaves out."""
+        if not any(_home(base) == "unittest.case" for base in kind.__mro__):
+            return region.add(kind)
+        [namespace] = gc.get_referents(vars(kind))
+        self._seen[id(namespace)] = namespace
+        region.namespaces.append(namespace)
+        return [*region.add(kind), *namespace.values()]
 
     def _watch_in_library(self, thing: object, region: _Region) -> list[object]:
         kind = type(thing)

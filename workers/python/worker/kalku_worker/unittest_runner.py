@@ -66,7 +66,7 @@ class Cases:
         if next_kind is not kind:
             self._leave_class(next_kind.__module__ if next_kind and next_kind.__module__ == kind.__module__ else "")
         if is_first:
-            self._shared = _has_shared_fixture(kind)
+            self._shared = has_shared_fixture(kind)
         shared = self._shared
         return result.outcome._replace(
             teardown_failure=result.teardown_failure,
@@ -93,7 +93,7 @@ class Cases:
         unittest.TestSuite([empty_test]).run(self._result)
 
 
-def _has_shared_fixture(kind: type) -> bool:
+def has_shared_fixture(kind: type) -> bool:
     own = [vars(base) for base in kind.__mro__ if base is not unittest.TestCase]
     module = sys.modules.get(kind.__module__)
     in_class = any("setUpClass" in names or "tearDownClass" in names for names in own)
