@@ -43,6 +43,8 @@ public final class Extension extends AbstractMavenLifecycleParticipant {
             "formatter-maven-plugin",
             "impsort-maven-plugin",
             "spring-javaformat-maven-plugin",
+            "rewrite-maven-plugin",
+            "whitespace-maven-plugin",
             "sortpom-maven-plugin");
 
     /** Set by Maven, as components.xml asks. */
