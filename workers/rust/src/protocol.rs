@@ -265,6 +265,7 @@ pub struct Test {
     pub entered: Vec<u32>,
     pub hermetic: bool,
     pub stateless: bool,
+    pub stateful: bool,
     pub traced: bool,
     pub sees: Vec<&'static str>,
     pub leaves: Vec<&'static str>,

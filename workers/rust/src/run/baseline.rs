@@ -96,6 +96,7 @@ pub fn run(
             test.stateless = program.isolation != Isolation::Shared && !suite.whole;
             if !test.stateless {
                 (test.sees, test.leaves) = (CHANNELS.into(), CHANNELS.into());
+                test.stateful = !program.tests_are_apart();
             }
             (test.steps, test.sources) = (trace.steps, program.sources.clone());
             known.tests.insert(
