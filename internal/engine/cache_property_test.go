@@ -38,10 +38,7 @@ func randomTests(random *rand.Rand, file int) string {
 }
 
 func TestSavedVerdictsAndBaselinesAndSharedRunsChangeNoOutcome(t *testing.T) {
-	steps := 60
-	if testing.Short() {
-		steps = 15
-	}
+	const steps = 60
 	toy, random := newToyProject(t), rand.New(rand.NewPCG(14, 1))
 	editFunction := func(f int) {
 		toy.repo.Write(gittest.Files{fmt.Sprintf("f%d.toy", f): fmt.Sprintf("fn F%[1]d arm:f%[1]dv%d\n", f, random.IntN(2))})
