@@ -11,7 +11,7 @@ import (
 	"github.com/kalku/action/internal/gittest"
 )
 
-const randomFunctions = 4
+const randomFunctions = 6
 
 // randomTests enter some functions, each of which has two versions, and do with each version's wekufe as chance has it.
 // A file may end with a slow test that enters none, and can notice what one left behind.
@@ -21,7 +21,7 @@ func randomTests(random *rand.Rand, file int) string {
 		entered := []string{"none"}
 		fmt.Fprintf(&text, `test T%d_%d{"stateless":%t,"hermetic":true}`, file, i, random.IntN(2) == 0)
 		for f := range randomFunctions {
-			if random.IntN(3) > 0 {
+			if random.IntN(5) > 0 {
 				continue
 			}
 			entered = append(entered, fmt.Sprint("F", f))
@@ -31,8 +31,8 @@ func randomTests(random *rand.Rand, file int) string {
 		}
 		fmt.Fprintf(&text, " enters=%s\n", strings.Join(entered, ","))
 	}
-	if random.IntN(2) == 0 {
-		fmt.Fprintf(&text, `test Slow%d{"ms":200,"hermetic":true} ~f%dv0=failed enters=none`, file, random.IntN(3*randomFunctions))
+	if random.IntN(3) > 0 {
+		fmt.Fprintf(&text, `test Slow%d{"ms":200,"hermetic":true} ~f%dv0=failed enters=none`, file, random.IntN(5*randomFunctions))
 	}
 	return text.String()
 }
@@ -66,7 +66,8 @@ func TestSavedVerdictsAndBaselinesAndSharedRunsChangeNoOutcome(t *testing.T) {
 		default:
 			editFunction(random.IntN(randomFunctions))
 		}
-		scope := fmt.Sprintf(`{"scope":{"kind":"paths","paths":["f%d.toy","f%d.toy","f%d.toy"]}}`, random.IntN(randomFunctions), random.IntN(randomFunctions), random.IntN(randomFunctions))
+		some := random.Perm(randomFunctions)
+		scope := fmt.Sprintf(`{"scope":{"kind":"paths","paths":["f%d.toy","f%d.toy","f%d.toy","f%d.toy"]}}`, some[0], some[1], some[2], some[3])
 		cached := run("skip,together", "run cache "+scope)
 		journal, _ := os.ReadFile(journalPath("journal")) // A run with all verdicts cached writes none.
 		shared += strings.Count(string(journal), "+")
