@@ -36,11 +36,17 @@ func (t *Test) CanSee(kinds []string) bool {
 	return slices.ContainsFunc(kinds, func(kind string) bool { return slices.Contains(t.Sees, kind) })
 }
 
-// UsualTime is how long these tests and their suites took in the baseline.
-func UsualTime(tests []*Test) (total time.Duration) {
+// OwnTime is how long these tests took in the baseline, without what their suites add.
+func OwnTime(tests []*Test) (total time.Duration) {
 	for _, t := range tests {
 		total += t.Time()
 	}
+	return total
+}
+
+// UsualTime is how long these tests and their suites took in the baseline.
+func UsualTime(tests []*Test) time.Duration {
+	total := OwnTime(tests)
 	for _, s := range SuitesOf(tests) {
 		total += s.Overhead()
 	}

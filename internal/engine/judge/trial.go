@@ -153,8 +153,10 @@ func (t *trial) followSequence(ctx context.Context, earlier *finding) (finding, 
 	}
 	for ; more; chosen, more = sequence.Next() {
 		// A wekufe on the slow path would lose its build by waiting.
-		if run, isNext := sequence.WideRun(); isNext && t.turn.mayPause && !t.slowPath && t.castsPerVerdict() == 1 && len(skipped)+len(t.strikes) == 0 {
-			return finding{Verdict: Verdict{Outcome: report.Survived}, then: wait, paused: &pause{WideRun: run, sequence: sequence, trace: t.trace}}, nil
+		if t.turn.mayPause && !t.slowPath && t.castsPerVerdict() == 1 && len(skipped)+len(t.strikes) == 0 {
+			if run, isNext := sequence.WideRun(); isNext {
+				return finding{Verdict: Verdict{Outcome: report.Survived}, then: wait, paused: &pause{WideRun: run, sequence: sequence, trace: t.trace}}, nil
+			}
 		}
 		f, r, err := t.attempt(ctx, chosen, sequence)
 		if err != nil || f.then != goOn {

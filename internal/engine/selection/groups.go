@@ -21,24 +21,17 @@ type WideRun struct {
 
 // WideRun reports whether all that is left of the sequence is one long cast in the baseline's order.
 func (s Sequence) WideRun() (run WideRun, isNext bool) {
-	if len(s.next) != 1 || !s.next[0].InOrder || !s.loaded || s.wholeSuites || ownTime(s.next[0].Tests) < longRun {
+	if len(s.next) != 1 || !s.next[0].InOrder || !s.loaded || s.wholeSuites || coverage.OwnTime(s.next[0].Tests) < longRun {
 		return run, false
 	}
 	run.Tests = s.next[0].Tests
 	// It has to pass these by itself first, which must cost clearly less, also where starting the suite takes most of the time.
 	reaching := s.input.sound(s.input.Reach.Ran.All())
-	pays := 2*ownTime(reaching) <= ownTime(run.Tests) && 4*coverage.UsualTime(reaching) <= 3*coverage.UsualTime(run.Tests)
+	pays := 2*coverage.OwnTime(reaching) <= coverage.OwnTime(run.Tests) && 4*coverage.UsualTime(reaching) <= 3*coverage.UsualTime(run.Tests)
 	if pays && len(s.input.Reach.Ran.Suites) == 0 && !slices.ContainsFunc(reaching, s.input.needsSuite) {
 		run.Reaching = reaching
 	}
 	return run, true
-}
-
-func ownTime(tests []*coverage.Test) (total time.Duration) {
-	for _, t := range tests {
-		total += t.Time()
-	}
-	return total
 }
 
 // Joined returns the one cast that does for all these runs.
